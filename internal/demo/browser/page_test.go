@@ -1,10 +1,11 @@
-package demo
+package browser
 
 import (
 	"context"
 	"flag"
 	"fmt"
 	"iter"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/weir-streams/weir/internal/demo"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -233,4 +235,21 @@ func (p tab) motion() {
 	p.await(`text("#plot-queue output") != ""`)
 	p.eval(`scrollTo(0, 0), ""`)
 	p.await(`text("#dam .run") == "Open the tap"`)
+}
+
+// start serves the tour for the length of the test, and returns its URL.
+func start(t *testing.T) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	done := make(chan error)
+	go func() { done <- demo.Serve(t.Context(), l) }()
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	return "http://" + l.Addr().String()
 }

@@ -1,0 +1,3 @@
+// Package browser tests the tour's page in headless Chromium. It holds only tests, and stands
+// apart from package demo so that nothing else depends on a browser's driver.
+package browser

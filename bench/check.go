@@ -30,7 +30,8 @@ func readOutcome(path string, zipped bool) (outcome, error) {
 	defer f.Close() //nolint:errcheck // only read
 	var r io.Reader = f
 	if zipped {
-		if r, err = gzip.NewReader(f); err != nil {
+		r, err = gzip.NewReader(f)
+		if err != nil {
 			return o, fmt.Errorf("%s: %w", path, err)
 		}
 	}

@@ -120,7 +120,8 @@ func (ld load) client(ctx context.Context, s *server, i int, upload []byte, want
 		defer text.Close() //nolint:errcheck // only read
 		sum := sha256.New()
 		for err == nil {
-			if _, err = io.CopyN(sum, text, 32<<10); i%3 == 1 {
+			_, err = io.CopyN(sum, text, 32<<10)
+			if i%3 == 1 {
 				time.Sleep(ld.pause)
 			}
 		}

@@ -9,7 +9,8 @@ import (
 func TestCrowd(t *testing.T) {
 	l := &lab{out: t.Output(), dir: t.TempDir()}
 	var err error
-	if l.weir, err = l.build(t.Context(), "weir"); err != nil {
+	l.weir, err = l.build(t.Context(), "weir")
+	if err != nil {
 		t.Fatal(err)
 	}
 	if err := l.crowd(t.Context(), load{clients: 48, mb: 1, pause: 5 * time.Millisecond}); err != nil {

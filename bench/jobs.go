@@ -105,7 +105,8 @@ func (l *lab) race(ctx context.Context, w workload, peers []peer) (result, error
 	}
 	command := w.weirCommand(l.weir, data)
 	var ours outcome
-	if r.weir, ours, err = l.timeChecked(ctx, command, w.gzipOut); err != nil {
+	r.weir, ours, err = l.timeChecked(ctx, command, w.gzipOut)
+	if err != nil {
 		return r, err
 	}
 	if confine := oneCore(); confine != nil {

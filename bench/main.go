@@ -90,12 +90,14 @@ func (l *lab) report(ctx context.Context, names []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if l.dir, err = os.MkdirTemp("", "weir-bench-"); err != nil {
+	l.dir, err = os.MkdirTemp("", "weir-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(l.dir)) }()
 	if l.weir == "" {
-		if l.weir, err = l.build(ctx, "weir"); err != nil {
+		l.weir, err = l.build(ctx, "weir")
+		if err != nil {
 			return err
 		}
 	}

@@ -119,7 +119,8 @@ type chunkReader struct {
 func (r *chunkReader) Read(p []byte) (int, error) {
 	for len(r.chunk) == 0 {
 		var more bool
-		if r.chunk, more = r.next(); !more && r.err != nil {
+		r.chunk, more = r.next()
+		if !more && r.err != nil {
 			return 0, stream.ErrAborted // not r.err, which might be io.EOF
 		} else if !more {
 			return 0, io.EOF

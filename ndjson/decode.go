@@ -75,7 +75,8 @@ func (d *decoder[T]) gather(b Block, emit func([]T) error) error {
 
 func (d *decoder[T]) flush(emit func([]T) error) error {
 	run := d.run
-	if d.run = nil; len(run) == 0 {
+	d.run = nil
+	if len(run) == 0 {
 		return nil
 	}
 	return emit(run)

@@ -53,7 +53,8 @@ func Tee[T any](s Stream[T], branch Sink[T]) Stream[T] {
 			cancel(downstream)
 		}
 		queue.End(err)
-		if sideErr := side.Wait(); err == nil {
+		sideErr := side.Wait()
+		if err == nil {
 			return sideErr
 		}
 		return err

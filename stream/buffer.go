@@ -73,7 +73,8 @@ func Buffer[T any](s Stream[T], items int) Stream[T] {
 		defer context.AfterFunc(ctx, func() { cancelled.Store(true) })()
 		for {
 			var err error
-			if run, err = r.nextRun(ctx, run); len(run) == 0 {
+			run, err = r.nextRun(ctx, run)
+			if len(run) == 0 {
 				return err
 			}
 			for _, v := range run {

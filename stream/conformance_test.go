@@ -164,7 +164,8 @@ func (p *player[T]) do(t *testing.T, op string, n int) {
 				}
 				s.Data = append(s.Data, p.ids[p.address(v)])
 			})
-			if seen++; n > 0 && seen%n == 0 {
+			seen++
+			if n > 0 && seen%n == 0 {
 				p.r.Pause()
 			}
 		})

@@ -123,7 +123,8 @@ func (r *Readable[T]) next(ctx context.Context) (v T, ok bool, err error) {
 		if ctx.Err() != nil {
 			r.destroy(context.Cause(ctx))
 		}
-		if v, ok = r.take(); ok || r.destroyed {
+		v, ok = r.take()
+		if ok || r.destroyed {
 			err = r.err
 			r.unlock()
 			return v, ok, err

@@ -148,7 +148,8 @@ func ExampleReadable() {
 	next := 0
 	r = stream.NewReadable(stream.Options[int]{HighWaterMark: new(2), Fill: func() {
 		for next < 3 {
-			if next++; !r.Push(next) {
+			next++
+			if !r.Push(next) {
 				return // until the next Fill
 			}
 		}

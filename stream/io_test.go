@@ -34,10 +34,12 @@ func loopback(t *testing.T) (client, server *net.TCPConn) {
 		t.Fatal(err)
 	}
 	defer func() { _ = l.Close() }()
-	if client, err = net.DialTCP("tcp", nil, l.Addr().(*net.TCPAddr)); err != nil {
+	client, err = net.DialTCP("tcp", nil, l.Addr().(*net.TCPAddr))
+	if err != nil {
 		t.Fatal(err)
 	}
-	if server, err = l.AcceptTCP(); err != nil {
+	server, err = l.AcceptTCP()
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
@@ -53,7 +55,8 @@ func TestPauseBlocksTheSenderOverTCP(t *testing.T) {
 	r := stream.Open(t.Context(), stream.FromReader(receiver), stream.Options[[]byte]{HighWaterMark: new(mark)})
 	first := true
 	r.OnData(func(chunk []byte) {
-		if sum.Write(chunk); first {
+		sum.Write(chunk)
+		if first {
 			first = false
 			r.Pause()
 		}
@@ -64,7 +67,8 @@ func TestPauseBlocksTheSenderOverTCP(t *testing.T) {
 	for n := 1; n > 0 || r.State().Length < mark; sent += n {
 		wantErr(t, sender.SetWriteDeadline(time.Now().Add(100*time.Millisecond)), nil)
 		var err error
-		if n, err = sender.Write(data[sent:min(sent+chunk, len(data))]); err != nil {
+		n, err = sender.Write(data[sent:min(sent+chunk, len(data))])
+		if err != nil {
 			wantErr(t, err, os.ErrDeadlineExceeded)
 		}
 		// Linux doubles each socket buffer, and may overshoot by a packet.

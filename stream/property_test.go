@@ -89,7 +89,8 @@ func (tr *trial) stage(visit func(int) error) stage {
 			return stream.Tee(tap(s), func(ctx context.Context, s stream.Stream[int]) error {
 				next := 0
 				return s(ctx, func(v int) error {
-					if tr.dawdle(-2, v); v != next {
+					tr.dawdle(-2, v)
+					if v != next {
 						return errors.New("the branch got an item out of turn")
 					}
 					next++
@@ -125,7 +126,8 @@ func runTrial(t *testing.T, seed uint64) {
 	plan, bound := []string{ending}, 1
 	for i := range depth {
 		st := tr.stage(func(v int) error {
-			if tr.dawdle(i, v); ending == "stage fails" && i == culprit && v == at {
+			tr.dawdle(i, v)
+			if ending == "stage fails" && i == culprit && v == at {
 				return errBoom
 			}
 			return nil
@@ -137,13 +139,15 @@ func runTrial(t *testing.T, seed uint64) {
 	defer cancel(nil)
 	got := 0
 	consume := func(v int) error {
-		if tr.dawdle(-1, v); v != got {
+		tr.dawdle(-1, v)
+		if v != got {
 			t.Errorf("seed %d %v: item %d is %d", seed, plan, got, v)
 		}
 		if ahead := int(made.Load()) - got; ahead > bound {
 			t.Errorf("seed %d %v: %d items ahead, at most %d", seed, plan, ahead, bound)
 		}
-		if got++; v == at && ending == "consumer fails" {
+		got++
+		if v == at && ending == "consumer fails" {
 			return errBoom
 		} else if v == at && ending == "cancel" {
 			cancel(errBoom)
@@ -176,7 +180,8 @@ func runTrial(t *testing.T, seed uint64) {
 			defer time.AfterFunc(time.Duration(at)*time.Millisecond, func() { cancel(errBoom) }).Stop()
 		}
 		// Where it stops is open, but success must mean that nothing is missing.
-		if err, want = s(ctx, consume), total; err != nil {
+		err, want = s(ctx, consume), total
+		if err != nil {
 			want, wantErr = got, errBoom
 		}
 	}
@@ -198,10 +203,12 @@ func TestEveryItemLeavesByExactlyOneDoor(t *testing.T) {
 			door := func() func(int) {
 				var next [producers]int
 				return func(v int) {
-					if seen[v].Add(1); v < next[v/each] {
+					seen[v].Add(1)
+					if v < next[v/each] {
 						t.Errorf("seed %d: %d came after %d", seed, v, next[v/each]-1)
 					}
-					if next[v/each] = v + 1; r.State().Length > max(mark, 1) {
+					next[v/each] = v + 1
+					if r.State().Length > max(mark, 1) {
 						t.Errorf("seed %d: the queue is past its mark", seed)
 					}
 				}

@@ -230,7 +230,8 @@ func (r *Readable[T]) askFill() {
 
 // take is behind every door.
 func (r *Readable[T]) take() (v T, ok bool) {
-	if ok = r.queue.n > 0; ok {
+	ok = r.queue.n > 0
+	if ok {
 		e := r.queue.pop()
 		v = e.item
 		r.length -= e.size

@@ -96,7 +96,8 @@ func TestReadable(t *testing.T) {
 			if runtime.Callers(0, make([]uintptr, 40)) == 40 {
 				t.Fatal("the stack grows")
 			}
-			if made++; made <= total {
+			made++
+			if made <= total {
 				r.Push(made)
 			} else {
 				r.End(nil)

@@ -30,7 +30,8 @@ func FromReader(r io.Reader) Stream[[]byte] {
 		var slab carver
 		for empty := 0; empty < 100; {
 			n, err := reads.read(ctx, slab.room())
-			if empty++; n > 0 {
+			empty++
+			if n > 0 {
 				empty = 0
 				if err := emit(slab.cut(n)); err != nil {
 					return err

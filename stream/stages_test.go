@@ -90,7 +90,8 @@ func TestParallelMap(t *testing.T) {
 	bubble(t, "a slow item idles nobody", func(t *testing.T) {
 		start := time.Now()
 		wantErr(t, drain(t.Context(), apply(11, func(_ context.Context, v int) error {
-			if time.Sleep(time.Second); v == 0 {
+			time.Sleep(time.Second)
+			if v == 0 {
 				time.Sleep(9 * time.Second)
 			}
 			return nil
@@ -111,7 +112,8 @@ func TestParallelMap(t *testing.T) {
 	})
 	bubble(t, "a failure cancels later items", func(t *testing.T) {
 		wantItems(t, apply(9, func(ctx context.Context, v int) error {
-			if time.Sleep(time.Second); v > 0 {
+			time.Sleep(time.Second)
+			if v > 0 {
 				<-ctx.Done()
 			}
 			return errBoom

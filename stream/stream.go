@@ -79,7 +79,8 @@ func (s Stream[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		left := false
 		err := s(ctx, func(v T) error {
-			if left = left || !yield(v, nil); left {
+			left = left || !yield(v, nil)
+			if left {
 				return ErrAborted
 			}
 			return nil

@@ -77,7 +77,8 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 		copied := copy(w.slab.room()[w.held:], p[n:])
 		w.held += copied
 		w.changed.Broadcast()
-		if n += copied; n == len(p) {
+		n += copied
+		if n == len(p) {
 			break
 		}
 		w.changed.Wait()

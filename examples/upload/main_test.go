@@ -33,7 +33,8 @@ func TestEachDoor(t *testing.T) {
 		}
 
 		cut, answer := io.MultiReader(bytes.NewReader(data), iotest.ErrReader(io.ErrUnexpectedEOF)), httptest.NewRecorder()
-		if routes().ServeHTTP(answer, httptest.NewRequest(http.MethodPost, door, cut)); answer.Code != http.StatusBadRequest {
+		routes().ServeHTTP(answer, httptest.NewRequest(http.MethodPost, door, cut))
+		if answer.Code != http.StatusBadRequest {
 			t.Errorf("%s answered half an upload with %d", door, answer.Code)
 		}
 	}

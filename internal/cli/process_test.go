@@ -85,7 +85,8 @@ func flood(ts *testscript.TestScript, args []string) {
 	record := []byte(`{"pad":"` + strings.Repeat("x", 500) + "\"}\n")
 	for n := 0; n*len(record) <= limit<<20; n++ {
 		ts.Check(stdin.SetWriteDeadline(time.Now().Add(time.Second)))
-		if _, err = stdin.Write(record); errors.Is(err, os.ErrDeadlineExceeded) {
+		_, err = stdin.Write(record)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			ts.Logf("stalled after %d KiB", n*len(record)>>10)
 			ts.Setenv("FLOODED", strconv.Itoa(n))
 			return

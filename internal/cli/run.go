@@ -44,7 +44,8 @@ func (j *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 		if out.Writer == nil {
 			continue
 		}
-		if out.Writer = abandonable(ctx, env.Stdout); isTerminal(env.Stdout) {
+		out.Writer = abandonable(ctx, env.Stdout)
+		if isTerminal(env.Stdout) {
 			out.Writer = display.Share(out.Writer)
 		}
 	}

@@ -82,7 +82,9 @@ func checkStatus(ts *testscript.TestScript, err error, want string) {
 	got := "0"
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok {
 		ts.Check(err)
-	} else if got = strconv.Itoa(exit.ExitCode()); !exit.Exited() {
+	} else if exit.Exited() {
+		got = strconv.Itoa(exit.ExitCode())
+	} else {
 		got = "killed"
 	}
 	if got != want {

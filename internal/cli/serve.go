@@ -113,10 +113,12 @@ func (s *server) configure(env *Env, operands []string) (err error) {
 	}
 	c := &s.config
 	c.Job.Read, c.Job.Print, c.Job.Workers = s.Read, s.Print, s.Workers
-	if c.Job.Program, err = s.Compile(env, s.Program); err != nil {
+	c.Job.Program, err = s.Compile(env, s.Program)
+	if err != nil {
 		return err
 	}
-	if c.Log = slog.New(slog.NewTextHandler(env.Stderr, nil)); s.logFormat == "json" {
+	c.Log = slog.New(slog.NewTextHandler(env.Stderr, nil))
+	if s.logFormat == "json" {
 		c.Log = slog.New(slog.NewJSONHandler(env.Stderr, nil))
 	}
 	if s.certFile != "" {

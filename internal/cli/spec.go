@@ -31,7 +31,8 @@ func (o *Options) Spec(env *Env) (spec job.Spec, err error) {
 	}
 	spec.Output.Compress, spec.Output.Level = o.Compress, o.Level
 	spec.Print.Format.Colors = o.palette(env)
-	if spec.Program, err = o.Compile(env, o.Program); err != nil {
+	spec.Program, err = o.Compile(env, o.Program)
+	if err != nil {
 		return spec, err
 	}
 	for _, tee := range o.Tees {
@@ -127,10 +128,12 @@ func (o *Options) palette(env *Env) *value.Palette {
 }
 
 func (o *Options) readKeys(spec *job.Spec) (err error) {
-	if spec.Recipients, err = codec.ReadRecipients(o.Recipients); err != nil {
+	spec.Recipients, err = codec.ReadRecipients(o.Recipients)
+	if err != nil {
 		return fmt.Errorf("--encrypt-to: %w", err)
 	}
-	if spec.Read.Identities, err = codec.ReadIdentities(o.Identities); err != nil {
+	spec.Read.Identities, err = codec.ReadIdentities(o.Identities)
+	if err != nil {
 		return fmt.Errorf("--identity: %w", err)
 	}
 	return nil

@@ -86,7 +86,8 @@ func (f statsFile) write(result job.Result, m *meter, status int) (err error) {
 		err = json.NewEncoder(f.stdout).Encode(newStats(result, m, status))
 	case f.file != nil:
 		defer f.file.Abort() //nolint:errcheck // it only tidies up after the error that is returned
-		if err = json.NewEncoder(f.file).Encode(newStats(result, m, status)); err == nil {
+		err = json.NewEncoder(f.file).Encode(newStats(result, m, status))
+		if err == nil {
 			err = f.file.Commit()
 		}
 	}

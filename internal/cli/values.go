@@ -62,7 +62,8 @@ func Size(p *int64) func([]string) error {
 // Duration returns a Flag.Set for a positive time, such as 30s.
 func Duration(p *time.Duration) func([]string) error {
 	return func(v []string) (err error) {
-		if *p, err = time.ParseDuration(v[0]); err != nil || *p <= 0 {
+		*p, err = time.ParseDuration(v[0])
+		if err != nil || *p <= 0 {
 			return fmt.Errorf("%q is not a time such as 30s or 5m", v[0])
 		}
 		return nil

@@ -64,7 +64,8 @@ func (f folder) claim(ctx context.Context, running func(id string) (bool, error)
 		case m.Job != f.id:
 			return nil, f.foreign(manifest.Name)
 		}
-		if faults = m.Compare(listing); faults == nil {
+		faults = m.Compare(listing)
+		if faults == nil {
 			return m, nil
 		}
 	}
@@ -139,7 +140,8 @@ func (f folder) ownNames() map[string]bool {
 func (f folder) commit(ctx context.Context) error {
 	receipts := make([]*receipt, len(f.Pieces))
 	err := each(ctx, len(receipts), func(ctx context.Context, piece int) (err error) {
-		if receipts[piece], err = f.published(ctx, piece); err == nil && receipts[piece] == nil {
+		receipts[piece], err = f.published(ctx, piece)
+		if err == nil && receipts[piece] == nil {
 			err = refusef("%s has gone; run the job again", f.path(f.Task.partName(piece)))
 		}
 		return err
@@ -149,7 +151,8 @@ func (f folder) commit(ctx context.Context) error {
 	}
 	m := &manifest.Manifest{Version: manifest.Version, Job: f.id, Program: f.Task.Program, Lines: !f.Task.RawOutput}
 	for _, r := range receipts {
-		if m.Parts = append(m.Parts, r.Part); r.Rejects.Records > 0 {
+		m.Parts = append(m.Parts, r.Part)
+		if r.Rejects.Records > 0 {
 			m.Rejects = append(m.Rejects, r.Rejects)
 		}
 	}

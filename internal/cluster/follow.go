@@ -117,11 +117,13 @@ func (w *watcher) poll(ctx context.Context) {
 			continue
 		}
 		now.Bytes, now.Records, now.Rejects = now.Bytes+p.Bytes, now.Records+p.Records, now.Rejects+p.Rejects
-		if waits[p.Waiting]++; waits[p.Waiting] > waits[now.Waiting] {
+		waits[p.Waiting]++
+		if waits[p.Waiting] > waits[now.Waiting] {
 			now.Waiting = p.Waiting
 		}
 	}
-	if now.ResumedAt = w.progress.ResumedAt; w.polls == 1 {
+	now.ResumedAt = w.progress.ResumedAt
+	if w.polls == 1 {
 		now.ResumedAt = now.Bytes // done before anyone was watching, so no part of the rate
 	}
 	if now.Bytes >= w.progress.Bytes {

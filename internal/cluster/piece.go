@@ -44,7 +44,8 @@ func (f folder) runPiece(ctx context.Context, piece int, spec job.Spec) (*receip
 	defer part.Abort() //nolint:errcheck // the commit sweeps up what is left
 	rejects := store.Output(discarded{})
 	if spec.Rejects != nil {
-		if rejects, err = f.open(ctx, &spec.Rejects.Output, f.Task.rejectsName(piece)); err != nil {
+		rejects, err = f.open(ctx, &spec.Rejects.Output, f.Task.rejectsName(piece))
+		if err != nil {
 			return nil, err
 		}
 		defer rejects.Abort() //nolint:errcheck // as above
@@ -146,7 +147,8 @@ func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
 	if err != nil || r.Rejects.Records == 0 {
 		return r, err
 	}
-	if info, err = f.store.Stat(ctx, f.path(r.Rejects.Name)); errors.Is(err, fs.ErrNotExist) {
+	info, err = f.store.Stat(ctx, f.path(r.Rejects.Name))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, refusef("%s has gone; remove %s too, so that both are made again", f.path(r.Rejects.Name), name)
 	} else if err != nil {
 		return nil, err

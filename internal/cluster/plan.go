@@ -73,7 +73,8 @@ func NewPlan(ctx context.Context, s *store.Store, task Task, names []string, dir
 		dir = strings.TrimSuffix(dir, "/")
 	}
 	p := &Plan{Version: planVersion, Dir: dir, Task: task}
-	if p.Inputs, err = findInputs(ctx, s, names); err != nil {
+	p.Inputs, err = findInputs(ctx, s, names)
+	if err != nil {
 		return nil, err
 	}
 	err = each(ctx, len(p.Inputs), func(ctx context.Context, i int) (err error) {
@@ -85,7 +86,8 @@ func NewPlan(ctx context.Context, s *store.Store, task Task, names []string, dir
 	if err != nil {
 		return nil, err
 	}
-	if p.Pieces, err = cut(p.Inputs, partSize); err != nil {
+	p.Pieces, err = cut(p.Inputs, partSize)
+	if err != nil {
 		return nil, err
 	}
 	p.id = identify(p.encode())

@@ -112,7 +112,8 @@ func (s *Status) runPieces(ctx workflow.Context, end int) (failure error) {
 			err = temporal.NewNonRetryableApplicationError(
 				fmt.Sprintf("%d records are bad so far, and --max-rejects allows %d", s.Done.Rejects, limit), badData, nil)
 		}
-		if pending--; err != nil && failure == nil {
+		pending--
+		if err != nil && failure == nil {
 			failure = err
 			stop()
 		}

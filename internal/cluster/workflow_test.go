@@ -97,7 +97,8 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	for history := c.temporal.GetWorkflowHistory(ctx, f.id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); {
 		event, err := history.Next()
 		must(t, err)
-		if events, size = events+1, size+event.Size(); event.GetEventType() == enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED {
+		events, size = events+1, size+event.Size()
+		if event.GetEventType() == enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED {
 			activities++
 		}
 		if strings.Contains(event.String(), secret) {

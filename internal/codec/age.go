@@ -80,7 +80,8 @@ func readRecipientFile(file string) (keys []string, err error) {
 		return nil, err
 	}
 	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if _, err := parseRecipient(line); err != nil {
@@ -161,7 +162,8 @@ func Encrypt(w io.Writer, keys []string) (*Encrypter, error) {
 	recipients := make([]age.Recipient, len(keys))
 	for i, key := range keys {
 		var err error
-		if recipients[i], err = parseRecipient(key); err != nil {
+		recipients[i], err = parseRecipient(key)
+		if err != nil {
 			return nil, fmt.Errorf("age: %w", err)
 		}
 	}

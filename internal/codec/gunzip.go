@@ -74,7 +74,8 @@ func (g *gzipReader) readHeader() {
 func (g *gzipReader) number(n int) (v uint32) {
 	for i := 0; i < n && g.err == nil; i++ {
 		var b byte
-		if b, g.err = g.stream.ReadByte(); g.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
+		b, g.err = g.stream.ReadByte()
+		if g.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
 			g.err = io.ErrUnexpectedEOF
 		}
 		v |= uint32(b) << (8 * i)

@@ -69,7 +69,8 @@ func TestReader(t *testing.T) {
 				var text []byte
 				r, err := NewReader(src, c.options)
 				if err == nil {
-					if text, err = io.ReadAll(r); r.Plain() != c.plain {
+					text, err = io.ReadAll(r)
+					if r.Plain() != c.plain {
 						t.Errorf("Plain = %v", r.Plain())
 					}
 					r.Close()

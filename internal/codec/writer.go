@@ -144,7 +144,8 @@ func (w *Writer) Finish() error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.err = w.joiner.finish(); w.err != nil {
+	w.err = w.joiner.finish()
+	if w.err != nil {
 		return w.err
 	}
 	w.err = errors.New("the output is already finished")

@@ -93,7 +93,8 @@ func TestAnyMixOfCallsAndResumesDecodesToTheText(t *testing.T) {
 			piece := text[at:min(len(text), at+rng.IntN(1<<(10+rng.IntN(10))))]
 			compressor.Compress(&b, piece)
 			must(t, w.WriteBlock(&b))
-			switch at += len(piece); rng.IntN(6) {
+			at += len(piece)
+			switch rng.IntN(6) {
 			case 0:
 				must(t, w.Flush())
 				if got, _ := unpack(out.Bytes(), Options{}); !bytes.Equal(got, text[:at]) {

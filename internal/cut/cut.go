@@ -110,9 +110,10 @@ func (o *Options) fill(r io.Reader, buf []byte) ([]byte, error) {
 	for empty := 0; n < len(room) && (n == 0 || !o.Eager); {
 		m, err := r.Read(room[n:])
 		n += m
+		empty++
 		if m > 0 {
 			empty = 0
-		} else if empty++; empty == 100 && err == nil {
+		} else if empty == 100 && err == nil {
 			err = io.ErrNoProgress
 		}
 		if err != nil {

@@ -83,7 +83,8 @@ func randomValue(r *rand.Rand, depth int) string {
 	}
 	members, object := make([]string, r.IntN(4)), r.IntN(2) == 0
 	for i := range members {
-		if members[i] = gap(r) + randomValue(r, depth-1) + gap(r); object {
+		members[i] = gap(r) + randomValue(r, depth-1) + gap(r)
+		if object {
 			members[i] = fmt.Sprintf(`%s"k%d"%s:%s`, gap(r), i, gap(r), members[i])
 		}
 	}

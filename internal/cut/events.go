@@ -46,10 +46,12 @@ func (e *events) keep(n int) {
 }
 
 func (e *events) member(key []byte, index int) {
-	if e.keep(len(e.stack) - 1); len(e.path) > 0 {
+	e.keep(len(e.stack) - 1)
+	if len(e.path) > 0 {
 		e.path = append(e.path, ',')
 	}
-	if e.path = append(e.path, key...); key == nil {
+	e.path = append(e.path, key...)
+	if key == nil {
 		e.path = strconv.AppendInt(e.path, int64(index), 10)
 	}
 	e.ends = append(e.ends, len(e.path))

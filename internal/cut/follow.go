@@ -77,7 +77,8 @@ func (f *follower) advance(text []byte) (int, outcome) {
 			}
 			i++
 		case inGap:
-			if i = firstSolid(text, i); i < len(text) {
+			i = firstSolid(text, i)
+			if i < len(text) {
 				if separates(f.prev, text[i]) {
 					return i, broken
 				}
@@ -85,7 +86,8 @@ func (f *follower) advance(text []byte) (int, outcome) {
 			}
 		default:
 			var how outcome
-			if i, how = f.nested(text, i); how != open {
+			i, how = f.nested(text, i)
+			if how != open {
 				return i, how
 			}
 		}
@@ -97,7 +99,8 @@ func (f *follower) advance(text []byte) (int, outcome) {
 func (f *follower) nested(text []byte, i int) (int, outcome) {
 	for quoted := f.in == inString; i < len(text); {
 		if quoted {
-			if i = stringStop(text, i); i >= len(text) {
+			i = stringStop(text, i)
+			if i >= len(text) {
 				break
 			}
 			c := text[i]
@@ -114,7 +117,8 @@ func (f *follower) nested(text []byte, i int) (int, outcome) {
 			}
 			continue
 		}
-		if i, quoted = skim(text, i); quoted {
+		i, quoted = skim(text, i)
+		if quoted {
 			f.in = inString
 			continue
 		} else if i == len(text) {
@@ -126,11 +130,13 @@ func (f *follower) nested(text []byte, i int) (int, outcome) {
 		case c == '"':
 			quoted, f.in = true, inString
 		case c|0x20 == '{': // or '['
-			if f.depth++; f.depth > scan.MaxDepth {
+			f.depth++
+			if f.depth > scan.MaxDepth {
 				return i, broken
 			}
 		case c|0x20 == '}': // or ']'
-			if f.depth--; f.depth == 0 {
+			f.depth--
+			if f.depth == 0 {
 				return i, closed
 			}
 		case c >= ' ':

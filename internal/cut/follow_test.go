@@ -12,7 +12,8 @@ func TestSkimPassesOnlyWhatCannotMatter(t *testing.T) {
 	for range 20_000 {
 		text := make([]byte, r.IntN(48))
 		for i := range text {
-			if text[i] = common[r.IntN(len(common))]; r.IntN(4) == 0 {
+			text[i] = common[r.IntN(len(common))]
+			if r.IntN(4) == 0 {
 				text[i] = byte(r.Uint32())
 			}
 		}

@@ -127,7 +127,8 @@ func (c *records) cut() int {
 		return 0 // the next fill will most likely settle the tail without following it
 	}
 	if c.err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
-		if n = c.boundary(c.buf[c.searched:]); n > 0 {
+		n = c.boundary(c.buf[c.searched:])
+		if n > 0 {
 			n += c.searched
 			c.follower = follower{}
 		}
@@ -179,12 +180,15 @@ func (c *records) take(n int) Block {
 	if c.long != nil && cap(c.buf) >= c.long.Size && c.o.roomFor(4*len(c.buf)) < c.long.Size {
 		c.long = nil // or short blocks would each hold a slab that a long one has filled
 	}
-	if tail := c.buf[n:]; c.o.FileSize > c.o.Offset+int64(len(c.buf)) && c.err == nil {
+	tail := c.buf[n:]
+	if c.o.FileSize > c.o.Offset+int64(len(c.buf)) && c.err == nil {
 		// Reading the tail again costs less than copying the blocks after it.
 		c.slab, c.buf, c.follower = nil, nil, follower{}
-	} else if c.slab, c.buf = nil, nil; len(tail) > 0 {
+	} else if len(tail) > 0 {
 		c.slab = c.o.slab(tail)
 		c.buf = c.slab.Bytes
+	} else {
+		c.slab, c.buf = nil, nil
 	}
 	c.searched = len(c.buf)
 	c.o.Offset += int64(n)
@@ -215,7 +219,8 @@ func (c *records) refuse() Block {
 	b := c.o.refusal(c.buf)
 	c.o.Offset += int64(len(c.buf))
 	c.discard()
-	if c.skipping = c.o.Lines; !c.skipping {
+	c.skipping = c.o.Lines
+	if !c.skipping {
 		c.err, c.o.FileSize = io.EOF, 0
 	}
 	return b

@@ -224,7 +224,8 @@ func (w *walker) value(c byte) {
 		return
 	}
 	var err error
-	switch w.whole, err = w.visitor.value(c); {
+	w.whole, err = w.visitor.value(c)
+	switch {
 	case err != nil:
 		w.fail(err)
 	case w.whole || !opens:

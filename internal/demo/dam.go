@@ -173,13 +173,16 @@ func socketPair() (out, in *net.TCPConn, err error) {
 		return nil, nil, err
 	}
 	defer l.Close() //nolint:errcheck // nothing was written
-	if out, err = net.DialTCP("tcp", nil, l.Addr().(*net.TCPAddr)); err != nil {
+	out, err = net.DialTCP("tcp", nil, l.Addr().(*net.TCPAddr))
+	if err != nil {
 		return nil, nil, err
 	}
-	if in, err = l.AcceptTCP(); err != nil {
+	in, err = l.AcceptTCP()
+	if err != nil {
 		return nil, nil, errors.Join(err, out.Close())
 	}
-	if err = errors.Join(out.SetWriteBuffer(socketBuffer), in.SetReadBuffer(socketBuffer)); err != nil {
+	err = errors.Join(out.SetWriteBuffer(socketBuffer), in.SetReadBuffer(socketBuffer))
+	if err != nil {
 		return nil, nil, errors.Join(err, out.Close(), in.Close())
 	}
 	return out, in, nil

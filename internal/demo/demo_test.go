@@ -69,7 +69,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		w := httptest.NewRecorder()
-		if newHandler().ServeHTTP(w, httptest.NewRequest(method, target, nil)); w.Code != want {
+		newHandler().ServeHTTP(w, httptest.NewRequest(method, target, nil))
+		if w.Code != want {
 			t.Errorf("%s gave %d, want %d", request, w.Code, want)
 		}
 	}

@@ -39,7 +39,8 @@ func TestOldOrNewAfterAnyFailureAndPowerCut(t *testing.T) {
 			must(t, os.WriteFile(name, []byte("old"), 0o600))
 			fsys := &disktest.FS{FailAt: n, Dead: seed%2 == 0}
 			err := disk.WriteFile(t.Context(), fsys, name, []byte("the new text"))
-			if failed = fsys.Failed(); failed != errors.Is(err, disktest.ErrInjected) {
+			failed = fsys.Failed()
+			if failed != errors.Is(err, disktest.ErrInjected) {
 				t.Fatalf("steps %v gave %v", fsys.Steps(), err)
 			}
 			if !fsys.Dead && contents(name+".part") != "absent" {

@@ -43,7 +43,8 @@ func open(ctx context.Context, fsys FS, name string, keep bool) (*Part, error) {
 		f, info, err := lockPart(fsys, t, true)
 		existed := errors.Is(err, fs.ErrExist)
 		if existed {
-			if f, info, err = lockPart(fsys, t, false); errors.Is(err, fs.ErrNotExist) {
+			f, info, err = lockPart(fsys, t, false)
+			if errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
 		}

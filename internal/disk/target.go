@@ -74,7 +74,8 @@ func (t *Target) follow() error {
 			t.fd, t.InPlace = fd, true
 			return nil
 		}
-		if path, err = os.Readlink(t.Path); err != nil {
+		path, err = os.Readlink(t.Path)
+		if err != nil {
 			return nil //nolint:nilerr // not a link, so this is the target
 		}
 		if !filepath.IsAbs(path) {

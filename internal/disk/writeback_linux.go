@@ -20,7 +20,8 @@ func withWriteBack(f *os.File) File { return &writeBackFile{File: f} }
 
 func (f *writeBackFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
-	if f.pending += n; f.pending >= writeBackStep {
+	f.pending += n
+	if f.pending >= writeBackStep {
 		f.pending = 0
 		// Only a hint: it does not wait, and Sync reports any failure.
 		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)

@@ -32,7 +32,8 @@ func (r *run) commit(ctx context.Context) error {
 		}
 		digest := &output{Output: Output{Name: o.digestName}}
 		var err error
-		if digest.stored, err = r.store.Create(ctx, digest.Name); err != nil {
+		digest.stored, err = r.store.Create(ctx, digest.Name)
+		if err != nil {
 			return digest.failure(err)
 		}
 		defer digest.stored.Abort() //nolint:errcheck // the next run takes over a part that is left

@@ -178,7 +178,8 @@ func (d *decoder) splitLines(b *batch) *fault {
 		}
 		b.Records = append(b.Records, scan.Record{Root: uint32(len(b.Tape)), Line: uint32(len(b.Tape))})
 		b.Tape = append(b.Tape, scan.Entry{Start: uint32(pos), End: uint32(end)})
-		if pos = next; ended {
+		pos = next
+		if ended {
 			d.lines++
 		}
 	}
@@ -212,7 +213,8 @@ func (d *decoder) invalid(e *scan.Error) *fault {
 		text = text[:at+i]
 	}
 	text = bytes.TrimRight(text, " \t\r\n")
-	if at = min(at, len(text)); at > d.maxRecord {
+	at = min(at, len(text))
+	if at > d.maxRecord {
 		return d.oversized(start, line, text)
 	}
 	bad := d.block.fault(start, line, text, causeOf(e), e)

@@ -86,7 +86,8 @@ func TestFailureAfterInputIsNotDiverted(t *testing.T) {
 		Inputs:  []job.Input{text("in", "\"a\"\n1\n2\n3\n\"b\"\n")},
 		Program: compile(". + 0 | . + input"), Rejects: rejectsTo(io.Discard),
 	})
-	if _ = wantError[*job.RecordError](t, err, "in:5: "); got != "3\n" || result.Rejects != 1 {
+	_ = wantError[*job.RecordError](t, err, "in:5: ")
+	if got != "3\n" || result.Rejects != 1 {
 		t.Errorf("got %q and %d rejects", got, result.Rejects)
 	}
 }
@@ -102,7 +103,8 @@ func TestFailingTeeFailsTheRun(t *testing.T) {
 		Inputs: []job.Input{text("in", "1\n")}, Program: compile("."), Output: job.Output{Name: "out"},
 		Tees: []job.Tee{{Program: compile("."), Output: job.Output{Name: "audit", Writer: broken}}},
 	})
-	if _ = wantError[*job.OutputError](t, err, "audit: "); !errors.Is(err, io.ErrClosedPipe) || listing(".") != "" {
+	_ = wantError[*job.OutputError](t, err, "audit: ")
+	if !errors.Is(err, io.ErrClosedPipe) || listing(".") != "" {
 		t.Errorf("got %v, and the folder holds %q", err, listing("."))
 	}
 }

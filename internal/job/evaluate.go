@@ -159,7 +159,8 @@ func (e *evaluator) blame(b *branch, err error) error {
 		return err // of a record that the program asked for
 	}
 	cause := CauseProgram
-	if _, failed := errors.AsType[*jq.Error](err); errors.Is(err, errOverflow) {
+	_, failed := errors.AsType[*jq.Error](err)
+	if errors.Is(err, errOverflow) {
 		cause, err = CauseTooLarge, e.tooLarge("the record's output")
 	} else if !failed && !errors.Is(err, errNUL) {
 		return err
@@ -177,14 +178,16 @@ func (e *evaluator) blame(b *branch, err error) error {
 func (e *evaluator) refuse(bad *fault) error {
 	const overhead = 256 // of a fault, roughly
 	p := e.piece
-	if p.records++; e.Rejects == nil {
+	p.records++
+	if e.Rejects == nil {
 		return bad
 	}
 	p.rejects = append(p.rejects, bad)
 	for i := range p.parts {
 		p.marks = append(p.marks, len(e.branchOf(i).text))
 	}
-	if e.rejected += len(bad.Record) + overhead; e.rejected >= e.pieceSize || p.records == e.grain {
+	e.rejected += len(bad.Record) + overhead
+	if e.rejected >= e.pieceSize || p.records == e.grain {
 		return e.flush()
 	}
 	return nil
@@ -197,7 +200,8 @@ func (e *evaluator) branchOf(i int) *branch {
 
 // begin starts the pieces of b.
 func (e *evaluator) begin(b block) {
-	if e.block = b; e.piece == nil {
+	e.block = b
+	if e.piece == nil {
 		e.startPiece()
 	}
 	for _, branch := range e.branches {
@@ -230,7 +234,8 @@ func (e *evaluator) send() error {
 		p.parts[i].text, p.parts[i].values = b.text, b.values
 	}
 	if e.main.values > 0 {
-		if p.last = LastFalsy; e.main.truthy {
+		p.last = LastFalsy
+		if e.main.truthy {
 			p.last = LastTruthy
 		}
 	}

@@ -73,7 +73,8 @@ func (f *feed) Read(p []byte) (int, error) {
 	f.monitor.reading.Add(1)
 	n, err := f.r.Read(p)
 	f.monitor.reading.Add(-1)
-	if f.pos += int64(n); n > 0 && err == io.EOF && f.pos == f.until {
+	f.pos += int64(n)
+	if n > 0 && err == io.EOF && f.pos == f.until {
 		err = nil
 	}
 	return n, err

@@ -68,7 +68,8 @@ func TestLoneRecordComesOutAtOnce(t *testing.T) {
 			if got := first + must(lines.ReadString('\n')); got != "{\"n\":1}\n2\n" {
 				t.Errorf("%+v: got %q", c, got)
 			}
-			if cancel(); !errors.Is(<-done, context.Canceled) {
+			cancel()
+			if !errors.Is(<-done, context.Canceled) {
 				t.Errorf("%+v: the run outlived its context", c)
 			}
 		})
@@ -117,7 +118,8 @@ func TestLongRecordsDoNotQueueUp(t *testing.T) {
 		stalled, w := io.Pipe()
 		input := endless("\""+strings.Repeat("x", 6<<20)+"\"\n", &taken)
 		done := start(t.Context(), job.Spec{Inputs: []job.Input{input}, Program: compile("1"), Output: job.Output{Writer: w}, Workers: 2})
-		if synctest.Wait(); taken.Load() > 32<<20 {
+		synctest.Wait()
+		if taken.Load() > 32<<20 {
 			t.Errorf("read %d bytes ahead", taken.Load())
 		}
 		must(io.CopyN(io.Discard, stalled, 10))

@@ -96,7 +96,8 @@ func TestModesAreAsInJQ(t *testing.T) {
 
 func TestFilesNeverJoin(t *testing.T) {
 	got, _, err := capture(t, job.Spec{Program: compile("."), Inputs: []job.Input{text("a", "1"), text("b", "2\n[3,"), text("c", "4]")}})
-	if _ = wantError[*job.RecordError](t, err, "b:2: "); got != "1\n2\n" {
+	_ = wantError[*job.RecordError](t, err, "b:2: ")
+	if got != "1\n2\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -231,7 +232,8 @@ func TestUsageErrors(t *testing.T) {
 		spec := job.Spec{Program: compile("."), Inputs: []job.Input{{Name: "in"}}, Output: job.Output{Name: "out"}}
 		change(&spec)
 		_, err := job.Run(t.Context(), spec)
-		if _ = wantError[*job.UsageError](t, err, words); listing(".") != "in indented old.part" {
+		_ = wantError[*job.UsageError](t, err, words)
+		if listing(".") != "in indented old.part" {
 			t.Fatalf("%s: left %s", words, listing("."))
 		}
 	}

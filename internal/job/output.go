@@ -120,7 +120,8 @@ func (r *run) openOutputs(ctx context.Context) error {
 		switch {
 		case o.Writer != nil:
 		case r.Resume:
-			if o.part, err = disk.Open(ctx, r.store.Disk(), o.Name); err == nil {
+			o.part, err = disk.Open(ctx, r.store.Disk(), o.Name)
+			if err == nil {
 				o.stored = o.part
 			}
 		default:
@@ -138,7 +139,8 @@ func (r *run) openOutputs(ctx context.Context) error {
 	for i, o := range r.outputs {
 		var w io.Writer = o
 		if len(r.Recipients) > 0 {
-			if o.encrypter, err = codec.Encrypt(o, r.Recipients); err != nil {
+			o.encrypter, err = codec.Encrypt(o, r.Recipients)
+			if err != nil {
 				return o.failure(err)
 			}
 			w = o.encrypter
@@ -175,7 +177,8 @@ func (r *run) resolveOutputs() error {
 func (r *run) filesOf(o *output) (files []string, err error) {
 	local := o.Writer == nil && store.KindOf(o.Name) == store.Local
 	if local {
-		if o.target, err = disk.Resolve(o.Name); err != nil {
+		o.target, err = disk.Resolve(o.Name)
+		if err != nil {
 			return nil, o.failure(err)
 		}
 	}

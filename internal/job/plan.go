@@ -128,7 +128,8 @@ func (p *plan) checkTargets() error {
 			}
 			c.Format = cmp.Or(c.Format, format)
 		}
-		if c.Format = cmp.Or(c.Format, codec.None); c.Format == codec.None {
+		c.Format = cmp.Or(c.Format, codec.None)
+		if c.Format == codec.None {
 			c.Level = 0 // one level serves outputs of which only some are compressed
 		}
 		if err := c.Check(); err != nil {

@@ -51,7 +51,8 @@ func (b *branch) printer() func(value.Value) error {
 	}
 	return func(v value.Value) error {
 		b.values, b.truthy = b.values+1, v.Truthy()
-		if b.text = append(value.AppendJSON(b.text, v), '\n'); len(b.text) < b.limit {
+		b.text = append(value.AppendJSON(b.text, v), '\n')
+		if len(b.text) < b.limit {
 			return nil
 		}
 		return b.overflow()
@@ -64,7 +65,8 @@ func (b *branch) print(v value.Value) error {
 	case raw && o.Format.ASCII:
 		text = value.Format{ASCII: true}.Append(text, v) // quoted after all, as in jq
 	case raw:
-		if text = v.AppendText(text); o.NUL && bytes.IndexByte(text[len(b.text):], 0) >= 0 {
+		text = v.AppendText(text)
+		if o.NUL && bytes.IndexByte(text[len(b.text):], 0) >= 0 {
 			return errNUL
 		}
 	case o.Seq:

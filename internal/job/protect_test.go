@@ -134,7 +134,8 @@ func TestSecondRunIsRefusedAndCancelledRunLeavesNothing(t *testing.T) {
 		}
 	}
 	signal := errors.New("signal")
-	if cancel(signal); !errors.Is(<-done, signal) || listing(".") != "" {
+	cancel(signal)
+	if !errors.Is(<-done, signal) || listing(".") != "" {
 		t.Errorf("the folder holds %q", listing("."))
 	}
 }

@@ -41,7 +41,8 @@ func (r *run) read(ctx context.Context, start position, emit func(block) error) 
 			if b.last {
 				done = b.done
 			}
-			if stopped = r.long.Acquire(ctx, r.weight(b)); stopped == nil {
+			stopped = r.long.Acquire(ctx, r.weight(b))
+			if stopped == nil {
 				stopped = emit(b)
 			}
 			return stopped
@@ -76,7 +77,8 @@ func (r *run) readSource(ctx context.Context, s *source, from position, emit fun
 	if o.Offset > 0 {
 		first = headSize
 	}
-	if s.feed, err = r.newFeed(ctx, s, first); err != nil {
+	s.feed, err = r.newFeed(ctx, s, first)
+	if err != nil {
 		return err
 	}
 	f := s.feed
@@ -106,7 +108,8 @@ func (r *run) readSource(ctx context.Context, s *source, from position, emit fun
 			} else if err != nil {
 				return err
 			}
-			if size = f.pos; direct {
+			size = f.pos
+			if direct {
 				size = b.Offset + int64(b.Size) - s.start()
 			}
 			if s.Range != nil {
@@ -120,7 +123,8 @@ func (r *run) readSource(ctx context.Context, s *source, from position, emit fun
 			}
 		}
 	}
-	if size = max(size, f.pos, s.share()); s.Range != nil {
+	size = max(size, f.pos, s.share())
+	if s.Range != nil {
 		size = s.share()
 	}
 	if s.at == nil {
@@ -142,7 +146,8 @@ func (r *run) newCutter(s *source, text io.Reader, direct bool, o cut.Options, u
 		return cut.Elements(text, r.path, o), nil
 	case s.byLine && !r.Read.Raw:
 		var indented bool
-		if text, indented = peekLayout(text); indented {
+		text, indented = peekLayout(text)
+		if indented {
 			return nil, usagef("%s: its values span lines, and --rejects and --shard need one record a line; "+
 				"pass it through `weir .` first, or use --each PATH if it is one array", s.label)
 		}

@@ -109,7 +109,8 @@ func (r *run) verify(e *entry) error {
 			return r.cannotResume("a flag has changed since the interrupted run, which wrote " + saved.Name)
 		}
 		if !saved.describes(o.target.PartPath(), e.Committing) {
-			if o.published = e.Committing && saved.describes(o.target.Path, true); !o.published {
+			o.published = e.Committing && saved.describes(o.target.Path, true)
+			if !o.published {
 				return r.cannotResume(o.target.PartPath() + " is not as the interrupted run left it")
 			}
 		}
@@ -182,7 +183,8 @@ func (r *run) writeJournal(ctx context.Context, settle func(*output) (codec.Stat
 		if o.published {
 			file = o.target.Path
 		}
-		if saved.Tail, err = tailSum(file, o.size); err == nil && o.hash != nil {
+		saved.Tail, err = tailSum(file, o.size)
+		if err == nil && o.hash != nil {
 			saved.SHA256, err = o.hash.(encoding.BinaryMarshaler).MarshalBinary()
 		}
 		e.Outputs = append(e.Outputs, saved)

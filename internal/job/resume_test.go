@@ -25,7 +25,8 @@ func interrupt(t *testing.T, spec job.Spec, checkpoints int) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result, err := job.RunOn(ctx, spec, &renameHook{after: func() {
-		if checkpoints--; checkpoints == 0 {
+		checkpoints--
+		if checkpoints == 0 {
 			cancel()
 		}
 	}}, 0)
@@ -151,7 +152,8 @@ func TestRunWithoutResumeStartsOver(t *testing.T) {
 	s, spec := newScene(t, 60), everything()
 	spec.BlockSize = 300
 	interrupt(t, spec, 3)
-	if spec.Resume = false; s.finish("without resume", spec).ResumedAt != 0 {
+	spec.Resume = false
+	if s.finish("without resume", spec).ResumedAt != 0 {
 		t.Error("the run resumed")
 	}
 }
@@ -162,7 +164,8 @@ func TestBadRecordLeavesNoJournal(t *testing.T) {
 		Inputs: []job.Input{file(t, strings.Repeat("1\n", 20)+"x\n")}, Program: compile("."),
 		Output: job.Output{Name: "out"}, Resume: true, BlockSize: 8,
 	}, &disktest.FS{}, 0)
-	if _ = wantError[*job.RecordError](t, err, "in:21: "); result.Resumable || listing(".") != "" {
+	_ = wantError[*job.RecordError](t, err, "in:21: ")
+	if result.Resumable || listing(".") != "" {
 		t.Errorf("the folder holds %s", listing("."))
 	}
 }
@@ -176,7 +179,8 @@ func TestHigherLimitOnRejectsContinues(t *testing.T) {
 			t.Fatalf("got %+v, %v", result, err)
 		}
 	}
-	if spec.Rejects.Max++; s.finish("with a higher limit", spec).ResumedAt == 0 {
+	spec.Rejects.Max++
+	if s.finish("with a higher limit", spec).ResumedAt == 0 {
 		t.Error("the run started over")
 	}
 }

@@ -117,7 +117,8 @@ func (s *sequence) runAll() (err error) {
 	}
 	var in value.Value
 	if !s.Read.Null {
-		if in, err = s.slurp(); err != nil {
+		in, err = s.slurp()
+		if err != nil {
 			return err
 		}
 	}
@@ -138,7 +139,8 @@ func (s *sequence) runEach() error {
 		}
 		s.pinned = true
 		_, err := s.apply(s.record(), s.branches)
-		if s.pinned = false; err != nil {
+		s.pinned = false
+		if err != nil {
 			return err
 		}
 	}
@@ -207,7 +209,8 @@ func (s *sequence) slurp() (value.Value, error) {
 
 // advance makes the next record the current one.
 func (s *sequence) advance() error {
-	if s.index++; s.index < s.count {
+	s.index++
+	if s.index < s.count {
 		return nil
 	}
 	if s.step != nil && !s.pinned && len(s.step.Text) <= 4*s.BlockSize {

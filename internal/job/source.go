@@ -102,7 +102,8 @@ func (r *run) findSources(ctx context.Context) error {
 	for i, s := range r.sources {
 		s.index, s.filename = i, value.String(strings.ToValidUTF8(s.label, "\ufffd"))
 		s.byLine = !r.walks() && (r.Read.Raw || r.Rejects != nil || s.Range != nil)
-		if total += s.share(); s.share() < 0 {
+		total += s.share()
+		if s.share() < 0 {
 			total = -1 << 62
 		}
 	}

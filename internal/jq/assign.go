@@ -73,7 +73,8 @@ func (m *Machine) updater(target *syntax.Node, s setting, f eval) eval {
 	return func(in value.Value) (value.Value, error) {
 		m.depth += frames
 		v, err := f(in)
-		if m.depth -= frames; isEmpty(err) {
+		m.depth -= frames
+		if isEmpty(err) {
 			return remove(v)
 		}
 		return v, err
@@ -95,7 +96,8 @@ func (m *Machine) update(v value.Value, find func(value.Value) ([][]value.Value,
 	for i := 0; err == nil && i < len(paths); i++ {
 		m.depth += 4 * len(paths[i]) // f runs under a frame for each key
 		v, err = m.arena.Update(v, paths[i], f)
-		if m.depth -= 4 * len(paths[i]); isEmpty(err) {
+		m.depth -= 4 * len(paths[i])
+		if isEmpty(err) {
 			doomed, err = append(doomed, paths[i]), nil
 		}
 	}

@@ -167,7 +167,8 @@ func apply(args []code, o order, f func(in value.Value, args []value.Value) (val
 	for i := range values {
 		cells[i] = &values[i]
 	}
-	if args = slices.Clone(args); o == lastSlowest {
+	args = slices.Clone(args)
+	if o == lastSlowest {
 		slices.Reverse(args)
 		slices.Reverse(cells)
 	}
@@ -176,7 +177,8 @@ func apply(args []code, o order, f func(in value.Value, args []value.Value) (val
 	}
 	return code{one: func(in value.Value) (_ value.Value, err error) {
 		for i := range args {
-			if *cells[i], err = args[i].one(in); err != nil {
+			*cells[i], err = args[i].one(in)
+			if err != nil {
 				return in, err
 			}
 		}

@@ -166,7 +166,8 @@ func (m *Machine) pipe(n *syntax.Node, s setting) code {
 	before := s
 	before.tail = nil
 	left := m.compile(n.Args[0], before)
-	if s.owned = left.fresh; left.one == nil {
+	s.owned = left.fresh
+	if left.one == nil {
 		s.tail = nil
 	}
 	return left.then(m.compile(n.Args[1], s))
@@ -176,7 +177,8 @@ func (m *Machine) comma(n *syntax.Node, s setting) code {
 	parts := make([]code, len(n.Args))
 	for i, arg := range n.Args {
 		part := s.part()
-		if part.lend = s.lend; i == len(parts)-1 {
+		part.lend = s.lend
+		if i == len(parts)-1 {
 			part.tail = s.tail
 		}
 		parts[i] = m.compile(arg, part)
@@ -199,7 +201,8 @@ func (m *Machine) comma(n *syntax.Node, s setting) code {
 
 func (m *Machine) store(n *syntax.Node, s setting) code {
 	source := valueIn(s, m.compile(n.Args[0], setting{env: s.env, lend: s.lend}))
-	if s.owned = s.owned && source.one != nil; s.owned {
+	s.owned = s.owned && source.one != nil
+	if s.owned {
 		source = source.shared()
 	}
 	c := storing(source, s.env.find(n.Symbol).cell)

@@ -82,7 +82,8 @@ func referenceResults(t *testing.T, reference string, programs, records []string
 	var results [][]string
 	var lines []string
 	for line := range strings.Lines(string(out)) {
-		if line = strings.TrimRight(line, "\r\n"); line == separator {
+		line = strings.TrimRight(line, "\r\n")
+		if line == separator {
 			results, lines = append(results, lines), nil
 		} else {
 			lines = append(lines, line)

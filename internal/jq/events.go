@@ -17,7 +17,8 @@ func (m *Machine) toEvents(_ []*syntax.Node, _ setting) code {
 		visit = func(v value.Value) (err error) {
 			p := v.Place()
 			if isContainer(p.Value) && a.Len(p.Value) > 0 {
-				if err = m.nested(func() error { return m.children(v, visit) }); err == nil {
+				err = m.nested(func() error { return m.children(v, visit) })
+				if err == nil {
 					err = next(a.Array(event(last)))
 				}
 			} else {
@@ -46,7 +47,8 @@ func (m *Machine) fromEvents(args []*syntax.Node, s setting) code {
 			}
 			whole := len(keys) == 1
 			if a.Len(event) == 2 {
-				if partial, err = m.set(partial, path, value.Share(a.At(event, 1))); lent {
+				partial, err = m.set(partial, path, value.Share(a.At(event, 1)))
+				if lent {
 					partial = value.Keep(partial)
 				}
 				whole = len(keys) == 0

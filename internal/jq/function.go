@@ -128,7 +128,8 @@ func (m *Machine) routineOf(f *function, v variant) *routine {
 		f.routines = map[variant]*routine{}
 	}
 	f.routines[v] = r
-	if r.probe(); r.many {
+	r.probe()
+	if r.many {
 		f.routines, r.idle = map[variant]*routine{v: r}, nil
 	}
 	return r

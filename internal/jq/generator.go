@@ -23,7 +23,8 @@ func (m *Machine) count(args []*syntax.Node, s setting) code {
 				return !(v.Float() >= to.Float())
 			}
 			for v := from; err == nil && more(v); {
-				if err = next(v); err == nil {
+				err = next(v)
+				if err == nil {
 					err = m.tick()
 				}
 				if err == nil {
@@ -43,20 +44,23 @@ func (m *Machine) counted(name string, args []*syntax.Node, s setting) code {
 	return storing(m.operand(args[0], s), n).then(code{many: func(next sink) sink {
 		var left value.Value
 		run := until(stop, source.into(func(v value.Value) (err error) {
-			if left, err = a.Subtract(left, value.Int(1)); err != nil {
+			left, err = a.Subtract(left, value.Int(1))
+			if err != nil {
 				return err
 			}
 			sign := a.Compare(left, zero)
 			if skipping && sign >= 0 {
 				return nil
 			}
-			if err = next(v); err == nil && !skipping && sign <= 0 {
+			err = next(v)
+			if err == nil && !skipping && sign <= 0 {
 				return stop
 			}
 			return err
 		}))
 		return func(in value.Value) error {
-			switch left = *n; a.Compare(left, zero) {
+			left = *n
+			switch a.Compare(left, zero) {
 			case -1:
 				return value.Errorf("%s doesn't support negative count", name)
 			case 0:
@@ -74,7 +78,8 @@ func (m *Machine) last(args []*syntax.Node, s setting) code {
 	var missing error
 	source, lent := m.holding(args[0], s)
 	run := source.into(func(v value.Value) error {
-		if last, missing = v, nil; lent {
+		last, missing = v, nil
+		if lent {
 			last = value.Keep(v)
 		}
 		return nil
@@ -105,7 +110,8 @@ func (m *Machine) repeat(args []*syntax.Node, s setting) code {
 		run := body.into(next)
 		return func(in value.Value) (err error) {
 			for err == nil {
-				if err = run(in); err == nil {
+				err = run(in)
+				if err == nil {
 					err = m.tick()
 				}
 			}
@@ -144,7 +150,8 @@ func (m *Machine) loop(test, step *syntax.Node, s setting, ifFalse, ifTrue verdi
 			if err != nil || !do.goOn {
 				return err
 			}
-			if v, err = steps.call(v, nil); err != nil {
+			v, err = steps.call(v, nil)
+			if err != nil {
 				return err
 			}
 		}
@@ -190,7 +197,8 @@ func (m *Machine) walk(args []*syntax.Node, s setting) code {
 		if f.many {
 			return m.outputs(f, v, into, all)
 		}
-		if v, err = f.call(v, nil); err == nil {
+		v, err = f.call(v, nil)
+		if err == nil {
 			return a.Append(into, v), nil
 		} else if isEmpty(err) {
 			err = nil
@@ -213,7 +221,8 @@ func (m *Machine) walk(args []*syntax.Node, s setting) code {
 			}
 			members, found := a.Fields(n), a.Values(1)
 			for err == nil && c.Next() {
-				if found, err = results(c.Value(), found[:0], false); len(found) > 0 {
+				found, err = results(c.Value(), found[:0], false)
+				if len(found) > 0 {
 					members = append(members, value.Member{Key: c.Key(a), Value: found[0]})
 				}
 			}
@@ -235,7 +244,8 @@ func (m *Machine) walk(args []*syntax.Node, s setting) code {
 func (m *Machine) outputs(f *routine, in value.Value, into []value.Value, all bool) ([]value.Value, error) {
 	stop := &signal{"first"}
 	err := f.each(in, nil, func(v value.Value) error {
-		if into = m.arena.Append(into, v); all {
+		into = m.arena.Append(into, v)
+		if all {
 			return nil
 		}
 		return stop

@@ -105,7 +105,8 @@ func (m *Machine) haltError(in value.Value, args []value.Value) (value.Value, er
 		h.Code = int(args[0].Float())
 	}
 	if in.Kind() != value.KindNull {
-		if h.Message = in.AppendText(nil); in.Kind() != value.KindString {
+		h.Message = in.AppendText(nil)
+		if in.Kind() != value.KindString {
 			h.Message = append(h.Message, '\n')
 		}
 	}

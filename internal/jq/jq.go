@@ -60,7 +60,8 @@ func Compile(source string, o Options) (*Program, error) {
 	p := &Program{options: o}
 	p.config = syntax.Config{IsBuiltin: isBuiltin, Global: p.global, Modules: o.Modules, Search: o.Search, Dir: o.Dir}
 	var err error
-	if p.root, p.files, err = p.config.Parse(source); err != nil {
+	p.root, p.files, err = p.config.Parse(source)
+	if err != nil {
 		return nil, err
 	}
 	p.root.Inspect(p.noteEffects)

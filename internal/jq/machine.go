@@ -50,7 +50,8 @@ func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
 // the Host or the context as it is.
 func (m *Machine) Run(in value.Value) (err error) {
 	defer m.settle(&err)
-	if m.arena.Reset(); m.program.reads > 0 {
+	m.arena.Reset()
+	if m.program.reads > 0 {
 		in = value.Keep(in)
 	}
 	return m.run(in)
@@ -63,9 +64,13 @@ func (m *Machine) RunBatch(b *scan.Batch, at *int) (err error) {
 	for i := 0; i < len(b.Records) && err == nil; i++ {
 		*at = i
 		m.arena.Reset()
-		if v := value.Record(b, i); m.one == nil {
+		v := value.Record(b, i)
+		if m.one == nil {
 			err = m.run(v)
-		} else if v, err = m.one(v); err == nil {
+			continue
+		}
+		v, err = m.one(v)
+		if err == nil {
 			err = m.host.Emit(v)
 		} else if isEmpty(err) {
 			err = nil
@@ -108,7 +113,8 @@ func (e limitError) Error() string { return string(e) }
 
 // tick is called in every loop, and now and then looks at the context.
 func (m *Machine) tick() error {
-	if m.ticks++; m.ticks != 0 {
+	m.ticks++
+	if m.ticks != 0 {
 		return nil
 	}
 	return m.ctx.Err()

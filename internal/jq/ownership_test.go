@@ -32,11 +32,13 @@ func runOnLoan(t *testing.T, program string, inputs []string) string {
 			return nil
 		},
 		Input: func() (value.Value, error) {
-			if copy(buffer, strings.Repeat("#", len(buffer))); len(inputs) == 0 {
+			copy(buffer, strings.Repeat("#", len(buffer)))
+			if len(inputs) == 0 {
 				return value.Value{}, io.EOF
 			}
 			scanner.Reset(buffer[:copy(buffer, inputs[0])])
-			if inputs = inputs[1:]; scanner.Scan(&batch) != nil {
+			inputs = inputs[1:]
+			if scanner.Scan(&batch) != nil {
 				t.Fatal("bad input")
 			}
 			return value.Record(&batch, 0), nil

@@ -64,14 +64,16 @@ func (m *Machine) index(n *syntax.Node, s setting) code {
 		return child, excuse(err)
 	}
 	fixed := n.Args[1].Op == syntax.Const
-	if *key = value.Simplify(n.Args[1].Value); fixed && key.Kind() == value.KindString {
+	*key = value.Simplify(n.Args[1].Value)
+	if fixed && key.Kind() == value.KindString {
 		var mismatch error
 		if n.Optional {
 			mismatch = errEmpty
 		}
 		step = value.NewField(a, *key, mismatch).Lookup()
 	}
-	if onValue := step; s.paths {
+	if s.paths {
+		onValue := step
 		step = func(v value.Value) (value.Value, error) {
 			p := v.Place()
 			if p == nil {
@@ -260,7 +262,8 @@ func (m *Machine) getpath(args []*syntax.Node, s setting) code {
 		keys, err := m.pathKeys(args[0])
 		for i := 0; err == nil && i < len(keys); i++ {
 			p := v.Place()
-			if v, err = a.Index(plain(v), keys[i]); p != nil {
+			v, err = a.Index(plain(v), keys[i])
+			if p != nil {
 				v = a.Enter(p, keys[i], v)
 			}
 		}

@@ -28,7 +28,8 @@ func (m *Machine) fold(n *syntax.Node, s setting) *fold {
 func (f *fold) run(then sink) sink {
 	var spare value.Value // the old state, if nothing can use it after the update's output
 	update := f.update.into(func(v value.Value) error {
-		if f.state = v; f.lent {
+		f.state = v
+		if f.lent {
 			f.state = value.KeepOver(spare, v)
 		}
 		if then == nil {

@@ -80,7 +80,8 @@ func (r *routine) probe() {
 func (r *routine) instantiate() *instance {
 	in := new(instance)
 	c := r.build(in)
-	if in.one = c.one; c.one == nil {
+	in.one = c.one
+	if c.one == nil {
 		in.run = c.many(func(v value.Value) error {
 			r.m.progress++
 			return in.next(v)
@@ -134,13 +135,15 @@ func (r *routine) finish(in *instance, v value.Value, err error) (value.Value, e
 		if seen != m.progress {
 			barren, seen = 0, m.progress
 		}
-		if err = m.tick(); barren > maxTailCalls {
+		err = m.tick()
+		if barren > maxTailCalls {
 			err = errRecursion
 		} else if err == nil {
 			v, err = in.start(in.input)
 		}
 	}
-	if m.depth, r.idle = m.depth-r.weight, append(r.idle, in); len(r.idle) > maxIdle && !r.swollen {
+	m.depth, r.idle = m.depth-r.weight, append(r.idle, in)
+	if len(r.idle) > maxIdle && !r.swollen {
 		m.swollen, r.swollen = append(m.swollen, r), true
 	}
 	return v, err
@@ -164,7 +167,8 @@ func (r *routine) each(input value.Value, args *arguments, next sink) error {
 	}
 	in.next = next
 	v, err := in.start(input)
-	if v, err = r.finish(in, v, err); err == nil {
+	v, err = r.finish(in, v, err)
+	if err == nil {
 		return next(v)
 	} else if isEmpty(err) {
 		return nil
@@ -193,7 +197,8 @@ func (r *routine) callSlowly(in *instance, input value.Value) (value.Value, erro
 		return nil
 	}
 	v, err := in.start(input)
-	if _, err = r.finish(in, v, err); isEmpty(err) {
+	_, err = r.finish(in, v, err)
+	if isEmpty(err) {
 		err = missing
 	}
 	return out, err

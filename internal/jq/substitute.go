@@ -31,7 +31,8 @@ func (m *Machine) substitute(args []*syntax.Node, s setting, global bool) code {
 		if rank == used {
 			results[rank], used = results[rank][:0], used+1
 		}
-		if results[rank] = append(results[rank], before...); v.Kind() == value.KindString {
+		results[rank] = append(results[rank], before...)
+		if v.Kind() == value.KindString {
 			results[rank] = v.AppendText(results[rank])
 		}
 		rank++

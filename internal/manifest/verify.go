@@ -114,7 +114,8 @@ func (v Verifier) Verify(ctx context.Context, dir string, m *Manifest) (report R
 	}
 	err = stream.ParallelMap(due, v.Workers, func(ctx context.Context, c check) (check, error) {
 		found, err := v.read(ctx, store.Join(dir, c.Name), c.count)
-		switch c.count = found.counted; {
+		c.count = found.counted
+		switch {
 		case !strings.EqualFold(found.digest, c.SHA256):
 			c.problem = "its SHA-256 differs from the manifest's"
 		case errors.As(found.damage, new(*age.NoIdentityMatchError)): // the bytes are right, so the key is not

@@ -94,13 +94,15 @@ func (l *layouts) worthTrying() bool {
 
 func (l *layouts) score(hits int, missed bool) {
 	const patience, missCost = 256, 4
-	if l.credit += hits; l.credit > patience {
+	l.credit += hits
+	if l.credit > patience {
 		l.credit, l.pause = patience, 0
 	}
 	if !missed {
 		return
 	}
-	if l.credit -= missCost; l.credit < -patience {
+	l.credit -= missCost
+	if l.credit < -patience {
 		l.pause = min(2*l.pause+patience, 1<<15)
 		l.credit, l.rest = 0, l.pause
 		if len(l.steps) >= maxSteps/2 || l.pause > 1<<12 {
@@ -113,7 +115,8 @@ func (l *layouts) score(hits int, missed bool) {
 // learn adds the layout of a record that lies on one line and has no repeated key.
 func (l *layouts) learn(d *Doc, root int) {
 	// A few records are not worth the tables.
-	if l.parsed++; l.parsed < 3 || l.rest > 0 || d.Tape[root].Kind < Array {
+	l.parsed++
+	if l.parsed < 3 || l.rest > 0 || d.Tape[root].Kind < Array {
 		return
 	}
 	if len(l.steps) == 0 {
@@ -177,7 +180,8 @@ func (t *lesson) contents(i int, first, to uint32) bool {
 func (t *lesson) state(by turn) uint32 {
 	id, ok := t.states[by]
 	if !ok && len(by.key) <= 8*glueWidth {
-		if id = t.grow(); id != nowhere {
+		id = t.grow()
+		if id != nowhere {
 			t.states[by] = id
 		}
 	}
@@ -217,7 +221,8 @@ func (t *lesson) place(id uint32, st step, glue []byte, next func() uint32) uint
 			alt = t.grow()
 			t.steps[id].alt = linkTo(id, alt)
 		}
-		if id = alt; id == nowhere {
+		id = alt
+		if id == nowhere {
 			return nowhere
 		}
 	}

@@ -69,13 +69,15 @@ func (m *matcher) record() bool {
 		end, kind, span, flags := start, t.kind, 1, Flags(0)
 		switch st.op {
 		case opString:
-			if end, flags = stringEnd(text, start); at(text, end) != '"' {
+			end, flags = stringEnd(text, start)
+			if at(text, end) != '"' {
 				m.stop = stopMiss
 				return false
 			}
 			start, end = start-1, end+1
 		case opScalar:
-			if end, kind, flags = scalarEnd(text, start); end == start {
+			end, kind, flags = scalarEnd(text, start)
+			if end == start {
 				id = st.alt.from(id)
 				continue
 			}

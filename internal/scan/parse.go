@@ -26,14 +26,16 @@ func (s *Scanner) parse(b *Batch) *Error {
 	s.keys.reset()
 
 value:
-	if c = at(text, p); c <= ' ' {
+	c = at(text, p)
+	if c <= ' ' {
 		p, c = s.skipSpace(text, p)
 		seen |= Dirty
 	}
 	switch c {
 	case '"':
 		var f Flags
-		if end, f = stringEnd(text, p+1); at(text, end) != '"' {
+		end, f = stringEnd(text, p+1)
+		if at(text, end) != '"' {
 			return s.failInString(end)
 		}
 		kind, flags, end = String, flags|f, end+1
@@ -43,7 +45,8 @@ value:
 		kind = Array
 	default:
 		var f Flags
-		if end, kind, f = scalarEnd(text, p); end == p || !endsScalar[at(text, end)] && end < len(s.text) {
+		end, kind, f = scalarEnd(text, p)
+		if end == p || !endsScalar[at(text, end)] && end < len(s.text) {
 			return s.failInScalar(p, end)
 		}
 		flags |= f
@@ -53,7 +56,8 @@ value:
 	tape = slices.Grow(tape, 1)[:len(tape)+1]
 	e = &tape[len(tape)-1]
 	e.Start, e.End, e.Span, e.Depth, e.Kind, e.Flags = uint32(p), uint32(end), 1, depth, kind, flags
-	if e.KeyBack, e.KeyLen = 0, 0; keyStart > 0 {
+	e.KeyBack, e.KeyLen = 0, 0
+	if keyStart > 0 {
 		e.KeyBack, e.KeyLen = uint32(p-keyStart), uint32(keyLen)
 	}
 	flags, keyStart = 0, 0
@@ -61,11 +65,13 @@ value:
 		p = end
 		goto after
 	}
-	if depth++; depth > MaxDepth {
+	depth++
+	if depth > MaxDepth {
 		return tooDeep(p)
 	}
 	e.Span, open = uint32(open), len(tape)-1
-	if p++; at(text, p) <= ' ' {
+	p++
+	if at(text, p) <= ' ' {
 		p, _ = s.skipSpace(text, p)
 		seen |= Dirty
 	}
@@ -81,7 +87,8 @@ value:
 	}
 
 key:
-	if c = at(text, p); c <= ' ' {
+	c = at(text, p)
+	if c <= ' ' {
 		p, c = s.skipSpace(text, p)
 		seen |= Dirty
 	}
@@ -89,7 +96,8 @@ key:
 		return s.fail(p, "a key in double quotes")
 	}
 	keyStart = p + 1
-	if p, flags = stringEnd(text, keyStart); at(text, p) != '"' {
+	p, flags = stringEnd(text, keyStart)
+	if at(text, p) != '"' {
 		return s.failInString(p)
 	}
 	keyLen = p - keyStart
@@ -97,8 +105,10 @@ key:
 	if flags != 0 {
 		seen, flags = seen|flags, KeyEscaped
 	}
-	if p++; at(text, p) != ':' {
-		if p, c = s.skipSpace(text, p); c != ':' {
+	p++
+	if at(text, p) != ':' {
+		p, c = s.skipSpace(text, p)
+		if c != ':' {
 			return s.fail(p, "':' after the key")
 		}
 		seen |= Dirty
@@ -123,7 +133,8 @@ after:
 		}
 		return nil
 	}
-	if c = at(text, p); c <= ' ' {
+	c = at(text, p)
+	if c <= ' ' {
 		p, c = s.skipSpace(text, p)
 		seen |= Dirty
 	}
@@ -169,7 +180,8 @@ func (s *Scanner) failInString(p int) *Error {
 	if at(s.text, p) != '\\' {
 		return s.fail(p, "the rest of the string")
 	}
-	if p++; at(s.text, p) != 'u' {
+	p++
+	if at(s.text, p) != 'u' {
 		return s.fail(p, `one of "\/bfnrtu after a backslash`)
 	}
 	for p++; isHex(at(s.text, p)); {

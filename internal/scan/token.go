@@ -61,7 +61,8 @@ func stringEnd(text []byte, p int) (int, Flags) {
 	// Most strings end within two words.
 	for stop := min(p+16, len(text)-7); p < stop; p += 8 {
 		if m := special(binary.LittleEndian.Uint64(text[p:])); m != 0 {
-			if p += bits.TrailingZeros64(m) / 8; text[p] == '"' {
+			p += bits.TrailingZeros64(m) / 8
+			if text[p] == '"' {
 				return p, 0
 			}
 			break

@@ -14,7 +14,8 @@ func Unescape(dst, s []byte) []byte {
 	for {
 		i := 0
 		if len(s) == 0 || s[0] != '\\' {
-			if i = bytes.IndexByte(s, '\\'); i < 0 {
+			i = bytes.IndexByte(s, '\\')
+			if i < 0 {
 				return append(dst, s...)
 			}
 			dst = append(dst, s[:i]...)
@@ -35,7 +36,8 @@ func Escape(s []byte) (rune, []byte) {
 		return r, s
 	}
 	if len(s) >= 6 && s[0] == '\\' && s[1] == 'u' {
-		if r = utf16.DecodeRune(r, hex4(s[2:])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, hex4(s[2:]))
+		if r != utf8.RuneError {
 			return r, s[6:]
 		}
 	}

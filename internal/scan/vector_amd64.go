@@ -57,7 +57,8 @@ func (k *marks) match(m *matcher) {
 func (k *marks) cover(text []byte, pos int) {
 	k.from = pos &^ 63
 	size := min(len(text)-k.from, stretch) &^ 63
-	if k.to = k.from + size; size == 0 {
+	k.to = k.from + size
+	if size == 0 {
 		return
 	}
 	k.bits = slices.Grow(k.bits[:0], size/4)[:size/4]

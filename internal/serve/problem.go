@@ -88,7 +88,8 @@ func (x *exchange) ignoreUpload() {
 }
 
 func (x *exchange) refuse(p *problem, timeout time.Duration) {
-	if x.status = p.status; x.cut {
+	x.status = p.status
+	if x.cut {
 		return
 	}
 	if p.status == statusClientLeft {
@@ -118,7 +119,8 @@ func (x *exchange) linger(work context.Context) {
 	}
 	buf := make([]byte, 32<<10)
 	for end := time.Now().Add(lingerTime); err == nil && time.Now().Before(end); {
-		if err = conn.SetReadDeadline(time.Now().Add(lingerIdle)); err == nil {
+		err = conn.SetReadDeadline(time.Now().Add(lingerIdle))
+		if err == nil {
 			_, err = conn.Read(buf)
 		}
 	}

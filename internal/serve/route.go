@@ -108,7 +108,8 @@ func (s *Server) log(x *exchange, elapsed time.Duration) {
 	}
 	switch {
 	case x.err != nil:
-		if level = slog.LevelWarn; x.status == http.StatusInternalServerError {
+		level = slog.LevelWarn
+		if x.status == http.StatusInternalServerError {
 			level = slog.LevelError
 		}
 		attrs = append(attrs, slog.Bool("cut", x.cut), slog.String("error", clip(x.err.Error())))

@@ -55,7 +55,8 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 		if !checkpoint {
 			w.Header.Set("X-Accel-Buffering", "no") // nginx would make a checkpoint of it
 		}
-		if x.result, err = job.Run(r.Context(), spec); err != nil || !checkpoint {
+		x.result, err = job.Run(r.Context(), spec)
+		if err != nil || !checkpoint {
 			return err
 		}
 		// A program may halt early, and this client reads nothing until it has sent everything.

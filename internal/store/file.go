@@ -41,7 +41,8 @@ func openFile(in *Input, name string, r Range) error {
 	if err != nil {
 		return err
 	}
-	if in.Info, err = describe(name, fi); err != nil {
+	in.Info, err = describe(name, fi)
+	if err != nil {
 		return err
 	}
 	switch {

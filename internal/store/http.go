@@ -156,13 +156,15 @@ func (res *resource) accept(resp *http.Response, offset int64) error {
 		start, size = parseContentRange(resp.Header.Get("Content-Range"))
 	case http.StatusRequestedRangeNotSatisfiable:
 		// Fine if everything has been read. This answer need not carry a validator.
-		if _, size = parseContentRange(resp.Header.Get("Content-Range")); size != offset && offset > 0 || res.size > offset {
+		_, size = parseContentRange(resp.Header.Get("Content-Range"))
+		if size != offset && offset > 0 || res.size > offset {
 			return finalError{ErrChanged}
 		}
 		if v := versionOf(resp.Header, offset); v != "" && res.version != "" && v != res.version {
 			return finalError{ErrChanged}
 		}
-		if res.size = offset; offset == 0 {
+		res.size = offset
+		if offset == 0 {
 			res.version = emptyVersion
 		}
 		return nil

@@ -10,7 +10,8 @@ func (in *Input) readPipe(src io.Reader, r Range) (err error) {
 	if r.Offset > 0 || r.Version != "" {
 		return failure(in.Name, errNoOffset)
 	}
-	if in.r, err = in.pollable(src); in.r == nil {
+	in.r, err = in.pollable(src)
+	if in.r == nil {
 		in.r = &detachedReader{ctx: in.ctx, src: src}
 	}
 	return err

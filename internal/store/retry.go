@@ -98,7 +98,8 @@ func (r *resumingReader) Read(p []byte) (int, error) {
 }
 
 func (r *resumingReader) readBody(p []byte) (int, error) {
-	if hangUp := r.hangUp; !r.live {
+	if !r.live {
+		hangUp := r.hangUp
 		defer time.AfterFunc(stallLimit, func() { hangUp(errStalled) }).Stop()
 	}
 	return r.body.Read(p)

@@ -22,7 +22,8 @@ func (s *Store) openObject(in *Input, name string, r Range) error {
 	if err != nil {
 		return err
 	}
-	if in.Info, err = o.stat(in.ctx); err != nil {
+	in.Info, err = o.stat(in.ctx)
+	if err != nil {
 		return err
 	}
 	if r.Version != "" && r.Version != in.Version {

@@ -150,7 +150,8 @@ func (u *upload) send() {
 	if p.number > maxParts {
 		u.err = failure(u.name, errors.New("the output is too large for one object; split it with --shard or weir-cluster"))
 	}
-	if u.await(maxSending - 1); u.check() != nil {
+	u.await(maxSending - 1)
+	if u.check() != nil {
 		return
 	}
 	p.done = make(chan struct{})
@@ -161,7 +162,8 @@ func (u *upload) send() {
 			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: aws.Int32(int32(p.number)),
 			Body: io.NewSectionReader(p, 0, p.size), ContentLength: &p.size,
 		}, patient)
-		if p.err = err; err == nil {
+		p.err = err
+		if err == nil {
 			p.etag = out.ETag
 		}
 	}()

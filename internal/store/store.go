@@ -60,7 +60,8 @@ const (
 // KindOf tells what name is, by its form alone.
 func KindOf(name string) Kind {
 	scheme, _, found := strings.Cut(name, "://")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case name == "-":
 		return Stdin
 	case found && (scheme == "http" || scheme == "https"):
@@ -172,7 +173,8 @@ type Input struct {
 }
 
 func (in *Input) Read(p []byte) (n int, err error) {
-	if err = in.ctx.Err(); err == nil {
+	err = in.ctx.Err()
+	if err == nil {
 		n, err = in.r.Read(p)
 	}
 	if err != nil && in.ctx.Err() != nil {

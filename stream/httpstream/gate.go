@@ -63,7 +63,8 @@ func (g *gate) do(call func() error) error {
 func (g *gate) enter() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy = g.cutoff.IsZero(); g.busy && g.idle > 0 {
+	g.busy = g.cutoff.IsZero()
+	if g.busy && g.idle > 0 {
 		g.armed = g.setDeadline(time.Now().Add(g.idle)) == nil
 	}
 	return g.busy
@@ -94,7 +95,8 @@ func (g *gate) interrupt() {
 	if !g.cutoff.IsZero() {
 		return
 	}
-	if g.cutoff = time.Now().Add(grace); g.busy {
+	g.cutoff = time.Now().Add(grace)
+	if g.busy {
 		g.armed = g.setDeadline(g.cutoff) == nil
 	}
 }

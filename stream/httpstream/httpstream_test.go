@@ -47,7 +47,8 @@ func start(t *testing.T, http2 bool, o httpstream.Options, f exchange) *server {
 		s.results <- err
 	}))
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if s.EnableHTTP2 = http2; http2 {
+	s.EnableHTTP2 = http2
+	if http2 {
 		s.StartTLS()
 	} else {
 		s.Start()
@@ -146,7 +147,8 @@ func TestLargeBodiesComeBackExactly(t *testing.T) {
 				res := s.post(t, bytes.NewReader(want))
 				got, err := io.ReadAll(res.Body)
 				_ = res.Body.Close()
-				if err = errors.Join(err, <-s.results); err != nil || !bytes.Equal(got, want) {
+				err = errors.Join(err, <-s.results)
+				if err != nil || !bytes.Equal(got, want) {
 					t.Fatalf("whole %v: %d of %d bytes, %v", whole, len(got), len(want), err)
 				}
 				if whole && res.ContentLength != int64(len(want)) {

@@ -88,7 +88,8 @@ func (w *worker) Run(ctx context.Context, env *cli.Env, operands []string) (err 
 	if len(operands) > 0 {
 		return cli.Usagef("a worker takes no operands: programs come with their jobs")
 	}
-	if w.Identities, err = codec.ReadIdentities(w.options.Identities); err != nil {
+	w.Identities, err = codec.ReadIdentities(w.options.Identities)
+	if err != nil {
 		return fmt.Errorf("--identity: %w", err)
 	}
 	w.Cores, w.Stderr = w.options.Workers, env.Stderr

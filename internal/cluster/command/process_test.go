@@ -74,7 +74,8 @@ func start(t *testing.T, argv ...string) *process {
 	}()
 	t.Cleanup(func() {
 		kill()
-		if <-p.ended; t.Failed() || strings.Contains(p.stderr.String(), "DATA RACE") {
+		<-p.ended
+		if t.Failed() || strings.Contains(p.stderr.String(), "DATA RACE") {
 			t.Errorf("%q said:\n%s", argv, &p.stderr)
 		}
 	})

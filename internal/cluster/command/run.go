@@ -147,7 +147,8 @@ func (r *run) task(ctx context.Context) (t cluster.Task, err error) {
 	for _, v := range r.Positional {
 		t.Positional = append(t.Positional, string(value.AppendJSON(nil, v)))
 	}
-	if t.Recipients, err = codec.ReadRecipients(r.Recipients); err != nil {
+	t.Recipients, err = codec.ReadRecipients(r.Recipients)
+	if err != nil {
 		return t, fmt.Errorf("--encrypt-to: %w", err)
 	}
 	err = t.Check(ctx)

@@ -6,7 +6,8 @@ import "encoding/binary"
 // and leaves what is rare, or near the end of a buffer, to decodeOne.
 func (r *Reader) decodeCodes() error {
 	for r.state == inCodes {
-		if r.decodeCommon(); r.filled >= outputSize {
+		r.decodeCommon()
+		if r.filled >= outputSize {
 			return nil
 		}
 		if err := r.decodeOne(); err != nil {
@@ -69,7 +70,8 @@ func (r *Reader) decodeCommon() {
 			out++
 			bits >>= e.size()
 			have -= e.size()
-			if e = r.literals[bits&(1<<literalRoot-1)]; e&isLiteral != 0 {
+			e = r.literals[bits&(1<<literalRoot-1)]
+			if e&isLiteral != 0 {
 				r.out[out] = byte(e >> 16)
 				out++
 				bits >>= e.size()

@@ -49,7 +49,8 @@ func (c *code) fit(counts []uint32, limit int) {
 	var atDepth [maxCodeBits + 1]int
 	excess := -1 << limit // of code space, in codes of limit bits
 	for i := 2*n - 3; i >= 0; i-- {
-		if depth[i] = depth[parent[i]] + 1; i < n {
+		depth[i] = depth[parent[i]] + 1
+		if i < n {
 			d := min(int(depth[i]), limit)
 			atDepth[d]++
 			excess += 1 << (limit - d)

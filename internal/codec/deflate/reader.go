@@ -83,7 +83,8 @@ func (r *Reader) Read(p []byte) (n int, _ error) {
 		case r.state == atEnd:
 			return 0, io.EOF
 		case starved:
-			if starved, r.err = false, r.refill(); r.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
+			starved, r.err = false, r.refill()
+			if r.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
 				r.err = io.ErrUnexpectedEOF
 			}
 		default:
@@ -137,7 +138,8 @@ func (r *Reader) step() error {
 }
 
 func (r *Reader) endBlock() {
-	if r.state = atHeader; r.final {
+	r.state = atHeader
+	if r.final {
 		r.state = atEnd
 	}
 }

@@ -83,7 +83,8 @@ func (c *jsonCritic) token(text string, at int) (end int, fault string) {
 		if end >= len(text) {
 			return len(text) + 1, "Unfinished string"
 		}
-		if fault = stringFault(text[at+1 : end]); fault == "" {
+		fault = stringFault(text[at+1 : end])
+		if fault == "" {
 			fault = c.operand(true)
 		}
 		return end + 1, fault
@@ -92,7 +93,8 @@ func (c *jsonCritic) token(text string, at int) (end int, fault string) {
 	if n := strings.IndexAny(text[at:], space+marks+`"`); n >= 0 {
 		end = at + n
 	}
-	if fault = wordFault(text[at:end]); fault == "" {
+	fault = wordFault(text[at:end])
+	if fault == "" {
 		fault = c.operand(false)
 	}
 	if fault != "" {
@@ -182,7 +184,8 @@ func stringFault(s string) string {
 		if s[i] != '\\' {
 			continue
 		}
-		switch i++; {
+		i++
+		switch {
 		case strings.IndexByte(`"\/bfnrt`, s[i]) >= 0:
 		case s[i] != 'u':
 			return "Invalid escape"

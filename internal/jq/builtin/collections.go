@@ -115,7 +115,8 @@ func fromEntries(a *value.Arena, in value.Value, _ []value.Value) (value.Value, 
 		case value.KindNull:
 		case value.KindObject:
 			for _, name := range [...]string{"key", "Key", "name", "Name"} {
-				if key, _ = a.Get(entry, name); key.Truthy() {
+				key, _ = a.Get(entry, name)
+				if key.Truthy() {
 					break
 				}
 			}
@@ -164,7 +165,8 @@ func seekTruth(decisive bool) Func {
 func flatten(a *value.Arena, in value.Value, args []value.Value) (value.Value, error) {
 	levels := value.Int(-1) // never counts down to zero
 	if len(args) > 0 {
-		if levels = args[0]; a.Compare(levels, value.Int(0)) < 0 {
+		levels = args[0]
+		if a.Compare(levels, value.Int(0)) < 0 {
 			return fail("flatten depth must not be negative")
 		}
 	}

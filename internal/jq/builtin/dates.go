@@ -128,7 +128,8 @@ func fromDate(a *value.Arena, in value.Value, _ []value.Value) (value.Value, err
 		r.eat('T') && r.number(&r.hour, 0, 23, 2) && r.eat(':') && r.number(&r.minute, 0, 59, 2) && r.eat(':') && r.number(&r.second, 0, 61, 2)
 	r.month--
 	fraction := 0.0
-	if start := r.rest; ok && r.eat('.') {
+	start := r.rest
+	if ok && r.eat('.') {
 		digits := leadingDigits(r.rest)
 		fraction, _ = strconv.ParseFloat(start[:1+digits], 64)
 		ok, r.rest = digits > 0, r.rest[digits:]
@@ -152,7 +153,8 @@ func (f *timeFormatter) format(a *value.Arena, in value.Value, args []value.Valu
 	ok := false
 	switch {
 	case isNumber(in):
-		if t, ok = instant(in.Float(), f.zone); !ok {
+		t, ok = instant(in.Float(), f.zone)
+		if !ok {
 			return fail(outOfRange)
 		}
 	case isArray(in):
@@ -179,10 +181,12 @@ func (f *timeFormatter) format(a *value.Arena, in value.Value, args []value.Valu
 func layoutOf(format string) string {
 	layout := make([]byte, 0, len(format))
 	for i := 0; i < len(format); i++ {
-		if layout = append(layout, format[i]); format[i] != '%' || i+1 == len(format) {
+		layout = append(layout, format[i])
+		if format[i] != '%' || i+1 == len(format) {
 			continue
 		}
-		switch i++; {
+		i++
+		switch {
 		case strings.IndexByte("fv+:", format[i]) >= 0:
 			layout = append(layout, '%')
 		case (format[i] == 'E' || format[i] == 'O') && i+1 < len(format):

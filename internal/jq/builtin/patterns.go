@@ -79,7 +79,8 @@ func (p *patternSite) compile(key patternKey) error {
 	re := p.cache[key]
 	if re == nil {
 		var err error
-		if re, err = regex.Compile(key.pattern, key.flags); err != nil {
+		re, err = regex.Compile(key.pattern, key.flags)
+		if err != nil {
 			return value.Errorf("%v", err)
 		}
 		if p.cache == nil || len(p.cache) == maxPatterns {
@@ -151,7 +152,8 @@ func (p *patternSite) search(a *value.Arena, in, pattern, letters value.Value, f
 func (p *patternSite) searchAll(a *value.Arena, in, pattern, letters value.Value) (*matches, error) {
 	if letters.Kind() != value.KindNull {
 		var err error
-		if letters, err = a.Add(letters, value.String("g")); err != nil {
+		letters, err = a.Add(letters, value.String("g"))
+		if err != nil {
 			return new(matches), err
 		}
 	}

@@ -61,7 +61,8 @@ func (s *sorter) sort(a *value.Arena, in value.Value, args []value.Value) (value
 	}
 	slices.SortFunc(order, func(x, y ranked) int { return cmp.Or(a.Compare(x.key, y.key), x.place-y.place) })
 	result := a.Array(s.arrange(a, items, order))
-	if clear(order); len(order) <= maxScratch {
+	clear(order)
+	if len(order) <= maxScratch {
 		s.order = order[:0]
 	}
 	return result, nil

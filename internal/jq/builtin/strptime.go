@@ -156,7 +156,8 @@ func (r *dateReader) clockField(letter byte) bool {
 // complete works out the fields that follow from those that were read.
 func (r *dateReader) complete() {
 	if r.twelveHour {
-		if r.hour %= 12; r.afternoon {
+		r.hour %= 12
+		if r.afternoon {
 			r.hour += 12
 		}
 	}
@@ -190,7 +191,8 @@ func (r *dateReader) complete() {
 		r.weekday = int(date.Weekday())
 	}
 	if r.yearDay == unknownYearDay {
-		if r.yearDay = date.YearDay() - 1; date.Year() < r.year {
+		r.yearDay = date.YearDay() - 1
+		if date.Year() < r.year {
 			r.yearDay = -1
 		}
 	}

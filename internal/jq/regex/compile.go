@@ -176,7 +176,8 @@ func (c *compiler) repeat(n *node) {
 	}
 	for _, split := range splits {
 		in := &c.insts[split]
-		if in.alt = len(c.insts); n.lazy {
+		in.alt = len(c.insts)
+		if n.lazy {
 			in.next, in.alt = in.alt, in.next
 		}
 	}

@@ -42,7 +42,8 @@ func (p *parser) escape() *node {
 		return p.fail(`\` + p.rest[:1] + " is not supported")
 	}
 	// Digits name a group if they can; otherwise they are octal.
-	if start := p.rest; !p.at("0") {
+	if !p.at("0") {
+		start := p.rest
 		if group, ok := p.number(10, len(p.rest)); ok && (group <= 9 || group <= len(p.names)) {
 			return p.reference(strconv.Itoa(group))
 		}
@@ -76,7 +77,8 @@ func (p *parser) classEscape() class {
 		negate = negate != p.eat("^")
 		name, rest, closed := strings.Cut(p.rest, "}")
 		p.rest = rest
-		if c = propertyClass(name); c == nil || !closed {
+		c = propertyClass(name)
+		if c == nil || !closed {
 			p.fail("invalid character property name {" + name + "}")
 		}
 	}
@@ -117,7 +119,8 @@ func (p *parser) charEscape() rune {
 	// Numeric escapes are bytes, so a character beyond ASCII takes several.
 	encoded := []byte{b}
 	for ok && !utf8.FullRune(encoded) {
-		if ok = p.eat(`\`); ok {
+		ok = p.eat(`\`)
+		if ok {
 			b, ok = p.byteEscape()
 			encoded = append(encoded, b)
 		}
@@ -168,7 +171,8 @@ func (p *parser) brackets() class {
 		}
 		hi := lo
 		if len(p.rest) > 1 && !p.at("-]") && p.eat("-") {
-			if hi, many = p.member(); many != nil {
+			hi, many = p.member()
+			if many != nil {
 				p.fail("char-class value at end of range")
 			} else if hi < lo {
 				p.fail("empty range in char class")
@@ -176,7 +180,8 @@ func (p *parser) brackets() class {
 		}
 		c = append(c, span{lo, hi})
 	}
-	if c = c.tidy(); p.flags&IgnoreCase != 0 {
+	c = c.tidy()
+	if p.flags&IgnoreCase != 0 {
 		c = c.folded()
 	}
 	if negate {

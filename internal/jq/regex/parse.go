@@ -146,7 +146,8 @@ func (p *parser) skip() {
 			p.quoting = true
 		case p.eat("(?#"):
 			var closed bool
-			if _, p.rest, closed = strings.Cut(p.rest, ")"); !closed {
+			_, p.rest, closed = strings.Cut(p.rest, ")")
+			if !closed {
 				p.fail("end pattern in group")
 			}
 		case extended && p.at("#"):
@@ -210,7 +211,8 @@ func (p *parser) special(open string, subs ...*node) *node {
 
 func (p *parser) repeats(n *node) *node {
 	for depth := p.depth; ; depth++ {
-		if p.skip(); p.quoting {
+		p.skip()
+		if p.quoting {
 			return n
 		}
 		lo, hi, ok := p.count()
@@ -245,7 +247,8 @@ func (p *parser) count() (lo, hi int, ok bool) {
 		hi = lo
 		if ok && p.eat(",") {
 			var bounded bool
-			if hi, bounded = p.number(10, len(p.rest)); !bounded {
+			hi, bounded = p.number(10, len(p.rest))
+			if !bounded {
 				hi = unbounded
 			}
 		}
@@ -299,7 +302,8 @@ func (p *parser) group() *node {
 
 // body parses the inside of a group, under flags, and its closing parenthesis.
 func (p *parser) body(flags Flags) *node {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		return p.fail("parse depth limit over")
 	}
 	outer := p.flags
@@ -340,7 +344,8 @@ func (p *parser) name() string {
 func (p *parser) resolve(name string) int {
 	group, err := strconv.Atoi(name)
 	if err != nil {
-		if group = slices.Index(p.names, name) + 1; group == 0 {
+		group = slices.Index(p.names, name) + 1
+		if group == 0 {
 			p.fail("undefined name <" + name + "> reference")
 		}
 	} else if group < 0 {
@@ -390,7 +395,8 @@ func (p *parser) options() *node {
 		default:
 			return p.fail("undefined group option")
 		}
-		if flags &^= flag; on {
+		flags &^= flag
+		if on {
 			flags |= flag
 		}
 	}

@@ -116,7 +116,8 @@ func (re *Regexp) AppendMatches(dst []int, s string) ([]int, error) {
 		if !re.global {
 			break
 		}
-		if from = spans[1]; spans[0] == from {
+		from = spans[1]
+		if spans[0] == from {
 			from = after(s, from)
 		}
 	}

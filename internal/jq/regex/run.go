@@ -22,7 +22,8 @@ func (m *matcher) run(p *program, s string, at int) bool {
 		next := in.next
 		switch in.op {
 		case opMatch:
-			if m.slots[1] = at; m.accept() {
+			m.slots[1] = at
+			if m.accept() {
 				return true
 			}
 			at = -1
@@ -65,8 +66,10 @@ func (m *matcher) run(p *program, s string, at int) bool {
 			}
 		}
 		m.steps--
-		if pc = next; at < 0 {
-			if pc, at = m.back(p, s); at < 0 {
+		pc = next
+		if at < 0 {
+			pc, at = m.back(p, s)
+			if at < 0 {
 				return false
 			}
 		}
@@ -90,7 +93,8 @@ func (m *matcher) back(p *program, s string) (pc, at int) {
 			}
 		case opLazyRun:
 			if at := in.chars.step(s, f.at); at >= 0 {
-				if at = m.takeLazyRun(in, f.pc, s, at); at >= 0 {
+				at = m.takeLazyRun(in, f.pc, s, at)
+				if at >= 0 {
 					return in.next, at
 				}
 			}
@@ -133,7 +137,8 @@ func (m *matcher) takeRun(in *inst, pc int, s string, at int) int {
 func (m *matcher) takeLazyRun(in *inst, pc int, s string, at int) int {
 	for at < len(s) && !in.follow.has(s[at]) {
 		m.steps--
-		if at = in.chars.step(s, at); at < 0 {
+		at = in.chars.step(s, at)
+		if at < 0 {
 			return -1
 		}
 	}

@@ -74,7 +74,8 @@ func (m *matcher) find(s string, from int) ([]int, error) {
 		return nil, nil
 	}
 	m.from, m.steps = from, 2*m.size*(len(s)-from+16)
-	if spans := m.search(m.quick, s); m.steps >= 0 {
+	spans := m.search(m.quick, s)
+	if m.steps >= 0 {
 		return spans, nil
 	}
 	return m.findThoroughly(s, from)

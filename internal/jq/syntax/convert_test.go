@@ -51,7 +51,8 @@ func TestTreeHasNoNewFields(t *testing.T) {
 			visit(field.Type)
 		}
 	}
-	if visit(reflect.TypeFor[gojq.Query]()); !maps.Equal(got, want) {
+	visit(reflect.TypeFor[gojq.Query]())
+	if !maps.Equal(got, want) {
 		t.Errorf("gojq's tree has changed:\n got %v\nwant %v", got, want)
 	}
 }

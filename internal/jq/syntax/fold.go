@@ -16,7 +16,8 @@ func allConstant(nodes []*Node) bool {
 func array(body *Node) *Node {
 	var parts []*Node
 	if body != nil {
-		if parts = []*Node{body}; body.Op == Comma {
+		parts = []*Node{body}
+		if body.Op == Comma {
 			parts = body.Args
 		}
 	}

@@ -77,7 +77,8 @@ func (c *converter) define(self *scope, params []string, body func(*scope) *Node
 			s = s.with(name, param)
 			continue
 		}
-		if s = s.with(signature(strings.TrimPrefix(name, "$"), 0), param); name[0] == '$' {
+		s = s.with(signature(strings.TrimPrefix(name, "$"), 0), param)
+		if name[0] == '$' {
 			s = s.with(name, &Symbol{Name: name})
 			vars, stores = append(vars, s.symbol), append(stores, store(s.symbol, &Node{Op: Call, Symbol: param}))
 		}

@@ -45,7 +45,8 @@ func take[T any](a *Arena, s *slab[T], n int) []T {
 }
 
 func takeOne[T any](a *Arena, s *slab[T]) *T {
-	if a.used = true; s.used < len(s.room) {
+	a.used = true
+	if s.used < len(s.room) {
 		s.used++
 		return &s.room[s.used-1]
 	}
@@ -73,7 +74,8 @@ func (a *Arena) Mark() Mark {
 
 // Reset ends the life of every value made in a.
 func (a *Arena) Reset() {
-	if a.life, a.releasedTo = a.life+1, 0; a.used {
+	a.life, a.releasedTo = a.life+1, 0
+	if a.used {
 		a.empty()
 	}
 }

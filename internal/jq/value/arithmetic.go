@@ -202,7 +202,8 @@ func (a *Arena) Remainder(x, y Value) (Value, error) {
 
 // truncated returns the integer part of a number, or the nearest int64 to it.
 func (v Value) truncated() int64 {
-	if v = v.parsed(); v.t&integer != 0 {
+	v = v.parsed()
+	if v.t&integer != 0 {
 		return int64(v.n)
 	}
 	return clamp(v.float())

@@ -90,7 +90,8 @@ func (a *Arena) Object(members []Member) Value {
 func (o *object) find(key string) int {
 	if len(o.members) > longObject {
 		if o.index == nil {
-			if o.searches++; o.searches > 4 {
+			o.searches++
+			if o.searches > 4 {
 				o.buildIndex()
 			}
 		}
@@ -232,7 +233,8 @@ func (v Value) Children() *Cursor {
 }
 
 func (c *Cursor) start(v Value) {
-	switch c.of = v; {
+	c.of = v
+	switch {
 	case v.t&encoded != 0:
 		c.next, c.end = int(v.n)+1, int(v.n)+int(v.entry().Span)
 	case v.rank() == tagArray:
@@ -244,10 +246,12 @@ func (c *Cursor) start(v Value) {
 
 // Next moves to the next child and reports whether there is one.
 func (c *Cursor) Next() bool {
-	if c.at = c.next; c.at >= c.end {
+	c.at = c.next
+	if c.at >= c.end {
 		return false
 	}
-	if c.next++; c.of.t&encoded != 0 {
+	c.next++
+	if c.of.t&encoded != 0 {
 		c.next += int(c.of.doc().Tape[c.at].Span) - 1
 	}
 	return true

@@ -189,7 +189,8 @@ func appendFraction(dst []byte, f float64) []byte {
 	} else {
 		whole := count - places
 		le.PutUint64(out[i:], first)
-		if le.PutUint64(out[i+8:], second); whole >= 8 {
+		le.PutUint64(out[i+8:], second)
+		if whole >= 8 {
 			first, second, third = second, third, 0
 		}
 		down := whole % 8 * 8

@@ -18,7 +18,8 @@ func (a *Arena) Update(v Value, path []Value, f func(Value) (Value, error)) (Val
 	case len(path) > MaxDepth:
 		err = Errorf("Path too deep")
 	default:
-		if x, err = a.updateChild(v, path, f); v.rank() != tagNull {
+		x, err = a.updateChild(v, path, f)
+		if v.rank() != tagNull {
 			v = x
 		}
 	}
@@ -137,7 +138,8 @@ func (a *Arena) delete(v Value, paths [][]Value, common int) (Value, error) {
 			n++
 		}
 		group := paths[:n]
-		if paths = paths[n:]; len(group[0]) == common+1 {
+		paths = paths[n:]
+		if len(group[0]) == common+1 {
 			doomed = append(doomed, key)
 			continue
 		}
@@ -185,7 +187,8 @@ func (a *Arena) deleteElements(v Value, keys []Value) (Value, error) {
 			}
 		case tagObject:
 			var err error
-			if from, to, err = a.bounds(key, len(l.items)); err != nil {
+			from, to, err = a.bounds(key, len(l.items))
+			if err != nil {
 				return v, err
 			}
 		default:

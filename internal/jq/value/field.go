@@ -106,7 +106,8 @@ func (f *Field) locate(v Value) (place uint32, known bool) {
 			return uint32(v.n) + f.hint, true
 		}
 	}
-	if place, known = f.arena.memberOnTape(v, f.name); place > 0 && d.Tape[place].Flags&scan.KeyEscaped == 0 {
+	place, known = f.arena.memberOnTape(v, f.name)
+	if place > 0 && d.Tape[place].Flags&scan.KeyEscaped == 0 {
 		f.hint, f.depth, f.traits = place-uint32(v.n), v.entry().Depth, traitsOf(&d.Tape[place])&keyTraits
 		f.offset = uintptr(f.hint) * unsafe.Sizeof(scan.Entry{})
 	}
@@ -140,7 +141,8 @@ func (f *Field) search(v Value) (Value, error) {
 	}
 	o := v.unflattened()
 	if i := int(f.place); i >= len(o.members) || o.members[i].Key != f.name || o.members[i].Value.t == tagOther {
-		if i = o.find(f.name); i < 0 {
+		i = o.find(f.name)
+		if i < 0 {
 			return Value{}, nil
 		}
 		f.place = uint32(i)

@@ -74,7 +74,8 @@ func (p *printer) value(v Value, depth int) {
 		p.newline(depth + 1)
 		if v.rank() == tagObject {
 			p.scalar(String(c.Key(&p.arena)), keyColor)
-			if p.punctuate(v, ':'); p.spaced() {
+			p.punctuate(v, ':')
+			if p.spaced() {
 				p.out = append(p.out, ' ')
 			}
 		}
@@ -109,7 +110,8 @@ func (p *printer) punctuate(container Value, marks ...byte) {
 func (p *printer) scalar(v Value, color tag) {
 	p.startColor(color)
 	start := len(p.out)
-	if p.out = AppendJSON(p.out, v); p.ASCII && RuneCount(viewOf(p.out[start:])) < len(p.out)-start {
+	p.out = AppendJSON(p.out, v)
+	if p.ASCII && RuneCount(viewOf(p.out[start:])) < len(p.out)-start {
 		p.out = appendASCII(p.out[:start], string(p.out[start:]))
 	}
 	p.endColor()
@@ -117,7 +119,8 @@ func (p *printer) scalar(v Value, color tag) {
 
 func appendASCII(dst []byte, text string) []byte {
 	for _, r := range text {
-		switch high, low := utf16.EncodeRune(r); {
+		high, low := utf16.EncodeRune(r)
+		switch {
 		case r < utf8.RuneSelf:
 			dst = append(dst, byte(r))
 		case r > 0xffff:

@@ -23,7 +23,8 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 		if v.rank() != tagNumber {
 			return a.stepThrough(v, steps)
 		}
-		if v = v.parsed(); v.t&integer != 0 && steps[0].Operator == '+' {
+		v = v.parsed()
+		if v.t&integer != 0 && steps[0].Operator == '+' {
 			return a.stepThrough(v, steps) // the sum of integers is one
 		}
 		x := v.float()
@@ -50,7 +51,8 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 
 func (a *Arena) stepThrough(v Value, steps []Step) (_ Value, err error) {
 	for i := 0; i < len(steps) && err == nil; i++ {
-		switch y := steps[i].Operand; steps[i].Operator {
+		y := steps[i].Operand
+		switch steps[i].Operator {
 		case '+':
 			v, err = a.Extend(v, y)
 		case '-':

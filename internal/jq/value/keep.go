@@ -64,7 +64,8 @@ func staysOnTape(v Value) bool {
 			continue
 		}
 		for c, children := i+1, 0; c < i+span; c += int(tape[c].Span) {
-			if children++; children > longWalk {
+			children++
+			if children > longWalk {
 				return false
 			}
 		}

@@ -34,7 +34,8 @@ func Numeral(text string) (Value, bool) {
 	whole, fraction := rest[:len(rest)-len(exponent)], ""
 	if after, ok := strings.CutPrefix(exponent, "."); ok {
 		fraction, exponent = exponent, afterDigits(after)
-		if fraction = fraction[:len(fraction)-len(exponent)]; fraction == "." {
+		fraction = fraction[:len(fraction)-len(exponent)]
+		if fraction == "." {
 			fraction = ""
 		}
 	}
@@ -52,7 +53,8 @@ func isExponent(s string) bool {
 	if len(s) < 2 || s[0]|0x20 != 'e' {
 		return false
 	}
-	if s = s[1:]; s[0] == '+' || s[0] == '-' {
+	s = s[1:]
+	if s[0] == '+' || s[0] == '-' {
 		s = s[1:]
 	}
 	return s != "" && afterDigits(s) == ""
@@ -105,7 +107,8 @@ func (v Value) IsInf() bool {
 
 // Int returns v, which must be a number, if it is an integer that is known exactly.
 func (v Value) Int() (int64, bool) {
-	if v = v.parsed(); v.t&integer != 0 {
+	v = v.parsed()
+	if v.t&integer != 0 {
 		return int64(v.n), true
 	}
 	f := v.float()
@@ -169,14 +172,16 @@ scan:
 			scale += exponent
 			break scan
 		case c != '0' || len(digits) > 0:
-			if digits = append(digits, c); whole {
+			digits = append(digits, c)
+			if whole {
 				scale++
 			}
 		case !whole:
 			scale--
 		}
 	}
-	if digits = digits[:len(strings.TrimRight(viewOf(digits), "0"))]; len(digits) == 0 {
+	digits = digits[:len(strings.TrimRight(viewOf(digits), "0"))]
+	if len(digits) == 0 {
 		sign = 0
 	}
 	return sign, scale, digits

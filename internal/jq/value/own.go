@@ -121,10 +121,12 @@ func (a *Arena) put(o *object, i int, key string, x Value) {
 	if o.state&onHeap != 0 {
 		key = strings.Clone(key)
 	}
-	if i = len(o.members); i == cap(o.members) {
+	i = len(o.members)
+	if i == cap(o.members) {
 		a.growMembers(o)
 	}
-	if o.members = o.members[:i+1]; o.index != nil {
+	o.members = o.members[:i+1]
+	if o.index != nil {
 		o.index[key] = i
 	}
 	o.members[i].set(key, o.admit(Value{}, x), false)
@@ -149,7 +151,8 @@ func (o *object) remove(i int) {
 		delete(o.index, o.members[i].Key)
 	}
 	o.members[i].set("", hole, false)
-	if o.holes++; int(o.holes) > len(o.members)/2 {
+	o.holes++
+	if int(o.holes) > len(o.members)/2 {
 		o.closeHoles()
 	}
 }

@@ -35,7 +35,8 @@ func (a *Arena) Parse(text string) (Value, error) {
 	case err != nil:
 		return Value{}, err
 	}
-	if err = p.Scan(&p.second); err == nil || len(p.first.Records) > 1 {
+	err = p.Scan(&p.second)
+	if err == nil || len(p.first.Records) > 1 {
 		return Value{}, ErrManyValues
 	} else if !errors.Is(err, io.EOF) {
 		return Value{}, err

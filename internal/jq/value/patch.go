@@ -61,7 +61,8 @@ func (a *Arena) slot(o *object, key string, f *Field) int {
 	}
 	var place uint32
 	var patchable bool
-	switch i = len(o.members); {
+	i = len(o.members)
+	switch {
 	case i >= maxPatches: // holes count, or setting a deleted key again and again would pile them up
 	case !look:
 		return -1
@@ -137,7 +138,8 @@ func copyAround(dst []byte, v Value, patches []Member, depth int) []byte {
 	from := object.Start
 	for i := range patches {
 		m := &patches[i]
-		if e := &d.Tape[m.place]; m.Value.t == tagOther {
+		e := &d.Tape[m.place]
+		if m.Value.t == tagOther {
 			dst, from = append(dst, d.Text[from:e.Start-e.KeyBack-1]...), e.End+1
 		} else {
 			dst, from = appendJSON(append(dst, d.Text[from:e.Start]...), m.Value, depth), e.End

@@ -13,7 +13,8 @@ func TestDeletedKeysDoNotPileUp(t *testing.T) {
 		for range 100 {
 			v = a.Set(v, key, Int(0))
 			o := v.unflattened()
-			if o.remove(a.slot(o, key, nil)); len(o.members) > maxPatches {
+			o.remove(a.slot(o, key, nil))
+			if len(o.members) > maxPatches {
 				t.Fatalf("%s: %d members", key, len(o.members))
 			}
 		}

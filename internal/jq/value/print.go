@@ -48,7 +48,8 @@ func appendJSON(dst []byte, v Value, depth int) []byte {
 func appendObject(dst []byte, o *object, depth int) []byte {
 	dst = append(dst, '{')
 	for members := o.live(); len(members) > 0; {
-		if dst, members = appendShortMembers(dst, members); len(members) == 0 {
+		dst, members = appendShortMembers(dst, members)
+		if len(members) == 0 {
 			break
 		}
 		m := &members[0]
@@ -84,11 +85,13 @@ func closeWith(dst []byte, bracket byte) []byte {
 // appendChildren prints the children of such a container from one place to another, each with a comma after it.
 func appendChildren(dst []byte, d *scan.Doc, of scan.Kind, from, end uint32) []byte {
 	for i := from; i < end; i += d.Tape[i].Span {
-		if dst, i = appendShortChildren(dst, d, i, end); i == end {
+		dst, i = appendShortChildren(dst, d, i, end)
+		if i == end {
 			break
 		}
 		e := &d.Tape[i]
-		switch key := e.Start - e.KeyBack; {
+		key := e.Start - e.KeyBack
+		switch {
 		case e.Flags&scan.KeyEscaped != 0:
 			dst = append(appendRespelled(dst, d.Key(e)), ':')
 		case of == scan.Object:
@@ -111,7 +114,8 @@ func appendQuoted(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for {
 		n := scan.Plain(Bytes(s))
-		if dst = append(dst, s[:n]...); n == len(s) {
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
 			return append(dst, '"')
 		}
 		dst, s = appendCharacter(dst, rune(s[n])), s[n+1:]
@@ -123,7 +127,8 @@ func appendRespelled(dst, s []byte) []byte {
 	dst = append(dst, '"')
 	for {
 		n := scan.Plain(s)
-		if dst = append(dst, s[:n]...); n == len(s) {
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
 			return append(dst, '"')
 		}
 		r, rest := rune(s[n]), s[n+1:]

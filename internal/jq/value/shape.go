@@ -23,7 +23,8 @@ func (a *Arena) Builder(keys []string, values []func(Value) (Value, error)) func
 	s := &shape{arena: a, values: values, life: -1, marks: math.MaxInt}
 	s.first = object{shaped: true, members: make([]Member, len(keys))}
 	for i, key := range keys {
-		if s.first.members[i].Key = key; key != "" && scan.Plain(Bytes(key)) == len(key) {
+		s.first.members[i].Key = key
+		if key != "" && scan.Plain(Bytes(key)) == len(key) {
 			s.first.members[i].set((`"` + key + `":`)[1:1+len(key)], Value{}, true)
 		}
 	}

@@ -120,7 +120,8 @@ func runeOffset(s string, n int) int {
 	}
 	for ; i < len(s); i++ {
 		if utf8.RuneStart(s[i]) {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				break
 			}
 		}

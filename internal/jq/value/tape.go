@@ -83,8 +83,11 @@ func (a *Arena) recall(v Value) bool {
 	known := i >= 0
 	if known {
 		found = a.long[i]
-	} else if i = min(len(a.long), remembered-1); i == len(a.long) {
+	} else if len(a.long) < remembered {
+		i = len(a.long)
 		a.long, a.used = append(a.long, found), true
+	} else {
+		i = remembered - 1
 	}
 	copy(a.long[1:], a.long[:i])
 	a.long[0] = found
@@ -131,7 +134,8 @@ func (a *Arena) memberOnTape(v Value, key string) (place uint32, known bool) {
 
 // expandOnce is expand for a long container that may be looked into many times.
 func (a *Arena) expandOnce(v Value) Value {
-	if a.recall(v); a.long[0].expanded.p == nil {
+	a.recall(v)
+	if a.long[0].expanded.p == nil {
 		a.long[0].expanded = a.expand(v, 0)
 	}
 	return a.long[0].expanded

@@ -15,6 +15,9 @@ const queuedOutputs = 4
 //
 // The error is that of the earliest item to fail, and comes after the results of
 // all items before it. The context given to f is cancelled when the stream stops.
+//
+// To limit the rate of the calls, have f call [Pacer.Wait]. A [Throttle] before
+// this stage does not do that, since items queue between the two.
 func ParallelMap[A, B any](s Stream[A], workers int, f func(context.Context, A) (B, error)) Stream[B] {
 	require(workers > 0, "ParallelMap: no workers")
 	work := func(ctx context.Context, item A, emit func(B) error) error {

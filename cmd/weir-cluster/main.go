@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/weir-streams/weir/internal/cluster/command"
+	_ "github.com/weir-streams/weir/s3"
 )
 
 func main() { os.Exit(command.Cluster().Main(os.Args[1:])) }

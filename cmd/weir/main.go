@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/weir-streams/weir/internal/cli"
+	_ "github.com/weir-streams/weir/s3"
 )
 
 func main() { os.Exit(cli.Weir().Main(os.Args[1:])) }

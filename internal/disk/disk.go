@@ -33,6 +33,7 @@ type FS interface {
 // A File is an open file of an FS. Its methods are those of os.File.
 type File interface {
 	io.WriteSeeker
+	io.ReaderAt
 	io.Closer
 	Stat() (fs.FileInfo, error)
 	Truncate(size int64) error
@@ -42,11 +43,14 @@ type File interface {
 }
 
 // OS is the real file system.
-type OS struct{}
+type OS struct {
+	// Warn, if set, is told when a file cannot be locked because its file system has no locks.
+	Warn func(message string)
+}
 
 // OpenLocked implements FS.
-func (OS) OpenLocked(name string, create bool, perm fs.FileMode) (File, error) {
-	f, err := openLocked(name, create, perm)
+func (o OS) OpenLocked(name string, create bool, perm fs.FileMode) (File, error) {
+	f, err := openLocked(name, create, perm, o.Warn)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +99,13 @@ func RollForward(fsys FS, name string) error {
 	if err != nil || t.InPlace {
 		return err
 	}
-	f, _, err := lockPart(fsys, t, false)
+	f, info, err := lockPart(fsys, t, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fsys.SyncDir(filepath.Dir(t.Path))
 	} else if err != nil {
 		return err
 	}
-	p := &Part{fsys: fsys, target: t, file: f, out: f}
+	p := &Part{fsys: fsys, target: t, file: f, opened: info, out: f}
 	defer p.Close() //nolint:errcheck // nothing was written
 	if err := p.Rename(); err != nil {
 		return err

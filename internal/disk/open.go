@@ -52,7 +52,7 @@ func open(ctx context.Context, fsys FS, name string, keep bool) (*Part, error) {
 			return nil, err
 		}
 		if !existed || keep && private(info) {
-			return &Part{fsys: fsys, target: t, file: f, out: f, existed: existed, size: info.Size()}, nil
+			return &Part{fsys: fsys, target: t, file: f, opened: info, out: f, existed: existed, size: info.Size()}, nil
 		}
 		// A leftover is unlinked, not truncated: it may have other hard links,
 		// another owner or a wider mode.

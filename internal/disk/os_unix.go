@@ -7,13 +7,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-func openLocked(name string, create bool, perm fs.FileMode) (*os.File, error) {
+func openLocked(name string, create bool, perm fs.FileMode, warn func(string)) (*os.File, error) {
 	flag := os.O_RDWR | unix.O_NOFOLLOW
 	if create {
 		flag |= os.O_CREATE | os.O_EXCL
@@ -22,14 +23,26 @@ func openLocked(name string, create bool, perm fs.FileMode) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := checkLock(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), name, warn); err != nil {
 		_ = f.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, ErrLocked
-		}
-		return nil, os.NewSyscallError("lock", err)
+		return nil, err
 	}
 	return f, nil
+}
+
+// checkLock judges the result of flock. Lustre may be mounted without it, and some NFS has none.
+func checkLock(err error, name string, warn func(string)) error {
+	switch {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		return ErrLocked
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, unix.ENOLCK):
+		if warn != nil {
+			warn("the file system of " + filepath.Dir(name) + " has no locks, so make sure that no other run writes the same output")
+		}
+		return nil
+	default:
+		return os.NewSyscallError("lock", err)
+	}
 }
 
 func syncDir(dir string) error {

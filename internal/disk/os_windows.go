@@ -11,7 +11,7 @@ import (
 
 // openLocked locks by refusing to share writing. It shares deleting, which
 // os.OpenFile does not, so that the file can be renamed while it is locked.
-func openLocked(name string, create bool, _ fs.FileMode) (*os.File, error) {
+func openLocked(name string, create bool, _ fs.FileMode, _ func(string)) (*os.File, error) {
 	path, err := windows.UTF16PtrFromString(name)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +19,7 @@ type Part struct {
 	fsys   FS
 	target Target
 	file   File           // nil when in place
+	opened fs.FileInfo    // of file
 	out    io.WriteCloser // file, or the target itself
 	size   int64
 	err    error
@@ -43,6 +45,14 @@ func (p *Part) Write(b []byte) (int, error) {
 	p.size += int64(n)
 	p.prepared = false
 	return n, p.note(err)
+}
+
+// ReadAt reads the part through its own descriptor: on CIFS no other can read a locked file.
+func (p *Part) ReadAt(b []byte, offset int64) (int, error) {
+	if p.file == nil {
+		return 0, p.target.fail(errors.ErrUnsupported)
+	}
+	return p.file.ReadAt(b, offset)
 }
 
 // Truncate cuts the part to size bytes, from where Write continues. It is an
@@ -95,11 +105,22 @@ func (p *Part) Rename() error {
 	if err := p.Prepare(); err != nil || p.file == nil || p.renamed {
 		return err
 	}
+	if !p.hasItsName() {
+		return p.note(errPartTaken)
+	}
 	if err := p.fsys.Rename(p.target.PartPath(), p.target.Path); err != nil {
 		return p.note(err)
 	}
 	p.renamed = true
 	return nil
+}
+
+var errPartTaken = errors.New("its part was removed or replaced during the run")
+
+// hasItsName guards a file system without locks, where another run may have put its own part there.
+func (p *Part) hasItsName() bool {
+	named, err := os.Lstat(p.target.PartPath())
+	return err == nil && os.SameFile(p.opened, named)
 }
 
 // SyncDir makes the part's name, or its Rename, durable.
@@ -127,8 +148,8 @@ func (p *Part) Commit() error {
 // Commit, Abort or Close it does nothing.
 func (p *Part) Abort() error {
 	var err error
-	if p.file != nil && !p.closed && !p.renamed {
-		err = p.fsys.Remove(p.target.PartPath()) // under the lock, so it is still ours
+	if p.file != nil && !p.closed && !p.renamed && p.hasItsName() {
+		err = p.fsys.Remove(p.target.PartPath())
 	}
 	_ = p.Close() // the bytes no longer matter
 	return err

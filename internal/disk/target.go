@@ -42,6 +42,9 @@ func Resolve(name string) (Target, error) {
 	t.old = old
 	t.InPlace = old != nil && !old.Mode().IsRegular()
 	if err := t.follow(); err != nil {
+		if errors.Is(err, fs.ErrNotExist) && !t.InPlace {
+			return t, t.fail(missingFolder(folderOf(t)))
+		}
 		if !t.InPlace {
 			return t, t.fail(err)
 		}
@@ -49,6 +52,19 @@ func Resolve(name string) (Target, error) {
 	}
 	return t, nil
 }
+
+// folderOf is the folder of the name as it was given or, if that is a link, of where it leads.
+func folderOf(t Target) string {
+	if link, err := os.Readlink(t.Path); err == nil {
+		return filepath.Dir(link)
+	}
+	return filepath.Dir(t.name)
+}
+
+type missingFolder string
+
+func (dir missingFolder) Error() string { return "the folder " + string(dir) + " does not exist" }
+func (missingFolder) Unwrap() error     { return fs.ErrNotExist }
 
 // follow sets Path. Unlike filepath.EvalSymlinks it accepts a last link that
 // dangles, and stops at a descriptor: when /dev/stdout leads to a file, the

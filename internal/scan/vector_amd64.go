@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg scan
+//go:generate env GOWORK=off go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg scan
 
 // vectorBytes is the width of the widest usable vectors, or 0. Only tests change it.
 var vectorBytes = func() int {

@@ -8,8 +8,6 @@ import (
 	"os"
 )
 
-var errNoOffset = errors.New("it can be read only from its start")
-
 func statFile(name string) (Info, error) {
 	fi, err := os.Stat(name)
 	if err != nil {

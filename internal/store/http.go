@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,34 +10,33 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
-)
 
-// firstAttempts is low because a first request that fails is often a mistyped URL.
-const firstAttempts = 3
+	"github.com/weir-streams/weir/internal/store/remote"
+)
 
 // emptyVersion pins a resource of no bytes, for which servers give no range and often no validator.
 const emptyVersion = "\tempty"
 
-var errNoResume = errors.New("the server cannot resume: it does not serve ranges with an ETag or Last-Modified")
+var errNoResume = errors.New("the server cannot resume: it does not serve ranges with an ETag, or with a Last-Modified that is over a second old")
 
 func (s *Store) webClient() *http.Client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.web == nil {
-		t := &http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			TLSHandshakeTimeout:   30 * time.Second,
-			ResponseHeaderTimeout: 5 * time.Minute,
-			IdleConnTimeout:       time.Minute,
-			ForceAttemptHTTP2:     true,
-			DisableCompression:    true, // offsets count stored bytes, and codec unzips them, once
+		s.webTransport = &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			IdleConnTimeout:     time.Minute,
+			MaxIdleConnsPerHost: 64,
+			ForceAttemptHTTP2:   true,
+			// Without pings, a stalled request would be tried again on the same dead connection.
+			HTTP2:              &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: time.Minute},
+			DisableCompression: true, // offsets count stored bytes, and codec unzips them, once
 		}
-		s.web = &http.Client{Transport: t, CheckRedirect: s.redirect}
-		s.transport = append(s.transport, t)
+		s.web = &http.Client{Transport: &remote.Transport{Base: s.webTransport}, CheckRedirect: s.redirect}
 	}
 	return s.web
 }
@@ -47,7 +45,10 @@ func (s *Store) webClient() *http.Client {
 // that it knows, and would pass even those to a subdomain or another port.
 func (s *Store) redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
-		return finalError{errors.New("too many redirects")}
+		return remote.Final(errors.New("too many redirects"))
+	}
+	if KindOf(next.URL.String()) != HTTP {
+		return remote.Final(errors.New("the server redirects to a URL that is not http(s)://"))
 	}
 	next.Header.Del("Referer") // it holds the query
 	first := via[0].URL
@@ -94,39 +95,39 @@ func (s *Store) openURL(in *Input, name string, r Range) error {
 	if r.Length > 0 {
 		res.end = r.Offset + r.Length
 	}
-	reader := &resumingReader{ctx: in.ctx, name: name, offset: r.Offset}
-	reader.request = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+	reader := &remote.Reader{Context: in.ctx, Label: Display(name), Offset: r.Offset}
+	reader.Request = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		body, err := res.request(ctx, offset)
-		reader.end = res.limit() // any response may be the first to tell the size
+		reader.End = res.limit() // any response may be the first to tell the size
 		return body, err
 	}
-	if err := reader.connect(firstAttempts); err != nil {
+	if err := reader.Connect(); err != nil {
 		return failure(name, err)
 	}
-	reader.live = res.version == ""
 	in.Info = Info{Name: name, Size: res.size}
 	if res.ranges || r.Version != "" || res.size == 0 {
 		in.Version = res.version
 	}
-	in.r, in.cleanup = reader, append(in.cleanup, reader.close)
+	in.r, in.cleanup = reader, append(in.cleanup, reader.Close)
 	return nil
 }
 
 func (res *resource) request(ctx context.Context, offset int64) (io.ReadCloser, error) {
 	if res.started && offset > 0 && res.version == "" {
-		return nil, finalError{fmt.Errorf("the connection was lost, and %w", errNoResume)}
+		return nil, remote.Final(fmt.Errorf("the connection was lost, and %w", errNoResume))
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, res.url, nil)
 	if err != nil || req.URL.Host == "" {
-		return nil, finalError{errors.New("not a valid URL")} // err would quote it
+		return nil, remote.Final(errors.New("not a valid URL")) // err would quote it
 	}
 	req.Header.Set("User-Agent", "weir")
+	remote.AskForStoredBytes(req.Header)
 	for key, values := range res.store.Header {
 		req.Header[http.CanonicalHeaderKey(key)] = values
 	}
 	req.Host = req.Header.Get("Host")
 	if offset > 0 || res.end >= 0 {
-		req.Header.Set("Range", byteRange(offset, res.end))
+		req.Header.Set("Range", remote.ByteRange(offset, res.end))
 		if validator, _, _ := strings.Cut(res.version, "\t"); validator != "" {
 			req.Header.Set("If-Range", validator)
 		}
@@ -143,6 +144,11 @@ func (res *resource) request(ctx context.Context, offset int64) (io.ReadCloser, 
 		_ = resp.Body.Close()
 		return http.NoBody, nil
 	}
+	if res.version == "" && res.size < 0 {
+		remote.SetStallLimit(resp, 0) // a live feed, which may be silent for any time
+	} else if res.version == "" {
+		remote.SetStallLimit(resp, remote.LongestStall) // no second request is possible
+	}
 	return resp.Body, nil
 }
 
@@ -153,15 +159,15 @@ func (res *resource) accept(resp *http.Response, offset int64) error {
 	switch resp.StatusCode {
 	case http.StatusOK, http.StatusNonAuthoritativeInfo, http.StatusNoContent:
 	case http.StatusPartialContent:
-		start, size = parseContentRange(resp.Header.Get("Content-Range"))
+		start, size = remote.ParseContentRange(resp.Header.Get("Content-Range"))
 	case http.StatusRequestedRangeNotSatisfiable:
 		// Fine if everything has been read. This answer need not carry a validator.
-		_, size = parseContentRange(resp.Header.Get("Content-Range"))
+		_, size = remote.ParseContentRange(resp.Header.Get("Content-Range"))
 		if size != offset && offset > 0 || res.size > offset {
-			return finalError{ErrChanged}
+			return remote.Final(ErrChanged)
 		}
 		if v := versionOf(resp.Header, offset); v != "" && res.version != "" && v != res.version {
-			return finalError{ErrChanged}
+			return remote.Final(ErrChanged)
 		}
 		res.size = offset
 		if offset == 0 {
@@ -169,14 +175,17 @@ func (res *resource) accept(resp *http.Response, offset int64) error {
 		}
 		return nil
 	default:
-		return statusError(resp.StatusCode)
+		return statusError(resp)
+	}
+	if err := remote.CheckCoding(resp.Header.Get("Content-Encoding")); err != nil {
+		return err
 	}
 	version := versionOf(resp.Header, size)
 	switch {
 	case res.version != "" && version != res.version, res.size >= 0 && size >= 0 && size != res.size:
-		return finalError{ErrChanged}
+		return remote.Final(ErrChanged)
 	case start != offset:
-		return finalError{errNoResume}
+		return remote.Final(errNoResume)
 	}
 	res.started, res.version, res.size = true, version, max(res.size, size)
 	res.partial = resp.StatusCode == http.StatusPartialContent
@@ -194,45 +203,31 @@ func versionOf(h http.Header, size int64) string {
 		return emptyVersion
 	case etag != "" && !strings.HasPrefix(etag, "W/"):
 		return etag
-	case date != "" && size >= 0:
+	case size >= 0 && dateIsStrong(h):
 		return fmt.Sprintf("%s\t%d %s", date, size, etag)
 	default:
 		return ""
 	}
 }
 
-// byteRange is the Range header for offset up to end, which may be -1.
-func byteRange(offset, end int64) string {
-	if end < 0 {
-		return fmt.Sprintf("bytes=%d-", offset)
+// dateIsStrong reports whether Last-Modified lies at least a second before the
+// answer. Otherwise the resource could change again and keep its date (RFC 9110, 8.8.2.2).
+func dateIsStrong(h http.Header) bool {
+	modified, err := http.ParseTime(h.Get("Last-Modified"))
+	if err != nil {
+		return false
 	}
-	return fmt.Sprintf("bytes=%d-%d", offset, end-1)
-}
-
-// parseContentRange reads "bytes 5-9/20", with -1 for what is absent or unreadable.
-func parseContentRange(header string) (start, size int64) {
-	number := func(s string) int64 {
-		if n, err := strconv.ParseInt(s, 10, 64); err == nil && n >= 0 {
-			return n
-		}
-		return -1
-	}
-	span, total, _ := strings.Cut(strings.TrimPrefix(header, "bytes "), "/")
-	first, _, _ := strings.Cut(span, "-")
-	return number(first), number(total)
+	answered, err := http.ParseTime(h.Get("Date"))
+	return err == nil && answered.Sub(modified) >= time.Second
 }
 
 // statusError does not use the server's own wording, which could be anything.
-func statusError(code int) error {
-	err := fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
-	switch {
-	case code == http.StatusNotFound, code == http.StatusGone:
-		return finalError{kindError{err, fs.ErrNotExist}}
-	case code >= 500, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
-		return err
-	default:
-		return finalError{err}
+func statusError(resp *http.Response) error {
+	err := fmt.Errorf("the server answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	if resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusGone {
+		err = remote.OfKind(err, fs.ErrNotExist)
 	}
+	return remote.Refused(err, resp)
 }
 
 // transportError drops the URL, which net/http quotes with its query.
@@ -240,23 +235,12 @@ func transportError(err error) error {
 	if ue, ok := errors.AsType[*url.Error](err); ok {
 		err = ue.Err
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return finalError{err}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return remote.Final(err)
 	}
 	// This error has no type of its own, and quotes the target, which is often a signed URL.
 	if strings.HasPrefix(err.Error(), "failed to parse Location") {
-		return finalError{errors.New("the server redirects to a URL that is not valid")}
-	}
-	if errors.Is(err, io.EOF) {
-		return errors.New("the server closed the connection")
+		return remote.Final(errors.New("the server redirects to a URL that is not valid"))
 	}
 	return err
 }
-
-// A kindError also matches kind in errors.Is, and keeps its own words.
-type kindError struct {
-	error
-	kind error
-}
-
-func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }

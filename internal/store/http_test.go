@@ -1,52 +1,29 @@
-package store
+package store_test
 
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/iotest"
-	"testing/synctest"
 	"time"
+
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/store/storetest"
 )
 
-func serve(t *testing.T, h http.HandlerFunc) string {
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
-// A dropper cuts the connection after so many bytes of a response.
-type dropper struct {
-	http.ResponseWriter
-	left int
-}
-
-func (d *dropper) Write(p []byte) (int, error) {
-	if len(p) <= d.left {
-		d.left -= len(p)
-		return d.ResponseWriter.Write(p)
-	}
-	_, _ = d.ResponseWriter.Write(p[:d.left])
-	_ = http.NewResponseController(d.ResponseWriter).Flush()
-	panic(http.ErrAbortHandler)
-}
-
 func TestDroppingServerYieldsExactBytes(t *testing.T) {
-	data := noise(300_000)
+	data := storetest.Noise(300_000)
 	for name, header := range map[string][2]string{"etag": {`"v1"`}, "date": {}, "weak etag and date": {`W/"v1"`}, "encoded": {`"v1"`, "gzip"}} {
 		t.Run(name, func(t *testing.T) {
 			var requests atomic.Int64
-			url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			url := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 				n := int(requests.Add(1))
-				if r.Header.Get("Accept-Encoding") != "" || n > 2 && n < 30 && r.Header.Get("If-Range") == "" {
+				if r.Header.Get("Accept-Encoding") != "identity" || n > 2 && n < 30 && r.Header.Get("If-Range") == "" {
 					t.Errorf("request %d has headers %v", n, r.Header)
 				}
 				if n == 7 {
@@ -57,9 +34,9 @@ func TestDroppingServerYieldsExactBytes(t *testing.T) {
 				if header[1] != "" {
 					w.Header().Set("Content-Encoding", header[1])
 				}
-				http.ServeContent(&dropper{w, 1 + n*7919%9000}, r, "", time.Unix(1e9, 0), bytes.NewReader(data))
+				http.ServeContent(storetest.DropAfter(w, 1+n*7919%9000), r, "", time.Unix(1e9, 0), bytes.NewReader(data))
 			})
-			testRanges(t, newStore(t), url, data)
+			storetest.CheckRanges(t, storetest.NewStore(t), url, data)
 			if requests.Load() < 100 {
 				t.Errorf("only %d requests: the server did not drop", requests.Load())
 			}
@@ -68,7 +45,7 @@ func TestDroppingServerYieldsExactBytes(t *testing.T) {
 }
 
 func TestNeverASplice(t *testing.T) {
-	old, other := noise(1000), noise(1001)[:1000]
+	old, other := storetest.Noise(1000), storetest.Noise(1001)[:1000]
 	content := func(w http.ResponseWriter, r *http.Request, etag string, data []byte) {
 		w.Header().Set("ETag", etag)
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
@@ -78,35 +55,35 @@ func TestNeverASplice(t *testing.T) {
 		second http.HandlerFunc
 		want   error
 	}{
-		"changed": {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"2"`, other) }, ErrChanged},
+		"changed": {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"2"`, other) }, store.ErrChanged},
 		"changed, If-Range ignored": {`"1"`, func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Del("If-Range")
 			content(w, r, `"2"`, other)
-		}, ErrChanged},
-		"shrunk under one etag": {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"1"`, other[:50]) }, ErrChanged},
-		"cut to the offset":     {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"1"`, other[:100]) }, ErrChanged},
+		}, store.ErrChanged},
+		"shrunk under one etag": {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"1"`, other[:50]) }, store.ErrChanged},
+		"cut to the offset":     {`"1"`, func(w http.ResponseWriter, r *http.Request) { content(w, r, `"1"`, other[:100]) }, store.ErrChanged},
 		"range ignored": {`"1"`, func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Del("Range")
 			content(w, r, `"1"`, old)
-		}, errNoResume},
+		}, store.ErrNoResume},
 		"wrong range": {`"1"`, func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Set("Range", "bytes=99-")
 			content(w, r, `"1"`, old)
-		}, errNoResume},
-		"no validator": {"", http.NotFound, errNoResume},
-		"weak etag":    {`W/"1"`, http.NotFound, errNoResume},
+		}, store.ErrNoResume},
+		"no validator": {"", http.NotFound, store.ErrNoResume},
+		"weak etag":    {`W/"1"`, http.NotFound, store.ErrNoResume},
 		"gone":         {`"1"`, http.NotFound, fs.ErrNotExist},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var requests atomic.Int64
-			url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			url := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 				if requests.Add(1) == 1 {
-					content(&dropper{w, 100}, r, c.etag, old)
+					content(storetest.DropAfter(w, 100), r, c.etag, old)
 				}
 				c.second(w, r)
 			})
-			got, err := read(t.Context(), newStore(t), url, Range{})
-			wantErr(t, err, c.want)
+			got, err := storetest.Read(t.Context(), storetest.NewStore(t), url, store.Range{})
+			storetest.WantErr(t, err, c.want)
 			if !bytes.Equal(got, old[:100]) {
 				t.Errorf("got %d bytes, want the first 100", len(got))
 			}
@@ -116,13 +93,13 @@ func TestNeverASplice(t *testing.T) {
 
 // The first response is chunked, so it does not tell the size, and each later one ends early.
 func TestAShortRangeIsNotTheEnd(t *testing.T) {
-	data := noise(1000)
+	data := storetest.Noise(1000)
 	for _, total := range []string{"1000", "*"} {
-		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		url := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("ETag", `"1"`)
 			var start int
 			if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &start); err != nil {
-				_, _ = (&dropper{w, 100}).Write(data)
+				_, _ = storetest.DropAfter(w, 100).Write(data)
 			}
 			if start == len(data) {
 				w.Header().Set("Content-Range", "bytes */1000")
@@ -133,7 +110,7 @@ func TestAShortRangeIsNotTheEnd(t *testing.T) {
 			w.WriteHeader(http.StatusPartialContent)
 			_, _ = w.Write(data[start : start+300])
 		})
-		if got, err := read(t.Context(), newStore(t), url, Range{}); err != nil || !bytes.Equal(got, data) {
+		if got, err := storetest.Read(t.Context(), storetest.NewStore(t), url, store.Range{}); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("with a total of %s: %d bytes, %v", total, len(got), err)
 		}
 	}
@@ -141,7 +118,7 @@ func TestAShortRangeIsNotTheEnd(t *testing.T) {
 
 func TestEmptyURLHasAVersion(t *testing.T) {
 	for _, status := range []int{http.StatusOK, http.StatusRequestedRangeNotSatisfiable} {
-		s, url := newStore(t), serve(t, func(w http.ResponseWriter, r *http.Request) {
+		s, url := storetest.NewStore(t), storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Range") != "" {
 				w.WriteHeader(status)
 			}
@@ -150,26 +127,26 @@ func TestEmptyURLHasAVersion(t *testing.T) {
 		if err != nil || info.Size != 0 || info.Version == "" {
 			t.Errorf("%d: Stat = %+v, %v", status, info, err)
 		}
-		if got, err := read(t.Context(), s, url, Range{Version: info.Version}); err != nil || len(got) > 0 {
+		if got, err := storetest.Read(t.Context(), s, url, store.Range{Version: info.Version}); err != nil || len(got) > 0 {
 			t.Errorf("%d: got %q, %v", status, got, err)
 		}
-		_, err = read(t.Context(), s, url, Range{Length: 10, Version: `"when it had records"`})
-		wantErr(t, err, ErrChanged)
+		_, err = storetest.Read(t.Context(), s, url, store.Range{Length: 10, Version: `"when it had records"`})
+		storetest.WantErr(t, err, store.ErrChanged)
 	}
 }
 
 func TestStatWithoutRanges(t *testing.T) {
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	url := storetest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("ETag", `"1"`)
 		_, _ = io.WriteString(w, "1\n2\n")
 	})
-	if info, err := newStore(t).Stat(t.Context(), url); err != nil || info.Size != 4 || info.Version != "" {
+	if info, err := storetest.NewStore(t).Stat(t.Context(), url); err != nil || info.Size != 4 || info.Version != "" {
 		t.Errorf("Stat = %+v, %v", info, err)
 	}
 }
 
 func TestCredentialsStayHome(t *testing.T) {
-	away := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	away := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		var seen strings.Builder
 		_ = r.Header.Write(&seen)
 		if strings.Contains(seen.String(), "secret") || r.Header.Get("Authorization") != "" {
@@ -177,7 +154,7 @@ func TestCredentialsStayHome(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, "1\n")
 	})
-	home := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	home := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "secret" || r.Header.Get("X-Key") != "secret" {
 			t.Errorf("%s received only %v", r.URL.Path, r.Header)
 		}
@@ -191,66 +168,37 @@ func TestCredentialsStayHome(t *testing.T) {
 		case "/astray":
 			w.Header().Set("Location", "/%zz?sig=secret")
 			w.WriteHeader(http.StatusFound)
-		case "/drop":
-			panic(http.ErrAbortHandler)
 		default:
 			w.WriteHeader(http.StatusForbidden)
 		}
 	})
-	s := newStore(t)
+	s := storetest.NewStore(t)
 	s.Header = http.Header{"X-Key": {"secret"}}
 	home = strings.Replace(home, "//", "//user:secret@", 1)
-	if got, err := read(t.Context(), s, home+"/?sig=secret", Range{}); err != nil || string(got) != "1\n" {
+	if got, err := storetest.Read(t.Context(), s, home+"/?sig=secret", store.Range{}); err != nil || string(got) != "1\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, path := range []string{"/loop", "/astray", "/drop", "/forbidden", "/%zz"} {
-		if _, err := read(t.Context(), s, home+path+"?sig=secret", Range{}); err == nil || strings.Contains(err.Error(), "secret") {
+	for _, path := range []string{"/loop", "/astray", "/forbidden", "/%zz"} {
+		if _, err := storetest.Read(t.Context(), s, home+path+"?sig=secret", store.Range{}); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
 }
 
 func TestLiveURLYieldsAtOnceAndCancels(t *testing.T) {
-	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	url := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "1\n")
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
 	ctx, cancel := context.WithCancel(t.Context())
-	in, err := newStore(t).Open(ctx, url, Range{})
-	must(t, err)
+	in, err := storetest.NewStore(t).Open(ctx, url, store.Range{})
+	storetest.Must(t, err)
 	defer in.Close()
 	if n, err := in.Read(make([]byte, 100)); n != 2 || err != nil {
 		t.Fatalf("got %d, %v", n, err)
 	}
 	go cancel()
 	_, err = in.Read(make([]byte, 100))
-	wantErr(t, err, context.Canceled)
-}
-
-type silence struct{ ctx context.Context }
-
-func (s silence) Read([]byte) (int, error) {
-	<-s.ctx.Done()
-	return 0, context.Cause(s.ctx)
-}
-
-func TestRetriesAreBounded(t *testing.T) {
-	for name, body := range map[string]func(context.Context) io.Reader{
-		"reset":   func(context.Context) io.Reader { return iotest.ErrReader(errors.New("reset")) },
-		"empty":   func(context.Context) io.Reader { return http.NoBody },
-		"stalled": func(ctx context.Context) io.Reader { return silence{ctx} },
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			requests, start := 0, time.Now()
-			r := &resumingReader{ctx: t.Context(), end: 10, request: func(ctx context.Context, _ int64) (io.ReadCloser, error) {
-				requests++
-				return io.NopCloser(body(ctx)), nil
-			}}
-			_, err := io.ReadAll(r)
-			if err == nil || errors.Is(err, io.EOF) || requests != maxAttempts || time.Since(start) < 15*time.Second {
-				t.Errorf("%s: %v after %d requests in %v", name, err, requests, time.Since(start))
-			}
-		})
-	}
+	storetest.WantErr(t, err, context.Canceled)
 }

@@ -4,51 +4,32 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
-)
 
-// Join names the file or object base in the folder or prefix dir.
-func Join(dir, base string) string {
-	if KindOf(dir) == Local {
-		return filepath.Join(dir, base)
-	}
-	return strings.TrimSuffix(dir, "/") + "/" + base
-}
+	"github.com/weir-streams/weir/internal/store/remote"
+)
 
 // List describes the files or objects directly in dir, in name order, with
 // names as from Join. A folder that does not exist is empty, as a prefix is.
 func (s *Store) List(ctx context.Context, dir string) ([]Info, error) {
-	switch KindOf(dir) {
-	case S3:
-		return s.listObjects(ctx, Join(dir, ""), false, func(string) bool { return true })
-	case Local:
-		return listFolder(dir)
-	default:
-		return nil, failure(dir, errors.New("only a folder or an s3:// prefix can be listed"))
-	}
+	prefix := strings.TrimSuffix(Join(dir, "x"), "x")
+	return s.collect(ctx, prefix, false, func(string) bool { return true })
 }
 
-func listFolder(dir string) ([]Info, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
+// collect returns the files of a Scan that keep accepts, in name order whatever the store's is.
+func (s *Store) collect(ctx context.Context, prefix string, deep bool, keep func(name string) bool) ([]Info, error) {
 	var infos []Info
-	for _, e := range entries {
-		name := Join(dir, e.Name())
-		fi, err := os.Stat(name)
-		if errors.Is(err, fs.ErrNotExist) { // renamed since the listing
-			continue
-		} else if err != nil {
+	for info, err := range s.Scan(ctx, prefix, ScanOptions{Deep: deep}) {
+		if err != nil {
 			return nil, err
 		}
-		if info, err := describe(name, fi); err == nil {
+		if !strings.HasSuffix(info.Name, "/") && keep(info.Name) {
 			infos = append(infos, info)
 		}
 	}
+	slices.SortFunc(infos, byName)
 	return infos, nil
 }
 
@@ -68,7 +49,7 @@ func (s *Store) Glob(ctx context.Context, name string) ([]Info, error) {
 		return nil, failure(name, errors.New("the bucket cannot be a pattern"))
 	}
 	deep := strings.Contains(name[first:], "/")
-	infos, err := s.listObjects(ctx, name[:first], deep, func(found string) bool {
+	infos, err := s.collect(ctx, name[:first], deep, func(found string) bool {
 		ok, _ := path.Match(name, found) // a malformed pattern can still be a key
 		return ok || found == name
 	})
@@ -78,5 +59,5 @@ func (s *Store) Glob(ctx context.Context, name string) ([]Info, error) {
 	if _, err := path.Match(name, ""); err != nil {
 		return nil, failure(name, err)
 	}
-	return nil, failure(name, kindError{errors.New("no object matches"), fs.ErrNotExist})
+	return nil, failure(name, remote.OfKind(errors.New("no object matches"), fs.ErrNotExist))
 }

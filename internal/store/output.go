@@ -10,8 +10,6 @@ import (
 	"github.com/weir-streams/weir/internal/disk"
 )
 
-var errNotWritable = errors.New("an output must be a path or an s3:// name")
-
 // An Output appears under its name whole, at Commit, or not at all. For a
 // local name it is a *disk.Part; a run that resumes gets one from disk.Open.
 // It is not safe for concurrent use, and its first error sticks.
@@ -43,7 +41,11 @@ func (s *Store) CreateNew(ctx context.Context, name string) (Output, error) {
 func (s *Store) create(ctx context.Context, name string, onlyNew bool) (Output, error) {
 	switch KindOf(name) {
 	case S3:
-		return s.createObject(ctx, name, onlyNew)
+		objects, o, err := s.object(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return objects.Create(ctx, o, onlyNew)
 	case Local:
 		p, err := disk.Create(ctx, s.Disk(), name)
 		if err != nil {
@@ -55,7 +57,7 @@ func (s *Store) create(ctx context.Context, name string, onlyNew bool) (Output, 
 		}
 		return p, nil
 	default:
-		return nil, failure(name, errNotWritable)
+		return nil, notWritable(name)
 	}
 }
 
@@ -63,18 +65,22 @@ func (s *Store) create(ctx context.Context, name string, onlyNew bool) (Output, 
 func (s *Store) Remove(ctx context.Context, name string) error {
 	switch KindOf(name) {
 	case S3:
-		return s.removeObject(ctx, name)
+		objects, o, err := s.object(ctx, name)
+		if err != nil {
+			return err
+		}
+		return objects.Remove(ctx, o)
 	case Local:
 		return disk.Remove(s.Disk(), name)
 	default:
-		return failure(name, errNotWritable)
+		return notWritable(name)
 	}
 }
 
 // Disk is FS, or the real file system if that is nil.
 func (s *Store) Disk() disk.FS {
 	if s.FS == nil {
-		return disk.OS{}
+		return disk.OS{Warn: s.Warn}
 	}
 	return s.FS
 }

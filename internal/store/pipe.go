@@ -3,48 +3,47 @@ package store
 import (
 	"context"
 	"io"
+
+	"github.com/weir-streams/weir/stream"
 )
 
+// StatReader describes r as Stat does standard input.
+func StatReader(r io.Reader) Info { return (&Store{Stdin: r}).statStdin() }
+
+// OpenReader reads r as Open does standard input. interrupt may be nil.
+// Otherwise it must make a Read of r return, now or later: it is called, from
+// another goroutine, if ctx ends before Close, and r is then read directly.
+func OpenReader(ctx context.Context, r io.Reader, interrupt func()) (*Input, error) {
+	if interrupt == nil {
+		return (&Store{Stdin: r}).Open(ctx, "-", Range{})
+	}
+	interrupted := make(chan struct{})
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		interrupt()
+	})
+	in := newInput(ctx)
+	in.Info, in.r = Info{Name: "-", Size: -1}, r
+	in.cleanup = append(in.cleanup, func() {
+		if !unwatch() {
+			<-interrupted
+		}
+	})
+	return in, nil
+}
+
 // readPipe sets in to read src, which may block for ever.
-func (in *Input) readPipe(src io.Reader, r Range) (err error) {
+func (in *Input) readPipe(src io.Reader, r Range) error {
 	if r.Offset > 0 || r.Version != "" {
-		return failure(in.Name, errNoOffset)
+		return failure(in.Name, ErrNoRanges)
 	}
-	in.r, err = in.pollable(src)
-	if in.r == nil {
-		in.r = &detachedReader{ctx: in.ctx, src: src}
+	polled, err := in.pollable(src)
+	if polled != nil || err != nil {
+		in.r = polled
+		return err
 	}
-	return err
-}
-
-// A detachedReader cancels a read that cannot be interrupted, by abandoning
-// the goroutine that makes it, with its buffer. That goroutine ends when the
-// read does.
-type detachedReader struct {
-	ctx context.Context
-	src io.Reader
-	buf []byte
-}
-
-func (d *detachedReader) Read(p []byte) (int, error) {
-	const most = 256 << 10
-	if want := min(len(p), most); len(d.buf) < want {
-		d.buf = make([]byte, min(max(want, 2*len(d.buf)), most))
-	}
-	var (
-		n    int
-		err  error
-		buf  = d.buf[:min(len(p), most)]
-		done = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		n, err = d.src.Read(buf)
-	}()
-	select {
-	case <-done:
-		return copy(p, buf[:n]), err
-	case <-d.ctx.Done():
-		return 0, d.ctx.Err() // Input.Read makes no further call
-	}
+	reader := stream.NewReader(in.ctx, stream.FromReader(src))
+	in.r = reader
+	in.cleanup = append(in.cleanup, func() { _ = reader.Close() })
+	return nil
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"io"
@@ -6,13 +6,16 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/store/storetest"
 )
 
 func TestFIFOWaitsForItsWriter(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "fifo")
-	must(t, syscall.Mkfifo(name, 0o600))
-	in, err := newStore(t).Open(t.Context(), name, Range{})
-	must(t, err)
+	storetest.Must(t, syscall.Mkfifo(name, 0o600))
+	in, err := storetest.NewStore(t).Open(t.Context(), name, store.Range{})
+	storetest.Must(t, err)
 	defer in.Close()
 	go func() { _ = os.WriteFile(name, []byte("1\n"), 0) }()
 	if got, err := io.ReadAll(in); string(got) != "1\n" || err != nil || in.Size != -1 || in.At != nil {

@@ -9,14 +9,9 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/weir-streams/weir/internal/disk"
 )
@@ -31,74 +26,28 @@ type Store struct {
 	Stdin  io.Reader   // what "-" reads; nil is os.Stdin
 	Header http.Header // sent to the host of each URL, and to no other
 
-	mu        sync.Mutex
-	web       *http.Client
-	s3        *s3.Client
-	transport []*http.Transport // of those two
+	// Warn, if set, is told of trouble that does not stop a run, from any goroutine.
+	Warn func(message string)
+
+	NoSignRequest bool // reach S3 without credentials, as a public bucket allows
+	RequestPayer  bool // agree to pay for requests to a requester-pays bucket
+
+	mu           sync.Mutex
+	web          *http.Client
+	webTransport *http.Transport
+	s3           ObjectStore
 }
 
 // Close drops idle network connections. Close inputs and outputs first.
 func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.transport {
-		t.CloseIdleConnections()
+	if s.web != nil {
+		s.webTransport.CloseIdleConnections()
 	}
-}
-
-// A Kind is a family of names.
-type Kind int
-
-// The kinds of name.
-const (
-	Local Kind = iota
-	Stdin
-	HTTP
-	S3
-)
-
-// KindOf tells what name is, by its form alone.
-func KindOf(name string) Kind {
-	scheme, _, found := strings.Cut(name, "://")
-	scheme = strings.ToLower(scheme)
-	switch {
-	case name == "-":
-		return Stdin
-	case found && (scheme == "http" || scheme == "https"):
-		return HTTP
-	case found && scheme == "s3":
-		return S3
-	default:
-		return Local
+	if s.s3 != nil {
+		s.s3.Close()
 	}
-}
-
-// Display is name as it may be shown or stored: standard input is "<stdin>",
-// and a URL loses its user, password and query, which may be credentials.
-func Display(name string) string {
-	switch KindOf(name) {
-	case Stdin:
-		return "<stdin>"
-	case HTTP:
-		u, err := url.Parse(name)
-		if err != nil {
-			return "<malformed URL>"
-		}
-		return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
-	case S3:
-		return withoutKeys(name)
-	default:
-		return name
-	}
-}
-
-// failure puts name before err. A dropped connection is often an io.EOF, which
-// must not pass for the end of the input.
-func failure(name string, err error) error {
-	if errors.Is(err, io.EOF) {
-		err = errors.New(err.Error())
-	}
-	return fmt.Errorf("%s: %w", Display(name), err)
 }
 
 // Info describes an input.
@@ -106,7 +55,7 @@ type Info struct {
 	Name string // what Open takes; show it only through Display
 	Size int64  // of the whole input, or -1 if that is unknown
 	// Version changes when the contents do. It is empty if the input cannot be
-	// opened again at an offset: a pipe, or a URL without ranges or a validator.
+	// opened again at an offset: a pipe, or a URL or object without ranges or a validator.
 	Version string
 }
 
@@ -126,6 +75,8 @@ func (s *Store) Stat(ctx context.Context, name string) (Info, error) {
 		return s.statURL(ctx, name)
 	case S3:
 		return s.statObject(ctx, name)
+	case Unsupported:
+		return Info{}, unsupported(name)
 	default:
 		return statFile(name)
 	}
@@ -133,10 +84,10 @@ func (s *Store) Stat(ctx context.Context, name string) (Info, error) {
 
 // Open starts to read part of name. Cancelling ctx ends any Read, even one
 // that waits on a pipe or terminal, with the context's cause. A remote read
-// continues by itself after a dropped connection, from the same version.
+// continues by itself after a dropped connection, from the same version. An
+// object of up to 4 MiB costs one request.
 func (s *Store) Open(ctx context.Context, name string, r Range) (*Input, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	in := &Input{ctx: ctx, cancel: cancel}
+	in := newInput(ctx)
 	var err error
 	switch KindOf(name) {
 	case Stdin:
@@ -145,6 +96,8 @@ func (s *Store) Open(ctx context.Context, name string, r Range) (*Input, error) 
 		err = s.openURL(in, name, r)
 	case S3:
 		err = s.openObject(in, name, r)
+	case Unsupported:
+		err = unsupported(name)
 	default:
 		err = openFile(in, name, r)
 	}
@@ -163,13 +116,19 @@ func (s *Store) Open(ctx context.Context, name string, r Range) (*Input, error) 
 type Input struct {
 	Info
 	// At reads a regular local file at offsets from its start, whatever the
-	// Range, from any goroutine and apart from Read. It is nil for other inputs.
+	// Range, from any goroutine and apart from Read. Open leaves it nil for other
+	// inputs; see OpenAt.
 	At io.ReaderAt
 
 	r       io.Reader
 	ctx     context.Context
 	cancel  context.CancelFunc
 	cleanup []func()
+}
+
+func newInput(ctx context.Context) *Input {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Input{ctx: ctx, cancel: cancel}
 }
 
 func (in *Input) Read(p []byte) (n int, err error) {

@@ -4,6 +4,7 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -11,10 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 const (
@@ -63,9 +60,10 @@ func FreePorts(t T, n int) []int {
 
 // An S3Server is a running SeaweedFS with one empty bucket.
 type S3Server struct {
-	Endpoint string     // http://127.0.0.1:PORT
-	Bucket   string     // the bucket's name
-	Client   *s3.Client // for looking behind the code under test
+	Endpoint string // http://127.0.0.1:PORT
+	Bucket   string // the bucket's name
+
+	client *http.Client
 }
 
 // S3 starts SeaweedFS for the length of the test, or skips it if weed is not
@@ -98,16 +96,12 @@ func S3(t T) *S3Server {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	client := &http.Client{Transport: &http.Transport{}}
+	s.client = &http.Client{Transport: &http.Transport{}}
 	t.Cleanup(func() {
-		client.CloseIdleConnections()
+		s.client.CloseIdleConnections()
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		_ = log.Close()
-	})
-	s.Client = s3.New(s3.Options{
-		BaseEndpoint: &s.Endpoint, UsePathStyle: true, Region: region, HTTPClient: client, Retryer: aws.NopRetryer{},
-		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
 	})
 	if err := s.awaitBucket(t.Context()); err != nil {
 		text, _ := os.ReadFile(log.Name())
@@ -121,12 +115,11 @@ func S3(t T) *S3Server {
 func (s *S3Server) awaitBucket(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	key := aws.String("ready")
 	for {
-		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &s.Bucket})
-		_, err := s.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: &s.Bucket, Key: key, Body: strings.NewReader("1")})
+		_, _ = s.request(ctx, http.MethodPut, "", "")
+		_, err := s.request(ctx, http.MethodPut, "/ready", "1")
 		if err == nil {
-			_, err = s.Client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: key})
+			_, err = s.request(ctx, http.MethodDelete, "/ready", "")
 			return err
 		}
 		select {
@@ -137,17 +130,36 @@ func (s *S3Server) awaitBucket(ctx context.Context) error {
 	}
 }
 
+// request goes to the bucket, behind the code under test, and returns the answer's body.
+func (s *S3Server) request(ctx context.Context, method, pathAndQuery, body string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, method, s.Endpoint+"/"+s.Bucket+pathAndQuery, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	sign(req, body)
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close() //nolint:errcheck // only read
+	text, err := io.ReadAll(resp.Body)
+	if resp.StatusCode >= 300 {
+		err = fmt.Errorf("%s %s: %s\n%s", method, req.URL, resp.Status, text)
+	}
+	return string(text), err
+}
+
 // URL is the s3:// name of key in the bucket.
 func (s *S3Server) URL(key string) string { return "s3://" + s.Bucket + "/" + key }
 
 // OpenUploads counts the multipart uploads that are neither complete nor aborted.
 func (s *S3Server) OpenUploads(t T) int {
 	t.Helper()
-	out, err := s.Client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: &s.Bucket})
+	listing, err := s.request(t.Context(), http.MethodGet, "?uploads=", "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return len(out.Uploads)
+	return strings.Count(listing, "<UploadId>")
 }
 
 // UseS3 points the AWS SDK, in this process and its children, at endpoint with

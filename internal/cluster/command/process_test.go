@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir-streams/weir/internal/cli"
+	_ "github.com/weir-streams/weir/s3"
 )
 
 // patience bounds a wait for something that must happen; no passing test comes near it.

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// ErrNoRanges means that an input can be read only from its start: a pipe, or
+// a URL or object that is not served in ranges of one version.
+var ErrNoRanges = errors.New("it can be read only from its start")
+
+// OpenAt opens name to be read at offsets: the Input has its At and Size, or
+// the error is ErrNoRanges. For a URL or an object each ReadAt is a request,
+// so read large spans. If version is set, any other fails with ErrChanged.
+func (s *Store) OpenAt(ctx context.Context, name, version string) (*Input, error) {
+	info, err := s.Stat(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Size < 0:
+		return nil, failure(name, ErrNoRanges)
+	case KindOf(name) == Local || KindOf(name) == Stdin:
+		in, err := s.Open(ctx, name, Range{Version: version})
+		if err == nil && in.At == nil {
+			in.At = io.NewSectionReader(nil, 0, 0) // an empty file
+		}
+		return in, err
+	case info.Version == "":
+		return nil, failure(name, ErrNoRanges)
+	case version != "" && version != info.Version:
+		return nil, failure(name, ErrChanged)
+	}
+	in := newInput(ctx)
+	in.Info, in.At = info, rangeReader{ctx: in.ctx, store: s, info: info}
+	in.r = io.NewSectionReader(in.At, 0, info.Size)
+	return in, nil
+}
+
+// A rangeReader reads one version of a remote input at any offset.
+type rangeReader struct {
+	ctx   context.Context
+	store *Store
+	info  Info
+}
+
+func (r rangeReader) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, failure(r.info.Name, errors.New("cannot read before its start"))
+	}
+	length := max(0, min(int64(len(p)), r.info.Size-offset))
+	if length > 0 {
+		in, err := r.store.Open(r.ctx, r.info.Name, Range{Offset: offset, Length: length, Version: r.info.Version})
+		if err != nil {
+			return 0, err
+		}
+		defer in.Close()
+		n, err := io.ReadFull(in, p[:length])
+		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull's own
+			err = failure(r.info.Name, ErrChanged)
+		}
+		if err != nil {
+			return n, err
+		}
+	}
+	if length < int64(len(p)) {
+		return int(length), io.EOF
+	}
+	return len(p), nil
+}

@@ -1,0 +1,183 @@
+package csv
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
+)
+
+// An Encoder writes rows for one goroutine.
+type Encoder struct {
+	layout *Layout
+	cells  []value.Value // of the row, by column
+	arena  value.Arena
+	json   []byte // of a cell
+	group  []byte
+}
+
+// NewEncoder returns an Encoder of rows that have l's columns.
+func NewEncoder(l *Layout) *Encoder {
+	return &Encoder{layout: l, cells: make([]value.Value, l.columns)}
+}
+
+// A NoColumnError says that a row has a value for which the table has no column.
+type NoColumnError struct {
+	Name string // that the column would have
+}
+
+func (e *NoColumnError) Error() string { return fmt.Sprintf("the table has no column %q", e.Name) }
+
+// Add takes each record of b as a row of the group.
+func (e *Encoder) Add(b *scan.Batch) (err error) {
+	for i := 0; i < len(b.Records) && err == nil; i++ {
+		e.group, err = e.Append(e.group, value.Record(b, i))
+	}
+	return err
+}
+
+// Finish appends the rows added since the last call.
+func (e *Encoder) Finish(dst []byte) (data, meta []byte, err error) {
+	dst, e.group = append(dst, e.group...), e.group[:0]
+	return dst, nil, nil
+}
+
+// Append appends v as a line. If it fails, with a *[NoColumnError], it appends nothing.
+func (e *Encoder) Append(dst []byte, v value.Value) ([]byte, error) {
+	e.arena.Reset()
+	switch v.Kind() {
+	case value.KindObject:
+		clear(e.cells)
+		if err := e.spread(&e.layout.root, v); err != nil {
+			return dst, err
+		}
+		return e.appendRow(dst, e.cells), nil
+	case value.KindArray:
+		cells := e.arena.Values(e.arena.Len(v))
+		for c := v.Children(); c.Next(); {
+			cells = append(cells, c.Value())
+		}
+		return e.appendRow(dst, cells), nil
+	case value.KindString:
+		return append(v.AppendText(dst), '\n'), nil
+	case value.KindNull:
+		clear(e.cells)
+		return e.appendRow(dst, e.cells), nil
+	}
+	return append(value.AppendJSON(dst, v), '\n'), nil
+}
+
+// spread puts the members of an object at p into their cells.
+func (e *Encoder) spread(p *place, object value.Value) *NoColumnError {
+	next := 0
+	for c := object.Children(); c.Next(); next++ {
+		if key := c.Key(&e.arena); next >= len(p.fields) || p.fields[next].key != key {
+			var known bool
+			next, known = p.index[key]
+			if !known {
+				return &NoColumnError{Name: key}
+			}
+		}
+		switch field, v := p.fields[next], c.Value(); {
+		case field.fields != nil && v.Kind() == value.KindObject:
+			if err := e.spread(field, v); err != nil {
+				return &NoColumnError{Name: field.key + "." + err.Name}
+			}
+		case field.column >= 0:
+			e.cells[field.column] = v
+		case v.Kind() != value.KindNull:
+			return &NoColumnError{Name: field.key}
+		}
+	}
+	return nil
+}
+
+func (e *Encoder) appendRow(dst []byte, cells []value.Value) []byte {
+	start, separator := len(dst), e.layout.options.Separator
+	for _, v := range cells {
+		switch v.Kind() {
+		case value.KindNull:
+		case value.KindString:
+			dst = e.appendText(dst, e.arena.Str(v), len(cells) == 1)
+		case value.KindArray, value.KindObject:
+			e.json = value.AppendJSON(e.json[:0], v)
+			dst = e.appendText(dst, e.arena.Str(value.View(e.json)), len(cells) == 1)
+		case value.KindBool, value.KindNumber:
+			if !v.IsNaN() { // which JSON has as null
+				dst = value.AppendJSON(dst, v)
+			}
+		}
+		dst = append(dst, separator)
+	}
+	if len(dst)-start == len(cells) {
+		// Readers skip a row of nothing but separators.
+		dst = dst[:start]
+		for range max(len(cells), 1) {
+			dst = append(dst, '"', '"', separator)
+		}
+	}
+	dst[len(dst)-1] = '\n'
+	return dst
+}
+
+// appendText appends a cell of text. If telling, a reader may take the table's dialect from it, so
+// it is quoted if it holds any of the usual separators.
+func (e *Encoder) appendText(dst []byte, text string, telling bool) []byte {
+	o := &e.layout.options
+	if text == "" {
+		return append(dst, '"', '"')
+	}
+	quoted := needsQuotes(value.Bytes(text), o.Separator) ||
+		telling && (strings.ContainsAny(text, separators) || text[0] == ' ' || strings.HasPrefix(text, "\ufeff"))
+	if quoted {
+		dst = append(dst, '"')
+	}
+	if opensFormula[text[0]] && !o.KeepFormulas && isFormula(text) {
+		e.layout.guarded.Add(1)
+		dst = append(dst, '\'')
+	}
+	if !quoted {
+		return append(dst, text...)
+	}
+	for {
+		before, after, found := strings.Cut(text, `"`)
+		dst = append(append(dst, before...), '"')
+		if !found {
+			return dst
+		}
+		dst, text = append(dst, '"'), after
+	}
+}
+
+// needsQuotes reports whether text holds the separator, a quote or a line ending.
+func needsQuotes(text []byte, separator byte) bool {
+	if len(text) >= 8 {
+		separators := ones * uint64(separator)
+		marks := func(w uint64) uint64 { // also of other controls, which the loop below sorts out
+			return ((w ^ ones*2 - ones*0x21) | (w ^ separators - ones)) &^ w
+		}
+		found := marks(binary.LittleEndian.Uint64(text[len(text)-8:]))
+		for rest := text; len(rest) > 8; rest = rest[8:] {
+			found |= marks(binary.LittleEndian.Uint64(rest))
+		}
+		if found&tops == 0 {
+			return false
+		}
+	}
+	for _, c := range text {
+		if c == separator || c <= '"' && (c == '"' || c == '\n' || c == '\r') {
+			return true
+		}
+	}
+	return false
+}
+
+var opensFormula = [256]bool{'=': true, '@': true, '+': true, '-': true}
+
+// isFormula reports whether a spreadsheet would run text, whose first character can open a formula.
+// A sign before what can only be a number or a telephone's is harmless.
+func isFormula(text string) bool {
+	return text[0] == '=' || text[0] == '@' || strings.Trim(text[1:], "0123456789 ().-") != ""
+}

@@ -1,0 +1,100 @@
+package csv
+
+import (
+	std "encoding/csv"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
+	"github.com/weir-streams/weir/internal/shape"
+)
+
+func write(t testing.TB, records string, o WriteOptions) (string, *Layout) {
+	t.Helper()
+	var s scan.Scanner
+	var b scan.Batch
+	s.Reset([]byte(records))
+	if err := s.ScanAll(&b); err != nil {
+		t.Fatal(err)
+	}
+	var seen shape.Observer
+	seen.Observe(&b)
+	l := NewLayout(seen.Changes(), o)
+	e := l.NewEncoder()
+	if err := e.Add(&b); err != nil {
+		t.Fatal(err)
+	}
+	text, _, err := e.Finish(slices.Clone(l.Header()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text), l
+}
+
+func TestWrite(t *testing.T) {
+	for records, want := range map[string]string{
+		`{"a":1.50,"u":{"n":"x,y"},"t":[1,"b"]} {"u":{"n":null},"a":true}`: "a,u.n,t\n1.50,\"x,y\",\"[1,\"\"b\"\"]\"\ntrue,,\n",
+		`{"u":{"a":1},"b":2} {"u":{"c":3}}`:                                "u.a,b,u.c\n1,2,\n,,3\n",
+		`{"u":null} {"u":{"a":1}} {"u":"x"}`:                               "u,u.a\n\"\",\"\"\n,1\nx,\n",
+		`{"a.b":1,"a":{"b":2},"e":{}}`:                                     "a.b,a.b_2,e\n1,2,{}\n",
+		`{"a":"","b;c":"two\nlines"} null`:                                 "a,\"b;c\"\n\"\",\"two\nlines\"\n\"\",\"\"\n",
+		`{"a":"x;y"}`:                                                      "a\n\"x;y\"\n",
+		`[1,"a b",null,{"k":1}] [null] "=as,it \"is\"" 5`:                  "1,a b,,\"{\"\"k\"\":1}\"\n\"\"\n=as,it \"is\"\n5\n",
+		`{"@t":"=1,2","b":"-","c":"+1 (555) 01-0.0","d":-5,"e":"-1+2"}`:    "'@t,b,c,d,e\n\"'=1,2\",-,+1 (555) 01-0.0,-5,'-1+2\n",
+	} {
+		if got, _ := write(t, records, WriteOptions{Separator: ','}); got != want {
+			t.Errorf("%s:\n got %q\nwant %q", records, got, want)
+		}
+	}
+}
+
+func TestFormulas(t *testing.T) {
+	const records = `{"a":"=1","b":"@x,y"}`
+	got, l := write(t, records, WriteOptions{Separator: '\t'})
+	if got != "a\tb\n'=1\t'@x,y\n" || len(l.Notes()) != 1 || !strings.HasPrefix(l.Notes()[0], "2 cells") {
+		t.Errorf("got %q with notes %q", got, l.Notes())
+	}
+	got, l = write(t, records, WriteOptions{Separator: '\t', KeepFormulas: true})
+	if got != "a\tb\n=1\t@x,y\n" || l.Notes() != nil {
+		t.Errorf("kept: got %q with notes %q", got, l.Notes())
+	}
+}
+
+func TestNoValueIsDropped(t *testing.T) {
+	_, l := write(t, `{"a":1,"u":{"n":1}}`, WriteOptions{Separator: ','})
+	for record, want := range map[string]string{`{"b":1}`: "b", `{"u":{"m":1}}`: "u.m", `{"u":5}`: "u"} {
+		v, _ := value.Parse([]byte(record))
+		text, err := NewEncoder(l).Append(nil, v)
+		if missing, ok := errors.AsType[*NoColumnError](err); !ok || missing.Name != want || len(text) > 0 {
+			t.Errorf("%s: got %q, %v", record, text, err)
+		}
+	}
+}
+
+// FuzzWrite has any text come back, through this reader and through encoding/csv.
+func FuzzWrite(f *testing.F) {
+	f.Add("name", "a \"long\", text\r\n", "x")
+	f.Add("a;b|c", "", "\t")
+	f.Fuzz(func(t *testing.T, key, first, second string) {
+		if key == "" || key == "last" || len(key+first+second) > 1000 || !utf8.ValidString(key+" "+first+" "+second) {
+			return
+		}
+		record := string(value.AppendJSON(nil, value.ObjectOf(
+			value.Member{Key: key, Value: value.String(first)}, value.Member{Key: "last", Value: value.String(second)})))
+		text, _ := write(t, record, WriteOptions{Separator: ',', KeepFormulas: true})
+		if got := read(t, strings.NewReader(text), ReadOptions{Strings: true}, 64); !slices.Equal(got, []string{record}) {
+			t.Errorf("%s was written as %q and read as %q", record, text, got)
+		}
+		lf := strings.NewReplacer("\r\n", "\n").Replace
+		got, err := std.NewReader(strings.NewReader(text)).ReadAll()
+		if want := [][]string{{lf(key), "last"}, {lf(first), lf(second)}}; err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+			quoted, _ := json.Marshal(got)
+			t.Errorf("encoding/csv reads %q as %s, %v", text, quoted, err)
+		}
+	})
+}

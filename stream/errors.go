@@ -38,6 +38,12 @@ func (e *PanicError) Error() string {
 	return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack)
 }
 
+// Unwrap returns the panic's value if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
 // guard runs f and then done with f's outcome, however f ends. It takes a
 // function for the outcome because nothing can be returned after runtime.Goexit.
 func guard(f func() error, done func(error)) {
@@ -57,7 +63,7 @@ func overflow(limit int) error {
 	return fmt.Errorf("%w: more than %d", ErrOverflow, limit)
 }
 
-// readError words the outcome of a stream for a Read method, where io.EOF means
+// readError turns the outcome of a stream into an error for a Read method, where io.EOF means
 // success: a stream that failed with io.EOF must not pass for whole.
 func readError(outcome error) error {
 	switch {

@@ -9,27 +9,6 @@ import (
 // queuedOutputs is how many outputs of one item may wait for their turn.
 const queuedOutputs = 4
 
-// ParallelMap is [Map] with f running on the given number of goroutines, and s on
-// one more. Results keep the order of their items. At most 16 items a worker are
-// in progress or waiting for their turn, so one slow item idles nobody.
-//
-// The error is that of the earliest item to fail, and comes after the results of
-// all items before it. The context given to f is cancelled when the stream stops.
-//
-// To limit the rate of the calls, have f call [Pacer.Wait]. A [Throttle] before
-// this stage does not do that, since items queue between the two.
-func ParallelMap[A, B any](s Stream[A], workers int, f func(context.Context, A) (B, error)) Stream[B] {
-	require(workers > 0, "ParallelMap: no workers")
-	work := func(ctx context.Context, item A, emit func(B) error) error {
-		v, err := f(ctx, item)
-		if err != nil {
-			return err
-		}
-		return emit(v)
-	}
-	return ordered(s, workers, 16*workers, 0, func() worker[A, B] { return work })
-}
-
 // Ordered is the general form of [ParallelMap], for large items. Each goroutine
 // calls newWorker once, before its first item, and so can have state of its own.
 // A worker emits any number of outputs for an item, and they come out in the

@@ -10,13 +10,16 @@ import (
 // gives the defaults.
 type Options[T any] struct {
 	// HighWaterMark is the length at which the producer is told to stop. The
-	// default is 16384 for []byte and 16 for other items. With new(0) nothing
-	// is asked for until a consumer waits.
+	// default is 16384 for []byte and 16 for other items, or less if Limit is
+	// below that. With new(0) nothing is asked for until a consumer waits.
 	HighWaterMark *int
 
 	// Size gives what an item adds to the length. The default is len for
 	// []byte and 1 for other items. An empty []byte is dropped; any other item
 	// counts as at least 1.
+	//
+	// The mark is in the same unit, and its default does not follow Size: 16
+	// would mean 16 bytes. [Sized] sets the two together.
 	Size func(T) int
 
 	// Limit bounds the length for a producer that ignores the mark: pushing
@@ -31,14 +34,20 @@ type Options[T any] struct {
 	Fill func()
 }
 
+// Sized returns the Options for a queue that is full when the sizes of its items
+// add up to mark.
+func Sized[T any](mark int, size func(T) int) Options[T] {
+	return Options[T]{HighWaterMark: &mark, Size: size}
+}
+
 // A Readable is a queue between a producer and a consumer.
 //
 // The producer calls [Readable.Push] until it returns false and goes on at the
 // next Fill, or calls [Readable.Send], which waits. It finishes with
 // [Readable.End].
 //
-// The consumer has three doors: [Readable.Read], [Readable.OnData] and
-// [Readable.All]. Each takes the oldest item, which no other door then sees.
+// The consumer can take items in three ways: [Readable.Read], [Readable.OnData]
+// and [Readable.All]. Each takes the oldest item, which the others then do not see.
 //
 // Its methods are safe on any goroutine, and in its own callbacks unless they
 // block. Callbacks (Fill and the listeners) run one at a time, with no lock
@@ -99,8 +108,13 @@ func NewReadable[T any](o Options[T]) *Readable[T] {
 	if r.size != nil {
 		r.limit = 64 << 20
 	}
-	if o.HighWaterMark != nil {
+	switch tight := 0 < o.Limit && o.Limit < r.mark; {
+	case o.HighWaterMark != nil:
 		r.mark = *o.HighWaterMark
+	case tight && r.size == nil:
+		r.mark = o.Limit
+	case tight:
+		r.mark = max(o.Limit/4, 1) // leaves room for the item that crosses the mark
 	}
 	r.limit = max(r.limit, min(r.mark, math.MaxInt/4)*4)
 	if o.Limit != 0 {
@@ -118,7 +132,10 @@ func NewReadable[T any](o Options[T]) *Readable[T] {
 func (r *Readable[T]) Push(v T) bool {
 	size := r.sizeOf(v)
 	r.mu.Lock()
-	if !r.ended && r.exceeds(size) {
+	switch {
+	case r.ended && size > 0:
+		r.destroy(ErrPushAfterEnd)
+	case !r.ended && r.exceeds(size):
 		r.destroy(overflow(r.limit))
 	}
 	_ = r.put(v, size) // a refusal shows in the result
@@ -130,6 +147,8 @@ func (r *Readable[T]) Push(v T) bool {
 
 // Send waits for room and then pushes v, so it never overflows. On an error v
 // was not added: ctx was cancelled, or the stream is over and the error says why.
+// After End that is [ErrPushAfterEnd], and unlike Push it leaves the queued items
+// to the consumer, so Send may race with End in a shutdown.
 func (r *Readable[T]) Send(ctx context.Context, v T) error {
 	size := r.sizeOf(v)
 	r.mu.Lock()
@@ -187,7 +206,8 @@ func (r *Readable[T]) await(ctx context.Context, s *signal) {
 	r.mu.Lock()
 }
 
-// hasRoom looks at reading too, since under a mark of 0 only demand makes room.
+// hasRoom is also true while a fill is asked for: with a mark of 0, only a waiting
+// consumer makes room.
 func (r *Readable[T]) hasRoom() bool { return r.length < r.mark || r.reading }
 
 func (r *Readable[T]) exceeds(size int) bool { return r.length > 0 && size > r.limit-r.length }
@@ -202,12 +222,9 @@ func (r *Readable[T]) refusal() error {
 
 func (r *Readable[T]) put(v T, size int) error {
 	if r.ended || r.destroyed {
-		if size > 0 {
-			r.destroy(ErrPushAfterEnd)
-		}
 		return r.refusal()
 	}
-	// Under a mark of 0, an empty chunk would otherwise use up the only demand.
+	// An empty chunk does not answer a fill: with a mark of 0 nobody would ask again.
 	unmet := r.reading && size == 0
 	r.reading, r.fillDue = false, false
 	if size > 0 {
@@ -228,7 +245,7 @@ func (r *Readable[T]) askFill() {
 	r.room.wake()
 }
 
-// take is behind every door.
+// take removes the oldest item, for Read, the data listener and the iterator alike.
 func (r *Readable[T]) take() (v T, ok bool) {
 	ok = r.queue.n > 0
 	if ok {

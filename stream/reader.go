@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -27,24 +28,32 @@ func FromReader(r io.Reader) Stream[[]byte] {
 	return func(ctx context.Context, emit func([]byte) error) error {
 		reads := startReads(r)
 		defer reads.stop()
-		var slab carver
-		for empty := 0; empty < 100; {
-			n, err := reads.read(ctx, slab.room())
-			empty++
-			if n > 0 {
-				empty = 0
-				if err := emit(slab.cut(n)); err != nil {
-					return err
-				}
-			}
-			if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
-				return context.Cause(ctx) // the writer may have left because of ctx
-			} else if err != nil {
+		return readChunks(ctx, func(p []byte) (int, error) { return reads.read(ctx, p) }, emit)
+	}
+}
+
+// readChunks emits what each call of read gives, until io.EOF.
+func readChunks(ctx context.Context, read func([]byte) (int, error), emit func([]byte) error) error {
+	var slab carver
+	for emptyReads := 0; emptyReads < 100; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		n, err := read(slab.room())
+		emptyReads++
+		if n > 0 {
+			emptyReads = 0
+			if err := emit(slab.cut(n)); err != nil {
 				return err
 			}
 		}
-		return io.ErrNoProgress
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+			return context.Cause(ctx) // the writer may have left because of ctx
+		} else if err != nil {
+			return err
+		}
 	}
+	return io.ErrNoProgress
 }
 
 // reads calls Read on a goroutine of its own, which can be left behind.
@@ -144,4 +153,32 @@ func (r *reader) Read(p []byte) (int, error) {
 func (r *reader) Close() error {
 	r.chunks.leave()
 	return nil
+}
+
+// ReadThrough passes the bytes of s through the reader that wrap returns, such as
+// a decompressor or a decrypter, and returns a Stream of what that reads. It is to
+// readers what [Transform] is to writers. s runs on a goroutine of its own.
+//
+// The reader is closed in the end, if it is an io.Closer. If it ends before s does,
+// the rest of s is read and discarded, so that a failure of s is never missed.
+func ReadThrough(s Stream[[]byte], wrap func(r io.Reader) (io.Reader, error)) Stream[[]byte] {
+	return func(ctx context.Context, emit func([]byte) error) error {
+		in := NewReader(ctx, s)
+		defer in.Close()
+		r, err := wrap(struct{ io.Reader }{in})
+		if err != nil {
+			return readError(err) // gzip, for one, answers an empty input with io.EOF
+		}
+		err = readChunks(ctx, r.Read, emit)
+		if err != nil {
+			_ = in.Close() // first, since r may have a goroutine that is blocked in a Read
+		}
+		if c, ok := r.(io.Closer); ok {
+			err = cmp.Or(err, c.Close())
+		}
+		if err == nil {
+			_, err = io.Copy(io.Discard, in)
+		}
+		return err
+	}
 }

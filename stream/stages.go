@@ -62,7 +62,8 @@ func Take[T any](s Stream[T], n int) Stream[T] {
 			}
 			return nil
 		})
-		if errors.Is(err, enough) {
+		_, panicked := errors.AsType[*PanicError](err)
+		if errors.Is(err, enough) && !panicked {
 			return nil
 		}
 		return err

@@ -274,7 +274,7 @@ func TestBadArgumentsPanicAtTheCall(t *testing.T) {
 		"Take":        func() { stream.Take(count(1), -1) },
 		"Batch":       func() { stream.Batch(count(1), stream.BatchOptions[int]{MaxWait: time.Second}) },
 		"Throttle":    func() { stream.Throttle(count(1), 0, time.Second, nil) },
-		"NewReadable": func() { stream.NewReadable(stream.Options[int]{Limit: 1}) },
+		"NewReadable": func() { stream.NewReadable(stream.Options[int]{HighWaterMark: new(2), Limit: 1}) },
 	} {
 		wantPanics(t, name, f)
 	}

@@ -38,6 +38,13 @@ type Stream[T any] func(ctx context.Context, emit func(T) error) error
 // with it. If s fails, a Sink discards its work and returns the error.
 type Sink[T any] func(ctx context.Context, s Stream[T]) error
 
+// Each returns a Sink that calls f for each item, and stops at its first error.
+func Each[T any](f func(context.Context, T) error) Sink[T] {
+	return func(ctx context.Context, s Stream[T]) error {
+		return s(ctx, func(v T) error { return f(ctx, v) })
+	}
+}
+
 // Of returns a Stream of the given items. It gives the same ones at each run.
 func Of[T any](items ...T) Stream[T] {
 	return func(ctx context.Context, emit func(T) error) error {

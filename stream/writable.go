@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -8,8 +9,8 @@ import (
 // A Writable is a queue in front of a destination, which takes the items on a
 // goroutine of its own. Its methods are safe on any goroutine.
 //
-// Write until that returns false, then Drain; finish with End and Wait. [Pipe]
-// does all that for a Stream.
+// Send each item, or Write until that returns false and then Drain; finish with End
+// and Wait. [Pipe] does all that for a Stream.
 type Writable[T any] struct {
 	queue *Readable[T]
 	dest  *Handle
@@ -40,7 +41,8 @@ func NewWritable[T any](ctx context.Context, dest Sink[T], o Options[T]) *Writab
 // Write queues v, which is the destination's from then on. It never blocks.
 // False means call Drain before writing more: v was accepted and the queue is at
 // its mark, or the Writable has failed and v was dropped. Writing on regardless
-// ends in [ErrOverflow].
+// ends in [ErrOverflow], and a Write after End destroys the Writable with
+// [ErrPushAfterEnd].
 func (w *Writable[T]) Write(v T) bool {
 	if w.queue.Push(v) {
 		return true
@@ -50,6 +52,12 @@ func (w *Writable[T]) Write(v T) bool {
 	}
 	return false
 }
+
+// Send waits for room and then queues v, so any number of goroutines can call it
+// without overflowing the queue. On an error v was not queued and nothing else is
+// harmed: after End, Send returns [ErrPushAfterEnd] and the destination still gets
+// every item that was accepted.
+func (w *Writable[T]) Send(ctx context.Context, v T) error { return w.queue.Send(ctx, v) }
 
 // Drain blocks until there is room. It returns an error instead as soon as the
 // destination has failed or gone away, End has been called or ctx is cancelled.
@@ -84,8 +92,8 @@ func (w *Writable[T]) Done() <-chan struct{} { return w.dest.Done() }
 func (w *Writable[T]) Wait() error { return w.dest.Wait() }
 
 // Pipe runs s into w, holding s back while w is full, and ends w as s ended. It
-// blocks until both have stopped and returns what w.Wait does. If w fails, s is
-// cancelled even while it is idle.
+// blocks until both have stopped and returns what w.Wait does, or the error of s if
+// another goroutine ended w first. If w fails, s is cancelled even while it is idle.
 func Pipe[T any](ctx context.Context, s Stream[T], w *Writable[T]) error {
 	defer func() { // in case s panics
 		w.Destroy(ErrAborted)
@@ -95,13 +103,14 @@ func Pipe[T any](ctx context.Context, s Stream[T], w *Writable[T]) error {
 	source, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w.queue.OnClose(func() { cancel(w.queue.failure()) })
-	w.End(s(source, func(v T) error {
-		if err := w.queue.Send(source, v); err != nil {
+	err := s(source, func(v T) error {
+		if err := w.Send(source, v); err != nil {
 			return err
 		}
 		return w.Drain(source)
-	}))
-	return w.Wait()
+	})
+	w.End(err)
+	return cmp.Or(w.Wait(), err)
 }
 
 // failure returns why r was destroyed, or nil if it was not or ended well.

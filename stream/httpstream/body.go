@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -18,11 +19,14 @@ type body struct {
 	gate  *gate
 	http1 bool
 	whole atomic.Bool // it has been read to its end
+
+	awaitsContinue atomic.Bool // the client sends it only after a 100 Continue, which the first read brings
 }
 
 func newBody(ctx context.Context, r *http.Request, control *http.ResponseController, idle time.Duration) *body {
 	b := &body{r: r.Body, gate: newGate(ctx, "read the request", control.SetReadDeadline, idle), http1: r.ProtoMajor == 1}
 	b.whole.Store(r.Body == nil || r.Body == http.NoBody)
+	b.awaitsContinue.Store(r.ProtoAtLeast(1, 1) && strings.EqualFold(r.Header.Get("Expect"), "100-continue"))
 	return b
 }
 
@@ -32,6 +36,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 	}
 	err = b.gate.do(func() error {
 		n, err = b.r.Read(p)
+		b.awaitsContinue.Store(false)
 		b.whole.Store(err == io.EOF) //nolint:errorlint // a wrapped io.EOF is a failure
 		return err
 	})

@@ -14,7 +14,8 @@ import (
 	"github.com/weir-streams/weir/stream"
 )
 
-// maxWrite keeps IdleTimeout a measure of the client and not of the chunk.
+// maxWrite is the most that one write takes, so that a large chunk does not run into
+// IdleTimeout while the client is reading.
 const maxWrite = 256 << 10
 
 // A Response is a Writable whose destination is the client. It flushes whenever
@@ -23,11 +24,17 @@ const maxWrite = 256 << 10
 //
 // Set Status and Header before the first Write; with [Options].Whole, before the
 // function given to [Serve] returns. They are sent with the first bytes, so an
-// answer to an earlier failure does not inherit them.
+// answer to an earlier failure does not inherit them, or by [Response.SendHeader].
 type Response struct {
 	*stream.Writable[[]byte]
 	Status int         // 200 at first
 	Header http.Header // added to what the http.ResponseWriter has already
+
+	// Trailer is sent after the body, if the response is complete. Set it at any
+	// time before the function given to [Serve] returns. With [Options].Whole it
+	// is sent as part of the header, since HTTP/1 allows no trailer after a body
+	// with a Content-Length.
+	Trailer http.Header
 
 	// Body is for code that needs an io.Writer, in place of the Writable and not
 	// as well. A Write is flushed, blocks until the connection or the spool has
@@ -44,7 +51,7 @@ type Response struct {
 
 func newResponse(ctx context.Context, cancel context.CancelCauseFunc, w http.ResponseWriter, control *http.ResponseController, upload *body, o Options) *Response {
 	res := &Response{
-		Status: http.StatusOK, Header: http.Header{},
+		Status: http.StatusOK, Header: http.Header{}, Trailer: http.Header{},
 		w: w, control: control, upload: upload, gate: newGate(ctx, "write the response", control.SetWriteDeadline, o.IdleTimeout),
 	}
 	if o.Whole {
@@ -61,6 +68,23 @@ func newResponse(ctx context.Context, cancel context.CancelCauseFunc, w http.Res
 		return err
 	}, o.Response)
 	return res
+}
+
+// SendHeader sends Status and Header now, for a client that waits for them while
+// the first bytes may be long in coming. It blocks until the connection has taken
+// them. From then on a failure cuts the response. With [Options].Whole it sends
+// nothing and returns an error.
+func (res *Response) SendHeader() error {
+	if res.spool != nil {
+		return errors.New("httpstream: a Whole response cannot send its header early")
+	}
+	return res.gate.do(func() error {
+		if !res.sent && res.upload.awaitsContinue.Load() {
+			res.w.WriteHeader(http.StatusContinue) // net/http sends none after the header
+		}
+		res.writeHeader()
+		return res.flush()
+	})
 }
 
 type directWriter struct {
@@ -90,7 +114,7 @@ func (res *Response) take(chunk []byte) error {
 func (res *Response) send(chunk []byte, flush bool) error {
 	for piece := range slices.Chunk(chunk, maxWrite) {
 		if err := res.gate.do(func() error {
-			res.sendHeader()
+			res.writeHeader()
 			_, err := res.w.Write(piece)
 			return err
 		}); err != nil {
@@ -101,15 +125,17 @@ func (res *Response) send(chunk []byte, flush bool) error {
 	if !flush {
 		return nil
 	}
-	return res.gate.do(func() error {
-		if err := res.control.Flush(); !errors.Is(err, http.ErrNotSupported) {
-			return err
-		}
-		return nil
-	})
+	return res.gate.do(res.flush)
 }
 
-func (res *Response) sendHeader() {
+func (res *Response) flush() error {
+	if err := res.control.Flush(); !errors.Is(err, http.ErrNotSupported) {
+		return err
+	}
+	return nil
+}
+
+func (res *Response) writeHeader() {
 	if res.sent {
 		return
 	}
@@ -126,12 +152,17 @@ func (res *Response) complete(handlerErr error) error {
 		return err
 	}
 	if res.spool != nil {
+		maps.Copy(res.Header, res.Trailer)
 		res.Header.Set("Content-Length", strconv.FormatInt(res.spool.size, 10))
 		if err := res.release(); err != nil {
 			return err
 		}
+	} else {
+		for name, values := range res.Trailer {
+			res.w.Header()[http.TrailerPrefix+name] = values
+		}
 	}
-	res.sendHeader()
+	res.writeHeader()
 	return nil
 }
 

@@ -8,12 +8,14 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
-// editing compiles an edit of the input that depends on the values of args. If nothing else
-// needs the input, edit may change it in place; otherwise it gets one that it will copy.
+// editing compiles an edit of the input that depends on the values of args, of which the last varies
+// slowest. If nothing else needs the input, edit may change it in place; otherwise it gets one that it will copy.
 func (m *Machine) editing(args []*syntax.Node, s setting, edit func(in value.Value, args []value.Value) (value.Value, error)) code {
-	codes := m.operands(args, s)
-	owned := s.owned && allOne(codes)
-	c := apply(codes, lastSlowest, func(in value.Value, args []value.Value) (value.Value, error) {
+	codes, owned := m.operands(args, s), s.owned
+	for i := range args {
+		owned = owned && mayOwnAfter(args[i], codes[i], s)
+	}
+	protected := func(in value.Value, args []value.Value) (value.Value, error) {
 		for _, arg := range args {
 			value.Share(arg)
 		}
@@ -21,7 +23,16 @@ func (m *Machine) editing(args []*syntax.Node, s setting, edit func(in value.Val
 			value.Share(in)
 		}
 		return edit(in, args)
-	})
+	}
+	if owned && !allOne(codes) {
+		values := make([]value.Value, len(args))
+		c := code{fresh: true, one: func(in value.Value) (value.Value, error) { return protected(in, values) }}
+		for i := range args {
+			c = storingOwned(codes[i], &values[i]).then(c)
+		}
+		return c
+	}
+	c := apply(codes, lastSlowest, protected)
 	c.fresh = true
 	return c
 }

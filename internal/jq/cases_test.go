@@ -207,6 +207,9 @@ func TestModuleImportsAnother(t *testing.T) {
 }
 
 func TestMain(m *testing.M) {
+	if !slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, "-test.bench=") }) {
+		value.PoisonReleased()
+	}
 	// regexp2's clock ends by itself, once the time limit of the last search has passed.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
 }

@@ -107,6 +107,14 @@ func (c code) shared() code {
 	return c.then(code{fresh: true, one: share})
 }
 
+// freshIn makes c fresh if the input of s is owned, so that a run of edits goes on after c.
+func (c code) freshIn(s setting) code {
+	if s.owned {
+		return c.shared()
+	}
+	return c
+}
+
 func share(in value.Value) (value.Value, error) { return value.Share(in), nil }
 
 func identity(in value.Value) (value.Value, error) { return in, nil }

@@ -14,8 +14,10 @@ type setting struct {
 	paths bool
 	// owned says that the input is fresh, and that nothing uses it afterwards.
 	owned bool
-	// lend says that whatever holds on to an output copies it first; see inputs.
+	// lend says that the code that follows reads no record, and keeps what it holds; see borrow.go.
 	lend bool
+	// drained says that every output will be asked for, unless there is an error.
+	drained bool
 	// tail is the running call that has nothing left to do after this expression.
 	tail *instance
 }
@@ -23,12 +25,16 @@ type setting struct {
 // part returns the setting of a subexpression about which nothing special is known.
 func (s setting) part() setting { return setting{env: s.env, paths: s.paths} }
 
+// inPlace returns the setting of a subexpression that is the last to use the input.
+func (s setting) inPlace() setting { return setting{env: s.env, paths: s.paths, owned: s.owned} }
+
 // A binding is the innermost of a chain that says what each symbol is in this copy of the code.
 type binding struct {
 	outer  *binding
 	symbol *syntax.Symbol
 
 	cell     *value.Value // a variable
+	holders  int          // Machine.holders where the variable is set
 	label    *label
 	function *function
 	argument *argument // a parameter of a function that is compiled in place
@@ -41,8 +47,9 @@ func (b *binding) with(inner binding) *binding {
 	return &inner
 }
 
+// find returns the innermost binding of s, or nil.
 func (b *binding) find(s *syntax.Symbol) *binding {
-	for b.symbol != s {
+	for b != nil && b.symbol != s {
 		b = b.outer
 	}
 	return b
@@ -106,8 +113,7 @@ func (m *Machine) compute(n *syntax.Node, s setting) code {
 	case syntax.Const:
 		return constant(value.Simplify(n.Value))
 	case syntax.Var:
-		cell := s.env.find(n.Symbol).cell
-		return code{one: func(value.Value) (value.Value, error) { return *cell, nil }}
+		return m.variable(s.env.find(n.Symbol))
 	case syntax.Call:
 		return m.builtin(n, s)
 	case syntax.Binary:
@@ -164,7 +170,8 @@ func (m *Machine) builtin(n *syntax.Node, s setting) code {
 
 func (m *Machine) pipe(n *syntax.Node, s setting) code {
 	before := s
-	before.tail = nil
+	before.tail, before.drained = nil, s.drained && !mayReach(s.env, isBreak, n.Args[1])
+	before.lend = s.lend && !m.mayRead(s.env, n.Args[1])
 	left := m.compile(n.Args[0], before)
 	s.owned = left.fresh
 	if left.one == nil {
@@ -176,14 +183,13 @@ func (m *Machine) pipe(n *syntax.Node, s setting) code {
 func (m *Machine) comma(n *syntax.Node, s setting) code {
 	parts := make([]code, len(n.Args))
 	for i, arg := range n.Args {
-		part := s.part()
-		part.lend = s.lend
-		if i == len(parts)-1 {
-			part.tail = s.tail
+		part := s
+		if i < len(parts)-1 {
+			part.owned, part.tail = false, nil
 		}
-		parts[i] = m.compile(arg, part)
+		parts[i] = m.compile(arg, part).freshIn(s)
 	}
-	return code{parts: parts, many: func(next sink) sink {
+	return code{parts: parts, fresh: s.owned, many: func(next sink) sink {
 		runs := make([]sink, len(parts))
 		for i, part := range parts {
 			runs[i] = part.into(next)
@@ -201,11 +207,7 @@ func (m *Machine) comma(n *syntax.Node, s setting) code {
 
 func (m *Machine) store(n *syntax.Node, s setting) code {
 	source := valueIn(s, m.compile(n.Args[0], setting{env: s.env, lend: s.lend}))
-	s.owned = s.owned && source.one != nil
-	if s.owned {
-		source = source.shared()
-	}
-	c := storing(source, s.env.find(n.Symbol).cell)
-	c.fresh = s.owned
-	return c
+	variable := s.env.find(n.Symbol)
+	variable.holders = m.holders
+	return storingOperand(n.Args[0], source, variable.cell, s)
 }

@@ -7,23 +7,15 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
-// holding compiles an expression whose outputs are held on to, and reports whether they
-// may be on loan, in which case the holder must keep them.
-func (m *Machine) holding(n *syntax.Node, s setting) (c code, lent bool) {
-	before := m.loans
-	c = m.compile(n, setting{env: s.env, paths: s.paths, lend: s.lend})
-	return c, m.loans > before
-}
-
 func (m *Machine) array(body *syntax.Node, s setting) code {
 	const long = 512 // past this the array takes the scratch slice over
 	var items []value.Value
-	source, lent := m.holding(body, s)
+	source, keeps := m.held(body, s)
 	if source.parts != nil && allOne(source.parts) {
 		return m.row(source.parts)
 	}
 	run := source.into(func(v value.Value) error {
-		if lent {
+		if keeps {
 			v = value.Keep(v)
 		}
 		items = append(items, v)

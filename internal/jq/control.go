@@ -8,13 +8,20 @@ import (
 func (m *Machine) conditional(n *syntax.Node, s setting) code {
 	test := m.operand(n.Args[0], s)
 	if test.one == nil {
-		s.owned, s.tail = false, nil
+		s.owned, s.tail = mayOwnAfter(n.Args[0], test, s), nil
 	}
-	yes, no := m.compile(n.Args[1], s), m.compile(n.Args[2], s)
-	if s.owned {
-		yes, no = yes.shared(), no.shared()
+	yes, no := m.compile(n.Args[1], s).freshIn(s), m.compile(n.Args[2], s).freshIn(s)
+	if test.one == nil && s.owned {
+		return chooseOwned(test, yes, no)
 	}
 	return choose(test, yes, no)
+}
+
+// chooseOwned is choose for an owned input and a test that may have several outputs.
+func chooseOwned(test, yes, no code) code {
+	verdict := new(value.Value)
+	stored := code{one: func(value.Value) (value.Value, error) { return *verdict, nil }}
+	return storingOwned(test, verdict).then(choose(stored, yes, no))
 }
 
 // choose runs yes or no on the input, for each output of test.
@@ -46,6 +53,9 @@ func choose(test, yes, no code) code {
 func (m *Machine) selection(args []*syntax.Node, s setting) code {
 	test := m.operand(args[0], s)
 	t := test.one
+	if t == nil && mayOwnAfter(args[0], test, s) {
+		return chooseOwned(test, code{one: identity, fresh: true}, nothing())
+	}
 	if t == nil {
 		return choose(test, code{one: identity}, nothing())
 	}
@@ -82,11 +92,11 @@ func (m *Machine) logical(n *syntax.Node, s setting) code {
 }
 
 func (m *Machine) alternative(n *syntax.Node, s setting) code {
-	left, last := m.compile(n.Args[0], s.part()), s.part()
+	left, last := m.compile(n.Args[0], s.part()).freshIn(s), s.inPlace()
 	last.tail = s.tail
-	right := m.compile(n.Args[1], last)
+	right := m.compile(n.Args[1], last).freshIn(s)
 	if l, r := left.one, right.one; l != nil && r != nil {
-		return code{one: func(in value.Value) (value.Value, error) {
+		return code{fresh: s.owned, one: func(in value.Value) (value.Value, error) {
 			v, err := l(in)
 			if err == nil && !plain(v).Truthy() || isEmpty(err) {
 				return r(in)
@@ -94,7 +104,7 @@ func (m *Machine) alternative(n *syntax.Node, s setting) code {
 			return v, err
 		}}
 	}
-	return code{many: func(next sink) sink {
+	return code{fresh: s.owned, many: func(next sink) sink {
 		var found bool
 		otherwise := right.into(next)
 		run := left.into(func(v value.Value) error {
@@ -128,12 +138,12 @@ func caught(err error) (value.Value, bool) {
 }
 
 func (m *Machine) try(n *syntax.Node, s setting) code {
-	body, handler := m.compile(n.Args[0], s.part()), nothing()
+	body, handler := m.compile(n.Args[0], s.inPlace()).freshIn(s), nothing()
 	if len(n.Args) > 1 {
-		handler = m.compile(n.Args[1], s.part())
+		handler = m.compile(n.Args[1], s.part()).freshIn(s)
 	}
 	if b, h := body.one, handler.one; b != nil && h != nil {
-		return code{one: func(in value.Value) (value.Value, error) {
+		return code{fresh: s.owned, one: func(in value.Value) (value.Value, error) {
 			v, err := b(in)
 			if message, ok := caught(err); ok {
 				return h(message)
@@ -141,7 +151,7 @@ func (m *Machine) try(n *syntax.Node, s setting) code {
 			return v, err
 		}}
 	}
-	return code{many: func(next sink) sink {
+	return code{fresh: s.owned, many: func(next sink) sink {
 		var later bool // the error arose after the body, and only passes through it
 		handle := handler.into(next)
 		run := body.into(func(v value.Value) error {
@@ -195,9 +205,9 @@ type label struct{ signal }
 
 func (m *Machine) label(n *syntax.Node, s setting) code {
 	exit := &label{signal{"break"}}
-	body := m.compile(n.Args[0], setting{env: s.env.with(binding{symbol: n.Symbol, label: exit}), paths: s.paths, lend: s.lend})
+	body := m.compile(n.Args[0], setting{env: s.env.with(binding{symbol: n.Symbol, label: exit}), paths: s.paths, owned: s.owned, lend: s.lend})
 	if f := body.one; f != nil {
-		return code{one: func(in value.Value) (value.Value, error) {
+		return code{fresh: body.fresh, one: func(in value.Value) (value.Value, error) {
 			v, err := f(in)
 			if is(err, exit) {
 				err = errEmpty
@@ -205,7 +215,7 @@ func (m *Machine) label(n *syntax.Node, s setting) code {
 			return v, err
 		}}
 	}
-	return code{many: func(next sink) sink { return until(exit, body.many(next)) }}
+	return code{fresh: body.fresh, many: func(next sink) sink { return until(exit, body.many(next)) }}
 }
 
 // until returns run with stop taken for a normal end.

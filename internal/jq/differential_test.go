@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	defaultPrograms = 4000
 	batchSize       = 50 // programs in one run of jq
 	recordsPerBatch = 6
 	separator       = "-"
@@ -34,11 +35,11 @@ func setting(t *testing.T, name string, fallback uint64) uint64 {
 }
 
 // eachBatch makes WEIR_TEST_PROGRAMS random programs from WEIR_TEST_SEED, and records for them.
-// Every fourth batch is of runs of edits.
+// Every fourth batch is of runs of edits. Every ninth has long records.
 func eachBatch(t *testing.T, test func(programs, records []string)) {
 	t.Helper()
 	seed := setting(t, "WEIR_TEST_SEED", 1)
-	for batch := range (setting(t, "WEIR_TEST_PROGRAMS", 4000) + batchSize - 1) / batchSize {
+	for batch := range (setting(t, "WEIR_TEST_PROGRAMS", defaultPrograms) + batchSize - 1) / batchSize {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, batch))}
 		programs, records := make([]string, batchSize), make([]string, recordsPerBatch)
 		next := g.program
@@ -50,6 +51,15 @@ func eachBatch(t *testing.T, test func(programs, records []string)) {
 		}
 		for i := range records {
 			records[i] = g.record()
+		}
+		if batch%9 == 8 {
+			for i := range records {
+				records[i] = g.longRecord(i)
+			}
+			for i, program := range programs {
+				// The long parts are cut down first, or the outputs of nested generators would be millions.
+				programs[i] = ".a = " + g.hole('X', 0) + " | del((., .a | objects) | .big, .wide, .text) | " + program
+			}
 		}
 		test(programs, records)
 	}
@@ -94,21 +104,29 @@ func referenceResults(t *testing.T, reference string, programs, records []string
 
 func TestRandomProgramsAgainstReference(t *testing.T) {
 	reference := findReference(t)
-	compared := 0
+	skipped, total := 0, 0
 	eachBatch(t, func(programs, texts []string) {
 		records := rawRecords(t, texts)
 		for i, want := range referenceResults(t, reference, programs, texts) {
+			total++
 			if want == nil {
+				skipped++
 				continue
 			}
-			compared++
 			if !slices.Equal(evaluate(t.Context(), programs[i], records), slices.Concat(want...)) {
 				reportDifference(t, programs[i], texts, want)
 			}
 		}
 	})
-	if compared == 0 {
-		t.Error("jq ran no program")
+	checkSkipped(t, skipped, total)
+}
+
+// checkSkipped fails a comparison that jq's own failures have left with too little to compare.
+func checkSkipped(t *testing.T, skipped, total int) {
+	t.Helper()
+	t.Logf("compared %d programs, skipped %d", total-skipped, skipped)
+	if total == 0 || skipped*100 > total*3 {
+		t.Errorf("jq failed on %d programs of %d", skipped, total)
 	}
 }
 

@@ -33,7 +33,8 @@ func (m *Machine) toEvents(_ []*syntax.Node, _ setting) code {
 
 func (m *Machine) fromEvents(args []*syntax.Node, s setting) code {
 	a := &m.arena
-	source, lent := m.holding(args[0], s)
+	keeps := m.mustKeep(s, args[0])
+	source := m.compile(args[0], setting{env: s.env, lend: s.lend})
 	return code{many: func(next sink) sink {
 		var partial value.Value
 		run := source.into(func(event value.Value) error {
@@ -48,7 +49,7 @@ func (m *Machine) fromEvents(args []*syntax.Node, s setting) code {
 			whole := len(keys) == 1
 			if a.Len(event) == 2 {
 				partial, err = m.set(partial, path, value.Share(a.At(event, 1)))
-				if lent {
+				if keeps {
 					partial = value.Keep(partial)
 				}
 				whole = len(keys) == 0

@@ -32,7 +32,6 @@ type argument struct {
 
 func (m *Machine) call(n *syntax.Node, s setting) code {
 	b := s.env.find(n.Symbol)
-	s.lend = false // the code may be compiled more than once
 	switch {
 	case b.argument != nil:
 		s.env = b.argument.env
@@ -49,7 +48,8 @@ func (m *Machine) call(n *syntax.Node, s setting) code {
 	env := b.function.env
 	for i, param := range n.Symbol.Params {
 		if n.Symbol.ByValue {
-			env = env.with(binding{symbol: param, cell: s.env.find(n.Args[i].Symbol).cell})
+			actual := s.env.find(n.Args[i].Symbol)
+			env = env.with(binding{symbol: param, cell: actual.cell, holders: actual.holders})
 		} else {
 			env = env.with(binding{symbol: param, argument: &argument{n.Args[i], s.env}})
 		}
@@ -116,7 +116,7 @@ func (m *Machine) routineOf(f *function, v variant) *routine {
 		for i, param := range f.Params {
 			if f.ByValue {
 				in.cells = append(in.cells, new(value.Value))
-				env = env.with(binding{symbol: param, cell: in.cells[i]})
+				env = env.with(binding{symbol: param, cell: in.cells[i], holders: m.holders})
 			} else {
 				in.slots = append(in.slots, new(*thunk))
 				env = env.with(binding{symbol: param, slot: in.slots[i], many: v.many[i] == 'y'})

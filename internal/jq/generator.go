@@ -39,7 +39,7 @@ func (m *Machine) count(args []*syntax.Node, s setting) code {
 // counted compiles limit or skip.
 func (m *Machine) counted(name string, args []*syntax.Node, s setting) code {
 	a, zero, skipping := &m.arena, value.Int(0), name == "skip"
-	source, _ := m.holding(args[1], s)
+	source := m.compile(args[1], setting{env: s.env, paths: s.paths, lend: s.lend})
 	n, stop := new(value.Value), &signal{name}
 	return storing(m.operand(args[0], s), n).then(code{many: func(next sink) sink {
 		var left value.Value
@@ -76,10 +76,10 @@ func (m *Machine) counted(name string, args []*syntax.Node, s setting) code {
 func (m *Machine) last(args []*syntax.Node, s setting) code {
 	var last value.Value
 	var missing error
-	source, lent := m.holding(args[0], s)
+	source, keeps := m.held(args[0], s)
 	run := source.into(func(v value.Value) error {
 		last, missing = v, nil
-		if lent {
+		if keeps {
 			last = value.Keep(v)
 		}
 		return nil

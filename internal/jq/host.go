@@ -1,68 +1,12 @@
 package jq
 
 import (
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
-
-// noMoreInputs is the error of input at the end, which a handler sees as "break".
-type noMoreInputs struct{}
-
-func (noMoreInputs) Error() string { return "no more inputs" }
-
-// read returns the next record, which is valid until the one after.
-func (m *Machine) read() (value.Value, error) {
-	if m.host.Input == nil {
-		return value.Value{}, noMoreInputs{}
-	}
-	m.progress++
-	v, err := m.host.Input()
-	if err != nil && errors.Is(err, io.EOF) {
-		err = noMoreInputs{}
-	}
-	return v, err
-}
-
-func (m *Machine) input(_ value.Value, _ []value.Value) (value.Value, error) {
-	v, err := m.read()
-	return value.Keep(v), err
-}
-
-// inputs gives each remaining record. Copying one costs as much as scanning it, so where the
-// setting allows, a record is only lent: it and all that is computed from it are gone by the
-// next, and reduce, foreach and arrays keep just the parts that they take in.
-func (m *Machine) inputs(_ []*syntax.Node, s setting) code {
-	if s.lend {
-		m.loans++
-	}
-	return code{many: func(next sink) sink {
-		return func(value.Value) error {
-			for mark := m.arena.Mark(); ; {
-				v, err := m.read()
-				if err != nil {
-					if is(err, noMoreInputs{}) {
-						err = nil
-					}
-					return err
-				}
-				if !s.lend {
-					v = value.Keep(v)
-				}
-				if err := next(v); err != nil {
-					return err
-				}
-				if s.lend {
-					m.arena.Release(&mark)
-				}
-			}
-		}
-	}}
-}
 
 func (m *Machine) filename(value.Value, []value.Value) (value.Value, error) {
 	if m.host.Filename == nil {

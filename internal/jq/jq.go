@@ -47,7 +47,7 @@ type Program struct {
 	root    *syntax.Node
 	files   []string // the text of its modules
 
-	reads    int // mentions of input and inputs
+	reads    bool // it calls input or inputs
 	halts    bool
 	usesLine bool
 }
@@ -70,7 +70,7 @@ func Compile(source string, o Options) (*Program, error) {
 
 // Stateful reports whether the program reads input by itself or halts, and so must see
 // the records in order, on one Machine.
-func (p *Program) Stateful() bool { return p.reads > 0 || p.halts }
+func (p *Program) Stateful() bool { return p.reads || p.halts }
 
 // UsesLine reports whether the program calls input_line_number.
 func (p *Program) UsesLine() bool { return p.usesLine }
@@ -99,7 +99,7 @@ func (p *Program) noteEffects(n *syntax.Node) bool {
 	}
 	switch n.Name {
 	case "input", "inputs":
-		p.reads++
+		p.reads = true
 	case "halt", "halt_error":
 		p.halts = true
 	case "input_line_number":

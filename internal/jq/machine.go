@@ -35,13 +35,15 @@ type Machine struct {
 	progress int // outputs of routines and records read; see maxTailCalls
 	depth    int // see maxDepth
 	nodes    int // compiled so far
-	loans    int // inputs compiled so far that lend their records
+
+	holders int                   // around the code that is being compiled; see borrow.go
+	onPaths map[*value.Value]bool // variables that a path expression knows by identity
 }
 
 // NewMachine compiles p for one goroutine. A long-running record ends soon after ctx does.
 func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
-	m := &Machine{program: p, host: h, ctx: ctx}
-	c := m.compile(p.root, setting{lend: p.reads == 1})
+	m := &Machine{program: p, host: h, ctx: ctx, onPaths: map[*value.Value]bool{}}
+	c := m.compile(p.root, setting{lend: true})
 	m.one, m.run = c.one, c.into(h.Emit)
 	return m
 }
@@ -51,10 +53,10 @@ func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
 func (m *Machine) Run(in value.Value) (err error) {
 	defer m.settle(&err)
 	m.arena.Reset()
-	if m.program.reads > 0 {
-		in = value.Keep(in)
+	if m.program.reads {
+		return m.run(value.Copy(in))
 	}
-	return m.run(in)
+	return m.run(m.arena.Borrow(in))
 }
 
 // RunBatch is Run for each record of b, at less cost for each. The program must not be Stateful.
@@ -64,7 +66,7 @@ func (m *Machine) RunBatch(b *scan.Batch, at *int) (err error) {
 	for i := 0; i < len(b.Records) && err == nil; i++ {
 		*at = i
 		m.arena.Reset()
-		v := value.Record(b, i)
+		v := m.arena.Borrow(value.Record(b, i))
 		if m.one == nil {
 			err = m.run(v)
 			continue
@@ -91,6 +93,9 @@ func (m *Machine) settle(err *error) {
 		m.depth, *err = 0, value.Errorf("%v", cause)
 	} else if *err != nil {
 		*err = uncaught(*err)
+	}
+	if value.Poisoning() {
+		m.arena.Reset() // now, to catch a Host that holds on to an output
 	}
 }
 

@@ -56,7 +56,8 @@ func primitives() []native {
 		{"limit", "2", true, func(m *Machine, args []*syntax.Node, s setting) code { return m.counted("limit", args, s) }},
 		{"skip", "2", true, func(m *Machine, args []*syntax.Node, s setting) code { return m.counted("skip", args, s) }},
 		{"first", "1", true, func(m *Machine, args []*syntax.Node, s setting) code {
-			return code{one: m.compile(args[0], s.part()).first()}
+			source := m.compile(args[0], s.inPlace())
+			return code{fresh: source.fresh && s.owned, one: source.first()}
 		}},
 		{"last", "1", true, (*Machine).last},
 		{"isempty", "1", false, (*Machine).lacksOutput},

@@ -103,7 +103,7 @@ func (m *Machine) binary(n *syntax.Node, s setting) code {
 	edits := edit != nil
 	// The right side is evaluated first, so the left may use the input up.
 	right := m.operand(n.Args[1], s)
-	owned := edits && s.owned && right.one != nil
+	owned := edits && mayOwnAfter(n.Args[1], right, s)
 	left := m.compile(n.Args[0], setting{env: s.env, owned: owned})
 	if owned {
 		right = right.shared()
@@ -113,6 +113,10 @@ func (m *Machine) binary(n *syntax.Node, s setting) code {
 	}
 	l, r := left.one, right.one
 	switch {
+	case owned && (l == nil || r == nil):
+		y := new(value.Value)
+		operate := code{fresh: true, one: func(x value.Value) (value.Value, error) { return op(a, x, *y) }}
+		return storingOwned(right, y).then(left).then(operate)
 	case l == nil || r == nil:
 		return apply([]code{left, right}, lastSlowest, func(_ value.Value, args []value.Value) (value.Value, error) {
 			return op(a, args[0], args[1])

@@ -2,50 +2,11 @@ package jq_test
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
-
-	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/scan"
 )
-
-// runOnLoan runs a program on null. Its inputs all pass through one buffer, as a job's do.
-func runOnLoan(t *testing.T, program string, inputs []string) string {
-	t.Helper()
-	p, err := jq.Compile(program, jq.Options{})
-	if err != nil {
-		t.Fatalf("%s: %v", program, err)
-	}
-	var (
-		out     []byte
-		scanner scan.Scanner
-		batch   scan.Batch
-		buffer  = make([]byte, 256)
-	)
-	err = p.NewMachine(t.Context(), jq.Host{
-		Emit: func(v value.Value) error {
-			out = append(value.AppendJSON(out, v), '\n')
-			return nil
-		},
-		Input: func() (value.Value, error) {
-			copy(buffer, strings.Repeat("#", len(buffer)))
-			if len(inputs) == 0 {
-				return value.Value{}, io.EOF
-			}
-			scanner.Reset(buffer[:copy(buffer, inputs[0])])
-			inputs = inputs[1:]
-			if scanner.Scan(&batch) != nil {
-				t.Fatal("bad input")
-			}
-			return value.Record(&batch, 0), nil
-		},
-	}).Run(value.Value{})
-	return fmt.Sprint(string(out), err)
-}
 
 // In these steps, P stands for a path to an object and L for a path to an array.
 var aliasingSteps = []string{
@@ -62,6 +23,10 @@ var aliasingSteps = []string{
 	`[P] as [$p] | P.n += 1 | L += [$p]`, `if P.n then P.n += 1 else L += [1] end`, `. + {a: P}`, `P // {}`,
 	`P = (P | .n = 7)`, `(P.n = 1, P.n = 2)`, `try (P.n = 9 | error) catch .`, `(P.n = 9 | select($x.n > 2)) // .`,
 	`reduce $x.v[] as $v (.; L += [$v])`, `reduce (P | objects | keys[]) as $k (.; P[$k + "x"] = 1)`,
+	`P = (P, {n: $x.n})`, `P.n = ($x.n, 7 | select(. > 2))`, `(P, P) = (P, P | .n = 3)`, `. + ({a: P}, {b: P})`, `(P, L) as $v | P.v = $v`, `L += (L, [P])`,
+	`if (P.n, true) then P.n += 1 else L += [1] end`, `select(true, P) | P.n += 1`, `(P.n = 1), (P.n += 2)`, `., (P.n += 1)`, `P, (P.n += 1)`, `empty // (P.n += 1)`,
+	`try (P.n = (1, error(.))) catch .`, `first(P.n += (1, 2))`, `label $l | P.n += 1 | ., break $l`, `setpath(["a", ("a", "b")]; P, 1)`, `(P.n += 1)?`,
+	`L |= .[1:]`, `L |= .[:-1] + [$x.n]`, `L as $l | L |= .[:1] + [9] | P.l = $l`, `L |= (.[(0, 1):] | . + [$x.k])`, `L += [range(70)] | L = L[1:] | L[0] = $x.n`,
 	`setpath(["a", $x.k]; P)`, `P = (P // {} | with_entries(.))`, `P = ([P, P] | add)`, `P = pick(.a.a)`, `L = [foreach (1, 2) as $i (P; .n += $i)]`,
 }
 
@@ -106,8 +71,9 @@ func TestLentRecordsAreKeptByWhatHoldsThem(t *testing.T) {
 		`{a: [inputs]}`, `[skip(1; inputs)]`, `[inputs | error] | .`, `[range(2) | try (inputs | error) catch .]`, `def f: inputs; [f | [., f]]`,
 		`reduce inputs as {$k} (""; . + $k)`, `[foreach inputs as $x (null; $x; .v)]`, `[inputs] | min_by(.k)`, `[nth(1; inputs), 0]`,
 	} {
-		// A second mention of input turns lending off.
-		if got, want := runOnLoan(t, program, inputs), runOnLoan(t, "if false then input end | "+program, inputs); got != want {
+		// Nothing is lent to code that may read.
+		copying := "def lending: inputs; def inputs: lending | if false then input end; "
+		if got, want := runOnLoan(t, program, inputs), runOnLoan(t, copying+program, inputs); got != want {
 			t.Errorf("%s\n got %s\nwant %s", program, got, want)
 		}
 	}
@@ -121,6 +87,10 @@ func TestGrowingStateIsLinear(t *testing.T) {
 		`{}; . * {a: {"k\($i)": 1}}`, `{}; .["k\($i)" | capture("(?<n>.+)").n] = 1`, `[1]; . + [.[-2:] | add % 7]`, `{}; .["k\($i % 9)"] += "a piece of text"`,
 		`[]; until(length > $i; . + [1])`, `[]; def f: if length <= $i then . + [1] | f end; f`,
 		`{}; if .seen["k\($i)"] then . else .seen["k\($i)"] = true end`, `{}; def note($k): .[$k] = 1; note("k\($i)")`,
+		`{}; .["k\($i)"] = ("t", "u" | select(. == "u"))`, `{}; .["k\($i)"] = ("t", "u" | select(. == "t"))`, `[]; . + ([[$i]][])`, `{}; [$i][] as $k | .["k\($k)"] = 1`,
+		`{}; if [$i][] then .["k\($i)"] = 1 end`, `{}; select([true][]) | .["k\($i)"] = 1`, `{}; setpath(["k\(range($i; $i + 1))"]; 1)`, `{}; empty, .["k\($i)"] = 1`,
+		`{}; try (.["k\($i)"] = 1)`, `{}; first(.["k\($i)"] = 1)`, `{}; .none // (.["k\($i)"] = 1)`, `{}; label $l | .["k\($i)"] = 1`,
+		`[]; . + [1, 2] | .[1:]`, `{q: []}; .q += [1, 2] | .q |= .[1:]`, `[]; .[:-1] + [1, 2]`,
 		`{}; reduce ("a", "b") as $p (.; .["\($p)\($i)"] = 1)`, `{}; .["a\($i)"] = 1 | .["b\($i)"] = 1 | del(.["a\($i)"])`,
 	} {
 		allocated := func(n int) uint64 {

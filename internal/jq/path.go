@@ -26,6 +26,9 @@ func valueIn(s setting, c code) code {
 // offPath compiles what is not a path expression inside one. As in jq, an output that is
 // the very input again is still on the path.
 func (m *Machine) offPath(n *syntax.Node, s setting) code {
+	if n.Op == syntax.Var {
+		m.onPaths[s.env.find(n.Symbol).cell] = true
+	}
 	out := new(value.Value)
 	return storing(m.operand(n, s), out).then(code{one: func(in value.Value) (value.Value, error) {
 		if *out == plain(in) && (n.Op == syntax.Var || out.Kind() != value.KindNumber) {
@@ -51,7 +54,23 @@ func after(target *code, c code) code {
 	return target.then(c)
 }
 
+// narrow compiles a slice of an input that has no other use, and so can be cut down in place.
+func (m *Machine) narrow(n *syntax.Node, s setting) code {
+	key := new(value.Value)
+	finding := storingOperand(n.Args[1], m.operand(n.Args[1], s), key, s).shared()
+	return finding.then(code{fresh: true, one: func(in value.Value) (value.Value, error) { return m.arena.Narrow(in, *key) }})
+}
+
+func isSliceOfInput(n *syntax.Node) bool {
+	key := n.Args[1]
+	return n.Args[0].Op == syntax.Identity && !n.Optional &&
+		(key.Op == syntax.SliceKey || key.Op == syntax.Const && key.Value.Kind() == value.KindObject)
+}
+
 func (m *Machine) index(n *syntax.Node, s setting) code {
+	if s.owned && isSliceOfInput(n) {
+		return m.narrow(n, s)
+	}
 	a, target, key := &m.arena, m.target(n, s), new(value.Value)
 	excuse := func(err error) error {
 		if err != nil && n.Optional {

@@ -93,6 +93,15 @@ func (g *generator) hole(letter byte, depth int) string {
 			return g.expand(compoundPathTemplates, depth-1)
 		}
 		return g.expand(pathTemplates, 0)
+	case 'G':
+		if depth > 0 && g.IntN(4) > 0 {
+			return g.expand(compoundReaderTemplates, depth-1)
+		}
+		return g.expand(readerTemplates, 0)
+	case 'X':
+		return "(" + g.expand(lookTemplates, 1+g.IntN(2)) + ")"
+	case 'C':
+		return "(" + g.expand(conditionTemplates, 0) + ")"
 	case 'T':
 		return g.expand(targetTemplates, depth)
 	case 'L':

@@ -11,15 +11,21 @@ type fold struct {
 	start  code // fills state and passes the input on
 	source code
 	update code
-	lent   bool
+	keeps  bool // the state, as a holder; see borrow.go
 }
 
 func (m *Machine) fold(n *syntax.Node, s setting) *fold {
 	f, start, update := new(fold), s.part(), s.part()
 	start.owned = s.owned && n.Args[0].IgnoresInput()
-	update.owned = !s.paths
+	update.owned, update.drained = !s.paths, n.Op == syntax.Reduce
 	f.start = storing(m.compile(n.Args[1], start).shared(), &f.state)
-	f.source, f.lent = m.holding(n.Args[0], s)
+
+	f.keeps = m.mustKeep(s, n.Args[0], n.Args[2])
+	defer m.enterHolder(f.keeps)()
+	source := s.part()
+	// The outputs of foreach go on to the code after it while the record is on loan.
+	source.lend = f.keeps && (n.Op == syntax.Reduce || s.lend) && !m.mayRead(s.env, n.Args[2:]...)
+	f.source = m.compile(n.Args[0], source)
 	f.update = m.compile(n.Args[2], update).shared()
 	return f
 }
@@ -29,7 +35,7 @@ func (f *fold) run(then sink) sink {
 	var spare value.Value // the old state, if nothing can use it after the update's output
 	update := f.update.into(func(v value.Value) error {
 		f.state = v
-		if f.lent {
+		if f.keeps {
 			f.state = value.KeepOver(spare, v)
 		}
 		if then == nil {

@@ -18,15 +18,18 @@ type Arena struct {
 	entries slab[scan.Entry]
 	docs    slab[scan.Doc]
 
-	life       int // counts Resets and Releases
-	marks      int // counts Marks
-	releasedTo int // the latest of those went back to the Mark with this count; 0 for a Reset
+	clock      clock
+	used       bool // since the last Reset
+	overflowed bool // some slab ran out since the last Release
+	parser     *parser
 
-	used      bool // since the last Reset
-	short     bool // some slab ran out since the last Release
+	// Caches, which every Release empties (lifetime.go).
 	long      []longContainer
 	unescaped struct{ from, to string } // the last long string
-	parser    *parser
+
+	// Only while poisoning (poison.go).
+	borrowed scan.Doc
+	shapes   []*shape
 }
 
 type slab[T any] struct {
@@ -40,7 +43,7 @@ func take[T any](a *Arena, s *slab[T], n int) []T {
 		s.used = end
 		return s.room[end-n : end : end]
 	}
-	a.short = true
+	a.overflowed = true
 	return make([]T, n)
 }
 
@@ -50,7 +53,7 @@ func takeOne[T any](a *Arena, s *slab[T]) *T {
 		s.used++
 		return &s.room[s.used-1]
 	}
-	a.short = true
+	a.overflowed = true
 	return new(T)
 }
 
@@ -60,55 +63,18 @@ func (s *slab[T]) grow(limit int) {
 	}
 }
 
-// A Mark is a state of an Arena to go back to.
-type Mark struct{ count, bytes, values, members, lists, objects, patched, places, entries, docs int }
-
-// Mark returns the present state.
-func (a *Arena) Mark() Mark {
-	a.marks++
-	return Mark{
-		a.marks, a.bytes.used, a.values.used, a.members.used, a.lists.used,
-		a.objects.used, a.patched.used, a.places.used, a.entries.used, a.docs.used,
-	}
-}
-
-// Reset ends the life of every value made in a.
-func (a *Arena) Reset() {
-	a.life, a.releasedTo = a.life+1, 0
-	if a.used {
-		a.empty()
-	}
-}
-
-// empty is kept apart so that Reset is inlined.
-//
-//go:noinline
-func (a *Arena) empty() {
-	a.Release(&Mark{})
-	a.used = false
-}
-
-// Release ends the life of every value made since m.
-func (a *Arena) Release(m *Mark) {
-	a.life, a.releasedTo = a.life+1, m.count
-	a.bytes.used, a.values.used, a.members.used, a.lists.used = m.bytes, m.values, m.members, m.lists
-	a.objects.used, a.patched.used, a.places.used, a.entries.used, a.docs.used = m.objects, m.patched, m.places, m.entries, m.docs
-	if len(a.long) > 0 || a.unescaped.from != "" {
-		clear(a.long)
-		a.long, a.unescaped.from, a.unescaped.to = a.long[:0], "", ""
-	}
-	if a.short {
-		a.short = false
-		a.bytes.grow(128 << 10)
-		a.values.grow(4096)
-		a.members.grow(4096)
-		a.lists.grow(1024)
-		a.objects.grow(1024)
-		a.patched.grow(512)
-		a.places.grow(1024)
-		a.entries.grow(1024)
-		a.docs.grow(64)
-	}
+// grow enlarges the slabs, up to their bounds. What lies in the old ones stays valid.
+func (a *Arena) grow() {
+	a.overflowed = false
+	a.bytes.grow(128 << 10)
+	a.values.grow(4096)
+	a.members.grow(4096)
+	a.lists.grow(1024)
+	a.objects.grow(1024)
+	a.patched.grow(512)
+	a.places.grow(1024)
+	a.entries.grow(1024)
+	a.docs.grow(64)
 }
 
 // Values returns an empty slice with room for n.
@@ -140,7 +106,7 @@ func (a *Arena) Take(b []byte) string {
 	if c := cap(b); c > 0 && c <= len(s.room) && &b[:1][0] == &s.room[len(s.room)-c] {
 		s.used = len(s.room) - c + len(b)
 	} else if len(b) > 0 {
-		a.short = true
+		a.overflowed = true
 	}
 	return viewOf(b)
 }

@@ -61,18 +61,7 @@ func (a *Arena) SliceKey(from, to Value) Value {
 
 func (a *Arena) slice(v, key Value) (Value, error) {
 	if v.rank() == tagArray {
-		if v.t&encoded != 0 && v.entry().Span > longWalk {
-			v = a.expandOnce(v)
-		} else if v.t&encoded != 0 {
-			v = a.expand(v, 0)
-		}
-		l := v.list()
-		from, to, err := a.bounds(key, len(l.items))
-		items := l.items[from:to:to]
-		if l.state&owned != 0 { // a copy lets the array stay so
-			items = append(a.Values(len(items)), items...)
-		}
-		return a.Array(items), err
+		return a.sliceArray(v, key)
 	}
 	s := a.Str(v)
 	count := RuneCount(s)
@@ -83,6 +72,46 @@ func (a *Arena) slice(v, key Value) (Value, error) {
 		to = from + runeOffset(s[from:], size)
 	}
 	return String(s[from:to]), err
+}
+
+// sliceArray gives a view of the elements, so that its cost does not depend on their number.
+func (a *Arena) sliceArray(v, key Value) (Value, error) {
+	if v.t&encoded != 0 && v.entry().Span > longWalk {
+		v = a.expandOnce(v)
+	} else if v.t&encoded != 0 {
+		v = a.expand(v, 0)
+	}
+	l := v.list()
+	from, to, err := a.bounds(key, len(l.items))
+	items := l.items[from:to:to]
+	isMost := len(items) > longWalk && len(items) > len(l.items)/2
+	switch {
+	case l.state&owned != 0 && !isMost:
+		// A view would end the edits in place, and the next edit would copy more than this does.
+		return a.Array(append(a.Values(len(items)), items...)), err
+	case l.state&onHeap != 0 && isMost:
+		Share(v)
+		return (&list{shared | onHeap, items}).value(), err // which spares Keep a copy
+	}
+	Share(v)
+	view := a.Array(items)
+	view.list().state = shared
+	return view, err
+}
+
+// Narrow is Index as an edit (see own.go): a slice of an owned array is that array, cut down.
+// Any other result has been through [Share].
+func (a *Arena) Narrow(v, key Value) (Value, error) {
+	if s := v.state(); s == nil || *s&owned == 0 || v.rank() != tagArray || key.rank() != tagObject {
+		child, err := a.Index(v, key)
+		return Share(child), err
+	}
+	l := v.list()
+	from, to, err := a.bounds(key, len(l.items))
+	if err == nil {
+		l.items = l.items[from:to]
+	}
+	return v, err
 }
 
 // bounds fits a slice's key to a length. Fractions widen the slice.

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unsafe"
@@ -16,6 +15,16 @@ func Keep(v Value) Value {
 		return v
 	}
 	return keep(v, 0)
+}
+
+// Copy is Keep for a record of which only parts may be wanted for long. The parts of the copy do
+// not count as kept, so Keep copies them out, and they do not hold the rest in memory.
+func Copy(record Value) Value {
+	v := Keep(record)
+	if v.rank() >= tagArray && record.t&kept == 0 {
+		v.t &^= kept
+	}
+	return v
 }
 
 // KeepOver is Keep for a value that takes the place of old, which has no other use if it is owned.
@@ -109,11 +118,18 @@ func keep(v Value, depth int) Value {
 }
 
 func keepTape(v Value) Value {
+	d := new(scan.Doc)
+	copyTape(d, v)
+	return Value{unsafe.Pointer(d), 0, v.t | kept}
+}
+
+// copyTape makes the container v, which is on a tape, the whole of d.
+func copyTape(d *scan.Doc, v Value) {
 	e := v.entry()
-	d := &scan.Doc{Text: bytes.Clone(v.doc().Text[e.Start:e.End]), Tape: slices.Clone(v.doc().Tape[v.n:][:e.Span])}
+	d.Text = append(d.Text[:0], v.doc().Text[e.Start:e.End]...)
+	d.Tape = append(d.Tape[:0], v.doc().Tape[v.n:][:e.Span]...)
 	for i := range d.Tape {
 		d.Tape[i].Start -= e.Start
 		d.Tape[i].End -= e.Start
 	}
-	return Value{unsafe.Pointer(d), 0, v.t | kept}
 }

@@ -28,7 +28,7 @@ const (
 func (a *Arena) patch(v Value) Value {
 	p := takeOne(a, &a.patched)
 	p.state, p.isPatched, p.holes, p.members, p.index = owned, true, 0, p.room[:0], nil
-	p.tape, p.arena, p.marks = v, a, a.marks
+	p.tape, p.arena, p.marks = v, a, a.clock.marks
 	return p.value()
 }
 
@@ -91,10 +91,7 @@ func (a *Arena) slot(o *object, key string, f *Field) int {
 }
 
 func (p *patched) flatten() {
-	a := p.arena
-	if a.marks != p.marks {
-		a = new(Arena) // the room must last as long as p, which is older than the latest Mark
-	}
+	a := p.arena.lastingAsLongAs(p.marks)
 	flat := a.expand(p.tape, len(p.members)).unflattened()
 	for i := range p.members {
 		switch m := &p.members[i]; {

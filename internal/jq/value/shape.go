@@ -10,9 +10,9 @@ import (
 type shape struct {
 	arena  *Arena
 	values []func(Value) (Value, error)
-	// The first object in each life of the arena is this one, whose keys are already in place.
-	first       object
-	life, marks int // the arena's, when first was last given out
+	// reusable has its keys in place already. It is given out again whenever its last life has ended.
+	reusable object
+	lentAt   clock
 }
 
 // Builder returns a function that makes an object with these keys, which must differ. It gives its
@@ -20,20 +20,23 @@ type shape struct {
 //
 //go:noinline
 func (a *Arena) Builder(keys []string, values []func(Value) (Value, error)) func(Value) (Value, error) {
-	s := &shape{arena: a, values: values, life: -1, marks: math.MaxInt}
-	s.first = object{shaped: true, members: make([]Member, len(keys))}
+	s := &shape{arena: a, values: values, lentAt: clock{releases: -1, marks: math.MaxInt}}
+	if poisoning {
+		a.shapes = append(a.shapes, s)
+	}
+	s.reusable = object{shaped: true, members: make([]Member, len(keys))}
 	for i, key := range keys {
-		s.first.members[i].Key = key
+		s.reusable.members[i].Key = key
 		if key != "" && scan.Plain(Bytes(key)) == len(key) {
-			s.first.members[i].set((`"` + key + `":`)[1:1+len(key)], Value{}, true)
+			s.reusable.members[i].set((`"` + key + `":`)[1:1+len(key)], Value{}, true)
 		}
 	}
 	return func(in Value) (Value, error) {
-		o := &s.first
-		if a := s.arena; s.life == a.life || s.marks < a.releasedTo {
-			o = s.another()
+		o := &s.reusable
+		if a := s.arena; a.hasEnded(s.lentAt) {
+			o.state, s.lentAt.releases, s.lentAt.marks = 0, a.clock.releases, a.clock.marks
 		} else {
-			o.state, s.life, s.marks = 0, a.life, a.marks
+			o = s.another()
 		}
 		for i := 0; i < len(s.values); i++ {
 			v, err := s.values[i](in)
@@ -47,7 +50,7 @@ func (a *Arena) Builder(keys []string, values []func(Value) (Value, error)) func
 }
 
 func (s *shape) another() *object {
-	keys := s.first.members
+	keys := s.reusable.members
 	members := take(s.arena, &s.arena.members, len(keys))
 	for i := range members {
 		members[i].Key, members[i].quoted = keys[i].Key, keys[i].quoted

@@ -30,8 +30,8 @@ func (a *Arena) Str(v Value) string {
 	return v.text()
 }
 
-// long is the length from which a string is not simply decoded or copied whenever it is used.
-const long = 1024
+// longString is the length from which a string is not simply decoded or copied whenever it is used.
+const longString = 1024
 
 func (a *Arena) unescape(s string) string {
 	last := &a.unescaped
@@ -39,7 +39,7 @@ func (a *Arena) unescape(s string) string {
 		return last.to
 	}
 	text := viewOf(scan.Unescape(take(a, &a.bytes, len(s))[:0], Bytes(s)))
-	if len(s) >= long {
+	if len(s) >= longString {
 		last.from, last.to = s, text
 	}
 	return text
@@ -56,26 +56,26 @@ func (v Value) AppendText(dst []byte) []byte {
 	return append(dst, v.text()...)
 }
 
-// A roomy string is the start of a buffer, and this header lies just before it.
-type roomyHeader struct{ used, size int }
+// An extensible string is the start of a buffer, and this header lies just before it.
+type bufferHeader struct{ used, size int }
 
-const headerSize = int(unsafe.Sizeof(roomyHeader{}))
+const headerSize = int(unsafe.Sizeof(bufferHeader{}))
 
 // concat joins two strings. A long result is left with room behind it, which the first concat
 // that extends it may fill, so that growing a string piece by piece takes linear time.
 func (a *Arena) concat(v Value, y string) Value {
 	x := a.Str(v)
 	n := len(x) + len(y)
-	if len(x) < long {
+	if len(x) < longString {
 		return View(append(append(take(a, &a.bytes, n)[:0], x...), y...))
 	}
-	header := func() *roomyHeader { return (*roomyHeader)(unsafe.Add(v.p, -headerSize)) }
-	if v.t&roomy == 0 || header().used != len(x) || header().size < n {
+	header := func() *bufferHeader { return (*bufferHeader)(unsafe.Add(v.p, -headerSize)) }
+	if v.t&extensible == 0 || header().used != len(x) || header().size < n {
 		size := n
-		if v.t&roomy != 0 && header().used == len(x) {
+		if v.t&extensible != 0 && header().used == len(x) {
 			size += n / 2
 		}
-		v = textValue(viewOf(append(make([]byte, headerSize, headerSize+size), x...)[headerSize:]), tagString|kept|roomy)
+		v = textValue(viewOf(append(make([]byte, headerSize, headerSize+size), x...)[headerSize:]), tagString|kept|extensible)
 		header().size = size
 	}
 	copy(unsafe.Slice((*byte)(v.p), n)[len(x):], y)

@@ -3,7 +3,7 @@
 // A value read from input is a view of the input's bytes, and stays one until something
 // looks inside it; a view that is already as jq would print it is printed by copying.
 // Whatever is computed lives in an [Arena], which is emptied for each record. [Keep] makes
-// a value that outlives both.
+// a value that outlives both; lifetime.go has the rule.
 //
 // Values do not change, with one exception that own.go describes.
 package value
@@ -36,11 +36,11 @@ const (
 	tagOther  = tag(7) // a Place, or the hole left by a deleted member
 	rankMask  = tag(7)
 
-	encoded = tag(1 << 3) // a number's literal, a string with escapes, a container on a tape
-	clean   = tag(1 << 4) // the text can be printed as it is
-	integer = tag(1 << 5) // n is an int64
-	kept    = tag(1 << 6) // the text belongs to no block or arena
-	roomy   = tag(1 << 7) // see concat
+	encoded    = tag(1 << 3) // a number's literal, a string with escapes, a container on a tape
+	clean      = tag(1 << 4) // the text can be printed as it is
+	integer    = tag(1 << 5) // n is an int64
+	kept       = tag(1 << 6) // the text belongs to no block or arena
+	extensible = tag(1 << 7) // see concat
 )
 
 // rank orders values of different types.

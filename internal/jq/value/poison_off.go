@@ -1,0 +1,5 @@
+//go:build !poison
+
+package value
+
+const poisonedBuild = false

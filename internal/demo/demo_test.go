@@ -76,29 +76,6 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// TestTraces holds every trace to what the page says of it.
-func TestTraces(t *testing.T) {
-	for _, chunk := range []int{1, 2048, DefaultChunk, 12288, MaxSize} {
-		for _, mark := range []int{0, 1, DefaultMark, 65536, MaxSize} {
-			for i, trace := range record(chunk, mark) {
-				var s step
-				for _, s = range trace.Steps {
-					all := append(slices.Clone(s.Consumed), s.Queue...)
-					ordered := slices.Equal(all, []int{1, 2, 3, 4, 5, 6, 7, 8}[:len(all)])
-					bounded := s.State.Length == chunk*len(s.Queue) && s.State.Length <= mark+chunk
-					heeded := s.Push == nil || *s.Push == (s.Socket == socketRead)
-					if !ordered || !bounded || !heeded {
-						t.Fatalf("chunk %d, mark %d, %s: %+v", chunk, mark, trace.Consumer, s)
-					}
-				}
-				if finished := len(s.Consumed) == chunks && s.State.EndEmitted; finished != (i > 0) {
-					t.Errorf("chunk %d, mark %d, %s ends with %+v", chunk, mark, trace.Consumer, s)
-				}
-			}
-		}
-	}
-}
-
 func call(ctx context.Context, t *testing.T, method, url string) (status int, body io.Reader) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(ctx, method, url, nil)

@@ -2,16 +2,16 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/weir-streams/weir/stream"
 )
 
-// PrintTraces records the stepper's three traces and writes them to w as tables. Chunk is from 1
+// PrintTraces records the stepper's traces and writes them to w as tables. Chunk is from 1
 // to MaxSize, and mark from 0.
 func PrintTraces(w io.Writer, chunk, mark int) error {
 	var text bytes.Buffer
@@ -21,11 +21,7 @@ func PrintTraces(w io.Writer, chunk, mark int) error {
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "  call\tresult\tqueue\tlength\ttaken\tsocket\tstate")
 		for _, s := range t.Steps {
-			result := "-"
-			if s.Push != nil {
-				result = strconv.FormatBool(*s.Push)
-			}
-			fmt.Fprintf(table, "  %s\t%s\t%v\t%d\t%d\t%s\t%s\n", s.Call, result, s.Queue, s.State.Length, len(s.Consumed), s.Socket, flags(s.State))
+			fmt.Fprintf(table, "  %s\t%s\t%v\t%d\t%d\t%s\t%s\n", s.Call, cmp.Or(s.Result, "-"), s.Queue, s.State.Length, len(s.Consumed), s.Socket, flags(s.State))
 		}
 		if err := table.Flush(); err != nil {
 			return err

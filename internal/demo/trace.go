@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -31,7 +32,7 @@ type trace struct {
 // A step is one call, and how things stood after it. Chunks are numbered from 1.
 type step struct {
 	Call     string       `json:"call"`
-	Push     *bool        `json:"push"` // nil unless the call was Push
+	Result   string       `json:"result"` // what the call returned, where that matters
 	Queue    []int        `json:"queue"`
 	Consumed []int        `json:"consumed"`
 	Socket   string       `json:"socket"`
@@ -50,20 +51,21 @@ const (
 // A recorder is a well-behaved producer whose socket always has the next chunk ready. It calls a
 // real Readable, from one goroutine so that a trace is the same each time, and notes the answers.
 type recorder struct {
-	chunk    int
-	r        *stream.Readable[[]byte]
-	pushed   int
-	consumed []int
-	socket   string
-	steps    []step
+	chunk      int
+	r          *stream.Readable[[]byte]
+	pushed     int
+	consumed   []int
+	socket     string
+	calledFill bool // since the last step
+	steps      []step
 }
 
 func record(chunk, mark int) []trace {
 	play := func(script func(*recorder)) []step {
 		rec := &recorder{chunk: chunk, socket: socketRead, consumed: []int{}}
-		rec.r = stream.NewReadable(stream.Options[[]byte]{HighWaterMark: &mark, Fill: func() { rec.socket = socketRead }})
+		rec.r = stream.NewReadable(stream.Options[[]byte]{HighWaterMark: &mark, Fill: rec.fill})
 		defer rec.r.Destroy(nil)
-		rec.note("NewReadable", nil, "%d chunks of %s wait in the socket. The queue is empty, and its mark is %s.", chunks, size(chunk), size(mark))
+		rec.note("NewReadable", "", fmt.Sprintf("%d chunks of %s wait in the socket. The queue is empty, and its mark is %s.", chunks, size(chunk), size(mark)))
 		script(rec)
 		return rec.steps
 	}
@@ -71,22 +73,18 @@ func record(chunk, mark int) []trace {
 		{"No consumer", play((*recorder).unread)},
 		{"Data listener", play((*recorder).listen)},
 		{"Slow iterator", play((*recorder).iterate)},
+		{"Read and Ready", play((*recorder).read)},
 	}
 }
 
 func (rec *recorder) unread() {
 	rec.produce()
-	if rec.socket == socketClosed {
-		rec.note("wait", nil, "Everything fitted under the mark. It stays queued, and the stream is not over until someone takes it.")
-		return
-	}
-	rec.note("wait", nil, "Nobody takes a chunk, so Fill is not called and nothing more happens. "+
-		"The queue stays at %s however much the sender has; the rest is for TCP to hold back.", size(rec.r.State().Length))
+	rec.note("wait", "", explainNeglect(rec.r.State()))
 }
 
 func (rec *recorder) listen() {
 	rec.r.OnData(rec.consume)
-	rec.note("OnData", nil, "A listener is attached, so the stream flows: a chunk will not wait in the queue.")
+	rec.note("OnData", "", "A listener is attached, so the stream flows: a chunk will not wait in the queue.")
 	rec.produce()
 }
 
@@ -97,79 +95,75 @@ func (rec *recorder) iterate() {
 	for rec.produce(); !rec.r.State().Destroyed; rec.produce() {
 		if state := rec.r.State(); state.Items == 0 && !state.Ended {
 			rec.r.Ready() // asks as a blocked iterator does, without blocking
-			rec.note("wait", nil, "The loop waits on an empty queue. Under a mark of 0 only that calls Fill, so nothing is ever read ahead.")
+			rec.note("wait", "", "The loop waits for a chunk. "+explainAsking(rec.calledFill))
 			continue
 		}
 		chunk, _, ok := next()
 		if !ok {
-			rec.note("next", nil, "The queue is empty and the producer has ended, so the loop is over.")
+			rec.note("next", "", "The queue is empty and the producer has ended, so the loop is over.")
 			return
 		}
 		rec.consume(chunk)
-		rec.note("next", nil, "The loop takes chunk %d. %s", chunk[0], rec.afterTake())
+		rec.note("next", "", fmt.Sprintf("The loop takes chunk %d. %s", chunk[0], explainTake(rec.calledFill, rec.r.State())))
 	}
 }
 
-func (rec *recorder) afterTake() string {
-	switch state := rec.r.State(); {
-	case state.EndEmitted:
-		return "That was the last, so the stream is over. Nothing was lost, and nothing was out of order."
-	case state.Ended:
-		return "The producer has ended, so there is nobody to ask for more."
-	case rec.socket == socketRead:
-		return fmt.Sprintf("That leaves %s, under the mark, so Fill is called and the socket is read again.", size(state.Length))
-	default:
-		return fmt.Sprintf("That leaves %s, not yet under the mark, so the socket stays stopped.", size(state.Length))
+// read has a consumer that takes all there is, and then waits. The producer moves only while it waits.
+func (rec *recorder) read() {
+	for {
+		chunk, err := rec.r.Read()
+		switch {
+		case err == nil:
+			rec.consume(chunk)
+			why := fmt.Sprintf("Read takes chunk %d. %s", chunk[0], explainTake(rec.calledFill, rec.r.State()))
+			rec.note("Read", fmt.Sprintf("chunk %d", chunk[0]), why)
+		case errors.Is(err, stream.ErrNotYet):
+			rec.note("Read", "ErrNotYet", "The queue is empty, and Read never waits. "+explainAsking(rec.calledFill))
+			ready := rec.r.Ready()
+			rec.note("Ready", "a channel", "The channel will close when Read has something to return. The consumer waits on it, and the producer has its turn.")
+			rec.produce()
+			<-ready
+			rec.note("<-ready", "", "The channel has closed, so the consumer wakes and reads again.")
+		default:
+			rec.note("Read", err.Error(), "The queue is empty and the producer has ended, so Read reports the end.")
+			return
+		}
 	}
 }
 
 func (rec *recorder) consume(chunk []byte) { rec.consumed = append(rec.consumed, int(chunk[0])) }
+
+func (rec *recorder) fill() { rec.socket, rec.calledFill = socketRead, true }
 
 // produce pushes until it is told to stop or the socket is empty.
 func (rec *recorder) produce() {
 	for rec.socket == socketRead && rec.pushed < chunks {
 		rec.pushed++
 		more := rec.r.Push(bytes.Repeat([]byte{byte(rec.pushed)}, rec.chunk))
-		call, queued := fmt.Sprintf("Push(%d)", rec.pushed), size(rec.r.State().Length)
-		switch {
-		case !more:
+		if !more {
 			rec.socket = socketStopped
-			rec.note(call, &more, "Chunk %d is accepted, but at %s the queue has reached its mark. Push says false, and the producer stops reading the socket.", rec.pushed, queued)
-		case slices.Contains(rec.consumed, rec.pushed):
-			rec.note(call, &more, "The listener gets chunk %d inside Push. The queue stays empty, so Push says true: only Pause could slow this sender.", rec.pushed)
-		default:
-			rec.note(call, &more, "Chunk %d joins the queue. %s is under the mark, so Push says true and the producer reads on.", rec.pushed, queued)
 		}
+		rec.note(fmt.Sprintf("Push(%d)", rec.pushed), strconv.FormatBool(more), explainPush(rec.pushed, more, rec.r.State()))
 	}
 	if rec.socket != socketRead {
 		return
 	}
 	rec.socket = socketClosed
 	rec.r.End(nil)
-	if rec.r.State().EndEmitted {
-		rec.note("End", nil, "The socket has no more and nothing is queued, so the stream is over.")
-	} else {
-		rec.note("End", nil, "The socket has no more. The consumer will hear of the end only after what is queued.")
-	}
+	rec.note("End", "", explainEnd(rec.r.State()))
 }
 
-func (rec *recorder) note(call string, push *bool, why string, args ...any) {
+func (rec *recorder) note(call, result, why string) {
 	state := rec.r.State()
 	queue := make([]int, state.Items)
 	for i := range queue {
 		queue[i] = rec.pushed - state.Items + 1 + i
 	}
 	rec.steps = append(rec.steps, step{
-		Call: call, Push: push, Queue: queue, Consumed: slices.Clone(rec.consumed),
-		Socket: rec.socket, State: state, Flow: state.Flow.String(), Why: fmt.Sprintf(why, args...),
+		Call: call, Result: result, Queue: queue, Consumed: slices.Clone(rec.consumed),
+		Socket: rec.socket, State: state, Flow: state.Flow.String(), Why: why,
 	})
-}
-
-func size(n int) string {
-	if n > 0 && n%1024 == 0 {
-		return fmt.Sprintf("%d KiB", n/1024)
-	}
-	return fmt.Sprintf("%d B", n)
+	rec.calledFill = false
 }
 
 func serveTraces(w http.ResponseWriter, r *http.Request) {

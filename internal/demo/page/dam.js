@@ -1,4 +1,4 @@
-import { attempt, lines, request, stillness } from "./shared.js";
+import { Exhibit } from "./exhibit.js";
 import { Plot, seconds } from "./plot.js";
 
 const MiB = 1 << 20;
@@ -6,8 +6,17 @@ const section = document.querySelector("#dam");
 const button = section.querySelector(".run"), slider = section.querySelector("#rate");
 const [queue, sender, memory] = ["queue", "sender", "memory"].map((name) => new Plot(section.querySelector(`#plot-${name}`)));
 const amount = (bytes) => `${(bytes / MiB).toFixed(1)} MiB`;
+const wantedRate = () => slider.value * MiB;
 
-let samples = [], running = null, adjusting = Promise.resolve();
+let samples = [];
+
+const exhibit = new Exhibit(section, {
+  work: watch,
+  onState() {
+    button.textContent = exhibit.underWay ? "Close the tap" : "Open the tap";
+    draw();
+  },
+});
 
 function add(sample) {
   const previous = samples.at(-1) ?? { seconds: 0, sent: 0, consumed: 0, backlog: 0 };
@@ -17,59 +26,63 @@ function add(sample) {
   const excess = sample.offered * (sample.seconds - previous.seconds) - (sample.consumed - previous.consumed);
   sample.backlog = Math.max(0, previous.backlog + excess);
   sample.held = sample.stalled || samples.slice(-3).some((s) => s.stalled);
+  // Nothing was measured while the server was suspended, so no line may cross that time.
+  if (sample.seconds - previous.seconds > 1) samples = [];
   samples = [...samples.filter((s) => s.seconds > sample.seconds - seconds - 1), sample];
 }
 
 function draw() {
   const now = samples.at(-1), mark = now?.mark ?? 4 * MiB, offered = now?.offered ?? 4 * MiB;
-  queue.start(samples, mark * 1.35, now && amount(now.queue));
+  const live = exhibit.state === "running" ? now : undefined; // a readout is of the present, or blank
+  queue.start(samples, mark * 1.35, live && amount(now.queue));
   queue.level(mark, `mark, ${amount(mark)}`);
   queue.area((s) => s.queue);
 
-  sender.start(samples, offered * 1.35, now && `${now.held ? "stalled in Write · " : ""}${amount(now.speed)}/s`);
+  sender.start(samples, offered * 1.35, live && `${now.held ? "stalled in Write · " : ""}${amount(now.speed)}/s`);
   sender.shade((s) => s.held);
   sender.level(offered, `offered, ${amount(offered)}/s`);
   sender.area((s) => s.speed);
 
-  memory.start(samples, Math.max(64 * MiB, ...samples.map((s) => 1.4 * Math.max(s.backlog, s.memory))), now && amount(now.memory));
+  memory.start(samples, Math.max(64 * MiB, ...samples.map((s) => 1.4 * Math.max(s.backlog, s.memory))), live && amount(now.memory));
   memory.area((s) => s.memory);
-  memory.dashed((s) => s.backlog, `an unbounded queue would hold ${amount(now?.backlog ?? 0)}`);
+  memory.dashed((s) => s.backlog, `a queue with no mark: ${amount(now?.backlog ?? 0)}`);
 }
 
-async function run() {
-  running = new AbortController();
+async function watch(run) {
+  let rate = wantedRate();
   samples = [];
-  button.textContent = "Close the tap";
-  await attempt(section, async () => {
-    for await (const batch of lines(`dam?rate=${slider.value * MiB}`, { signal: running.signal })) {
-      const first = samples.length === 0;
-      batch.forEach((line) => add(JSON.parse(line)));
-      if (first) adjust(); // the slider may have moved before the dam had a name
-      draw();
+  draw();
+  for await (const batch of run.lines(`dam?rate=${rate}`)) {
+    batch.forEach((line) => add(JSON.parse(line)));
+    draw();
+    if (rate !== wantedRate()) {
+      rate = wantedRate();
+      await run.request(`dam/${samples[0].id}?rate=${rate}`, "PUT");
     }
-  });
-  running = null;
-  button.textContent = "Open the tap";
+  }
 }
 
-// Requests go one after another, so that the last position wins.
-function adjust() {
-  section.querySelector("#rate-shown").value = +slider.value === 0 ? "nothing" : `${(+slider.value).toFixed(2)} MiB/s`;
-  if (!running || samples.length === 0) return;
-  const url = `dam/${samples[0].id}?rate=${slider.value * MiB}`;
-  adjusting = adjusting.then(() => attempt(section, () => request(url, { method: "PUT" })));
+function showRate() {
+  section.querySelector("#rate-shown").value = wantedRate() === 0 ? "nothing" : `${(+slider.value).toFixed(2)} MiB/s`;
 }
 
-button.onclick = () => (running ? running.abort() : run());
+const stop = (when) => exhibit.stop(`The dam stopped when ${when}. The plots show its last seconds.`);
+
+button.onclick = () => (exhibit.underWay ? stop("you closed the tap") : exhibit.startInView());
 slider.oninput = () => {
-  if (!running) run();
-  adjust();
+  showRate();
+  if (!exhibit.underWay) exhibit.start();
 };
+exhibit.startWhenSeen(0.3);
+
+// A dam keeps the server busy, so it runs only while someone can see it.
 new IntersectionObserver((entries) => {
-  if (!entries.at(-1).isIntersecting) running?.abort();
-  else if (!running && samples.length === 0 && !stillness.matches) run();
-}, { threshold: 0.2 }).observe(section);
-document.addEventListener("visibilitychange", () => running?.abort());
+  if (!entries.at(-1).isIntersecting) stop("you scrolled away");
+}).observe(section);
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) stop("this tab was hidden");
+});
+
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 new ResizeObserver(draw).observe(section);
-adjust();
+showRate();

@@ -15,7 +15,7 @@ export class Plot {
     canvas.width = width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11px ${style.getPropertyValue("--mono")}`;
+    pen.font = `12px ${style.getPropertyValue("--mono")}`;
     pen.lineJoin = "round";
     Object.assign(this, { samples, width, height, tone: style.color, soft: style.getPropertyValue("--soft") });
     this.x = (sample) => ((sample.seconds - from) / seconds) * width;

@@ -1,18 +1,30 @@
-import { attempt, element, request, stillness } from "./shared.js";
+import { element, stillness } from "./dom.js";
+import { Exhibit } from "./exhibit.js";
 
 const section = document.querySelector("#stepper");
 const find = (selector) => section.querySelector(selector);
 const chunks = Array.from({ length: 8 }, (_, i) => element("span", "chunk", i + 1));
 const socketWords = { read: "being read", stopped: "not read", closed: "closed" };
 
-let traces = [], sizes, chosen = 2, position = 0, latest;
+const readMenus = () => ({ chunk: +find("#chunk").value, mark: +find("#mark").value });
 
-function load() {
-  latest?.abort();
-  latest = new AbortController();
-  const wanted = { chunk: +find("#chunk").value, mark: +find("#mark").value };
-  attempt(section, async () => {
-    traces = await (await request(`traces?${new URLSearchParams(wanted)}`, { signal: latest.signal })).json();
+let wanted = readMenus(); // the sizes last asked for
+let sizes = wanted; // those of the traces
+let traces = [], chosen = 2, position = 0;
+
+const exhibit = new Exhibit(section, {
+  work: load,
+  // The menus name the traces on show, except while others are on their way.
+  onState(state) {
+    const { chunk, mark } = state === "running" ? wanted : sizes;
+    find("#chunk").value = chunk;
+    find("#mark").value = mark;
+  },
+});
+
+async function load(run) {
+  for await (const [line] of run.lines(`traces?${new URLSearchParams(wanted)}`)) {
+    traces = JSON.parse(line);
     sizes = wanted;
     find(".tabs").replaceChildren(...traces.map((trace, i) => {
       const tab = element("button", "", trace.consumer);
@@ -20,7 +32,7 @@ function load() {
       return tab;
     }));
     go(0);
-  });
+  }
 }
 
 function go(to) {
@@ -31,11 +43,11 @@ function go(to) {
 
   [...find(".tabs").children].forEach((tab, i) => (tab.ariaPressed = i === chosen));
   find("#position").value = `${position + 1} / ${steps.length}`;
-  find("#back").ariaDisabled = position === 0;
+  find("#reset").ariaDisabled = find("#back").ariaDisabled = position === 0;
   find("#forward").ariaDisabled = position === steps.length - 1;
   find("#call").textContent = step.call;
-  find("#result").value = step.push === null ? "" : `returns ${step.push}`;
-  find("#result").classList.toggle("checkpoint", step.push === false);
+  find("#result").value = step.result && `returns ${step.result}`;
+  find("#result").classList.toggle("checkpoint", step.result === "false");
   find("#why").textContent = step.why;
   showState(step, steps[position - 1] ?? step);
   showChunks(step);
@@ -56,10 +68,13 @@ function showChunks(step) {
   find("#queue output").value = `${step.state.Length / 1024} KiB`;
   find("#consumer output").value = `${step.consumed.length} of ${chunks.length}`;
 
-  // The queue is drawn to scale, with room for the chunk that may overshoot the mark.
-  const room = sizes.mark + sizes.chunk;
+  // The queue is drawn to scale, with room for the chunk that may overshoot the mark. A mark that
+  // all the chunks together cannot reach lies off the scale, so that they stay wide enough to read.
+  const reach = Math.min(sizes.mark, chunks.length * sizes.chunk), room = reach + sizes.chunk;
   find("#queue").style.setProperty("--share", `${(100 * sizes.chunk) / room}%`);
-  find("#queue").style.setProperty("--at", sizes.mark / room);
+  find("#queue").style.setProperty("--at", reach / room);
+  find(".mark").classList.toggle("beyond", sizes.mark > reach);
+  find(".mark span").textContent = sizes.mark > reach ? `mark at ${sizes.mark / 1024} KiB →` : "mark";
 
   const origins = chunks.map((chunk) => chunk.isConnected && chunk.getBoundingClientRect());
   chunks.forEach((chunk, i) => {
@@ -74,13 +89,23 @@ function showChunks(step) {
   });
 }
 
+function stageInView() {
+  const { top, bottom } = find(".stage").getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+find("#reset").onclick = () => go(0);
 find("#back").onclick = () => go(position - 1);
 find("#forward").onclick = () => go(position + 1);
-find("#chunk").onchange = find("#mark").onchange = load;
+find("#chunk").onchange = find("#mark").onchange = () => {
+  wanted = readMenus();
+  exhibit.start();
+};
 addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!move || event.altKey || event.metaKey || event.ctrlKey || event.target.matches("input, select")) return;
+  if (!stageInView()) return;
   event.preventDefault();
   go(position + move);
 });
-load();
+exhibit.start();

@@ -6,6 +6,8 @@ import "github.com/weir-streams/weir/internal/scan"
 type Observer struct {
 	shape   Shape
 	changed bool // since Changes
+
+	characters []byte // of a string that is being counted
 }
 
 // Observe takes in every record of b.

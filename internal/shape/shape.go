@@ -56,6 +56,8 @@ type Node struct {
 	// Format is a schema's "date" or "date-time". Observing never sets it.
 	Format string `json:"format,omitempty"`
 
+	Tally *Tally `json:"-"` // nil unless the values were counted
+
 	index map[string]int // into Fields
 }
 

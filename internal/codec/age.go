@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"filippo.io/age/agessh"
 	"filippo.io/age/armor"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxKeyFile bounds a file of keys, so that naming a data file by mistake fails quickly.
@@ -54,7 +57,10 @@ func readIdentityFile(file string) (Identities, error) {
 
 // ReadRecipients returns the public keys that args stand for. Each is an age
 // or SSH public key, or the name of a file with one on each line.
-func ReadRecipients(args []string) ([]string, error) {
+func ReadRecipients(args []string) ([]string, error) { return readRecipients(args, nil) }
+
+// readRecipients skips an SSH key in a file that age cannot use, if there is a warn to tell.
+func readRecipients(args []string, warn func(message string)) ([]string, error) {
 	var keys []string
 	for _, arg := range args {
 		_, keyErr := parseRecipient(arg)
@@ -62,7 +68,7 @@ func ReadRecipients(args []string) ([]string, error) {
 			keys = append(keys, arg)
 			continue
 		}
-		found, err := readRecipientFile(arg)
+		found, err := readRecipientFile(arg, warn)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("no such file, and %w", keyErr)
 		}
@@ -74,7 +80,7 @@ func ReadRecipients(args []string) ([]string, error) {
 	return keys, nil
 }
 
-func readRecipientFile(file string) (keys []string, err error) {
+func readRecipientFile(file string, warn func(string)) (keys []string, err error) {
 	text, err := readKeyFile(file)
 	if err != nil {
 		return nil, err
@@ -84,15 +90,34 @@ func readRecipientFile(file string) (keys []string, err error) {
 		if line == "" || line[0] == '#' {
 			continue
 		}
+		if key, unusable := unusableSSHKey(line); unusable && warn != nil {
+			warn(fmt.Sprintf("recipient %s: line %d is skipped: age cannot encrypt to %s", file, i+1, key))
+			continue
+		}
 		if _, err := parseRecipient(line); err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
 		keys = append(keys, line)
 	}
 	if len(keys) == 0 {
-		return nil, errors.New("the file holds no key")
+		return nil, errors.New("the file holds no key that age can use")
 	}
 	return keys, nil
+}
+
+// unusableSSHKey describes a well-formed SSH key that age does not take.
+func unusableSSHKey(line string) (description string, unusable bool) {
+	const leastRSABits = 2048
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	switch {
+	case err != nil, key.Type() == ssh.KeyAlgoED25519:
+		return "", false
+	case key.Type() == ssh.KeyAlgoRSA:
+		bits := key.(ssh.CryptoPublicKey).CryptoPublicKey().(*rsa.PublicKey).N.BitLen()
+		return fmt.Sprintf("an RSA key of only %d bits", bits), bits < leastRSABits
+	default:
+		return "an SSH key of type " + key.Type(), true
+	}
 }
 
 // parseRecipient never quotes key, which may be a secret given by mistake.
@@ -143,14 +168,20 @@ func readKeyFile(file string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\ufeff")), err
 }
 
-func decrypt(src io.Reader, armored bool, ids Identities) (io.Reader, error) {
+var errMangled = errors.New("the file was damaged by PowerShell's redirection, which takes bytes for text; " +
+	"encrypt it again, naming the output with -o in place of >")
+
+func decrypt(src io.Reader, ids Identities) (io.Reader, error) {
 	if len(ids) == 0 {
 		return nil, ErrNoIdentity
 	}
-	if armored {
-		src = armor.NewReader(src)
-	}
 	return age.Decrypt(src, ids...)
+}
+
+// decryptArmored reads age's text form, also after a byte-order mark.
+func decryptArmored(src io.Reader, ids Identities) (io.Reader, error) {
+	text := transform.NewReader(src, unicode.BOMOverride(transform.Nop))
+	return decrypt(armor.NewReader(text), ids)
 }
 
 // An Encrypter writes an age file. It holds back up to 64 KiB, which cannot be

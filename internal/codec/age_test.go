@@ -2,7 +2,11 @@ package codec
 
 import (
 	"bytes"
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -10,8 +14,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"filippo.io/age"
+	"filippo.io/age/armor"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -38,7 +44,7 @@ func keyPairs(t *testing.T) map[string]string {
 }
 
 func encrypt(t *testing.T, text []byte, recipients ...string) []byte {
-	keys, err := ReadRecipients(recipients)
+	keys, err := readRecipients(recipients, func(warning string) { t.Error(warning) })
 	must(t, err)
 	var out bytes.Buffer
 	e, err := Encrypt(&out, keys)
@@ -116,11 +122,66 @@ func TestMistakenKeysAreExplainedAndNotShown(t *testing.T) {
 		keyFile(t, "# nothing\n"): "holds no key",
 		"age1mistyped":            "no such file, and malformed recipient",
 	} {
-		if _, err := ReadRecipients([]string{arg}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+		if _, err := readRecipients([]string{arg}, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	if _, err := ReadIdentities([]string{secret}); err == nil || strings.Contains(err.Error(), secret) {
 		t.Errorf("a key in place of its file: %v", err)
+	}
+}
+
+func TestAgeAsPeopleSaveIt(t *testing.T) {
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	utf16 := func(text string) string {
+		wide := []byte("\xff\xfe")
+		for _, b := range []byte(crlf(text)) {
+			wide = append(wide, b, 0)
+		}
+		return string(wide)
+	}
+	for public, private := range keyPairs(t) {
+		binary := string(encrypt(t, []byte("1\n"), public))
+		var text strings.Builder
+		w := armor.NewWriter(&text)
+		_, err := io.WriteString(w, binary)
+		must(t, errors.Join(err, w.Close()))
+		armored := text.String()
+		for _, stored := range []string{"\n\r\n \t" + armored, crlf(armored), "\ufeff" + crlf(armored), utf16(armored)} {
+			if got, err := unpackFrom(iotest.OneByteReader(strings.NewReader(stored)), withKey(t, private)); err != nil || string(got) != "1\n" {
+				t.Errorf("%.20q: got %q, %v", stored, got, err)
+			}
+		}
+		if _, err := unpack([]byte("\n"+armored), Options{}); !errors.Is(err, ErrNoIdentity) {
+			t.Errorf("with no key: %v", err)
+		}
+		for _, stored := range []string{crlf(binary), "\ufeff" + crlf(binary), utf16(binary)} {
+			if _, err := unpack([]byte(stored), withKey(t, private)); !errors.Is(err, errMangled) {
+				t.Errorf("%.20q: %v", stored, err)
+			}
+		}
+	}
+}
+
+func TestUnusableSSHKeysAreSkippedWithAWarning(t *testing.T) {
+	curve, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	short, err := rsa.GenerateKey(rand.Reader, 1024)
+	must(t, err)
+	var unusable string
+	for _, key := range []any{&curve.PublicKey, &short.PublicKey} {
+		public, err := ssh.NewPublicKey(key)
+		must(t, err)
+		unusable += string(ssh.MarshalAuthorizedKey(public))
+	}
+	for public := range keyPairs(t) {
+		var warnings []string
+		keys, err := readRecipients([]string{keyFile(t, unusable+public)}, func(w string) { warnings = append(warnings, w) })
+		if err != nil || len(keys) != 1 || len(warnings) != 2 || !strings.Contains(warnings[0], "line 1 is skipped") {
+			t.Errorf("got %q, %v, and the warnings %q", keys, err, warnings)
+		}
+	}
+	if keys, err := readRecipients([]string{keyFile(t, unusable)}, func(string) {}); err == nil {
+		t.Errorf("with no usable key: %q", keys)
 	}
 }

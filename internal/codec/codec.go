@@ -16,7 +16,7 @@ import (
 // An Error is damage in, or a refusal by, one layer of an input. A failure of
 // the underlying reader is never wrapped in one.
 type Error struct {
-	Layer string // "age", "gzip", "zstd", or a format that is recognised but not read
+	Layer string // "age", "gzip", "zstd", a text encoding, or a format that is recognised but not read
 	Err   error
 }
 
@@ -39,14 +39,14 @@ const (
 	Zstd Format = "zstd"
 )
 
-// ForName tells what the ending of an output's name asks for: ".gz" or ".zst",
-// and after that ".age".
+// ForName tells what the ending of an output's name asks for: ".gz", ".gzip",
+// ".zst" or ".zstd", and after that ".age".
 func ForName(name string) (f Format, encrypted bool) {
 	name, encrypted = strings.CutSuffix(strings.ToLower(name), ".age")
 	switch {
-	case strings.HasSuffix(name, ".gz"):
+	case strings.HasSuffix(name, ".gz"), strings.HasSuffix(name, ".gzip"):
 		return Gzip, encrypted
-	case strings.HasSuffix(name, ".zst"):
+	case strings.HasSuffix(name, ".zst"), strings.HasSuffix(name, ".zstd"):
 		return Zstd, encrypted
 	}
 	return None, encrypted

@@ -16,7 +16,7 @@ const (
 	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 	// lastBlock is an empty deflate block with the final bit set.
 	lastBlock = "\x03\x00"
-	// maxHeld is how much text the joiner gathers before it compresses.
+	// maxHeld is how much text a joiner gathers before it compresses.
 	maxHeld = 256 << 10
 )
 
@@ -26,8 +26,8 @@ type deflater interface {
 	Append(dst, text []byte, from int) []byte
 }
 
-// newDeflater serves the middle levels with weir's own encoder, which is both
-// faster and tighter than the library is there.
+// newDeflater serves the middle levels with weir's own encoder, which is as tight
+// as the library's level 6 and half again as fast (BenchmarkEncode in deflate).
 func newDeflater(level int) deflater {
 	if level == 0 || level >= 3 && level <= 7 {
 		return new(deflate.Encoder)

@@ -4,12 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-	"golang.org/x/text/transform"
 )
 
 // maxLayers bounds the nesting, and with it the memory, of an input.
@@ -18,25 +12,8 @@ const maxLayers = 4
 // Options say how to read an input. The zero value reads anything but age.
 type Options struct {
 	Identities Identities // for age input
-	Encoding   string     // of text with no byte-order mark; "" passes the bytes on as they are
+	Encoding   string     // of text with no byte-order mark; "" passes the bytes on, and "utf-8" replaces bad ones
 	MaxWindow  int64      // the largest zstd window; 0 is 2 GiB. Memory is up to twice the window in use.
-}
-
-// CheckEncoding refuses a name that Options.Encoding cannot have.
-func CheckEncoding(name string) error {
-	_, err := lookupEncoding(name)
-	return err
-}
-
-func lookupEncoding(name string) (encoding.Encoding, error) {
-	if name == "" {
-		return nil, nil
-	}
-	enc, err := htmlindex.Get(name)
-	if err != nil || enc == encoding.Replacement {
-		return nil, fmt.Errorf("unknown encoding %q: try utf-8, utf-16le, latin1, windows-1251, shift_jis or gbk", name)
-	}
-	return enc, nil
 }
 
 // A Reader yields the text of an input. It starts no goroutine, and Read waits
@@ -53,33 +30,31 @@ type Reader struct {
 
 // NewReader recognises the layers of src by their first bytes. It blocks for
 // at least one byte, and for more only while they could be the start of a
-// signature, which no whole line is.
+// signature, which no whole line is. With Identities it also waits out blank
+// lines, since age's armor may follow them.
 func NewReader(src io.Reader, o Options) (*Reader, error) {
-	enc, err := lookupEncoding(o.Encoding)
+	named, err := lookupCharset(o.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{}
 	for depth := 0; ; depth++ {
 		s := &source{r: src}
-		kind := s.sniff()
+		kind := s.sniff(len(o.Identities) > 0)
 		if failed(s.err) && len(s.head) == 0 {
 			r.Close()
 			return nil, s.err
 		}
-		if marked := kind.encoding(); marked != nil || kind == unmarked || kind == markUTF8 {
-			if marked != nil {
-				enc = marked
-			} else if kind == markUTF8 && enc != nil {
-				enc = unicode.UTF8
-			}
-			r.text, r.plain = s, depth == 0 && enc == nil
-			if enc != nil {
-				r.text = transform.NewReader(s, enc.NewDecoder())
+		if kind == unmarked || kind == markUTF8 || kind == markWide {
+			r.plain = depth == 0 && kind != markWide && named.encoding == nil
+			r.text, err = decodeText(s, kind, named)
+			if err != nil {
+				r.Close()
+				return nil, err
 			}
 			return r, nil
 		}
-		l := &layer{name: string(kind), src: s}
+		l := &layer{name: kind.layer(), src: s}
 		if depth == maxLayers {
 			err = fmt.Errorf("the input is wrapped in more than %d layers", maxLayers)
 		} else {
@@ -93,10 +68,14 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 	}
 }
 
-func (r *Reader) unwrap(k kind, src io.Reader, o Options) (io.Reader, error) {
+func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 	switch k {
-	case kindAge, kindArmor:
-		return decrypt(src, k == kindArmor, o.Identities)
+	case kindAge:
+		return decrypt(src, o.Identities)
+	case kindArmor:
+		return decryptArmored(src, o.Identities)
+	case kindMangledAge:
+		return nil, errMangled
 	case kindGzip:
 		return newGzipReader(src), nil
 	case kindZstd:
@@ -123,18 +102,6 @@ func (r *Reader) Close() {
 		release()
 	}
 	r.release = nil
-}
-
-// encoding is the text encoding that a byte-order mark stands for, or nil.
-func (k kind) encoding() encoding.Encoding {
-	switch k {
-	case markUTF16:
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
-	case markUTF32:
-		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
-	default:
-		return nil
-	}
 }
 
 // A layer puts its name on the errors of one decoder.

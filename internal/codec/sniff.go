@@ -1,20 +1,37 @@
 package codec
 
-import "io"
+import (
+	"bytes"
+	"io"
+)
 
-// A kind is what the first bytes of a stream announce. For a wrapping it is
-// also the name in errors.
+// A kind is what the first bytes of a stream announce.
 type kind string
 
 const (
-	unmarked  kind = ""
-	markUTF8  kind = "UTF-8"
-	markUTF16 kind = "UTF-16"
-	markUTF32 kind = "UTF-32"
-	kindAge   kind = "age"
-	kindArmor kind = "age armor"
-	kindGzip  kind = "gzip"
-	kindZstd  kind = "zstd"
+	unmarked       kind = ""
+	markUTF8       kind = "UTF-8"
+	markWide       kind = "UTF-16 or UTF-32"
+	kindAge        kind = "age"
+	kindArmor      kind = "age armor"
+	kindMangledAge kind = "mangled age"
+	kindGzip       kind = "gzip"
+	kindZstd       kind = "zstd"
+)
+
+// layer is the name of k in errors.
+func (k kind) layer() string {
+	if k == kindMangledAge {
+		return string(kindAge)
+	}
+	return string(k)
+}
+
+const (
+	ageIntro   = "age-encryption.org/v1"
+	armorIntro = "-----BEGIN AGE ENCRYPTED FILE-----"
+	// maxBlank is how much blank space may come before armor, as in age.
+	maxBlank = 1024
 )
 
 // signatures lists a longer signature before one that is its prefix.
@@ -23,15 +40,22 @@ var signatures = [...]struct {
 	kind  kind
 }{
 	{"\x1f\x8b", kindGzip},
-	{"\x28\xb5\x2f\xfd", kindZstd},
+	{zstdMagic, kindZstd},
 	{skippableFrame, kindZstd},
-	{"age-encryption.org/v1", kindAge},
-	{"-----BEGIN AGE ENCRYPTED FILE-----", kindArmor},
+	// PowerShell's redirection takes bytes for text: it changes line ends, and may add a mark or write UTF-16.
+	{ageIntro + "\r", kindMangledAge},
+	{"\xef\xbb\xbf" + ageIntro, kindMangledAge},
+	{"\xff\xfea\x00g\x00e\x00-\x00e\x00n\x00c\x00r\x00y\x00p\x00t\x00i\x00o\x00n\x00.\x00o\x00r\x00g\x00/\x00v\x001\x00", kindMangledAge},
+	{ageIntro, kindAge},
+	// Armor is text, and survives that.
+	{armorIntro, kindArmor},
+	{"\xef\xbb\xbf" + armorIntro, kindArmor},
+	{"\xff\xfe-\x00-\x00-\x00-\x00-\x00B\x00E\x00G\x00I\x00N\x00 \x00A\x00G\x00E\x00 \x00E\x00N\x00C\x00", kindArmor},
 	{"\xef\xbb\xbf", markUTF8},
-	{"\xff\xfe\x00\x00", markUTF32},
-	{"\x00\x00\xfe\xff", markUTF32},
-	{"\xff\xfe", markUTF16},
-	{"\xfe\xff", markUTF16},
+	{"\xff\xfe\x00\x00", markWide},
+	{"\x00\x00\xfe\xff", markWide},
+	{"\xff\xfe", markWide},
+	{"\xfe\xff", markWide},
 	{"\xfd7zXZ\x00", "xz"},
 	{"BZh91AY&SY", "bzip2"},
 	{"PK\x03\x04", "zip"},
@@ -50,10 +74,20 @@ type source struct {
 }
 
 // sniff reads no further than it takes to tell the kind.
-func (s *source) sniff() kind {
+func (s *source) sniff(expectArmor bool) kind {
 	s.head = make([]byte, 0, 4096)
 	for {
-		if k, sure := identify(s.head, s.err != nil); sure {
+		ended := s.err != nil
+		k, sure := identify(s.head, ended)
+		text := bytes.TrimLeft(s.head, " \t\r\n")
+		if blank := len(s.head) - len(text); blank > 0 && blank <= maxBlank {
+			if bytes.HasPrefix(text, []byte(armorIntro)) {
+				s.head = text
+				return kindArmor
+			}
+			sure = ended || !expectArmor || !bytes.HasPrefix([]byte(armorIntro), text)
+		}
+		if sure {
 			return k
 		}
 		var n int

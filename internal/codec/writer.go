@@ -74,7 +74,7 @@ type joiner interface {
 }
 
 // A Writer joins blocks and text, in the order of its calls, into one gzip
-// member, a row of zstd frames or plain text. Calls block while the destination
+// member, one zstd frame for each checkpoint, or plain text. Calls block while the destination
 // does and keep none of the caller's memory. The first error sticks, and then
 // the output is never finished. To abandon an output, drop its Writer.
 type Writer struct {

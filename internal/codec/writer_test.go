@@ -185,7 +185,7 @@ func TestAFailedOutputIsNeverFinished(t *testing.T) {
 }
 
 func TestForNameAndCheck(t *testing.T) {
-	for name, want := range map[string]string{"a": "none false", "a.GZ": "gzip false", "a.zst.age": "zstd true", "a.age": "none true", "a.gz.txt": "none false"} {
+	for name, want := range map[string]string{"a": "none false", "a.GZ": "gzip false", "a.zst.age": "zstd true", "a.gzip": "gzip false", "a.zstd": "zstd false", "a.age": "none true", "a.gz.txt": "none false"} {
 		if format, encrypted := ForName(name); fmt.Sprint(format, " ", encrypted) != want {
 			t.Errorf("%s: %s %v", name, format, encrypted)
 		}

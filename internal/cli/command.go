@@ -1,6 +1,5 @@
-// Package cli is the command line: it turns flags into a job.Spec, and a job's progress and
-// errors into messages and an exit status. Each command describes its flags once; parsing, help,
-// shell completion and the manual page all read that description.
+// Package cli is the command line: it runs the job that the flags define, and turns its progress and
+// errors into messages and an exit status.
 package cli
 
 import (
@@ -13,6 +12,10 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/job"
 )
 
 // A Command is a binary, or one of its subcommands.
@@ -35,7 +38,7 @@ type Example struct{ Purpose, Line string }
 // A Runner is one invocation of a Command.
 type Runner interface {
 	// Flags returns flags that store their values in the Runner.
-	Flags() []Group
+	Flags() []flags.Group
 	// Run blocks until the command is done. A signal cancels ctx, with a cause that Run should
 	// return unless stopping is its normal end. The error decides the message and exit status.
 	Run(ctx context.Context, env *Env, operands []string) error
@@ -47,7 +50,8 @@ type Env struct {
 	Stdout, Stderr io.Writer
 	Environ        []string
 
-	name string // of the binary, which starts every message
+	name    string   // of the binary, which starts every message
+	signals *signals // nil unless the command is the process
 }
 
 // Getenv returns a variable of Environ, or "".
@@ -70,13 +74,27 @@ func (e *Env) understandsEscapes(stream io.Writer) bool {
 	return isTerminal(stream) && e.Getenv("TERM") != "dumb" && enableEscapes(stream.(*os.File))
 }
 
+// closeStdout closes standard output if it is a file of this process, since a network file system
+// reports lost writes only then.
+func (e *Env) closeStdout() error {
+	file, isFile := e.Stdout.(*os.File)
+	if !isFile || e.signals == nil {
+		return nil
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // it has been closed before
+	}
+	return fault.Output(job.Stdout, file.Close())
+}
+
 // Main runs the command as this process, with its streams and signals, and returns the exit
 // status. It is meant to be called once, just before exiting.
 func (c Command) Main(args []string) int {
 	postponeCollection()
-	ctx, stop := watchSignals()
-	defer stop()
-	return c.Execute(ctx, &Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ()}, args)
+	ctx, signals := watchSignals()
+	defer signals.stop()
+	return c.Execute(ctx, &Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ(), signals: signals}, args)
 }
 
 // postponeCollection lets a job set up its buffers before the garbage collector first runs.
@@ -105,7 +123,10 @@ func (c Command) Execute(ctx context.Context, env *Env, args []string) int {
 		}
 	}
 	err := chosen.invoke(ctx, env, args)
-	if errors.As(err, new(*argumentError)) {
+	if err == nil {
+		err = env.closeStdout()
+	}
+	if errors.As(err, new(*flags.ArgumentError)) {
 		err = WithAdvice(err, "see "+chosen.Name+" --help")
 	}
 	return env.report(err)
@@ -123,8 +144,8 @@ func (c Command) subcommands() []Command {
 
 func (c Command) invoke(ctx context.Context, env *Env, args []string) error {
 	runner, groups := c.instance()
-	operands, err := parse(groups, args)
-	var page printRequest
+	operands, err := flags.Parse(groups, args)
+	var page flags.PrintRequest
 	switch {
 	case errors.As(err, &page):
 		_, err = io.WriteString(env.Stdout, string(page))
@@ -134,39 +155,34 @@ func (c Command) invoke(ctx context.Context, env *Env, args []string) error {
 	case runner != nil:
 		return runner.Run(ctx, env, operands)
 	case len(operands) > 0:
-		return Usagef("unknown command %q", operands[0])
+		return flags.Usagef("unknown command %q", operands[0])
 	}
-	return Usagef("a command is needed")
+	return flags.Usagef("a command is needed")
 }
 
-// A printRequest ends parsing, so that its text is printed in place of a run.
-type printRequest string
-
-func (p printRequest) Error() string { return string(p) }
-
 // instance returns a fresh Runner, if the command has one, with its flags and those of every command.
-func (c Command) instance() (runner Runner, groups []Group) {
+func (c Command) instance() (runner Runner, groups []flags.Group) {
 	if c.New != nil {
 		runner = c.New()
 		groups = runner.Flags()
 	}
-	about := []Flag{{Name: "help", Short: 'h', Help: "print this help",
-		Set: func([]string) error { return printRequest(c.help()) }}}
+	about := []flags.Flag{{Name: "help", Short: 'h', Help: "print this help",
+		Set: func([]string) error { return flags.PrintRequest(c.help()) }}}
 	if c.isBinary() {
 		about = append(about,
-			Flag{Name: "version", Short: 'V', Help: "print the version",
-				Set: func([]string) error { return printRequest(c.Name + " " + Version() + "\n") }},
-			Flag{Name: "completion", Values: "bash|zsh|fish", Help: "print a completion script for that shell",
-				Set: func(v []string) error { return printRequest(c.completion(v[0])) }},
-			Flag{Name: "man", Help: "print the manual page, in roff",
-				Set: func([]string) error { return printRequest(c.manual()) }})
+			flags.Flag{Name: "version", Short: 'V', Help: "print the version",
+				Set: func([]string) error { return flags.PrintRequest(c.Name + " " + Version() + "\n") }},
+			flags.Flag{Name: "completion", Values: "bash|zsh|fish", Help: "print a completion script for that shell",
+				Set: func(v []string) error { return flags.PrintRequest(c.completion(v[0])) }},
+			flags.Flag{Name: "man", Help: "print the manual page, in roff",
+				Set: func([]string) error { return flags.PrintRequest(c.manual()) }})
 	}
-	return runner, append(groups, Group{"About", about})
+	return runner, append(groups, flags.Group{Title: "About", Flags: about})
 }
 
 func (c Command) isBinary() bool { return !strings.Contains(c.Name, " ") }
 
-func (c Command) groups() []Group {
+func (c Command) groups() []flags.Group {
 	_, groups := c.instance()
 	return groups
 }

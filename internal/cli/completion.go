@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weir-streams/weir/internal/flags"
 )
 
 func (c Command) completion(shell string) string {
@@ -30,13 +32,6 @@ func (c Command) subcommandWords() string {
 }
 
 func (c Command) shellFunction() string { return "_" + strings.ReplaceAll(c.Name, "-", "_") }
-
-func (f Flag) forms() []string {
-	if f.Short == 0 {
-		return []string{"--" + f.Name}
-	}
-	return []string{"-" + string(f.Short), "--" + f.Name}
-}
 
 // shellQuote quotes text for bash, zsh and fish alike.
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
@@ -66,8 +61,8 @@ complete -o default -F %s %s
 func (c Command) bashCase(b *strings.Builder, pattern string) {
 	var forms []string
 	fmt.Fprintf(b, "  %s)\n", pattern)
-	for _, f := range allFlags(c.groups()) {
-		forms = append(forms, f.forms()...)
+	for _, f := range flags.All(c.groups()) {
+		forms = append(forms, f.Forms()...)
 		for i, value := range strings.Fields(f.Values) {
 			action := "compopt +o default 2>/dev/null; "
 			switch {
@@ -75,10 +70,10 @@ func (c Command) bashCase(b *strings.Builder, pattern string) {
 				action = ""
 			case value == "DIR":
 				action = "compopt +o default -o dirnames 2>/dev/null; "
-			case choices(value) != nil:
-				action += fmt.Sprintf(`COMPREPLY=($(compgen -W %s -- "$word")); `, shellQuote(strings.Join(choices(value), " ")))
+			case flags.Choices(value) != nil:
+				action += fmt.Sprintf(`COMPREPLY=($(compgen -W %s -- "$word")); `, shellQuote(strings.Join(flags.Choices(value), " ")))
 			}
-			fmt.Fprintf(b, "    case $%s in %s) %sreturn ;; esac\n", []string{"one", "two"}[i], strings.Join(f.forms(), "|"), action)
+			fmt.Fprintf(b, "    case $%s in %s) %sreturn ;; esac\n", []string{"one", "two"}[i], strings.Join(f.Forms(), "|"), action)
 		}
 	}
 	fmt.Fprintf(b, "    flags=%s ;;\n", shellQuote(strings.Join(forms, " ")))
@@ -101,7 +96,7 @@ func (c Command) zshCompletion() string {
 func (c Command) zshArguments(b *strings.Builder) {
 	escape := strings.NewReplacer("[", `\[`, "]", `\]`, ":", `\:`)
 	b.WriteString("    _arguments -s -S \\\n")
-	for _, f := range allFlags(c.groups()) {
+	for _, f := range flags.All(c.groups()) {
 		spec := "[" + escape.Replace(f.Help) + "]"
 		for value := range strings.FieldsSeq(f.Values) {
 			action := " "
@@ -110,12 +105,12 @@ func (c Command) zshArguments(b *strings.Builder) {
 				action = "_files"
 			case value == "DIR":
 				action = "_files -/"
-			case choices(value) != nil:
-				action = "(" + strings.Join(choices(value), " ") + ")"
+			case flags.Choices(value) != nil:
+				action = "(" + strings.Join(flags.Choices(value), " ") + ")"
 			}
 			spec += ":" + escape.Replace(value) + ":" + action
 		}
-		for _, form := range f.forms() {
+		for _, form := range f.Forms() {
 			fmt.Fprintf(b, "      %s \\\n", shellQuote("*"+form+spec))
 		}
 	}
@@ -140,7 +135,7 @@ func (c Command) fishCompletion() string {
 }
 
 func (c Command) fishFlags(b *strings.Builder, binary, condition string) {
-	for _, f := range allFlags(c.groups()) {
+	for _, f := range flags.All(c.groups()) {
 		fmt.Fprintf(b, "complete -c %s -n %s -l %s", binary, shellQuote(condition), f.Name)
 		if f.Short != 0 {
 			fmt.Fprintf(b, " -s %c", f.Short)
@@ -152,7 +147,7 @@ func (c Command) fishFlags(b *strings.Builder, binary, condition string) {
 		case slices.Contains(values, "DIR"):
 			b.WriteString(" -x -a '(__fish_complete_directories)'")
 		default:
-			fmt.Fprintf(b, " -x -a %s", shellQuote(strings.Join(choices(values[0]), " ")))
+			fmt.Fprintf(b, " -x -a %s", shellQuote(strings.Join(flags.Choices(values[0]), " ")))
 		}
 		fmt.Fprintf(b, " -d %s\n", shellQuote(f.Help))
 	}

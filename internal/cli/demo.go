@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/weir-streams/weir/internal/demo"
+	"github.com/weir-streams/weir/internal/flags"
 )
 
 func demoCommand() Command {
@@ -28,23 +29,23 @@ type tour struct {
 	chunk, mark int
 }
 
-func (t *tour) Flags() []Group {
-	return []Group{{"Demo", []Flag{
+func (t *tour) Flags() []flags.Group {
+	return []flags.Group{{Title: "Demo", Flags: []flags.Flag{
 		listenFlag(&t.address),
-		{Name: "trace", Help: "print the stepper's three traces as tables, and serve nothing", Set: Switch(&t.trace)},
-		{Name: "chunk", Values: "N", Help: "with --trace, the bytes in a chunk (default 8192)", Set: Number(&t.chunk, 1, demo.MaxSize)},
-		{Name: "mark", Values: "N", Help: "with --trace, the queue's mark in bytes (default 16384)", Set: Number(&t.mark, 0, demo.MaxSize)},
+		{Name: "trace", Help: "print the stepper's three traces as tables, and serve nothing", Set: flags.Switch(&t.trace)},
+		{Name: "chunk", Values: "N", Help: "with --trace, the bytes in a chunk (default 8192)", Set: flags.Number(&t.chunk, 1, demo.MaxSize)},
+		{Name: "mark", Values: "N", Help: "with --trace, the queue's mark in bytes (default 16384)", Set: flags.Number(&t.mark, 0, demo.MaxSize)},
 	}}}
 }
 
 func (t *tour) Run(ctx context.Context, env *Env, operands []string) error {
 	switch {
 	case len(operands) > 0:
-		return Usagef("demo takes no operands, and %q is one", operands[0])
+		return flags.Usagef("demo takes no operands, and %q is one", operands[0])
 	case t.trace:
 		return demo.PrintTraces(env.Stdout, t.chunk, t.mark)
 	case t.chunk != demo.DefaultChunk || t.mark != demo.DefaultMark:
-		return Usagef("--chunk and --mark need --trace; the page has its own controls")
+		return flags.Usagef("--chunk and --mark need --trace; the page has its own controls")
 	}
 	l, err := listen(t.address, func(*net.TCPAddr) error { return nil })
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 const (
@@ -23,14 +24,15 @@ const (
 
 // A Display follows a run and shows its progress on standard error.
 type Display struct {
-	env      *Env
-	progress func() job.Progress
-	visible  bool
-	redraw   bool // one line in place, rather than a line now and then
-	forced   bool
-	meter    meter
-	stop     chan struct{}
-	watcher  sync.WaitGroup
+	env     *Env
+	look    func() progress.Snapshot
+	watched bool // the meter is fed
+	visible bool
+	redraw  bool // one line in place, rather than a line now and then
+	forced  bool
+	meter   meter
+	stop    chan struct{}
+	watcher sync.WaitGroup
 
 	screen  sync.Mutex // guards the screen and what follows
 	shown   bool       // at some time
@@ -38,31 +40,31 @@ type Display struct {
 	midLine bool       // other text has left a line unfinished
 }
 
-// StartDisplay shows progress, if the flags and the terminal call for it, until Stop. It calls
-// progress from another goroutine, many times a second, so progress must not block.
-func (o *Options) StartDisplay(env *Env, progress func() job.Progress) *Display {
-	d := &Display{env: env, progress: progress, forced: o.Progress, stop: make(chan struct{})}
+// NewDisplay returns a display that is visible if the flags and the terminal call for it. busy says
+// that the terminal may be needed for records.
+func NewDisplay(env *Env, o *flags.Options, busy bool) *Display {
+	d := &Display{env: env, forced: o.Progress, stop: make(chan struct{})}
 	d.redraw = env.understandsEscapes(env.Stderr)
-	d.visible = !o.Quiet && (o.Progress || d.redraw && !o.needsTerminal(env))
-	d.meter.start = time.Now()
-	if d.visible || o.Stats != "" {
-		d.watcher.Go(d.watch)
-	}
+	d.visible = !o.Quiet && (o.Progress || d.redraw && !busy)
+	d.watched = d.visible || o.Stats != ""
 	return d
 }
 
-// needsTerminal reports whether records may be typed or shown on the terminal. Those that enter
-// a pipe usually come out on it, through a pager or a filter.
-func (o *Options) needsTerminal(env *Env) bool {
-	for _, name := range o.outputNames() {
-		if name == "-" && (isTerminal(env.Stdout) || isPipe(env.Stdout)) {
-			return true
-		}
-		if name != "-" && name != os.DevNull && !isPublished(name) {
-			return true
-		}
+// Start shows progress until Stop. It calls look from another goroutine, many times a second, so
+// look must not block.
+func (d *Display) Start(look func() progress.Snapshot) {
+	d.look, d.meter.start = look, time.Now()
+	if d.watched {
+		d.watcher.Go(d.watch)
 	}
-	return o.readsStdin() && !o.Read.Null && isTerminal(env.Stdin)
+}
+
+// Note is Env.Note for any goroutine. The display gives way to the line.
+func (d *Display) Note(text string) {
+	d.screen.Lock()
+	defer d.screen.Unlock()
+	d.erase()
+	d.env.Note(text)
 }
 
 func (d *Display) watch() {
@@ -77,7 +79,7 @@ func (d *Display) watch() {
 		case <-d.stop:
 			return
 		case now := <-ticker.C:
-			d.meter.add(now, d.progress())
+			d.meter.add(now, d.look())
 			if d.visible && !now.Before(next) {
 				d.draw()
 				next = now.Add(period)
@@ -132,7 +134,7 @@ func (d *Display) Share(w io.Writer) io.Writer {
 func (d *Display) Stop(succeeded bool) {
 	close(d.stop)
 	d.watcher.Wait()
-	d.meter.add(time.Now(), d.progress())
+	d.meter.add(time.Now(), d.look())
 	d.screen.Lock()
 	defer d.screen.Unlock()
 	d.erase()

@@ -7,13 +7,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // steady is a run of 10 GB at 100 MB/s, of which an earlier run did 2 GB.
-func steady(elapsed time.Duration) job.Progress {
+func steady(elapsed time.Duration) progress.Snapshot {
 	done := 2e9 + elapsed.Milliseconds()*1e5
-	return job.Progress{Bytes: done, Total: 10e9, ResumedAt: 2e9, Records: done / 100, Rejects: 12, Waiting: job.WaitOutput}
+	return progress.Snapshot{Bytes: done, Total: 10e9, ResumedAt: 2e9, Records: done / 100, Rejects: 12, Waiting: progress.WaitOutput}
 }
 
 func TestProgressLine(t *testing.T) {
@@ -57,7 +57,7 @@ func TestDisplayOffATerminal(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var stderr bytes.Buffer
 			start := time.Now()
-			d := c.options.StartDisplay(&Env{Stderr: &stderr, name: "weir"}, func() job.Progress { return steady(time.Since(start)) })
+			d := c.options.StartDisplay(&Env{Stderr: &stderr, name: "weir"}, func() progress.Snapshot { return steady(time.Since(start)) })
 			fmt.Fprint(d.Share(&stderr), c.debug)
 			time.Sleep(7 * time.Second)
 			d.Stop(true)

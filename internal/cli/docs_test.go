@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -54,8 +55,8 @@ func TestDocs(t *testing.T) {
 
 func TestEveryFlagIsInTheReference(t *testing.T) {
 	page := readDoc(t, "command.md")
-	for _, f := range allFlags(Weir().groups()) {
-		if row := "| `" + strings.ReplaceAll(f.spelling(), "|", `\|`) + "` |"; !strings.Contains(page, row) {
+	for _, f := range flags.All(Weir().groups()) {
+		if row := "| `" + strings.ReplaceAll(f.Spelling(), "|", `\|`) + "` |"; !strings.Contains(page, row) {
 			t.Errorf("docs/command.md has no row that starts %s", row)
 		}
 	}

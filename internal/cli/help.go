@@ -25,15 +25,6 @@ func (c Command) synopsis() []string {
 	return lines
 }
 
-// spelling returns the flag as help shows it, such as "-o, --output OUT".
-func (f Flag) spelling() string {
-	s := strings.TrimSpace("--" + f.Name + " " + f.Values)
-	if f.Short != 0 {
-		s = fmt.Sprintf("-%c, %s", f.Short, s)
-	}
-	return s
-}
-
 func (c Command) help() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s - %s\n\nUsage:\n  %s\n", c.Name, c.Summary, strings.Join(c.synopsis(), "\n  "))
@@ -55,7 +46,7 @@ func (c Command) help() string {
 			if f.Short == 0 {
 				margin = "      "
 			}
-			b.WriteString(hang(margin+f.spelling(), helpColumn, f.Help))
+			b.WriteString(hang(margin+f.Spelling(), helpColumn, f.Help))
 		}
 	}
 	if c.isBinary() {

@@ -34,7 +34,7 @@ func (c Command) manualBody(b *strings.Builder) {
 	for _, g := range c.groups() {
 		fmt.Fprintf(b, ".SS %s\n", roff(g.Title))
 		for _, f := range g.Flags {
-			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.spelling()), roff(f.Help))
+			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.Spelling()), roff(f.Help))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/width"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
 )
@@ -80,25 +81,29 @@ func statusOf(err error) int {
 	if e, ok := errors.AsType[signalError](err); ok {
 		return statusSignal + int(e)
 	}
-	if e, ok := errors.AsType[*job.InputError](err); ok && e.Corrupt {
+	if e, ok := errors.AsType[*fault.InputError](err); ok && e.Corrupt {
 		return statusBadInput
 	}
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, job.ErrFalsy):
+		return statusFalsy
+	case errors.Is(err, job.ErrNoResult):
+		return statusNoOutput
 	case isClosedStdout(err):
 		return statusPipe
 	case errors.As(err, new(*jq.CompileError)):
 		return statusCompile
-	case errors.As(err, new(*job.RecordError)):
+	case errors.As(err, new(*fault.RecordError)):
 		return statusBadInput
 	}
 	return statusUsage
 }
 
 func isClosedStdout(err error) bool {
-	e, ok := errors.AsType[*job.OutputError](err)
-	return ok && e.Name == stdoutName && isBrokenPipe(err)
+	e, ok := errors.AsType[*fault.OutputError](err)
+	return ok && e.Name == job.Stdout && isBrokenPipe(err)
 }
 
 // report prints err, unless it speaks for itself, and returns the exit status.
@@ -109,11 +114,14 @@ func (e *Env) report(err error) int {
 	return statusOf(err)
 }
 
-// Notef prints one line on standard error, after the binary's name, with any control characters
+// Note prints one line on standard error, after the binary's name, with any control characters
 // made harmless.
-func (e *Env) Notef(format string, args ...any) {
-	fmt.Fprintf(e.Stderr, "%s: %s\n", e.name, harmless(fmt.Sprintf(format, args...), messageLimit))
+func (e *Env) Note(text string) {
+	fmt.Fprintf(e.Stderr, "%s: %s\n", e.name, harmless(text, messageLimit))
 }
+
+// Notef is Note with a format.
+func (e *Env) Notef(format string, args ...any) { e.Note(fmt.Sprintf(format, args...)) }
 
 // describe returns the lines of an error's message.
 func describe(err error) []string {
@@ -134,7 +142,7 @@ func describe(err error) []string {
 		return append(describeCompile(bad), lines...)
 	}
 	head := []string{harmless(err.Error(), messageLimit)}
-	if bad, ok := errors.AsType[*job.RecordError](err); ok {
+	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		if len(bad.Record) > 0 {
 			head = append(head, showRecord(bad))
 		}
@@ -146,7 +154,7 @@ func describe(err error) []string {
 }
 
 // showRecord returns the start of a record on one line.
-func showRecord(bad *job.RecordError) string {
+func showRecord(bad *fault.RecordError) string {
 	text, cut := bad.Record, bad.Cut
 	if enough := 64 * recordLimit; len(text) > enough {
 		text, cut = text[:enough], true

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
 )
 
@@ -33,7 +33,7 @@ func FuzzMessages(f *testing.F) {
 	f.Add(strings.Repeat("水", 20000), 1)
 	f.Fuzz(func(t *testing.T, s string, offset int) {
 		for _, err := range []error{
-			WithAdvice(&job.RecordError{File: s, Line: 1, Err: errors.New(s), Tee: s, Record: []byte(s)}, s),
+			WithAdvice(&fault.RecordError{File: s, Line: 1, Err: errors.New(s), Tee: s, Record: []byte(s)}, s),
 			&jq.CompileError{File: s, Source: s, Offset: offset, Message: s},
 		} {
 			for _, line := range describe(err) {

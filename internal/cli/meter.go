@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // How far back the rate looks, and the verdict on what the run is waiting for.
@@ -28,12 +28,12 @@ type meter struct {
 
 type sample struct {
 	at time.Time
-	job.Progress
+	progress.Snapshot
 }
 
-type waitCounts [job.WaitRate + 1]int
+type waitCounts [progress.WaitRate + 1]int
 
-func (m *meter) add(now time.Time, p job.Progress) {
+func (m *meter) add(now time.Time, p progress.Snapshot) {
 	m.waits[p.Waiting]++
 	m.recent = append(m.recent, sample{now, p})
 	for len(m.recent) > 2 && now.Sub(m.recent[0].at) > rateWindow {
@@ -56,14 +56,14 @@ func perSecond(n int64, d time.Duration) float64 {
 	return float64(n) / d.Seconds()
 }
 
-func (m *meter) waitingFor() job.Wait {
+func (m *meter) waitingFor() progress.Wait {
 	var counts waitCounts
 	for _, s := range m.recent {
 		if m.last().at.Sub(s.at) <= waitWindow {
 			counts[s.Waiting]++
 		}
 	}
-	return job.Wait(slices.Index(counts[:], slices.Max(counts[:])))
+	return progress.Wait(slices.Index(counts[:], slices.Max(counts[:])))
 }
 
 // line returns the progress in at most width columns. It tries the terse wording before it gives

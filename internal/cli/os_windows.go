@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 )
@@ -10,6 +11,11 @@ import (
 func isBrokenPipe(err error) bool {
 	return errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_NO_DATA)
 }
+
+// A process cannot signal itself here, so there is no probe.
+const probeSignal = syscall.Signal(0)
+
+func sendProbe(chan<- os.Signal) bool { return false }
 
 // enableEscapes asks the console to obey escape sequences, which it does not by default.
 func enableEscapes(console *os.File) bool {

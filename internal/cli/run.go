@@ -1,63 +1,58 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // mainJob is weir without a subcommand.
-type mainJob struct{ Options }
+type mainJob struct{ options flags.Options }
 
-func (j *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
-	// As in jq, "... | weir" prints its input.
-	if len(operands) == 0 && !j.fromFile && (!isTerminal(env.Stdin) || !isTerminal(env.Stdout)) {
-		operands = []string{"."}
-	}
-	if err := j.Load(operands); err != nil {
-		return err
-	}
-	spec, err := j.Spec(env)
+func (m *mainJob) Flags() []flags.Group { return m.options.Flags() }
+
+func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
+	o, d := &m.options, &m.options.Definition
+	compiled, err := m.load(env, operands)
 	if err != nil {
 		return err
 	}
-	var statsStore store.Store
-	defer statsStore.Close()
-	stats, err := j.createStats(ctx, env, &statsStore)
+	identities, err := o.ReadIdentities()
 	if err != nil {
 		return err
 	}
-
-	spec.Monitor = new(job.Monitor)
-	display := j.StartDisplay(env, spec.Monitor.Progress)
-	spec.Stderr = display.Share(spec.Stderr)
-	for _, out := range outputsOf(&spec) {
-		if out.Writer == nil {
-			continue
-		}
-		out.Writer = abandonable(ctx, env.Stdout)
-		if isTerminal(env.Stdout) {
-			out.Writer = display.Share(out.Writer)
-		}
+	monitor := new(progress.Monitor)
+	display := NewDisplay(env, o, needsTerminal(env, d))
+	names := o.NewStore(display.Note)
+	defer names.Close()
+	stats, err := createStats(ctx, env, o, names)
+	if err != nil {
+		return err
 	}
-	result, err := job.Run(ctx, spec)
+	setup := job.Setup{
+		Stdin: env.Stdin, Writers: map[string]io.Writer{job.Standard: standardOutput(ctx, env, display)},
+		Stderr: display.Share(env.Stderr), Warn: display.Note,
+		Store: names, Identities: identities, Monitor: monitor,
+		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
+	}
+	if !o.Quiet {
+		setup.Notify = display.Note
+	}
+
+	display.Start(monitor.Snapshot)
+	result, err := compiled.Run(ctx, setup)
 	display.Stop(err == nil)
 
-	if err == nil {
-		j.summarize(env, result)
-		err = j.verdict(result)
-	} else {
-		err = WithAdvice(err, j.advise(err, result)...)
-	}
+	err = m.conclude(env, result, err)
 	if statsErr := stats.write(result, &display.meter, statusOf(err)); statsErr != nil {
 		env.report(err)
 		return statsErr
@@ -65,101 +60,66 @@ func (j *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	return err
 }
 
-func outputsOf(spec *job.Spec) []*job.Output {
-	outputs := []*job.Output{&spec.Output}
-	for i := range spec.Tees {
-		outputs = append(outputs, &spec.Tees[i].Output)
+// load completes the Definition and compiles it.
+func (m *mainJob) load(env *Env, operands []string) (job.Job, error) {
+	o, d := &m.options, &m.options.Definition
+	// As in jq, "... | weir" prints its input.
+	if len(operands) == 0 && !o.FromFile && (!isTerminal(env.Stdin) || !isTerminal(env.Stdout)) {
+		operands = []string{"."}
 	}
-	if spec.Rejects != nil {
-		outputs = append(outputs, &spec.Rejects.Output)
+	if err := o.Load(operands, env.Note); err != nil {
+		return job.Job{}, err
 	}
-	return outputs
+	if err := checkStandardOutput(env, d); err != nil {
+		return job.Job{}, err
+	}
+	d.Colors = palette(env, o)
+	return compile(env, *d)
 }
 
-func resultsOf(result job.Result) []job.OutputResult {
-	results := append([]job.OutputResult{result.Output}, result.Tees...)
-	if result.RejectsOutput != nil {
-		results = append(results, *result.RejectsOutput)
+// beforeCommit looks for the failures that only the process can know of.
+func (m *mainJob) beforeCommit(env *Env, result job.Result) error {
+	d := &m.options.Definition
+	if result.ReadPipe && env.signals != nil && slices.ContainsFunc(d.OutputNames(), isPublished) {
+		env.signals.settle()
 	}
-	return results
+	if standardUses(d) == 0 {
+		return nil // --stats may still need it
+	}
+	return env.closeStdout()
 }
 
-// summarize says what a user must not miss about a run that succeeded, even under --quiet.
-func (j *mainJob) summarize(env *Env, result job.Result) {
+// conclude says what there is to say of a run that has ended with err, and returns the command's error.
+func (m *mainJob) conclude(env *Env, result job.Result, err error) error {
+	d := &m.options.Definition
+	switch {
+	case err == nil:
+		summarize(env, d, result)
+		return nil
+	case errors.Is(err, job.ErrFalsy), errors.Is(err, job.ErrNoResult):
+		if !slices.ContainsFunc(d.OutputNames(), isPublished) {
+			summarize(env, d, result)
+			return exitStatus(statusOf(err))
+		}
+	}
+	return WithAdvice(err, advise(d, err, result)...)
+}
+
+// summarize says what a user must not miss about a run that came to its end, even under --quiet.
+func summarize(env *Env, d *job.Definition, result job.Result) {
+	const causesShown = 3
 	if result.Rejects > 0 {
 		env.Notef("%s of %s rejected; see %s", humanize.Comma(result.Rejects), count(result.Records, "record"), result.RejectsOutput.Name)
 	}
-	for _, out := range resultsOf(result) {
-		if j.SHA256 && out.DigestFile == "" { // it was written in place
-			fmt.Fprintf(env.Stderr, "%s  %s\n", out.SHA256, harmless(strings.Replace(out.Name, stdoutName, "-", 1), messageLimit))
+	// A cause may quote its record, which must not reach a log if the rejects are encrypted.
+	if len(d.Recipients) == 0 {
+		for _, cause := range result.Causes.Commonest(causesShown) {
+			fmt.Fprintf(env.Stderr, "  %s like: %s\n", humanize.Comma(cause.Count), harmless(cause.Example, recordLimit))
 		}
 	}
-}
-
-// verdict applies -e.
-func (j *mainJob) verdict(result job.Result) error {
-	switch {
-	case !j.ExitStatus || result.Halted || result.Last == job.LastTruthy:
-		return nil
-	case result.Last == job.LastFalsy:
-		return exitStatus(statusFalsy)
-	}
-	return exitStatus(statusNoOutput)
-}
-
-// advise says what a failure left behind, and what may help.
-func (j *mainJob) advise(err error, result job.Result) []string {
-	var advice []string
-	bad, isRecord := errors.AsType[*job.RecordError](err)
-	switch {
-	case result.Resumable && isRecord && bad.OverLimit:
-		advice = append(advice, "nothing was published; with a higher --max-rejects, the command continues from the last checkpoint")
-	case result.Resumable:
-		advice = append(advice, "nothing was published; the same command continues from the last checkpoint")
-	case errors.As(err, new(*job.UsageError)):
-	case errors.As(err, new(*job.OutputError)) && !isBrokenPipe(err):
-		// It may have struck between one rename and the next.
-	case slices.ContainsFunc(j.outputNames(), isPublished):
-		advice = append(advice, "nothing was published")
-	}
-	if isRecord {
-		if remedy := j.Remedy(bad); remedy != "" && len(advice) == 1 && !result.Resumable {
-			advice[0] += "; " + remedy
-		} else if remedy != "" {
-			advice = slices.Insert(advice, 0, remedy) // next to the record that it speaks of
+	for _, out := range result.Outputs() {
+		if d.SHA256 && out.DigestFile == "" { // it was written in place
+			fmt.Fprintf(env.Stderr, "%s  %s\n", out.SHA256, harmless(strings.Replace(out.Name, job.Stdout, "-", 1), messageLimit))
 		}
 	}
-	return advice
-}
-
-// isPublished tells an output that appears at the end from one that is written in place.
-func isPublished(name string) bool {
-	target, err := disk.Resolve(name) // fails for an s3:// name
-	return name != "-" && (err != nil || !target.InPlace)
-}
-
-// Remedy returns the flag that would get a run past a bad record, as a line of advice, or "".
-func (o *Options) Remedy(bad *job.RecordError) string {
-	switch {
-	case bad.OverLimit:
-		return "that is one bad record more than --max-rejects allows"
-	case bad.Cause == job.CauseNotUTF8:
-		return "name the input's encoding with --encoding, such as latin1; --encoding utf-8 replaces bad bytes"
-	case bad.Cause == job.CauseTooLarge && o.Read.Each == "" && !o.Read.Raw:
-		return "--each PATH streams the elements of a large array; --max-record SIZE raises the limit"
-	case bad.Cause == job.CauseTooLarge:
-		return "--max-record SIZE raises the limit"
-	case bad.Cause == job.CauseNoArray:
-		return "--each takes the path of an array, such as . or .features"
-	case bad.Cause == job.CauseProgram && bad.Line == 1 && bytes.HasPrefix(bad.Record, []byte("[")) && o.readsPlainly():
-		return "if the input is one array of records, --each . runs the program on each of them"
-	case o.Rejects != "" || bad.Between || o.Read.Stream || bad.File == "" || bad.Cause == job.CauseProgram && (o.Read.Null || o.Read.Slurp):
-		return ""
-	}
-	return "--rejects FILE keeps bad records and goes on"
-}
-
-// readsPlainly reports whether the program runs on each value of the input, as it stands.
-func (o *Options) readsPlainly() bool {
-	return o.Read.Each == "" && !o.Read.Null && !o.Read.Slurp && !o.Read.Raw && !o.Read.Stream
 }

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/serve"
 )
 
@@ -35,41 +36,42 @@ func serveCommand() Command {
 }
 
 type server struct {
-	Options
+	options                      flags.Options
 	config                       serve.Config
 	address, tokenFile           string
 	noToken                      bool
 	certFile, keyFile, logFormat string
 }
 
-func (s *server) Flags() []Group {
+func (s *server) Flags() []flags.Group {
 	c := &s.config
-	return append([]Group{
-		{"Serving", []Flag{
+	return append([]flags.Group{
+		{Title: "Serving", Flags: []flags.Flag{
 			listenFlag(&s.address),
-			{Name: "token-file", Values: "FILE", Help: "ask clients for the bearer token in FILE; needed off loopback", Set: Text(&s.tokenFile)},
-			{Name: "no-token", Help: "serve another address than loopback to anyone", Set: Switch(&s.noToken)},
-			{Name: "tls-cert", Values: "FILE", Help: "serve HTTPS with this PEM certificate chain", Set: Text(&s.certFile)},
-			{Name: "tls-key", Values: "FILE", Help: "its private key", Set: Text(&s.keyFile)},
-			{Name: "log", Values: "text|json", Help: "the form of the log on standard error (default text)", Set: Text(&s.logFormat)},
+			{Name: "token-file", Values: "FILE", Help: "ask clients for the bearer token in FILE; needed off loopback", Set: flags.Text(&s.tokenFile)},
+			{Name: "no-token", Help: "serve another address than loopback to anyone", Set: flags.Switch(&s.noToken)},
+			{Name: "tls-cert", Values: "FILE", Help: "serve HTTPS with this PEM certificate chain", Set: flags.Text(&s.certFile)},
+			{Name: "tls-key", Values: "FILE", Help: "its private key", Set: flags.Text(&s.keyFile)},
+			{Name: "log", Values: "text|json", Help: "the form of the log on standard error (default text)", Set: flags.Text(&s.logFormat)},
 		}},
-		{"Limits", []Flag{
-			{Name: "max-requests", Values: "N", Help: "answer 503 past N requests at once (default 256)", Set: Number(&c.MaxRequests, 1, 1<<20)},
+		{Title: "Limits", Flags: []flags.Flag{
+			{Name: "max-requests", Values: "N", Help: "answer 503 past N requests at once (default 256)", Set: flags.Number(&c.MaxRequests, 1, 1<<20)},
 			{Name: "max-window", Values: "SIZE", Help: "refuse zstd input that needs a larger window (default 8MiB)", Set: s.setWindow},
-			{Name: "max-spool", Values: "SIZE", Help: "refuse a checkpoint whose result is larger (default 1GiB)", Set: Size(&c.MaxSpool)},
-			{Name: "spool-dir", Values: "DIR", Help: "hold checkpoints there (default: the temporary folder)", Set: Text(&c.SpoolDir)},
-			{Name: "idle-timeout", Values: "TIME", Help: "drop a client that neither sends nor reads for so long (default 1m)", Set: Duration(&c.IdleTimeout)},
-			{Name: "grace", Values: "TIME", Help: "how long running requests may take after a signal (default 25s)", Set: Duration(&c.Grace)},
+			{Name: "max-spool", Values: "SIZE", Help: "refuse a checkpoint whose result is larger (default 1GiB)", Set: flags.Size(&c.MaxSpool)},
+			{Name: "idle-timeout", Values: "TIME", Help: "drop a client that neither sends nor reads for so long (default 1m)", Set: flags.Duration(&c.IdleTimeout)},
+			{Name: "grace", Values: "TIME", Help: "how long running requests may take after a signal (default 25s)", Set: flags.Duration(&c.Grace)},
 		}},
-	}, Only(s.Options.Flags(),
+	}, flags.Only(s.options.Flags(),
 		"from-file", "library-path", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
 		"null-input", "slurp", "raw-input", "stream", "seq", "each", "encoding", "max-record",
-		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys", "workers")...)
+		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys",
+		"workers", "memory", "spool-dir")...)
 }
 
 func (s *server) setWindow(v []string) error {
-	err := Size(&s.Read.MaxWindow)(v)
-	if err == nil && (s.Read.MaxWindow < 1<<10 || s.Read.MaxWindow > 2<<30) {
+	window := &s.options.Definition.MaxWindow
+	err := flags.Size(window)(v)
+	if err == nil && (*window < 1<<10 || *window > 2<<30) {
 		return fmt.Errorf("%q is not from 1KiB to 2GiB", v[0])
 	}
 	return err
@@ -102,18 +104,17 @@ func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
 func (s *server) configure(env *Env, operands []string) (err error) {
 	switch {
 	case len(operands) > 1:
-		return Usagef("serve takes its input from clients, not from %q", operands[1])
+		return flags.Usagef("serve takes its input from clients, not from %q", operands[1])
 	case s.noToken && s.tokenFile != "":
-		return Usagef("--no-token cannot be combined with --token-file")
+		return flags.Usagef("--no-token cannot be combined with --token-file")
 	case (s.certFile == "") != (s.keyFile == ""):
-		return Usagef("--tls-cert and --tls-key go together")
+		return flags.Usagef("--tls-cert and --tls-key go together")
 	}
-	if err := s.Load(operands); err != nil {
+	if err := s.options.Load(operands, env.Note); err != nil {
 		return err
 	}
 	c := &s.config
-	c.Job.Read, c.Job.Print, c.Job.Workers = s.Read, s.Print, s.Workers
-	c.Job.Program, err = s.Compile(env, s.Program)
+	c.Job, err = compile(env, s.options.Definition)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (s *server) configure(env *Env, operands []string) (err error) {
 
 // readToken never quotes the file.
 func readToken(name string) (string, error) {
-	text, err := readText(name)
+	text, err := flags.ReadText(name)
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}
@@ -151,22 +152,22 @@ func (s *server) checkExposure(address *net.TCPAddr) error {
 	switch {
 	case address.IP.IsLoopback():
 	case s.config.Token == "" && !s.noToken:
-		return Usagef("other machines can reach %s: give --token-file FILE, or --no-token to let anyone in", s.address)
+		return flags.Usagef("other machines can reach %s: give --token-file FILE, or --no-token to let anyone in", s.address)
 	case s.config.Token != "" && s.config.TLS == nil:
 		s.config.Log.Warn("without --tls-cert, the token crosses the network in the clear")
 	}
 	return nil
 }
 
-func listenFlag(address *string) Flag {
-	return Flag{Name: "listen", Values: "HOST:PORT", Help: "the address; port 0 takes a free one (default " + defaultAddress + ")", Set: Text(address)}
+func listenFlag(address *string) flags.Flag {
+	return flags.Flag{Name: "listen", Values: "HOST:PORT", Help: "the address; port 0 takes a free one (default " + defaultAddress + ")", Set: flags.Text(address)}
 }
 
 // listen resolves address once, so that what allow sees is what is bound.
 func listen(address string, allow func(*net.TCPAddr) error) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, Usagef("--listen needs HOST:PORT, such as %s: %v", defaultAddress, err)
+		return nil, flags.Usagef("--listen needs HOST:PORT, such as %s: %v", defaultAddress, err)
 	}
 	if err := allow(resolved); err != nil {
 		return nil, err

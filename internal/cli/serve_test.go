@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -86,9 +87,9 @@ func TestCurlGetsAllFourRoutes(t *testing.T) {
 }
 
 func TestServersFlagsAreDocumented(t *testing.T) {
-	for page, group := range map[string][]Group{"http.md": serveCommand().groups()[:2], "concepts.md": demoCommand().groups()[:1]} {
+	for page, group := range map[string][]flags.Group{"http.md": serveCommand().groups()[:2], "concepts.md": demoCommand().groups()[:1]} {
 		text := readDoc(t, page)
-		for _, f := range allFlags(group) {
+		for _, f := range flags.All(group) {
 			if !strings.Contains(text, "--"+f.Name) {
 				t.Errorf("docs/%s does not mention --%s", page, f.Name)
 			}

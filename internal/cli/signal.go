@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,74 +13,67 @@ type signalError syscall.Signal
 
 func (s signalError) Error() string { return "stopped by signal: " + syscall.Signal(s).String() }
 
-// watchSignals returns a context that the first signal cancels, so that outputs are cleaned up.
-// A second signal has its usual effect.
-func watchSignals() (ctx context.Context, stop func()) {
+// signals turns the first signal into the end of a context, so that outputs are cleaned up. A second
+// signal has its usual effect.
+type signals struct {
+	caught chan os.Signal
+	probed chan struct{} // gets a token when the probe of settle has come through
+	done   chan struct{}
+	cancel context.CancelCauseFunc
+}
+
+func watchSignals() (context.Context, *signals) {
 	// Otherwise a closed standard output would kill the process, and leave its other outputs' parts.
 	signal.Ignore(syscall.SIGPIPE)
 
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(caught, syscall.SIGHUP)
-	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		select {
-		case s := <-caught:
-			signal.Stop(caught)
-			cancel(signalError(s.(syscall.Signal)))
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil); <-done }
+	s := &signals{caught: make(chan os.Signal, 4), probed: make(chan struct{}, 1), done: make(chan struct{}), cancel: cancel}
+	signal.Notify(s.caught, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(s.caught, syscall.SIGHUP)
+	}
+	go s.watch(ctx)
+	return ctx, s
 }
 
-// writeGrace is how long a cancelled run lets its reader take the write in progress, so that a
-// live one is not left with half a record.
-const writeGrace = 500 * time.Millisecond
-
-// abandonable keeps a reader that has stalled from holding a cancelled run for ever. A write to
-// an inherited pipe or terminal cannot be interrupted, so it is left to end with the process.
-func abandonable(ctx context.Context, w io.Writer) io.Writer {
-	if !isPipe(w) && !isTerminal(w) {
-		return w
-	}
-	return writerFunc(func(p []byte) (int, error) {
-		if ctx.Err() != nil {
-			return 0, context.Cause(ctx)
-		}
-		var n int
-		done := make(chan error, 1)
-		go func() {
-			var err error
-			n, err = w.Write(p)
-			done <- err
-		}()
+func (s *signals) watch(ctx context.Context) {
+	defer close(s.done)
+	defer signal.Stop(s.caught)
+	for {
 		select {
-		case err := <-done:
-			return n, err
 		case <-ctx.Done():
+			return
+		case caught := <-s.caught:
+			if caught != probeSignal {
+				s.cancel(signalError(caught.(syscall.Signal)))
+				return
+			}
+			select {
+			case s.probed <- struct{}{}:
+			default:
+			}
 		}
-		select {
-		case <-done:
-		case <-time.After(writeGrace):
-		}
-		return 0, context.Cause(ctx)
-	})
+	}
 }
 
-type writerFunc func([]byte) (int, error)
+func (s *signals) stop() {
+	s.cancel(nil)
+	<-s.done
+}
 
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-func isPipe(stream io.Writer) bool {
-	f, ok := stream.(*os.File)
-	if !ok {
-		return false
+// settle returns once a signal that was sent to the whole pipeline has ended the context. Ctrl-C also
+// stops the writer of our input, and the end of that pipe can arrive first and pass for a whole input.
+func (s *signals) settle() {
+	// The processes of a group are signalled one by one, and a handler may wait for a core.
+	const lag, patience = 20 * time.Millisecond, time.Second
+	time.Sleep(lag)
+	// The probe takes the same way through the runtime, so it arrives after any signal before it.
+	if !sendProbe(s.caught) {
+		return
 	}
-	info, err := f.Stat()
-	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
+	select {
+	case <-s.probed:
+	case <-s.done:
+	case <-time.After(patience): // the parent has left the probe blocked
+	}
 }

@@ -8,7 +8,9 @@ import (
 	"math"
 
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -47,22 +49,23 @@ type statsFile struct {
 }
 
 // createStats runs before the job, so that a bad name does not come to light hours later.
-func (o *Options) createStats(ctx context.Context, env *Env, s *store.Store) (statsFile, error) {
+func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store) (statsFile, error) {
+	d := &o.Definition
 	switch {
 	case o.Stats == "":
 		return statsFile{}, nil
-	case o.Stats == "-" && o.stdoutUses() > 0:
-		return statsFile{}, Usagef("--stats - would mix with the records on standard output; name their output with -o")
+	case o.Stats == "-" && standardUses(d) > 0:
+		return statsFile{}, flags.Usagef("--stats - would mix with the records on standard output; name their output with -o")
 	case o.Stats == "-":
 		return statsFile{stdout: env.Stdout}, nil
 	}
-	taken := append(o.outputNames(), o.Program.File)
-	for _, name := range o.outputNames() {
+	taken := append(d.OutputNames(), d.ProgramFile)
+	for _, name := range d.OutputNames() {
 		taken = append(taken, name+".sha256")
 	}
-	for _, name := range append(taken, o.Inputs...) {
+	for _, name := range append(taken, d.Inputs...) {
 		if isPublished(name) && samePath(name, o.Stats) {
-			return statsFile{}, Usagef("--stats would overwrite %s", name)
+			return statsFile{}, flags.Usagef("--stats would overwrite %s", name)
 		}
 	}
 	// A run that a signal stopped has a summary too.
@@ -102,19 +105,17 @@ func newStats(result job.Result, m *meter, status int) stats {
 	for _, n := range m.waits {
 		samples += n
 	}
-	share := func(w job.Wait) float64 { return math.Round(100*float64(m.waits[w])/float64(samples)) / 100 }
+	share := func(w progress.Wait) float64 { return math.Round(100*float64(m.waits[w])/float64(samples)) / 100 }
 	s := stats{
 		Status: status, Records: result.Records, Rejects: result.Rejects,
 		Bytes: result.Bytes, TotalBytes: m.last().Total, ResumedAt: result.ResumedAt,
 		Seconds:        float64(result.Elapsed.Microseconds()) / 1e6,
 		BytesPerSecond: int64(perSecond(result.Bytes-result.ResumedAt, result.Elapsed)),
-		Waiting:        waitShares{share(job.WaitInput), share(job.WaitCPU), share(job.WaitOutput), share(job.WaitRate)},
+		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},
 		Outputs:        []outputStats{},
 	}
-	for _, out := range resultsOf(result) {
-		if out.Name != "" { // it was opened
-			s.Outputs = append(s.Outputs, outputStats{out.Name, out.Size, out.Records, out.SHA256})
-		}
+	for _, out := range result.Outputs() {
+		s.Outputs = append(s.Outputs, outputStats{out.Name, out.Size, out.Records, out.SHA256})
 	}
 	return s
 }

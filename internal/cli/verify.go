@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -29,38 +29,38 @@ func verifyCommand() Command {
 	}
 }
 
-type verifier struct{ Options }
+type verifier struct{ options flags.Options }
 
-func (v *verifier) Flags() []Group {
-	return Only(v.Options.Flags(), "identity", "workers", "progress", "quiet")
+func (v *verifier) Flags() []flags.Group {
+	return flags.Only(v.options.Flags(), "identity", "no-sign-request", "request-payer", "workers", "progress", "quiet")
 }
 
 func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	if len(operands) != 1 {
-		return Usagef("one MANIFEST is needed")
+		return flags.Usagef("one MANIFEST is needed")
 	}
-	var s store.Store
+	s := v.options.NewStore(env.Note)
 	defer s.Close()
-	dir, name, err := locateManifest(ctx, &s, operands[0])
+	dir, name, err := locateManifest(ctx, s, operands[0])
 	if err != nil {
 		return err
 	}
-	identities, err := codec.ReadIdentities(v.Identities)
+	identities, err := v.options.ReadIdentities()
 	if err != nil {
-		return fmt.Errorf("--identity: %w", err)
+		return err
 	}
-	m, err := manifest.Read(ctx, &s, name)
+	m, err := manifest.Read(ctx, s, name)
 	if err != nil {
 		return err
 	}
 
 	var bytes, records atomic.Int64
 	total, _ := manifest.Total(m.Files())
-	v.Inputs, v.Output = operands, name // so that the display knows that the terminal is free
-	display := v.StartDisplay(env, func() job.Progress {
-		return job.Progress{Bytes: bytes.Load(), Total: total, Records: records.Load()}
+	display := NewDisplay(env, &v.options, false)
+	display.Start(func() progress.Snapshot {
+		return progress.Snapshot{Bytes: bytes.Load(), Total: total, Records: records.Load()}
 	})
-	report, err := manifest.Verifier{Store: &s, Identities: identities, Workers: v.Workers, Checked: func(f manifest.File) {
+	report, err := manifest.Verifier{Store: s, Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f manifest.File) {
 		bytes.Add(f.Size)
 		records.Add(f.Records)
 	}}.Verify(ctx, dir, m)
@@ -74,7 +74,7 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 		return err
 	case len(report.Faults) > 0:
 		return WithStatus(fmt.Errorf("%s: failed, with %s", name, count(int64(len(report.Faults)), "fault")), statusBadInput)
-	case v.Quiet:
+	case v.options.Quiet:
 		return nil
 	}
 	verdict := fmt.Sprintf("ok: %s, %s, %s", count(int64(len(m.Parts)), "part"), count(m.Records, "record"), size(float64(m.Size)))
@@ -106,7 +106,7 @@ func locateManifest(ctx context.Context, s *store.Store, name string) (dir, file
 		}
 		return name[:strings.LastIndexByte(name, '/')], name, nil
 	}
-	return "", "", Usagef("MANIFEST must be a path or an s3:// name, since its folder is checked too")
+	return "", "", flags.Usagef("MANIFEST must be a path or an s3:// name, since its folder is checked too")
 }
 
 // isPrefix reports whether an s3:// name stands for a folder, with or without its last slash.

@@ -20,20 +20,27 @@ import (
 // DefaultQueue is the task queue on which jobs and workers meet.
 const DefaultQueue = "weir"
 
-// cancelTimeout is long enough for a live worker to notice, and for a dead one to be noticed.
-const cancelTimeout = heartbeatTimeout + maxRetryDelay
+// A Config describes a Client. All its fields are required.
+type Config struct {
+	Queue     string
+	Heartbeat time.Duration     // of its workers, and expected of the workers of the jobs that it starts
+	Store     *store.Store      // closed with the Client
+	Note      func(text string) // gets a line for whatever a user should hear of, from any goroutine
+}
 
 // A Client starts, follows and cancels jobs. It is safe for concurrent use.
 type Client struct {
-	temporal client.Client
-	queue    string
-	store    store.Store
-	notef    func(format string, args ...any)
+	temporal  client.Client
+	queue     string
+	heartbeat time.Duration
+	store     *store.Store
+	notef     func(format string, args ...any)
 }
 
 // Dial blocks until it has reached Temporal, by the variables and the file that Temporal's own
-// tools read. notef gets a line for whatever a user should hear of, from any goroutine.
-func Dial(ctx context.Context, queue string, notef func(format string, args ...any)) (*Client, error) {
+// tools read.
+func Dial(ctx context.Context, config Config) (*Client, error) {
+	notef := func(format string, args ...any) { config.Note(fmt.Sprintf(format, args...)) }
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, fmt.Errorf("the settings for Temporal: %w", err)
@@ -45,7 +52,7 @@ func Dial(ctx context.Context, queue string, notef func(format string, args ...a
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal at %s (TEMPORAL_ADDRESS): %w", cmp.Or(options.HostPort, client.DefaultHostPort), err)
 	}
-	return &Client{temporal: c, queue: queue, notef: notef}, nil
+	return &Client{temporal: c, queue: config.Queue, heartbeat: config.Heartbeat, store: config.Store, notef: notef}, nil
 }
 
 // Close drops the connections. Jobs go on.
@@ -61,11 +68,11 @@ func (c *Client) Start(ctx context.Context, p *Plan, limits Limits) (*manifest.M
 }
 
 func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) (*manifest.Manifest, error) {
-	m, err := folder{p, &c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
+	m, err := folder{p, c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
 	if m != nil || err != nil {
 		return m, err
 	}
-	s := Status{Job: p.id, Dir: p.Dir, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun}
+	s := Status{Job: p.id, Dir: p.Dir, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat}
 	for _, in := range p.Inputs {
 		s.Bytes += in.Size
 	}
@@ -125,7 +132,8 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 		if err := c.temporal.CancelWorkflow(ctx, id, ""); err != nil {
 			return err
 		}
-		patience, cancel := context.WithTimeout(ctx, cancelTimeout)
+		// That is long enough for a live worker to notice, and for a dead one to be noticed.
+		patience, cancel := context.WithTimeout(ctx, (missedBeats+retryBeats)*c.heartbeat)
 		defer cancel()
 		if _, err := c.await(patience, id); err == nil {
 			return fmt.Errorf("job %s was complete before it could be cancelled", id)

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -30,7 +30,7 @@ var ErrCancelled = errors.New("the job was cancelled")
 
 // A Failure is why a job ended without a manifest.
 type Failure struct {
-	Err     error // a *job.RecordError if the record could be fetched
+	Err     error // a *fault.RecordError if the record could be fetched
 	BadData bool  // the input is at fault
 }
 
@@ -40,29 +40,29 @@ func (f *Failure) Unwrap() error { return f.Err }
 // Evidence is a bad record. It reaches the client through the folder, since neither the record
 // nor a message that may quote it belongs in Temporal's history.
 type evidence struct {
-	File      string    `json:"file"`
-	Line      int64     `json:"line"`
-	Offset    int64     `json:"offset"`
-	Cause     job.Cause `json:"cause"`
-	Message   string    `json:"message"`
-	Record    []byte    `json:"record"`
-	Cut       bool      `json:"cut"`
-	OverLimit bool      `json:"over_limit"`
+	File      string      `json:"file"`
+	Line      int64       `json:"line"`
+	Offset    int64       `json:"offset"`
+	Cause     fault.Cause `json:"cause"`
+	Message   string      `json:"message"`
+	Record    []byte      `json:"record"`
+	Cut       bool        `json:"cut"`
+	OverLimit bool        `json:"over_limit"`
 }
 
 // forTemporal words the error of an activity, and says whether another attempt is worth making.
 func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
-	if bad, ok := errors.AsType[*job.RecordError](err); ok {
+	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		return temporal.NewNonRetryableApplicationError(bad.Where()+": bad record; the worker's log has the cause",
 			badData, nil, f.keepEvidence(ctx, piece, bad))
 	}
-	input, _ := errors.AsType[*job.InputError](err)
+	input, _ := errors.AsType[*fault.InputError](err)
 	switch {
 	case input != nil && input.Corrupt:
 		return temporal.NewNonRetryableApplicationError(err.Error(), badData, nil)
 	case errors.Is(err, codec.ErrNoIdentity):
 		return temporal.NewNonRetryableApplicationError(err.Error()+" to each worker", refused, nil)
-	case errors.As(err, new(*job.UsageError)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
+	case errors.As(err, new(*fault.UsageError)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
 		// A local file may be missing on this worker alone.
 		input != nil && store.KindOf(input.Name) != store.Local && errors.Is(err, fs.ErrNotExist):
 		return temporal.NewNonRetryableApplicationError(err.Error(), refused, nil)
@@ -71,7 +71,7 @@ func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
 }
 
 // keepEvidence stores bad and returns where, or "" if it could not.
-func (f folder) keepEvidence(ctx context.Context, piece int, bad *job.RecordError) string {
+func (f folder) keepEvidence(ctx context.Context, piece int, bad *fault.RecordError) string {
 	e := evidence{File: bad.File, Line: bad.Line, Offset: bad.Offset, Cause: bad.Cause, OverLimit: bad.OverLimit}
 	if len(f.Task.Recipients) > 0 { // the folder is not trusted with plain text
 		e.Message = "bad record; as the output is encrypted, only the worker's log has the cause"
@@ -105,7 +105,7 @@ func fromTemporal(ctx context.Context, s *store.Store, err error) error {
 	if app.HasDetails() && app.Details(&name) == nil && name != "" {
 		var e evidence
 		if text, err := readAll(ctx, s, name); err == nil && json.Unmarshal(text, &e) == nil {
-			failure.Err = &job.RecordError{
+			failure.Err = &fault.RecordError{
 				File: e.File, Line: e.Line, Offset: e.Offset, Cause: e.Cause, Err: errors.New(e.Message),
 				Record: e.Record, Cut: e.Cut, OverLimit: e.OverLimit,
 			}

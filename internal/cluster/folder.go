@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -42,7 +43,7 @@ func readPlan(ctx context.Context, s *store.Store, dir string) (*Plan, error) {
 	}
 	p, err := decodePlan(text)
 	if err != nil {
-		return nil, refusef("%s: %v", name, err)
+		return nil, fault.Usagef("%s: %v", name, err)
 	}
 	return p, nil
 }
@@ -76,13 +77,13 @@ func (f folder) claim(ctx context.Context, running func(id string) (bool, error)
 	ours, own := held != nil && held.id == f.id, f.ownNames()
 	switch {
 	case committed && held == nil:
-		return nil, refusef("%s: %s, and without %s the result cannot be mended; empty the folder or name another",
+		return nil, fault.Usagef("%s: %s, and without %s the result cannot be mended; empty the folder or name another",
 			f.path(faults[0].Name), faults[0].Problem, f.path(stateFolder))
 	case held != nil && !ours: // before any advice to empty the folder
 		if busy, err := running(held.id); err != nil {
 			return nil, err
 		} else if busy {
-			return nil, refusef("another job, %s, is writing to %s", held.id, f.Dir)
+			return nil, fault.Usagef("another job, %s, is writing to %s", held.id, f.Dir)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(listing)) {
@@ -117,20 +118,20 @@ func (f folder) writePlan(ctx context.Context) error {
 	if held, err := readPlan(ctx, f.store, f.Dir); err == nil && held.id == f.id {
 		return nil
 	}
-	return refusef("another job has just started to write to %s", f.Dir)
+	return fault.Usagef("another job has just started to write to %s", f.Dir)
 }
 
 func (f folder) foreign(name string) error {
-	return refusef("%s is from another job (its program, flags or inputs differ); empty the folder or name another", f.path(name))
+	return fault.Usagef("%s is from another job (its program, flags or inputs differ); empty the folder or name another", f.path(name))
 }
 
 // ownNames returns the name of every part and rejects file that the job may write.
 func (f folder) ownNames() map[string]bool {
 	names := map[string]bool{}
 	for piece := range f.Pieces {
-		names[f.Task.partName(piece)] = true
+		names[partName(&f.Task, piece)] = true
 		if f.Task.Rejects != "" {
-			names[f.Task.rejectsName(piece)] = true
+			names[rejectsName(&f.Task, piece)] = true
 		}
 	}
 	return names
@@ -142,7 +143,7 @@ func (f folder) commit(ctx context.Context) error {
 	err := each(ctx, len(receipts), func(ctx context.Context, piece int) (err error) {
 		receipts[piece], err = f.published(ctx, piece)
 		if err == nil && receipts[piece] == nil {
-			err = refusef("%s has gone; run the job again", f.path(f.Task.partName(piece)))
+			err = fault.Usagef("%s has gone; run the job again", f.path(partName(&f.Task, piece)))
 		}
 		return err
 	})

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // Follow blocks until a job ends, through any outage of Temporal, and calls report about once a
 // second, from one goroutine at a time. The error is ErrCancelled or a *Failure if the job ended
 // badly. With any other, such as the cause of ctx, the job may be going on.
-func (c *Client) Follow(ctx context.Context, id string, report func(job.Progress)) (Status, error) {
+func (c *Client) Follow(ctx context.Context, id string, report func(progress.Snapshot)) (Status, error) {
 	queue, err := c.find(ctx, id)
 	if err != nil {
 		return Status{}, err
@@ -43,7 +43,7 @@ func (c *Client) Follow(ctx context.Context, id string, report func(job.Progress
 	stop()
 	poller.Wait()
 	if err == nil {
-		report(job.Progress{Bytes: s.Done.Bytes, Total: s.Bytes, ResumedAt: w.progress.ResumedAt, Records: s.Done.Records, Rejects: s.Done.Rejects})
+		report(progress.Snapshot{Bytes: s.Done.Bytes, Total: s.Bytes, ResumedAt: w.progress.ResumedAt, Records: s.Done.Records, Rejects: s.Done.Rejects})
 	}
 	return s, err
 }
@@ -57,7 +57,7 @@ func (c *Client) await(ctx context.Context, id string) (s Status, err error) {
 		case ctx.Err() != nil:
 			return s, context.Cause(ctx)
 		case errors.As(err, new(*temporal.WorkflowExecutionError)):
-			return s, fromTemporal(ctx, &c.store, err)
+			return s, fromTemporal(ctx, c.store, err)
 		case errors.As(err, new(*serviceerror.NotFound)), errors.As(err, new(*serviceerror.NamespaceNotFound)),
 			errors.As(err, new(*serviceerror.PermissionDenied)):
 			return s, err
@@ -84,7 +84,7 @@ type watcher struct {
 	*Client
 	id, jobQueue string
 	polls        int
-	progress     job.Progress
+	progress     progress.Snapshot
 	said         map[string]bool
 }
 
@@ -103,17 +103,17 @@ func (w *watcher) poll(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	now := job.Progress{Bytes: s.Done.Bytes, Total: s.Bytes, Records: s.Done.Records, Rejects: s.Done.Rejects, Waiting: job.WaitCPU}
-	var waits [job.WaitRate + 1]int
+	now := progress.Snapshot{Bytes: s.Done.Bytes, Total: s.Bytes, Records: s.Done.Records, Rejects: s.Done.Rejects, Waiting: progress.WaitCPU}
+	var waits [progress.WaitRate + 1]int
 	for _, a := range about.GetPendingActivities() {
 		if f := a.GetLastFailure(); f.GetTimeoutFailureInfo() != nil {
 			w.once("a worker stopped answering; another takes over its pieces")
 		} else if f != nil {
 			w.once("trying again after: " + f.GetMessage())
 		}
-		var p job.Progress
+		var p progress.Snapshot
 		if a.GetState() != enums.PENDING_ACTIVITY_STATE_STARTED || a.GetHeartbeatDetails() == nil ||
-			converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &p) != nil || p.Waiting > job.WaitRate {
+			converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &p) != nil || p.Waiting > progress.WaitRate {
 			continue
 		}
 		now.Bytes, now.Records, now.Rejects = now.Bytes+p.Bytes, now.Records+p.Records, now.Rejects+p.Rejects

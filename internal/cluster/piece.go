@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -31,83 +33,63 @@ func (f folder) receiptPath(piece, n int) string {
 	return statePath(f.Dir, fmt.Sprintf("%s-%06d.%d.json", f.id, piece, n))
 }
 
-// runPiece publishes a piece, unless that has been done. spec comes from Task.spec.
-func (f folder) runPiece(ctx context.Context, piece int, spec job.Spec) (*receipt, error) {
+// runPiece publishes a piece, unless that has been done. j is the plan's task, compiled.
+func (f folder) runPiece(ctx context.Context, piece int, j job.Job, setup job.Setup) (*receipt, error) {
 	if r, err := f.published(ctx, piece); r != nil || err != nil {
 		return r, err
 	}
-	spec.Inputs, _ = f.inputs(piece)
-	part, err := f.open(ctx, &spec.Output, f.Task.partName(piece))
-	if err != nil {
-		return nil, err
+	part, rejects := partName(&f.Task, piece), ""
+	j.Definition.Output = f.path(part)
+	if f.Task.Rejects != "" {
+		rejects = rejectsName(&f.Task, piece)
+		j.Definition.Rejects = f.path(rejects)
 	}
-	defer part.Abort() //nolint:errcheck // the commit sweeps up what is left
-	rejects := store.Output(discarded{})
-	if spec.Rejects != nil {
-		rejects, err = f.open(ctx, &spec.Rejects.Output, f.Task.rejectsName(piece))
-		if err != nil {
-			return nil, err
+	var made receipt
+	setup.Inputs, _ = f.inputs(piece)
+	setup.Store, setup.Hash = f.store, true
+	setup.Create = func(ctx context.Context, name string) (store.Output, error) {
+		stored, err := f.store.CreateNew(ctx, name)
+		if errors.Is(err, fs.ErrExist) {
+			return discarded{}, nil
 		}
-		defer rejects.Abort() //nolint:errcheck // as above
+		// The job commits the rejects first, so the part says that the piece is done.
+		return firstWins{stored, func() bool { return name == f.path(part) || made.Rejects.Records > 0 }}, err
 	}
-
-	result, err := job.Run(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	if err := f.checkInputs(ctx, piece); err != nil {
-		return nil, err
-	}
-	made := receipt{Read: result.Records, Part: describe(f.Task.partName(piece), result.Output)}
-	outputs := []store.Output{part}
-	if result.Rejects > 0 { // they go first, since the part says that the piece is done
-		made.Rejects, outputs = describe(f.Task.rejectsName(piece), *result.RejectsOutput), []store.Output{rejects, part}
-	}
-	for _, out := range outputs {
-		if err := out.Prepare(); err != nil {
-			return nil, err
+	setup.BeforeCommit = func(result job.Result) error {
+		made = receipt{Read: result.Records, Part: describe(part, result.Output)}
+		if result.Rejects > 0 {
+			made.Rejects = describe(rejects, *result.RejectsOutput)
 		}
+		return f.addReceipt(ctx, piece, made)
 	}
-	if err := f.addReceipt(ctx, piece, made); err != nil {
+	if _, err := j.Run(ctx, setup); err != nil {
 		return nil, err
-	}
-	for _, out := range outputs {
-		if err := out.Commit(); err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, err
-		}
 	}
 	return &made, nil
 }
 
-// checkInputs fails if a file changed while the piece read it. A remote read is pinned at every
-// request, but a file only when it is opened, and it can be written over in place.
-func (f folder) checkInputs(ctx context.Context, piece int) error {
-	for _, sp := range f.Pieces[piece] {
-		in := f.Inputs[sp.Input]
-		if store.KindOf(in.Name) != store.Local {
-			continue
-		}
-		if now, err := f.store.Stat(ctx, in.Name); err != nil {
-			return err
-		} else if now.Version != in.Version {
-			return fmt.Errorf("%s: %w", in.Name, store.ErrChanged)
-		}
-	}
-	return nil
-}
-
-func describe(name string, out job.OutputResult) manifest.File {
+func describe(name string, out output.Result) manifest.File {
 	return manifest.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256}
 }
 
-// open points out at a new file of the folder.
-func (f folder) open(ctx context.Context, out *job.Output, name string) (store.Output, error) {
-	stored, err := f.store.CreateNew(ctx, f.path(name))
-	if errors.Is(err, fs.ErrExist) {
-		stored, err = discarded{}, nil
+// firstWins is a file that another attempt may publish before this one, which is no failure.
+type firstWins struct {
+	file   store.Output
+	wanted func() bool // asked at the commit
+}
+
+func (w firstWins) Write(p []byte) (int, error) { return w.file.Write(p) }
+func (w firstWins) Prepare() error              { return w.file.Prepare() }
+func (w firstWins) Abort() error                { return w.file.Abort() }
+
+func (w firstWins) Commit() error {
+	if !w.wanted() {
+		return nil
 	}
-	out.Name, out.Writer = f.path(name), stored
-	return stored, err
+	if err := w.file.Commit(); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // discarded stands for a file that another attempt has published.
@@ -132,7 +114,7 @@ func (f folder) addReceipt(ctx context.Context, piece int, r receipt) error {
 
 // published describes the files of a piece as they are stored, or returns nil if it is not done.
 func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
-	name := f.Task.partName(piece)
+	name := partName(&f.Task, piece)
 	info, err := f.store.Stat(ctx, f.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -149,7 +131,7 @@ func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
 	}
 	info, err = f.store.Stat(ctx, f.path(r.Rejects.Name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, refusef("%s has gone; remove %s too, so that both are made again", f.path(r.Rejects.Name), name)
+		return nil, fault.Usagef("%s has gone; remove %s too, so that both are made again", f.path(r.Rejects.Name), name)
 	} else if err != nil {
 		return nil, err
 	}
@@ -158,7 +140,7 @@ func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
 		return nil, err
 	}
 	if other.Rejects.Records != r.Rejects.Records {
-		return nil, refusef("two attempts rejected different records; remove %s and %s, so that both are made again", info.Name, name)
+		return nil, fault.Usagef("two attempts rejected different records; remove %s and %s, so that both are made again", info.Name, name)
 	}
 	r.Rejects = other.Rejects
 	return r, nil
@@ -175,7 +157,7 @@ func (f folder) receipts(ctx context.Context, piece int) (all []receipt, _ error
 		}
 		var r receipt
 		if err := json.Unmarshal(text, &r); err != nil {
-			return nil, refusef("%s is damaged: %v", name, err)
+			return nil, fault.Usagef("%s is damaged: %v", name, err)
 		}
 		all = append(all, r)
 	}
@@ -193,7 +175,7 @@ func (f folder) maker(ctx context.Context, stored store.Info, all []receipt, fil
 		left = slices.DeleteFunc(left, func(r receipt) bool { return file(r).SHA256 != digest })
 	}
 	if len(left) == 0 {
-		return nil, refusef("%s is not as this job wrote it; remove it, so that it is made again", stored.Name)
+		return nil, fault.Usagef("%s is not as this job wrote it; remove it, so that it is made again", stored.Name)
 	}
 	return &left[0], nil
 }

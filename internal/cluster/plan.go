@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -35,17 +38,17 @@ const (
 
 // A Plan is a job cut into pieces. Its fields are a stored format.
 type Plan struct {
-	Version int      `json:"version"`
-	Dir     string   `json:"dir"`
-	Task    Task     `json:"task"`
-	Inputs  []input  `json:"inputs"`
-	Pieces  [][]span `json:"pieces"`
+	Version int            `json:"version"`
+	Dir     string         `json:"dir"`
+	Task    job.Definition `json:"task"`
+	Inputs  []pinnedInput  `json:"inputs"`
+	Pieces  [][]input.Span `json:"pieces"`
 
 	id string
 }
 
-// An input is pinned to the version that the plan saw.
-type input struct {
+// A pinnedInput is tied to the version that the plan saw.
+type pinnedInput struct {
 	Name    string `json:"name"`
 	Size    int64  `json:"size"`
 	Version string `json:"version"`
@@ -53,22 +56,15 @@ type input struct {
 	whole bool // it cannot be read from the middle
 }
 
-// A span is the lines of one input that begin from Start up to End.
-type span struct {
-	Input int   `json:"input"`
-	Start int64 `json:"start"`
-	End   int64 `json:"end"`
-}
-
 // NewPlan blocks while it looks at the inputs, and cuts them into pieces of at most partSize
 // stored bytes; an input that cannot be cut makes a larger one. It writes nothing.
-func NewPlan(ctx context.Context, s *store.Store, task Task, names []string, dir string, partSize int64) (*Plan, error) {
+func NewPlan(ctx context.Context, s *store.Store, task job.Definition, names []string, dir string, partSize int64) (*Plan, error) {
 	dir, err := sharedName(dir)
 	if err != nil {
 		return nil, err
 	}
 	if kind := store.KindOf(dir); kind != store.Local && kind != store.S3 {
-		return nil, refusef("the output must be a folder or an s3:// prefix, not %s", store.Display(dir))
+		return nil, fault.Usagef("the output must be a folder or an s3:// prefix, not %s", store.Display(dir))
 	} else if kind == store.S3 {
 		dir = strings.TrimSuffix(dir, "/")
 	}
@@ -79,7 +75,7 @@ func NewPlan(ctx context.Context, s *store.Store, task Task, names []string, dir
 	}
 	err = each(ctx, len(p.Inputs), func(ctx context.Context, i int) (err error) {
 		if in := &p.Inputs[i]; in.Size > partSize {
-			in.whole, err = task.needsWhole(ctx, s, *in)
+			in.whole, err = needsWhole(ctx, s, &task, *in)
 		}
 		return err
 	})
@@ -116,6 +112,12 @@ func decodePlan(text []byte) (*Plan, error) {
 	case err != nil:
 		return nil, fmt.Errorf("the plan is damaged: %w", err)
 	}
+	// A field that this release does not know may change what the parts hold.
+	strict := json.NewDecoder(bytes.NewReader(text))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(new(Plan)); err != nil {
+		return nil, fault.Usagef("the plan needs a later release of weir-cluster: %v", strings.TrimPrefix(err.Error(), "json: "))
+	}
 	for _, sp := range slices.Concat(p.Pieces...) {
 		if sp.Input < 0 || sp.Input >= len(p.Inputs) {
 			return nil, errors.New("the plan is damaged: a piece has no input")
@@ -125,10 +127,11 @@ func decodePlan(text []byte) (*Plan, error) {
 }
 
 // inputs returns what a piece reads, and how many stored bytes that is.
-func (p *Plan) inputs(piece int) (inputs []job.Input, size int64) {
+func (p *Plan) inputs(piece int) (inputs []input.Request, size int64) {
+	inputs = []input.Request{} // a job takes nil for standard input
 	for _, sp := range p.Pieces[piece] {
 		in := p.Inputs[sp.Input]
-		inputs = append(inputs, job.Input{Name: in.Name, Version: in.Version, Range: &job.Range{Start: sp.Start, End: sp.End}})
+		inputs = append(inputs, input.Request{Name: in.Name, Version: in.Version, Range: &input.Range{Start: sp.Start, End: sp.End}})
 		size += sp.End - sp.Start
 	}
 	return inputs, size
@@ -140,27 +143,27 @@ func sharedName(name string) (_ string, err error) {
 		name, err = filepath.Abs(name)
 	}
 	if !utf8.ValidString(name) {
-		return "", refusef("the name %q is not UTF-8, so a plan cannot hold it", store.Display(name))
+		return "", fault.Usagef("the name %q is not UTF-8, so a plan cannot hold it", store.Display(name))
 	}
 	return name, err
 }
 
-func findInputs(ctx context.Context, s *store.Store, names []string) ([]input, error) {
-	found := make([][]input, len(names))
+func findInputs(ctx context.Context, s *store.Store, names []string) ([]pinnedInput, error) {
+	found := make([][]pinnedInput, len(names))
 	err := each(ctx, len(names), func(ctx context.Context, i int) error {
 		name, err := sharedName(names[i])
 		if err != nil {
 			return err
 		}
 		if store.KindOf(name) == store.HTTP && mayHoldSecret(name) {
-			return refusef("%s: a URL with a query or a password would be stored in the plan; copy the input to S3 or a shared folder", store.Display(name))
+			return fault.Usagef("%s: a URL with a query or a password would be stored in the plan; copy the input to S3 or a shared folder", store.Display(name))
 		}
 		infos, err := s.Glob(ctx, name)
 		for _, info := range infos {
 			if info.Size < 0 || info.Version == "" {
-				return refusef("workers need inputs that they can read from an offset, and %s is not one", store.Display(info.Name))
+				return fault.Usagef("workers need inputs that they can read from an offset, and %s is not one", store.Display(info.Name))
 			}
-			found[i] = append(found[i], input{Name: info.Name, Size: info.Size, Version: info.Version})
+			found[i] = append(found[i], pinnedInput{Name: info.Name, Size: info.Size, Version: info.Version})
 		}
 		return err
 	})
@@ -173,7 +176,7 @@ func mayHoldSecret(name string) bool {
 }
 
 // needsWhole reports whether in has to be read from its start.
-func (t *Task) needsWhole(ctx context.Context, s *store.Store, in input) (bool, error) {
+func needsWhole(ctx context.Context, s *store.Store, t *job.Definition, in pinnedInput) (bool, error) {
 	if t.Each != "" {
 		return true, nil
 	}
@@ -192,29 +195,20 @@ func (t *Task) needsWhole(ctx context.Context, s *store.Store, in input) (bool, 
 	return !text.Plain(), nil
 }
 
-// cut divides large inputs evenly and gathers small ones. There is always a piece, so that even
-// an empty result has a part.
-func cut(inputs []input, partSize int64) ([][]span, error) {
-	pieces, room := [][]span{{}}, partSize
-	for i, in := range inputs {
-		n := (in.Size-1)/partSize + 1
-		if in.whole {
-			n = 1
+// cut refuses more pieces than can be numbered.
+func cut(inputs []pinnedInput, partSize int64) ([][]input.Span, error) {
+	tooMany := fault.Usagef("that would be more than a million parts; raise --part-size")
+	cutter := input.NewCutter(partSize)
+	for _, in := range inputs {
+		if !in.whole && in.Size/partSize > maxPieces {
+			return nil, tooMany
 		}
-		for start := int64(0); start < in.Size; n-- {
-			size := (in.Size - start) / n
-			if size > room && room < partSize {
-				if len(pieces) == maxPieces {
-					return nil, refusef("that would be more than a million parts; raise --part-size")
-				}
-				pieces, room = append(pieces, nil), partSize
-			}
-			last := &pieces[len(pieces)-1]
-			*last = append(*last, span{i, start, start + size})
-			start, room = start+size, room-size
+		cutter.Add(in.Size, in.whole)
+		if len(cutter.Pieces()) > maxPieces {
+			return nil, tooMany
 		}
 	}
-	return pieces, nil
+	return cutter.Pieces(), nil
 }
 
 // each calls f for 0 to n-1, several at once, and returns the first error when all have stopped.

@@ -6,125 +6,95 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/manifest"
 )
 
-// A Task is all that decides the contents of the parts, apart from the inputs. It names no file:
-// a worker needs nothing else. Its fields are a stored format, and part of the job's id.
-type Task struct {
-	Program    string     `json:"program"`
-	Named      []Argument `json:"named,omitempty"`
-	Positional []string   `json:"positional,omitempty"` // JSON texts
-
-	RawInput  bool   `json:"raw_input,omitempty"`
-	Each      string `json:"each,omitempty"`
-	Encoding  string `json:"encoding,omitempty"`
-	MaxRecord int64  `json:"max_record,omitempty"`
-
-	RawOutput bool `json:"raw_output,omitempty"`
-	ASCII     bool `json:"ascii,omitempty"`
-	SortKeys  bool `json:"sort_keys,omitempty"`
-
-	Compress   codec.Format `json:"compress,omitempty"`
-	Level      int          `json:"level,omitempty"`
-	Recipients []string     `json:"recipients,omitempty"` // public keys
-	// Rejects is a name such as bad.ndjson.gz, into which each piece puts its number; "" is off.
-	Rejects string `json:"rejects,omitempty"`
-}
-
-// An Argument is one of the program's variables.
-type Argument struct {
-	Name string `json:"name"`
-	JSON string `json:"json"`
-}
-
-// Check refuses a task that no worker could run, with the *jq.CompileError or *job.UsageError
-// that each piece would meet.
-func (t *Task) Check(ctx context.Context) error {
-	if t.Rejects != "" {
-		_, encrypted := codec.ForName(t.Rejects)
-		switch name := t.rejectsName(0); {
-		case !manifest.ValidName(t.Rejects) || t.Rejects[0] == '.':
-			return refusef("--rejects takes a plain name such as bad.ndjson, not %s: rejects are numbered and kept beside the parts", t.Rejects)
-		case strings.HasPrefix(name, manifest.PartPrefix) || strings.HasSuffix(name, unfinished):
-			return refusef("--rejects %s would give files that pass for parts", t.Rejects)
-		case encrypted && len(t.Recipients) == 0:
-			return refusef("%s is named as encrypted, but there is no --encrypt-to RECIPIENT", t.Rejects)
-		}
+// NewTask returns the part of d that a plan holds: all that decides the contents of the parts, apart
+// from the inputs. It names no file, so a worker needs nothing else. Its Rejects is a name such as
+// bad.ndjson.gz, into which each piece puts its number.
+//
+// The error is the *jq.CompileError or *fault.UsageError that each piece would meet.
+func NewTask(d job.Definition) (job.Definition, error) {
+	task := d.Fixed()
+	task.Inputs, task.Output, task.SHA256 = nil, "", false
+	if codec.Format(task.Compress).Ending() == "" {
+		task.Compress, task.Level = "", 0
 	}
-	spec, err := t.spec()
+	// However an argument was spaced, it is the same job.
+	task.Named, task.Positional = slices.Clone(task.Named), slices.Clone(task.Positional)
+	for i := range task.Named {
+		task.Named[i].JSON = compact(task.Named[i].JSON)
+	}
+	for i := range task.Positional {
+		task.Positional[i] = compact(task.Positional[i])
+	}
+	if err := checkRejectsName(&task); err != nil {
+		return task, err
+	}
+	_, err := compile(task)
+	return task, err
+}
+
+// compact leaves text that is not JSON as it is, for the compiler to refuse.
+func compact(text string) string {
+	v, err := value.Parse([]byte(text))
 	if err != nil {
-		return err
+		return text
 	}
-	spec.Inputs = []job.Input{{Reader: strings.NewReader(""), Range: &job.Range{}}}
-	_, err = job.Run(ctx, spec)
-	return err
+	return string(value.AppendJSON(nil, v))
 }
 
-// spec returns what all pieces share, with outputs that are discarded.
-func (t *Task) spec() (spec job.Spec, err error) {
-	// Env and Modules stay unset: whoever submits a job must not see into the worker.
-	var options jq.Options
-	for _, arg := range t.Named {
-		v, err := value.Parse([]byte(arg.JSON))
-		if err != nil {
-			return spec, refusef("$%s: %v", arg.Name, err)
-		}
-		options.Named = append(options.Named, value.Member{Key: arg.Name, Value: v})
+func checkRejectsName(task *job.Definition) error {
+	if task.Rejects == "" {
+		return nil
 	}
-	for i, text := range t.Positional {
-		v, err := value.Parse([]byte(text))
-		if err != nil {
-			return spec, refusef("$ARGS.positional[%d]: %v", i, err)
-		}
-		options.Positional = append(options.Positional, v)
+	switch name := rejectsName(task, 0); {
+	case !manifest.ValidName(task.Rejects) || task.Rejects[0] == '.':
+		return fault.Usagef("--rejects takes a plain name such as bad.ndjson, not %s: rejects are numbered and kept beside the parts", task.Rejects)
+	case strings.HasPrefix(name, manifest.PartPrefix) || strings.HasSuffix(name, unfinished):
+		return fault.Usagef("--rejects %s would give files that pass for parts", task.Rejects)
 	}
-	spec = job.Spec{
-		Read:       job.ReadOptions{Raw: t.RawInput, Each: t.Each, Encoding: t.Encoding, MaxRecord: t.MaxRecord},
-		Print:      job.PrintOptions{Raw: t.RawOutput, Format: value.Format{ASCII: t.ASCII, SortKeys: t.SortKeys}},
-		Output:     job.Output{Writer: io.Discard, Compress: string(t.Compress), Level: t.Level},
-		Recipients: t.Recipients,
-		SHA256:     true,
-	}
-	if t.Rejects != "" {
-		format, _ := codec.ForName(t.Rejects)
-		spec.Rejects = &job.Rejects{Output: job.Output{Writer: io.Discard, Compress: string(format)}, Max: -1}
-	}
-	spec.Program, err = jq.Compile(t.Program, options)
-	return spec, err
+	return nil
 }
 
-func (t *Task) partName(piece int) string {
+// compile returns the job that all pieces share.
+func compile(task job.Definition) (job.Job, error) {
+	if len(task.Tees) > 0 {
+		return job.Job{}, fault.Usagef("a cluster job has one output, so it cannot have a --tee")
+	}
+	// Access stays closed: whoever submits a job must not see into the worker.
+	compiled, err := job.Compile(task, job.Access{})
+	if err != nil {
+		return compiled, err
+	}
+	return compiled, compiled.CheckSplit()
+}
+
+func partName(task *job.Definition, piece int) string {
 	ending := ".ndjson"
-	if t.RawOutput {
+	if task.RawOutput {
 		ending = ".txt"
 	}
-	return t.sealed(fmt.Sprintf("%s%06d%s%s", manifest.PartPrefix, piece, ending, t.Compress.Ending()))
+	return sealed(task, fmt.Sprintf("%s%06d%s%s", manifest.PartPrefix, piece, ending, codec.Format(task.Compress).Ending()))
 }
 
-func (t *Task) rejectsName(piece int) string {
-	stem, _, _ := strings.Cut(t.Rejects, ".")
-	return t.sealed(fmt.Sprintf("%s-%06d%s", stem, piece, t.Rejects[len(stem):]))
+func rejectsName(task *job.Definition, piece int) string {
+	stem, _, _ := strings.Cut(task.Rejects, ".")
+	return sealed(task, fmt.Sprintf("%s-%06d%s", stem, piece, task.Rejects[len(stem):]))
 }
 
 // sealed gives the name of an encrypted file its ending.
-func (t *Task) sealed(name string) string {
-	if len(t.Recipients) == 0 {
+func sealed(task *job.Definition, name string) string {
+	if len(task.Recipients) == 0 {
 		return name
 	}
 	return strings.TrimSuffix(name, ".age") + ".age"
-}
-
-// refusef returns an error that another try will not mend.
-func refusef(format string, args ...any) error {
-	return &job.UsageError{Message: fmt.Sprintf(format, args...)}
 }

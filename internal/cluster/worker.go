@@ -14,7 +14,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -49,7 +51,7 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 	fatal := make(chan error, 1)
 	running := worker.New(c.temporal, c.queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: w.Slots,
-		MaxHeartbeatThrottleInterval:       2 * heartbeatPeriod,
+		MaxHeartbeatThrottleInterval:       2 * c.heartbeat,
 		WorkerStopTimeout:                  stopTimeout,
 		// The workflow shares its process with pieces that keep every core busy.
 		DeadlockDetectionTimeout: 10 * time.Second,
@@ -77,23 +79,22 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 }
 
 func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
-	var monitor job.Monitor
+	var monitor progress.Monitor
 	label := fmt.Sprintf("%s: piece %d", o.Job, o.Piece)
 	w.client.notef("%s: started, attempt %d", label, activity.GetInfo(ctx).Attempt)
 	err = w.attempt(ctx, o, label, &monitor, func(ctx context.Context, f folder) error {
 		if o.Piece < 0 || o.Piece >= len(f.Pieces) {
-			return refusef("the plan has no piece %d", o.Piece)
+			return fault.Usagef("the plan has no piece %d", o.Piece)
 		}
-		spec, err := f.Task.spec()
+		j, err := compile(f.Task.Fixed())
 		if err != nil {
 			return err
 		}
-		spec.Read.Identities, spec.Workers, spec.Stderr = w.Identities, w.Cores, w.Stderr
-		spec.Rate, spec.Monitor = o.Rate, &monitor
-		if spec.Rejects != nil {
-			spec.Rejects.Max = o.MaxRejects
+		j.Definition.Workers, j.Definition.Rate = w.Cores, o.Rate
+		if o.MaxRejects >= 0 {
+			j.Definition.MaxRejects = &o.MaxRejects
 		}
-		r, err := f.runPiece(ctx, o.Piece, spec)
+		r, err := f.runPiece(ctx, o.Piece, j, job.Setup{Identities: w.Identities, Stderr: w.Stderr, Monitor: &monitor})
 		if err != nil {
 			return err
 		}
@@ -105,20 +106,20 @@ func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
 }
 
 func (w *Worker) commit(ctx context.Context, o order) error {
-	return w.attempt(ctx, o, o.Job+": manifest", new(job.Monitor), func(ctx context.Context, f folder) error { return f.commit(ctx) })
+	return w.attempt(ctx, o, o.Job+": manifest", new(progress.Monitor), func(ctx context.Context, f folder) error { return f.commit(ctx) })
 }
 
 // attempt runs work as an activity: with heartbeats, a line in the log, and an error for Temporal.
-func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *job.Monitor, work func(context.Context, folder) error) error {
+func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *progress.Monitor, work func(context.Context, folder) error) error {
 	began := time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	var heart sync.WaitGroup
 	defer heart.Wait()
 	defer cancel(nil)
-	heart.Go(func() { cancel(beat(ctx, monitor)) })
+	heart.Go(func() { cancel(beat(ctx, w.client.heartbeat, monitor)) })
 
 	plan, err := w.plan(ctx, o)
-	f := folder{plan, &w.client.store}
+	f := folder{plan, w.client.store}
 	if err == nil {
 		err = work(ctx, f)
 	}
@@ -137,8 +138,8 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *jo
 }
 
 // beat reports progress until ctx ends or the worker stops. Cancellation arrives in the replies.
-func beat(ctx context.Context, monitor *job.Monitor) error {
-	ticker := time.NewTicker(heartbeatPeriod)
+func beat(ctx context.Context, period time.Duration, monitor *progress.Monitor) error {
+	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	for {
 		select {
@@ -147,7 +148,7 @@ func beat(ctx context.Context, monitor *job.Monitor) error {
 		case <-activity.GetWorkerStopChannel(ctx):
 			return errStopping
 		case <-ticker.C:
-			activity.RecordHeartbeat(ctx, monitor.Progress())
+			activity.RecordHeartbeat(ctx, monitor.Snapshot())
 		}
 	}
 }
@@ -160,14 +161,14 @@ func (w *Worker) plan(ctx context.Context, o order) (*Plan, error) {
 	if p != nil {
 		return p, nil
 	}
-	p, err := readPlan(ctx, &w.client.store, o.Dir)
+	p, err := readPlan(ctx, w.client.store, o.Dir)
 	if err != nil && store.KindOf(o.Dir) == store.Local {
 		return nil, fmt.Errorf("%w (every worker must see the folder at this path)", err)
 	} else if err != nil {
 		return nil, err
 	}
 	if p.id != o.Job {
-		return nil, refusef("%s is no longer the plan of this job", statePath(o.Dir, planName))
+		return nil, fault.Usagef("%s is no longer the plan of this job", statePath(o.Dir, planName))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 	statusQuery  = "status"
 )
 
+// DefaultHeartbeat is how often a worker says that it is alive.
+const DefaultHeartbeat = time.Second
+
 // The default and the most for Limits.Parallel. Temporal allows 2,000 pending activities.
 const (
 	DefaultParallel = 256
@@ -31,11 +35,10 @@ const (
 	// run must wait for its last pieces.
 	piecesPerRun = 4000
 
-	// A dead worker's piece waits for at most heartbeatTimeout and maxRetryDelay together.
-	heartbeatPeriod  = time.Second
-	heartbeatTimeout = 15 * time.Second
-	maxRetryDelay    = 10 * time.Second
-	maxAttempts      = 30
+	// A dead worker's piece waits for at most this many heartbeats: until it is missed, and then
+	// until it is tried again.
+	missedBeats, retryBeats = 15, 10
+	maxAttempts             = 30
 	// pieceTimeout is only there because Temporal asks for one: heartbeats tell slow from dead.
 	pieceTimeout = 365 * 24 * time.Hour
 )
@@ -68,8 +71,9 @@ type Status struct {
 	Bytes    int64 // of input in all
 	Done     Tally
 
-	Limits Limits
-	PerRun int
+	Limits    Limits
+	PerRun    int
+	Heartbeat time.Duration `json:",omitempty"` // 0: DefaultHeartbeat
 }
 
 // An order is the argument of an activity.
@@ -85,11 +89,12 @@ func runJob(ctx workflow.Context, s Status) (Status, error) {
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (Status, error) { return s, nil }); err != nil {
 		return s, err
 	}
+	heartbeat := cmp.Or(s.Heartbeat, DefaultHeartbeat)
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: pieceTimeout,
-		HeartbeatTimeout:    heartbeatTimeout,
+		HeartbeatTimeout:    missedBeats * heartbeat,
 		WaitForCancellation: true, // so that nothing is still writing when the job has ended
-		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: maxRetryDelay, MaximumAttempts: maxAttempts},
+		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: retryBeats * heartbeat, MaximumAttempts: maxAttempts},
 	})
 	if err := s.runPieces(ctx, min(s.Done.Pieces+s.PerRun, s.Pieces)); err != nil {
 		return s, err

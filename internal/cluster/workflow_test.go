@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -86,7 +86,7 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	f := planned(t, Task{Program: `. + "` + secret + `"`}, int64(len(record)), strings.Repeat(record, 2*perRun))
 	_, err = c.start(ctx, f.Plan, Limits{Parallel: 1, MaxRejects: -1}, perRun)
 	must(t, err)
-	s, err := c.Follow(ctx, f.id, func(job.Progress) {})
+	s, err := c.Follow(ctx, f.id, func(progress.Snapshot) {})
 	must(t, err)
 	m, err := manifest.Read(ctx, f.store, f.path(manifest.Name))
 	if err != nil || len(m.Parts) != 2*perRun || s.Done.Written != 2*perRun {

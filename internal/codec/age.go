@@ -57,10 +57,8 @@ func readIdentityFile(file string) (Identities, error) {
 
 // ReadRecipients returns the public keys that args stand for. Each is an age
 // or SSH public key, or the name of a file with one on each line.
-func ReadRecipients(args []string) ([]string, error) { return readRecipients(args, nil) }
-
-// readRecipients skips an SSH key in a file that age cannot use, if there is a warn to tell.
-func readRecipients(args []string, warn func(message string)) ([]string, error) {
+// It skips an SSH key in a file that age cannot use, if there is a warn to tell.
+func ReadRecipients(args []string, warn func(message string)) ([]string, error) {
 	var keys []string
 	for _, arg := range args {
 		_, keyErr := parseRecipient(arg)

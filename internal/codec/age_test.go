@@ -44,7 +44,7 @@ func keyPairs(t *testing.T) map[string]string {
 }
 
 func encrypt(t *testing.T, text []byte, recipients ...string) []byte {
-	keys, err := readRecipients(recipients, func(warning string) { t.Error(warning) })
+	keys, err := ReadRecipients(recipients, func(warning string) { t.Error(warning) })
 	must(t, err)
 	var out bytes.Buffer
 	e, err := Encrypt(&out, keys)
@@ -122,7 +122,7 @@ func TestMistakenKeysAreExplainedAndNotShown(t *testing.T) {
 		keyFile(t, "# nothing\n"): "holds no key",
 		"age1mistyped":            "no such file, and malformed recipient",
 	} {
-		if _, err := readRecipients([]string{arg}, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+		if _, err := ReadRecipients([]string{arg}, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -176,12 +176,12 @@ func TestUnusableSSHKeysAreSkippedWithAWarning(t *testing.T) {
 	}
 	for public := range keyPairs(t) {
 		var warnings []string
-		keys, err := readRecipients([]string{keyFile(t, unusable+public)}, func(w string) { warnings = append(warnings, w) })
+		keys, err := ReadRecipients([]string{keyFile(t, unusable+public)}, func(w string) { warnings = append(warnings, w) })
 		if err != nil || len(keys) != 1 || len(warnings) != 2 || !strings.Contains(warnings[0], "line 1 is skipped") {
 			t.Errorf("got %q, %v, and the warnings %q", keys, err, warnings)
 		}
 	}
-	if keys, err := readRecipients([]string{keyFile(t, unusable)}, func(string) {}); err == nil {
+	if keys, err := ReadRecipients([]string{keyFile(t, unusable)}, func(string) {}); err == nil {
 		t.Errorf("with no usable key: %q", keys)
 	}
 }

@@ -1,146 +1,236 @@
 package job
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"context"
 	"errors"
-	"fmt"
-	"hash/crc32"
-	"io"
-	"os"
+	"io/fs"
 	"slices"
+	"time"
 
-	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/store"
 )
 
-// journalVersion is the format that is written. Every later release reads every earlier one.
-const journalVersion = 1
+// unfinishedEnding is that of a local file while it is written.
+const unfinishedEnding = ".part"
 
-// An entry is the content of a journal: one checkpoint. It is a stored format, which
-// docs/reliability.md describes.
-type entry struct {
-	Version    int           `json:"weir_journal"`
-	Command    string        `json:"command"`
-	Inputs     string        `json:"inputs"`
-	Committing bool          `json:"committing"`
-	Position   position      `json:"position"`
-	Tally      tally         `json:"done"`
-	Outputs    []outputEntry `json:"outputs"`
+// A journal keeps the checkpoints of a run under --resume. The lock on the main output guards its
+// file. The methods that a run calls on its way do nothing on a nil journal.
+type journal struct {
+	name     string
+	identity identity
+	outputs  *output.Set
+	sinks    []output.Resumable
+	store    *store.Store
+	monitor  *progress.Monitor
+	every    time.Duration
+
+	due        time.Time
+	inputSum   string     // as the next checkpoint gives it
+	state      eval.State // at the last block boundary
+	atBoundary bool       // nothing past state has been written
+	adopted    bool       // the file, if there is one, and the outputs' parts are this run's
+	prepared   bool       // the outputs are whole, and only their commit is left
 }
 
-type outputEntry struct {
-	Name    string      `json:"name"`
-	Size    int64       `json:"size"`
-	Tail    uint32      `json:"tail"` // from tailSum
-	Records int64       `json:"records"`
-	Codec   codec.State `json:"codec"`
-	SHA256  []byte      `json:"sha256,omitempty"` // the hash's state, as package sha256 marshals it
-}
-
-var errNoJournal = errors.New("it is not a journal of weir's, or is damaged")
-
-func readJournal(name string) (*entry, error) {
-	const most = 16 << 20
-	if info, err := os.Stat(name); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > most {
-		return nil, errNoJournal
-	}
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	return parseJournal(data)
-}
-
-// crcField ends a journal, so that a damaged number is not taken for a position.
-const crcField = `,"crc":`
-
-func seal(body []byte) []byte {
-	return fmt.Appendf(slices.Clip(body), "%s%d}\n", crcField, crc32.ChecksumIEEE(body))
-}
-
-func (e *entry) marshal() ([]byte, error) {
-	data, err := json.Marshal(e)
-	return seal(bytes.TrimSuffix(data, []byte("}"))), err
-}
-
-func parseJournal(data []byte) (*entry, error) {
-	var e entry
-	err := json.Unmarshal(data, &e)
-	if e.Version > journalVersion {
-		return &e, nil // whatever its other fields have become
-	}
-	end := bytes.LastIndex(data, []byte(crcField))
-	if err != nil || e.Version < 1 || end < 0 || !bytes.Equal(data, seal(data[:end])) {
-		return nil, errNoJournal
-	}
-	return &e, nil
-}
-
-// tailSum is the CRC-32 of the last 4 KiB of the first size bytes of a file. It tells a part from
-// one that another command has written since, without reading terabytes.
-func tailSum(name string, size int64) (uint32, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return 0, err
-	}
-	defer f.Close() //nolint:errcheck // only read
-	tail := make([]byte, min(size, 4<<10))
-	if _, err := f.ReadAt(tail, size-int64(len(tail))); err != nil {
-		return 0, err
-	}
-	return crc32.ChecksumIEEE(tail), nil
-}
-
-// commandSum stands for all that decides the outputs, apart from the inputs' contents. Journals
-// store it, so a setting that is added must add nothing here while it has its default.
-func (r *run) commandSum() string {
-	return sum(func(w io.Writer) {
-		read, p := r.Read, r.Print
-		_, _ = fmt.Fprintf(w, "%q %t %t %t %q %q %d\n", r.Fingerprint, read.Raw, read.Seq, read.Stream, read.Each, read.Encoding, r.maxRecord)
-		_, _ = fmt.Fprintln(w, p.Raw, p.Join, p.NUL, p.Seq, p.Format.Indent, p.Format.Lines, p.Format.Tab, p.Format.SortKeys, p.Format.ASCII, p.Format.Colors != nil)
-		_, _ = fmt.Fprintln(w, r.SHA256, r.DigestFiles, r.Shard.Index, r.Shard.Count, len(r.Tees))
-		if r.Rejects != nil {
-			_, _ = fmt.Fprintln(w, -1) // as for no limit: that decides where a run stops, not what it writes
+func newJournal(outputs *output.Set, s Setup, id identity) (*journal, error) {
+	j := &journal{identity: id, outputs: outputs, store: s.Store, monitor: s.Monitor, every: s.CheckpointEvery}
+	for _, sink := range outputs.All() {
+		resumable, ok := sink.(output.Resumable)
+		if !ok {
+			return nil, fault.Usagef("--resume cannot continue %s", sink.Result().Name)
 		}
-		for _, c := range r.compression {
-			_, _ = fmt.Fprintln(w, c.Format, c.Level)
-		}
-	})
-}
-
-// inputSum stands for the inputs. A commit replaces an input that is also an output, so there the
-// version of such an input is left out.
-func (r *run) inputSum(committing bool) string {
-	var replaced []*source
-	if committing {
-		replaced = r.replacedSources()
+		j.sinks = append(j.sinks, resumable)
 	}
-	return sum(func(w io.Writer) {
-		for _, s := range r.sources {
-			if slices.Contains(replaced, s) {
-				_, _ = fmt.Fprintf(w, "%q\n", s.label)
-			} else {
-				_, _ = fmt.Fprintf(w, "%q %q %d %d\n", s.label, s.Version, s.start(), s.share())
-			}
-		}
-	})
+	j.name, j.due, j.inputSum = j.sinks[0].JournalName(), time.Now().Add(j.every), id.inputSum(false)
+	return j, nil
 }
 
-func (r *run) replacedSources() (replaced []*source) {
-	for _, o := range r.outputs {
-		if s := r.sourceAt(o.target.Path); s != nil {
-			replaced = append(replaced, s)
+// removeStaleJournal is for a run without --resume, which has taken over the part that a journal describes.
+func removeStaleJournal(ctx context.Context, s *store.Store, main output.Sink) error {
+	resumable, ok := main.(output.Resumable)
+	if !ok || resumable.JournalName() == "" {
+		return nil
+	}
+	if _, err := readCheckpoint(ctx, s, resumable.JournalName()); err != nil {
+		return nil //nolint:nilerr // there is none, or the file is not weir's to remove
+	}
+	return output.Failure(main, s.Remove(ctx, resumable.JournalName()))
+}
+
+// open opens the outputs and puts them as the last checkpoint has them, or empties them if there is none.
+func (j *journal) open(ctx context.Context, maxRejects *int64) (eval.State, error) {
+	if err := j.outputs.Open(ctx, j.name, j.name+unfinishedEnding); err != nil {
+		return eval.State{}, err
+	}
+	saved, err := readCheckpoint(ctx, j.store, j.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return eval.State{}, j.startAfresh(ctx)
+	case errors.Is(err, errNoJournal):
+		return eval.State{}, j.refusal(j.name + ": " + err.Error())
+	case err != nil:
+		return eval.State{}, output.Failure(j.sinks[0], err)
+	}
+	if reason := j.mismatch(saved, maxRejects); reason != "" {
+		return eval.State{}, j.refusal(reason)
+	}
+	j.adopted, j.prepared = true, saved.Prepared
+	j.state = eval.State{Position: saved.Position, Tally: saved.Tally}
+	report(j.monitor, saved.Tally)
+	j.monitor.ResumedAt.Store(saved.Tally.Bytes)
+	for i, sink := range j.sinks {
+		if err := sink.Restore(&saved.Outputs[i]); err != nil {
+			return j.state, output.Failure(sink, err)
 		}
 	}
-	return replaced
+	return j.state, nil
 }
 
-func sum(write func(io.Writer)) string {
-	h := sha256.New()
-	write(h)
-	return hex.EncodeToString(h.Sum(nil))
+func (j *journal) startAfresh(ctx context.Context) error {
+	j.adopted = true
+	// A run that was killed while it wrote its first checkpoint leaves this.
+	if j.exists(ctx, j.name+unfinishedEnding) {
+		if err := j.store.Remove(ctx, j.name+unfinishedEnding); err != nil {
+			return output.Failure(j.sinks[0], err)
+		}
+	}
+	for _, sink := range j.sinks {
+		if err := sink.Restore(nil); err != nil {
+			return output.Failure(sink, err)
+		}
+	}
+	return nil
+}
+
+func (j *journal) exists(ctx context.Context, name string) bool {
+	_, err := j.store.Stat(ctx, name)
+	return err == nil
+}
+
+// mismatch says why a checkpoint does not describe this command, these inputs and these outputs, or returns "".
+func (j *journal) mismatch(saved *checkpoint, maxRejects *int64) string {
+	switch {
+	case saved.Version > journalVersion:
+		return "the journal is from a later release of weir"
+	case saved.Command != j.identity.command || len(saved.Outputs) != len(j.sinks):
+		return "a program or flag has changed since the interrupted run"
+	case saved.Inputs != j.identity.inputSum(saved.Prepared) || saved.Position.File > len(j.identity.inputs):
+		return "an input has changed since the interrupted run"
+	case maxRejects != nil && saved.Tally.Rejects > *maxRejects:
+		return "the interrupted run had already rejected more than --max-rejects"
+	}
+	for i, sink := range j.sinks {
+		// The main output is known by where its journal lies, however its name is spelled.
+		if name := saved.Outputs[i].Name; i > 0 && name != sink.Result().Name {
+			return "a flag has changed since the interrupted run, which wrote " + name
+		}
+		if err := sink.Verify(saved.Outputs[i], saved.Prepared); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+func (j *journal) refusal(reason string) error {
+	return fault.Usagef("cannot resume: %s; to start over, remove %s or run without --resume", reason, j.name)
+}
+
+// leaveBoundary is called before anything is written to the outputs.
+func (j *journal) leaveBoundary() {
+	if j != nil {
+		j.atBoundary = false
+	}
+}
+
+// reachBoundary is called when the outputs hold just what comes before state. It checkpoints if that is due.
+func (j *journal) reachBoundary(ctx context.Context, state eval.State) error {
+	if j == nil {
+		return nil
+	}
+	j.state, j.atBoundary = state, true
+	if time.Now().Before(j.due) {
+		return nil
+	}
+	return j.checkpoint(ctx)
+}
+
+// checkpoint makes all that has been written durable, and then says so in the journal.
+func (j *journal) checkpoint(ctx context.Context) error {
+	j.monitor.Writing.Enter()
+	defer j.monitor.Writing.Leave()
+	j.atBoundary = false // a failed checkpoint is not tried again
+	c := checkpoint{
+		Version: journalVersion, Command: j.identity.command, Inputs: j.inputSum,
+		Prepared: j.prepared, Position: j.state.Position, Tally: j.state.Tally,
+	}
+	for _, sink := range j.sinks {
+		saved, err := sink.Checkpoint(j.prepared)
+		if err != nil {
+			return output.Failure(sink, err)
+		}
+		c.Outputs = append(c.Outputs, saved)
+	}
+	err := c.write(ctx, j.store, j.name)
+	j.due = time.Now().Add(j.every)
+	return fault.Output(j.name, err)
+}
+
+// notePrepared records that the outputs are whole and durable. A run too short to have a journal
+// can simply be done again, unless it replaces its own input.
+func (j *journal) notePrepared(ctx context.Context) error {
+	if j == nil || !j.exists(ctx, j.name) && len(j.identity.replaced) == 0 {
+		return nil
+	}
+	j.prepared, j.inputSum = true, j.identity.inputSum(true)
+	return j.checkpoint(ctx)
+}
+
+// remove follows the commit.
+func (j *journal) remove(ctx context.Context) error {
+	if j == nil {
+		return nil
+	}
+	return output.Failure(j.sinks[0], j.store.Remove(ctx, j.name))
+}
+
+// suspend lets go of the outputs after a run that ended with err, and leaves the journal as useful
+// as it can be. It reports whether there is one.
+func (j *journal) suspend(ctx context.Context, err error) (resumable bool) {
+	if j.adopted {
+		resumable = j.keep(ctx, err)
+		if !resumable {
+			j.outputs.Abort()
+			return false
+		}
+	}
+	// What this run has not adopted is another run's, or another command's.
+	for _, sink := range slices.Backward(j.sinks) {
+		sink.Suspend(j.adopted)
+	}
+	return resumable
+}
+
+func (j *journal) keep(ctx context.Context, err error) bool {
+	if notResumable(err) && j.store.Remove(ctx, j.name) == nil {
+		return false
+	}
+	if j.atBoundary && !errors.As(err, new(*fault.OutputError)) {
+		_ = j.checkpoint(ctx) // else the one before serves
+	}
+	return j.exists(ctx, j.name)
+}
+
+// notResumable reports whether getting past err takes a change that a journal would refuse.
+func notResumable(err error) bool {
+	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
+		return !bad.OverLimit
+	}
+	if in, ok := errors.AsType[*fault.InputError](err); ok {
+		return in.Corrupt || errors.Is(err, store.ErrChanged)
+	}
+	return errors.As(err, new(*fault.UsageError)) || errors.Is(err, ErrFalsy) || errors.Is(err, ErrNoResult)
 }

@@ -1,93 +1,78 @@
 package job
 
 import (
-	"sync/atomic"
+	"errors"
 	"time"
+
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/output"
 )
 
-// A Result is what a run did, also when it failed. Counts include the work of the runs that it
-// resumed.
+// A Result is what a run did, also when it failed. Counts include the work of the runs that it resumed.
 type Result struct {
 	Bytes   int64 // of input, as stored
 	Records int64 // read, rejected ones included
 	Rejects int64
+	Causes  *eval.Causes  // of this run's rejects alone
 	Elapsed time.Duration // of this run alone
 
-	Output        OutputResult
-	Tees          []OutputResult
-	RejectsOutput *OutputResult // nil without Spec.Rejects
+	Output        output.Result
+	Tees          []output.Result
+	RejectsOutput *output.Result // nil if bad records are not diverted
 
-	Last   Last // for -e
+	Last   eval.Last
 	Halted bool // the program called halt, or halt_error(0)
+	// ReadPipe says that an input was a pipe or the like, which also ends when its writer is stopped.
+	ReadPipe bool
 
 	ResumedAt int64 // input bytes that earlier runs had done; 0 for a fresh start
 	Resumable bool  // the run failed and left a journal from which the same command continues
 }
 
-// An OutputResult describes one output.
-type OutputResult struct {
-	Name    string
-	Size    int64  // bytes as stored
-	Records int64  // values written
-	SHA256  string // in hex, of the bytes as stored; empty unless asked for and the run succeeded
-
-	DigestFile string // where the digest was published; "" if nowhere, as for a Writer or a FIFO
-}
-
-// Last classifies the last value that the main program gave.
-type Last uint8
-
-// The classes of jq's -e, whose exit statuses are 4, 1 and 0.
-const (
-	LastNone Last = iota
-	LastFalsy
-	LastTruthy
-)
-
-// Wait is what holds a run back.
-type Wait uint8
-
-// What a run can wait for.
-const (
-	WaitInput Wait = iota
-	WaitCPU
-	WaitOutput
-	WaitRate
-)
-
-func (w Wait) String() string { return [...]string{"input", "CPU", "output", "rate limit"}[w] }
-
-// Progress is a snapshot of a run.
-type Progress struct {
-	Bytes     int64 // of input done, as stored, ResumedAt included
-	Total     int64 // of input in all, as stored; 0 while unknown
-	ResumedAt int64 // Bytes when this run began
-	Records   int64
-	Rejects   int64
-	Written   int64 // bytes stored, over all outputs
-	Waiting   Wait  // at this instant; sample it to smooth it
-}
-
-// A Monitor follows one run. Its zero value is ready for Spec.Monitor.
-type Monitor struct {
-	bytes, total, resumedAt, records, rejects, written atomic.Int64
-	reading, writing, pacing                           atomic.Int32 // goroutines that are doing so
-}
-
-// Progress returns the run's state. It does not block, and any goroutine may call it at any time.
-func (m *Monitor) Progress() Progress {
-	p := Progress{
-		Bytes: m.bytes.Load(), Total: m.total.Load(), ResumedAt: m.resumedAt.Load(),
-		Records: m.records.Load(), Rejects: m.rejects.Load(), Written: m.written.Load(),
-		Waiting: WaitCPU,
+// Outputs returns the main output, the tees and the rejects, or nothing if the run did not get that far.
+func (r Result) Outputs() []output.Result {
+	if r.Output.Name == "" {
+		return nil
 	}
+	all := append([]output.Result{r.Output}, r.Tees...)
+	if r.RejectsOutput != nil {
+		all = append(all, *r.RejectsOutput)
+	}
+	return all
+}
+
+func (r *run) result() Result {
+	tally := r.state.Tally
+	result := Result{
+		Bytes: tally.Bytes, Records: tally.Records, Rejects: tally.Rejects, Causes: r.state.Causes, Last: tally.Last,
+		Elapsed: time.Since(r.began), Halted: r.halted, ReadPipe: r.sawLive, ResumedAt: r.setup.Monitor.ResumedAt.Load(),
+	}
+	if r.outputs == nil {
+		return result
+	}
+	result.Output = r.outputs.Main.Result()
+	for _, tee := range r.outputs.Tees {
+		result.Tees = append(result.Tees, tee.Result())
+	}
+	if r.outputs.Rejects != nil {
+		result.RejectsOutput = new(r.outputs.Rejects.Result())
+	}
+	return result
+}
+
+// The ends of a run under Definition.ExitStatus, for which jq exits with 1 and 4.
+var (
+	ErrFalsy    = errors.New("the last result is false or null")
+	ErrNoResult = errors.New("there is no result")
+)
+
+// judge returns why a run that has come to its end must not be published, or nil.
+func (j *Job) judge(r Result) error {
 	switch {
-	case m.writing.Load() > 0:
-		p.Waiting = WaitOutput
-	case m.pacing.Load() > 0:
-		p.Waiting = WaitRate
-	case m.reading.Load() > 0:
-		p.Waiting = WaitInput
+	case !j.Definition.ExitStatus || r.Halted || r.Last == eval.LastTruthy:
+		return nil
+	case r.Last == eval.LastFalsy:
+		return ErrFalsy
 	}
-	return p
+	return ErrNoResult
 }

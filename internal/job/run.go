@@ -1,150 +1,165 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/store"
-	"github.com/weir-streams/weir/stream"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/spool"
 )
 
-// Run does the job that spec describes and blocks until everything that it started has stopped.
-// Output is in input order. Named outputs are published only if the error is nil; a Writer has by
-// then received what the records before the failure gave, and is not sealed.
+// Run does the job and blocks until everything that it started has stopped. Output is in input order.
+// Named outputs are published only if the error is nil; a writer has by then received what the records
+// before the failure gave, and is not sealed.
 //
-// The error is a *RecordError, an *InputError, an *OutputError, a *UsageError, a *jq.Halt whose
-// code is not 0 (its message has gone to Spec.Stderr), or context.Cause(ctx). The Result is
-// meaningful in every case.
-func Run(ctx context.Context, spec Spec) (Result, error) {
-	return runOn(ctx, spec, disk.OS{}, time.Second)
-}
-
-// Check returns the *UsageError with which Run would refuse spec before opening anything, or nil.
-func Check(spec Spec) error {
-	_, err := newPlan(spec)
-	return err
-}
-
-// A run is the state of one call of Run.
-type run struct {
-	plan
-	store   store.Store
-	sources []*source
-	outputs []*output // the main one, the tees, and last the rejects
-	journal *journal  // nil without Spec.Resume
-
-	slabs     stream.Pool
-	pieces    sync.Pool           // of *piece
-	longTexts sync.Pool           // of *[]byte: buffers that the output of a long record has stretched
-	steps     sync.Pool           // of *indexed
-	long      *semaphore.Weighted // from a block's cut to its delivery
-	issued    atomic.Int64        // blocks that the reader has cut
-
-	// The rest belongs to the goroutine that delivers pieces.
-	tally     tally
-	position  position  // after the last whole block
-	settled   bool      // nothing past position has been delivered
-	paidUntil time.Time // under a Rate
-	scratch   []byte
-}
-
-func runOn(ctx context.Context, spec Spec, fsys disk.FS, checkpointEvery time.Duration) (Result, error) {
-	began := time.Now()
-	p, err := newPlan(spec)
-	if err != nil {
-		return Result{}, err
+// The error is one of package fault, a *jq.Halt whose code is not 0 (its message has gone to
+// Setup.Stderr), ErrFalsy, ErrNoResult, or context.Cause(ctx). The Result is meaningful in every case.
+func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
+	r := &run{job: &j, setup: setup.withDefaults(), began: time.Now()}
+	if setup.Store == nil {
+		defer r.setup.Store.Close()
 	}
-	r := &run{plan: p, store: store.Store{FS: fsys, Header: spec.Read.Header}}
-	r.slabs.Size, r.long = r.BlockSize, semaphore.NewWeighted(longAhead)
-	if r.Resume {
-		r.journal = &journal{every: checkpointEvery, due: began.Add(checkpointEvery)}
-	}
-	defer r.store.Close()
+	r.spool = j.newSpool(setup)
+	defer r.spool.Close()
 
-	halted, err := r.execute(ctx)
+	err := r.execute(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	resumable := r.release(ctx, err)
-
-	result := r.result(err == nil)
-	result.Halted, result.Resumable, result.Elapsed = halted, resumable, time.Since(began)
+	result := r.result()
+	result.Resumable = resumable
 	return result, err
 }
 
-func (r *run) execute(ctx context.Context) (halted bool, err error) {
-	if err := r.findSources(ctx); err != nil {
-		return false, err
-	}
-	if err := r.openOutputs(ctx); err != nil {
-		return false, err
-	}
-	if r.journal == nil || !r.journal.committing {
-		err = r.flow(ctx)
-		if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
-			halted, err = true, nil
-		}
-		if err != nil {
-			if ctx.Err() == nil {
-				_ = r.flushLive() // the first error is the one to report
-			}
-			return false, err
-		}
-		r.settled = false // a sealed output cannot go on
-		if err := r.eachOutput((*output).finish); err != nil {
-			return halted, err
-		}
-	}
-	return halted, r.commit(ctx)
+// A run holds the stages of one call of Run. Only that goroutine uses its fields.
+type run struct {
+	job   *Job
+	setup Setup
+	began time.Time
+
+	spool   *spool.Spool
+	source  input.Source
+	outputs *output.Set
+	journal *journal // nil without Definition.Resume
+
+	state   eval.State // after the last results that were written
+	halted  bool
+	sawLive bool
 }
 
-// flow runs the pipeline: one reader, the workers, and delivery in order on this goroutine.
+func (r *run) execute(ctx context.Context) error {
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	if r.journal == nil || !r.journal.prepared {
+		if err := r.flow(ctx); err != nil {
+			return err
+		}
+		if err := r.job.judge(r.result()); err != nil {
+			return err
+		}
+	}
+	return r.commit(ctx)
+}
+
+// flow is the pipeline: one reader, the workers, and delivery in order on this goroutine.
 func (r *run) flow(ctx context.Context) error {
-	defer func() {
-		for _, s := range r.sources {
-			s.close()
-		}
-	}()
-	start := r.position
-	blocks := stream.Buffer(func(ctx context.Context, emit func(block) error) error {
-		return r.read(ctx, start, emit)
-	}, queuedBlocks)
+	j := r.job
+	sizes := j.chooseSizes(r.setup.BlockSize, r.outputs)
+	reader := format.NewReader(format.Options{
+		Formats: j.formats(), BlockSize: sizes.block, MaxRecord: j.Definition.maxRecord(), Tapes: r.setup.Tapes,
+	})
+	defer reader.Close()
+	delivery := newDelivery(r.outputs, r.journal, j.Definition.Rate, r.setup, r.state)
 
-	var pieces stream.Stream[*piece]
-	if r.sequential {
-		pieces = r.pack(r.inSequence(stream.Ordered(blocks, r.Workers, r.newIndexer)))
-	} else {
-		pieces = stream.Ordered(blocks, r.Workers, r.newWorker)
+	files := r.source.Files(r.state.Position)
+	blocks := reader.Blocks(files)
+	results := j.newEvaluation(r.outputs, sizes).Results(blocks, r.state)
+	err := results(ctx, func(results *eval.Results) error { return delivery.write(ctx, results) })
+
+	r.state, r.sawLive = delivery.state, reader.SawLive()
+	if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
+		r.halted, err = true, nil
 	}
-	return pieces(ctx, func(p *piece) error { return r.deliver(ctx, p) })
+	err = cmp.Or(r.source.Close(), err) // an input that changed explains any bad record
+	if err != nil {
+		if ctx.Err() == nil {
+			_ = r.outputs.Flush() // the first error is the one to report
+		}
+		return err
+	}
+	r.journal.leaveBoundary() // a finished output cannot go on
+	return r.outputs.Finish()
 }
 
-func (r *run) result(succeeded bool) Result {
-	progress := r.Monitor.Progress()
-	result := Result{
-		Bytes: progress.Bytes, ResumedAt: progress.ResumedAt,
-		Records: r.tally.Records, Rejects: r.tally.Rejects, Last: r.tally.Last,
+// open finds the inputs, locks the outputs, and takes up an earlier run's checkpoint.
+func (r *run) open(ctx context.Context) error {
+	j, setup := r.job, r.setup
+	if err := j.check(); err != nil {
+		return err
 	}
-	for i, o := range r.outputs {
-		described := OutputResult{Name: o.Name, Size: o.size, Records: o.records}
-		if succeeded {
-			described.SHA256, described.DigestFile = o.digest(), o.digestName
-		}
-		switch {
-		case i == 0:
-			result.Output = described
-		case i <= len(r.Tees):
-			result.Tees = append(result.Tees, described)
-		default:
-			result.RejectsOutput = &described
-		}
+	list, err := j.newSource(ctx, setup)
+	if err != nil {
+		return err
 	}
-	return result
+	r.source = list
+	targets := j.targets()
+	replaced, err := checkOverlaps(targets, setup.Writers, list)
+	if err != nil {
+		return err
+	}
+	r.outputs, err = j.newOutputs(targets, setup, r.spool)
+	if err != nil {
+		return err
+	}
+	if !j.Definition.Resume {
+		if err := r.outputs.Open(ctx); err != nil {
+			return err
+		}
+		return removeStaleJournal(ctx, setup.Store, r.outputs.Main)
+	}
+	r.journal, err = newJournal(r.outputs, setup, identity{j.fingerprint(targets), list.All(), replaced})
+	if err != nil {
+		return err
+	}
+	r.state, err = r.journal.open(ctx, j.Definition.MaxRejects)
+	return err
+}
+
+func (r *run) commit(ctx context.Context) error {
+	err := r.outputs.Commit(ctx, func() error {
+		if r.setup.BeforeCommit != nil {
+			if err := r.setup.BeforeCommit(r.result()); err != nil {
+				return err
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return r.journal.notePrepared(context.WithoutCancel(ctx))
+	})
+	if err != nil {
+		return err
+	}
+	return r.journal.remove(context.WithoutCancel(ctx))
+}
+
+// release lets go of the outputs after a run that ended with err. It removes what was not
+// published, unless a later run can continue from it, which it reports.
+func (r *run) release(ctx context.Context, err error) (resumable bool) {
+	switch {
+	case r.outputs == nil:
+	case err != nil && r.journal != nil:
+		return r.journal.suspend(context.WithoutCancel(ctx), err)
+	default:
+		r.outputs.Abort()
+	}
+	return false
 }

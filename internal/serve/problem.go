@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/stream"
 )
@@ -36,9 +36,9 @@ type problem struct {
 // explain words the error of an exchange for its client. Ended is why the request's context is
 // over, if it is.
 func (s *Server) explain(err, ended error) *problem {
-	if bad, ok := errors.AsType[*job.RecordError](err); ok {
+	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		p := &problem{http.StatusUnprocessableEntity, clip(bad.Err.Error()), bad.Line, clip(string(bad.Record))}
-		if bad.Cause == job.CauseTooLarge {
+		if bad.Cause == fault.CauseTooLarge {
 			p.status = http.StatusRequestEntityTooLarge
 		}
 		return p
@@ -47,7 +47,7 @@ func (s *Server) explain(err, ended error) *problem {
 		return &problem{status: http.StatusUnprocessableEntity, Error: clip(strings.TrimSuffix(string(halt.Message), "\n"))}
 	}
 	status, message := http.StatusInternalServerError, "the server failed; its log says why"
-	input, _ := errors.AsType[*job.InputError](err)
+	input, _ := errors.AsType[*fault.InputError](err)
 	switch {
 	case errors.Is(err, stream.ErrOverflow):
 		status = http.StatusRequestEntityTooLarge

@@ -8,17 +8,17 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/spool"
 )
 
 // The limits that hold where Config has a zero.
@@ -34,12 +34,15 @@ const (
 	headerTimeout = 10 * time.Second
 	// lastWords is how long requests that outlast the grace get to say so.
 	lastWords = time.Second
+	// sharedTapes bounds the tapes of long records, in bytes, over all requests.
+	sharedTapes = 128 << 20
 )
 
-// A Config describes a server. Job.Program and Log are required.
+// A Config describes a server. Job and Log are required.
 type Config struct {
-	// Job gives the Program, Read, Print and Workers of every request. The rest is not used.
-	Job job.Spec
+	// Job is what every request runs. It names no input or output, and its Memory is for all
+	// requests together. Checkpoints are held in its SpoolDir.
+	Job job.Job
 
 	Token string      // if set, the bearer token of every route but /healthz
 	TLS   *tls.Config // nil: plain HTTP
@@ -47,7 +50,6 @@ type Config struct {
 
 	MaxRequests int           // jobs at once
 	MaxSpool    int64         // bytes of one checkpoint's result
-	SpoolDir    string        // "": os.TempDir
 	IdleTimeout time.Duration // for a client that neither sends nor reads
 	Grace       time.Duration // for running requests, once the server is told to stop
 }
@@ -56,6 +58,8 @@ type Config struct {
 type Server struct {
 	config   Config
 	metrics  *metrics
+	memory   *spool.Budget
+	tapes    *format.TapeBudget
 	running  atomic.Int64 // jobs
 	handlers sync.RWMutex // each holds it for reading; net/http does not wait for one that has hijacked
 }
@@ -64,14 +68,12 @@ type Server struct {
 func New(c Config) (*Server, error) {
 	c.MaxRequests, c.MaxSpool = cmp.Or(c.MaxRequests, defaultMaxRequests), cmp.Or(c.MaxSpool, defaultMaxSpool)
 	c.IdleTimeout, c.Grace = cmp.Or(c.IdleTimeout, defaultIdleTimeout), cmp.Or(c.Grace, defaultGrace)
-	c.Job.Read.MaxWindow = cmp.Or(c.Job.Read.MaxWindow, defaultMaxWindow)
-	s := &Server{config: c, metrics: newMetrics()}
-	if err := job.Check(s.spec(1, strings.NewReader(""), io.Discard)); err != nil {
-		return nil, err
-	}
-	probe, err := os.CreateTemp(c.SpoolDir, "weir-spool-")
+	d := &c.Job.Definition
+	d.MaxWindow = cmp.Or(d.MaxWindow, defaultMaxWindow)
+	s := &Server{config: c, metrics: newMetrics(), memory: spool.NewBudget(d.Memory), tapes: format.NewTapeBudget(sharedTapes)}
+	probe, err := os.CreateTemp(d.SpoolDir, "weir-spool-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot spool in %s: %w", cmp.Or(c.SpoolDir, os.TempDir()), errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot spool in %s: %w", cmp.Or(d.SpoolDir, os.TempDir()), errors.Unwrap(err))
 	}
 	return s, errors.Join(probe.Close(), os.Remove(probe.Name()))
 }

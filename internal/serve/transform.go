@@ -12,6 +12,8 @@ import (
 	"runtime"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/stream/httpstream"
 )
@@ -39,29 +41,29 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 	}
 	defer s.running.Add(-1)
 
-	options := httpstream.Options{Whole: checkpoint, SpoolLimit: s.config.MaxSpool, SpoolDir: s.config.SpoolDir, IdleTimeout: s.config.IdleTimeout}
+	options := httpstream.Options{Whole: checkpoint, SpoolLimit: s.config.MaxSpool, SpoolDir: s.config.Job.Definition.SpoolDir, IdleTimeout: s.config.IdleTimeout}
 	x.err = httpstream.Serve(x.w, x.r, options, func(w *httpstream.Response, r *httpstream.Request) (err error) {
-		spec := s.spec(rank, r.Body, w.Body)
-		spec.Stderr, spec.SHA256 = programLog{s.config.Log, r.RemoteAddr}, checkpoint
-		w.Header.Set("Content-Type", contentType(spec.Print))
+		j, setup := s.newRun(rank, r.Body, w.Body)
+		setup.Stderr, setup.Hash = programLog{s.config.Log, r.RemoteAddr}, checkpoint
+		w.Header.Set("Content-Type", contentType(&j.Definition))
 		w.Header.Set("Vary", "Accept-Encoding")
 		if format := negotiate(r.Header); format != codec.None {
-			spec.Output.Compress = string(format)
+			j.Definition.Compress = string(format)
 			w.Header.Set("Content-Encoding", string(format))
 			if format == codec.Zstd && rank > fullShares {
-				spec.Output.Level = 1 // the default's tables alone outweigh the rest of a small job
+				j.Definition.Level = 1 // the default's tables alone outweigh the rest of a small job
 			}
 		}
 		if !checkpoint {
 			w.Header.Set("X-Accel-Buffering", "no") // nginx would make a checkpoint of it
 		}
-		x.result, err = job.Run(r.Context(), spec)
+		x.result, err = j.Run(r.Context(), setup)
 		if err != nil || !checkpoint {
 			return err
 		}
 		// A program may halt early, and this client reads nothing until it has sent everything.
 		if _, err := io.Copy(io.Discard, r.Body); err != nil {
-			return &job.InputError{Name: inputName, Err: err}
+			return &fault.InputError{Name: inputName, Err: err}
 		}
 		digest, err := hex.DecodeString(x.result.Output.SHA256)
 		w.Header.Set("Content-Digest", "sha-256=:"+base64.StdEncoding.EncodeToString(digest)+":")
@@ -87,32 +89,33 @@ func (s *Server) admit() (rank int, ok bool) {
 	}
 }
 
-const inputName = "<request>"
+const inputName, outputName = "<request>", "<response>"
 
-// spec describes a job that makes rank of them running. Later ones get a smaller share, and at
-// most k jobs of rank k or less are ever alive, so the shares add up slowly.
-func (s *Server) spec(rank int, upload io.Reader, response io.Writer) job.Spec {
-	model := s.config.Job
-	spec := job.Spec{
-		Program: model.Program, Read: model.Read, Print: model.Print, Workers: cmp.Or(model.Workers, runtime.GOMAXPROCS(0)),
-		// There is no Interrupt: net/http takes an interrupted read for a client that has left, and
-		// the answer is yet to be sent. httpstream ends a read that the job abandons, and waits for it.
-		Inputs: []job.Input{{Name: inputName, Reader: upload}},
-		Output: job.Output{Name: "<response>", Writer: response},
+// newRun describes a run that makes rank of them running. Later ones get a smaller share, and at
+// most k runs of rank k or less are ever alive, so the shares add up slowly.
+func (s *Server) newRun(rank int, upload io.Reader, response io.Writer) (job.Job, job.Setup) {
+	j := s.config.Job
+	d := &j.Definition
+	d.Output, d.Workers = outputName, cmp.Or(d.Workers, runtime.GOMAXPROCS(0))
+	setup := job.Setup{
+		// httpstream ends a read that the job abandons, and waits for it.
+		Inputs:  []input.Request{{Name: inputName, Reader: upload}},
+		Writers: map[string]io.Writer{outputName: response},
+		Memory:  s.memory, Tapes: s.tapes,
 	}
 	if rank > fullShares {
-		spec.Workers, spec.BlockSize = max(spec.Workers*fullShares/rank, 1), max(sharedBlocks/rank, leastBlock)
+		d.Workers, setup.BlockSize = max(d.Workers*fullShares/rank, 1), max(sharedBlocks/rank, leastBlock)
 	}
-	return spec
+	return j, setup
 }
 
-func contentType(o job.PrintOptions) string {
+func contentType(d *job.Definition) string {
 	switch {
-	case o.Raw || o.Join || o.NUL:
+	case d.RawOutput || d.JoinOutput || d.NULOutput:
 		return "text/plain; charset=utf-8"
-	case o.Seq:
+	case d.Seq:
 		return "application/json-seq"
-	case o.Format.Indent > 0 || o.Format.Tab || o.Format.Lines:
+	case d.Indent != nil:
 		return "text/plain; charset=utf-8" // values that span lines are neither NDJSON nor one document
 	}
 	return "application/x-ndjson"

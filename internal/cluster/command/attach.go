@@ -10,61 +10,66 @@ import (
 
 	"github.com/weir-streams/weir/internal/cli"
 	"github.com/weir-streams/weir/internal/cluster"
-	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 const statusBadInput = 5
 
-type attach struct {
-	cli.Options
-	notes atomic.Pointer[cli.Env] // where the client's remarks go, which a display changes
-}
+type attach struct{ link link }
 
-func (a *attach) Flags() []cli.Group { return cli.Only(a.Options.Flags(), "progress", "quiet") }
+func (a *attach) Flags() []flags.Group {
+	return flags.Only(a.link.options.Flags(), "no-sign-request", "request-payer", "progress", "quiet")
+}
 
 func (a *attach) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	if len(operands) != 1 {
-		return cli.Usagef("one JOB is needed: the id that run printed")
+		return flags.Usagef("one JOB is needed: the id that run printed")
 	}
-	client, err := a.dial(ctx, env, "")
+	w := newWatcher(env, &a.link.options)
+	client, err := a.link.dial(ctx, w.display.Note)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	a.Inputs, a.Output = operands, manifest.Name // so that the display knows that the terminal is free
-	return a.follow(ctx, env, client, operands[0])
+	return w.watch(ctx, client, operands[0])
 }
 
-func (a *attach) dial(ctx context.Context, env *cli.Env, queue string) (*cluster.Client, error) {
-	a.notes.Store(env)
-	return cluster.Dial(ctx, queue, func(format string, args ...any) { a.notes.Load().Notef(format, args...) })
+// A watcher tells the user how a job is doing.
+type watcher struct {
+	env     *cli.Env
+	options *flags.Options
+	display *cli.Display
 }
 
-// follow shows a job's progress until it ends, and says how.
-func (a *attach) follow(ctx context.Context, env *cli.Env, client *cluster.Client, id string) error {
-	var latest atomic.Pointer[job.Progress]
-	latest.Store(new(job.Progress))
-	display := a.StartDisplay(env, func() job.Progress { return *latest.Load() })
-	shared := *env
-	shared.Stderr = display.Share(env.Stderr)
-	a.notes.Store(&shared)
-	status, err := client.Follow(ctx, id, func(p job.Progress) { latest.Store(&p) })
-	display.Stop(err == nil)
+func newWatcher(env *cli.Env, o *flags.Options) watcher {
+	return watcher{env: env, options: o, display: cli.NewDisplay(env, o, false)}
+}
+
+// watch shows a job's progress until it ends, and says how.
+func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) error {
+	var latest atomic.Pointer[progress.Snapshot]
+	latest.Store(new(progress.Snapshot))
+	w.display.Start(func() progress.Snapshot { return *latest.Load() })
+	status, err := client.Follow(ctx, id, func(p progress.Snapshot) { latest.Store(&p) })
+	w.display.Stop(err == nil)
 
 	const kept = "no manifest was written; the same command continues, and keeps the parts that are done"
 	failure, failed := errors.AsType[*cluster.Failure](err)
 	switch {
 	case err == nil:
-		a.summarize(env, "is complete", status)
+		w.summarize("is complete", status)
 		return nil
 	case errors.Is(err, cluster.ErrCancelled):
 		return cli.WithAdvice(err, kept)
 	case failed && failure.BadData:
 		advice := []string{"no manifest was written"}
-		if bad, ok := errors.AsType[*job.RecordError](err); ok && a.Remedy(bad) != "" {
-			advice = append(advice, strings.Replace(a.Remedy(bad), "FILE", "NAME", 1))
+		remedy := cli.Remedy(&w.options.Definition, err)
+		if bad, ok := errors.AsType[*fault.RecordError](err); ok && remedy != "" {
+			advice = append(advice, strings.Replace(remedy, "FILE", "NAME", 1))
 			if !bad.OverLimit {
 				advice = append(advice, "that makes another job, which needs a folder with no parts")
 			}
@@ -79,13 +84,13 @@ func (a *attach) follow(ctx context.Context, env *cli.Env, client *cluster.Clien
 }
 
 // summarize mentions rejects even under --quiet.
-func (a *attach) summarize(env *cli.Env, outcome string, s cluster.Status) {
+func (w watcher) summarize(outcome string, s cluster.Status) {
 	name := store.Join(s.Dir, manifest.Name)
-	if !a.Quiet {
-		env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(int64(s.Pieces), "part"), name)
+	if !w.options.Quiet {
+		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(int64(s.Pieces), "part"), name)
 	}
 	if s.Done.Rejects > 0 {
-		env.Notef("%s rejected; %s lists the files", count(s.Done.Rejects, "record"), name)
+		w.env.Notef("%s rejected; %s lists the files", count(s.Done.Rejects, "record"), name)
 	}
 }
 

@@ -5,17 +5,21 @@ package command
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/weir-streams/weir/internal/cli"
 	"github.com/weir-streams/weir/internal/cluster"
-	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/flags"
 )
 
 // maxSlots is far above any useful count.
 const maxSlots = 1000
 
 // Cluster returns the weir-cluster binary.
-func Cluster() cli.Command {
+func Cluster() cli.Command { return newCluster(cluster.DefaultHeartbeat) }
+
+func newCluster(heartbeat time.Duration) cli.Command {
+	at := link{queue: cluster.DefaultQueue, heartbeat: heartbeat}
 	return cli.Command{
 		Name:     "weir-cluster",
 		Operands: "COMMAND",
@@ -31,7 +35,7 @@ func Cluster() cli.Command {
 			About: `Joins Temporal and runs the pieces of every job on its queue, with this process's access to
 				S3 and to files. A signal hands its pieces to other workers.`,
 			New: func() cli.Runner {
-				return &worker{Worker: cluster.Worker{Slots: cluster.DefaultSlots}, queue: cluster.DefaultQueue}
+				return &worker{link: at, slots: cluster.DefaultSlots}
 			},
 		}, {
 			Name:     "run",
@@ -45,20 +49,20 @@ func Cluster() cli.Command {
 				A signal leaves the job running. The same command attaches to it again or, if it has failed or
 				been cancelled, continues it and keeps the parts that are done.`,
 			New: func() cli.Runner {
-				return &run{queue: cluster.DefaultQueue, partSize: cluster.DefaultPartSize, parallel: cluster.DefaultParallel}
+				return &run{link: at, partSize: cluster.DefaultPartSize, parallel: cluster.DefaultParallel}
 			},
 		}, {
 			Name:     "attach",
 			Operands: "JOB",
 			Summary:  "follow a job, by the id that run printed",
 			About:    "Shows the job's progress, and ends as run would have.",
-			New:      func() cli.Runner { return new(attach) },
+			New:      func() cli.Runner { return &attach{link: at} },
 		}, {
 			Name:     "cancel",
 			Operands: "JOB",
 			Summary:  "stop a job",
 			About:    "Stops the job and waits for its workers to let go. Parts that are done stay, and no manifest is written.",
-			New:      func() cli.Runner { return cancel{} },
+			New:      func() cli.Runner { return &cancel{link: at} },
 		}},
 		Examples: []cli.Example{
 			{Purpose: "On each machine", Line: "weir-cluster worker"},
@@ -67,49 +71,62 @@ func Cluster() cli.Command {
 	}
 }
 
-func queueFlag(queue *string) cli.Flag {
-	return cli.Flag{Name: "queue", Values: "NAME", Help: "the Temporal task queue (default " + cluster.DefaultQueue + ")", Set: cli.Text(queue)}
+// A link is how a command reaches Temporal and the store.
+type link struct {
+	options   flags.Options
+	queue     string
+	heartbeat time.Duration
+}
+
+func (l *link) queueFlag() flags.Flag {
+	return flags.Flag{Name: "queue", Values: "NAME", Help: "the Temporal task queue (default " + cluster.DefaultQueue + ")", Set: flags.Text(&l.queue)}
+}
+
+// dial connects to Temporal. Remarks go to note, from any goroutine.
+func (l *link) dial(ctx context.Context, note func(text string)) (*cluster.Client, error) {
+	return cluster.Dial(ctx, cluster.Config{Queue: l.queue, Heartbeat: l.heartbeat, Store: l.options.NewStore(note), Note: note})
 }
 
 type worker struct {
-	cluster.Worker
-	options cli.Options
-	queue   string
+	link  link
+	slots int
 }
 
-func (w *worker) Flags() []cli.Group {
-	return append(cli.Only(w.options.Flags(), "identity", "workers"), cli.Group{Title: "Cluster", Flags: []cli.Flag{
-		queueFlag(&w.queue),
-		{Name: "slots", Values: "N", Help: fmt.Sprintf("run N pieces at once (default %d)", cluster.DefaultSlots), Set: cli.Number(&w.Slots, 1, maxSlots)},
+func (w *worker) Flags() []flags.Group {
+	groups := flags.Only(w.link.options.Flags(), "identity", "no-sign-request", "request-payer", "workers")
+	return append(groups, flags.Group{Title: "Cluster", Flags: []flags.Flag{
+		w.link.queueFlag(),
+		{Name: "slots", Values: "N", Help: fmt.Sprintf("run N pieces at once (default %d)", cluster.DefaultSlots), Set: flags.Number(&w.slots, 1, maxSlots)},
 	}})
 }
 
-func (w *worker) Run(ctx context.Context, env *cli.Env, operands []string) (err error) {
+func (w *worker) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	if len(operands) > 0 {
-		return cli.Usagef("a worker takes no operands: programs come with their jobs")
+		return flags.Usagef("a worker takes no operands: programs come with their jobs")
 	}
-	w.Identities, err = codec.ReadIdentities(w.options.Identities)
+	o := &w.link.options
+	identities, err := o.ReadIdentities()
 	if err != nil {
-		return fmt.Errorf("--identity: %w", err)
+		return err
 	}
-	w.Cores, w.Stderr = w.options.Workers, env.Stderr
-	client, err := cluster.Dial(ctx, w.queue, env.Notef)
+	client, err := w.link.dial(ctx, env.Note)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	return w.Worker.Run(ctx, client)
+	running := cluster.Worker{Slots: w.slots, Cores: o.Definition.Workers, Identities: identities, Stderr: env.Stderr}
+	return running.Run(ctx, client)
 }
 
-type cancel struct{}
+type cancel struct{ link link }
 
-func (cancel) Flags() []cli.Group { return nil }
+func (*cancel) Flags() []flags.Group { return nil }
 
-func (cancel) Run(ctx context.Context, env *cli.Env, operands []string) error {
+func (c *cancel) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	if len(operands) != 1 {
-		return cli.Usagef("one JOB is needed: the id that run printed")
+		return flags.Usagef("one JOB is needed: the id that run printed")
 	}
-	client, err := cluster.Dial(ctx, "", env.Notef)
+	client, err := c.link.dial(ctx, env.Note)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,24 +12,23 @@ import (
 	"github.com/weir-streams/weir/internal/cli"
 	"github.com/weir-streams/weir/internal/cluster"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/manifest"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 type run struct {
-	attach
-	queue    string
+	link     link
 	partSize int64
 	parallel int
 	detach   bool
 }
 
-func (r *run) Flags() []cli.Group {
-	groups := cli.Only(r.Options.Flags(),
+func (r *run) Flags() []flags.Group {
+	groups := flags.Only(r.link.options.Flags(),
 		"from-file", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
-		"null-input", "slurp", "raw-input", "each", "encoding", "max-record",
+		"null-input", "slurp", "raw-input", "each", "encoding", "max-record", "no-sign-request", "request-payer",
 		"compact-output", "raw-output", "ascii-output", "sort-keys",
 		"output", "compress", "level", "rejects", "max-rejects", "encrypt-to", "sha256",
 		"rate", "progress", "quiet")
@@ -37,17 +37,17 @@ func (r *run) Flags() []cli.Group {
 			reword(&group.Flags[i])
 		}
 	}
-	return append(groups, cli.Group{Title: "Cluster", Flags: []cli.Flag{
-		{Name: "part-size", Values: "SIZE", Help: "the input that goes into one part, as stored (default 1GiB)", Set: cli.Size(&r.partSize)},
+	return append(groups, flags.Group{Title: "Cluster", Flags: []flags.Flag{
+		{Name: "part-size", Values: "SIZE", Help: "the input that goes into one part, as stored (default 1GiB)", Set: flags.Size(&r.partSize)},
 		{Name: "parallel", Values: "N", Help: fmt.Sprintf("offer workers at most N pieces at once (default %d)", cluster.DefaultParallel),
-			Set: cli.Number(&r.parallel, 1, cluster.MaxParallel)},
-		queueFlag(&r.queue),
-		{Name: "detach", Help: "print the job's id and leave it running", Set: cli.Switch(&r.detach)},
+			Set: flags.Number(&r.parallel, 1, cluster.MaxParallel)},
+		r.link.queueFlag(),
+		{Name: "detach", Help: "print the job's id and leave it running", Set: flags.Switch(&r.detach)},
 	}})
 }
 
 // reword gives the flags that mean something else here their own help.
-func reword(f *cli.Flag) {
+func reword(f *flags.Flag) {
 	switch f.Name {
 	case "null-input", "slurp":
 		f.Help = "refused: it needs the whole input in one place"
@@ -65,28 +65,30 @@ func reword(f *cli.Flag) {
 }
 
 func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
-	if err := r.Load(operands); err != nil {
+	o, d := &r.link.options, &r.link.options.Definition
+	if err := o.Load(operands, env.Note); err != nil {
 		return err
 	}
-	task, err := r.task(ctx)
+	task, err := newTask(*d)
 	if err != nil {
 		return err
 	}
-	var s store.Store
+	s := o.NewStore(env.Note)
 	defer s.Close()
-	plan, err := cluster.NewPlan(ctx, &s, task, r.Inputs, r.Output, r.partSize)
+	plan, err := cluster.NewPlan(ctx, s, task, d.Inputs, d.Output, r.partSize)
 	if err != nil {
 		return err
 	}
-	client, err := r.dial(ctx, env, r.queue)
+	w := newWatcher(env, o)
+	client, err := r.link.dial(ctx, w.display.Note)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	limits := cluster.Limits{Parallel: r.parallel, Rate: r.Rate, MaxRejects: -1}
-	if r.MaxRejects != nil {
-		limits.MaxRejects = *r.MaxRejects
+	limits := cluster.Limits{Parallel: r.parallel, Rate: d.Rate, MaxRejects: -1}
+	if d.MaxRejects != nil {
+		limits.MaxRejects = *d.MaxRejects
 	}
 	m, err := client.Start(ctx, plan, limits)
 	if err != nil {
@@ -100,60 +102,40 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	switch {
 	case m != nil:
 		_, rejects := manifest.Total(m.Rejects)
-		r.summarize(env, "was complete already", cluster.Status{
+		w.summarize("was complete already", cluster.Status{
 			Job: m.Job, Dir: plan.Dir, Pieces: len(m.Parts), Done: cluster.Tally{Written: m.Records, Rejects: rejects},
 		})
 		return nil
 	case r.detach:
 		return nil
-	case !r.Quiet:
+	case !o.Quiet:
 		env.Notef("job %s has %s", plan.ID(), count(int64(len(plan.Pieces)), "piece"))
 	}
-	return r.follow(ctx, env, client, plan.ID())
+	return w.watch(ctx, client, plan.ID())
 }
 
-// task gathers what the flags say, with files already read, and refuses what workers cannot do.
-func (r *run) task(ctx context.Context) (t cluster.Task, err error) {
+// newTask refuses what workers cannot do.
+func newTask(d job.Definition) (job.Definition, error) {
 	switch {
-	case r.Output == "" || r.Output == "-":
-		return t, cli.Usagef("-o DIR/ is needed: a shared folder or an s3:// prefix")
-	case len(r.Inputs) == 0 || slices.Contains(r.Inputs, "-"):
-		return t, cli.Usagef("inputs must be named: workers cannot read this command's standard input")
-	case r.Read.Null || r.Read.Slurp:
-		return t, errors.New("-n and -s need the whole input in one place, so they cannot run in pieces")
-	case r.MaxRejects != nil && r.Rejects == "":
-		return t, cli.Usagef("--max-rejects needs --rejects NAME")
-	case !utf8.ValidString(r.Program.Text):
-		return t, errors.New("the program is not UTF-8")
+	case d.Output == "" || d.Output == job.Standard:
+		return d, flags.Usagef("-o DIR/ is needed: a shared folder or an s3:// prefix")
+	case len(d.Inputs) == 0 || slices.Contains(d.Inputs, job.Standard):
+		return d, flags.Usagef("inputs must be named: workers cannot read this command's standard input")
+	case d.NullInput || d.Slurp:
+		return d, errors.New("-n and -s need the whole input in one place, so they cannot run in pieces")
+	case !utf8.ValidString(d.Program):
+		return d, errors.New("the program is not UTF-8")
 	}
-	if format, encrypted := codec.ForName(r.Output); format.Ending() != "" || encrypted {
-		return t, cli.Usagef("%s is named as a file, but -o takes a folder: end it with a slash, and use --compress or --encrypt-to", r.Output)
+	if format, encrypted := codec.ForName(d.Output); format.Ending() != "" || encrypted {
+		return d, flags.Usagef("%s is named as a file, but -o takes a folder: end it with a slash, and use --compress or --encrypt-to", d.Output)
 	}
-	t = cluster.Task{
-		Program:  r.Program.Text,
-		RawInput: r.Read.Raw, Each: r.Read.Each, Encoding: r.Read.Encoding, MaxRecord: r.Read.MaxRecord,
-		RawOutput: r.Print.Raw, ASCII: r.Print.Format.ASCII, SortKeys: r.Print.Format.SortKeys,
-		Rejects: strings.TrimPrefix(r.Rejects, strings.TrimSuffix(r.Output, "/")+"/"),
+	if d.Rejects != "" {
+		inFolder := strings.TrimPrefix(d.Rejects, strings.TrimSuffix(d.Output, "/")+"/")
+		d.Rejects = cmp.Or(inFolder, "rejects.ndjson") // DIR itself may have been named
 	}
-	if r.Rejects != "" && t.Rejects == "" {
-		t.Rejects = "rejects.ndjson" // DIR itself was named
-	}
-	if format := codec.Format(r.Compress); format.Ending() != "" {
-		t.Compress, t.Level = format, r.Level
-	}
-	for _, m := range r.Named {
-		t.Named = append(t.Named, cluster.Argument{Name: m.Key, JSON: string(value.AppendJSON(nil, m.Value))})
-	}
-	for _, v := range r.Positional {
-		t.Positional = append(t.Positional, string(value.AppendJSON(nil, v)))
-	}
-	t.Recipients, err = codec.ReadRecipients(r.Recipients)
-	if err != nil {
-		return t, fmt.Errorf("--encrypt-to: %w", err)
-	}
-	err = t.Check(ctx)
+	task, err := cluster.NewTask(d)
 	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
-		bad.File = r.Program.File
+		bad.File = d.ProgramFile
 	}
-	return t, err
+	return task, err
 }

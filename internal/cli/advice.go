@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// advise says what a failure of the job d left behind, and what may help.
+func advise(d *job.Definition, err error, result job.Result) []string {
+	var advice []string
+	bad, isRecord := errors.AsType[*fault.RecordError](err)
+	switch {
+	case result.Resumable && isRecord && bad.OverLimit:
+		advice = append(advice, "nothing was published; with a higher --max-rejects, the command continues from the last checkpoint")
+	case result.Resumable:
+		advice = append(advice, "nothing was published; the same command continues from the last checkpoint")
+	case errors.As(err, new(*fault.UsageError)):
+	case errors.As(err, new(*fault.OutputError)) && !isBrokenPipe(err):
+		// It may have struck between one rename and the next.
+	case slices.ContainsFunc(d.OutputNames(), isPublished):
+		advice = append(advice, "nothing was published")
+	}
+	remedy := Remedy(d, err)
+	switch {
+	case remedy == "":
+	case len(advice) == 1 && !result.Resumable:
+		advice[0] += "; " + remedy
+	default:
+		advice = slices.Insert(advice, 0, remedy) // next to the record that it speaks of
+	}
+	return advice
+}
+
+// isPublished tells an output that appears at the end from one that is written in place.
+func isPublished(name string) bool {
+	target, err := disk.Resolve(name) // fails for an s3:// name
+	return name != "-" && (err != nil || !target.InPlace)
+}
+
+// Remedy returns the flag that would get the job d past a failure, as a line of advice, or "".
+func Remedy(d *job.Definition, err error) string {
+	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
+		return recordRemedy(d, bad)
+	}
+	switch {
+	case errors.As(err, new(*spool.Error)):
+		return "--spool-dir DIR chooses another disk for the spool"
+	case errors.Is(err, store.ErrNoCredentials):
+		return "--no-sign-request reads a public bucket without credentials"
+	}
+	return ""
+}
+
+func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
+	runsOnce := d.NullInput || d.Slurp
+	readsPlainly := d.Each == "" && !runsOnce && !d.RawInput && !d.Stream
+	switch {
+	case bad.OverLimit:
+		return "that is one bad record more than --max-rejects allows"
+	case bad.Cause == fault.CauseNotUTF8:
+		return "name the input's encoding with --encoding, such as latin1; --encoding utf-8 replaces bad bytes"
+	case bad.Cause == fault.CauseTooLarge && d.Each == "" && !d.RawInput:
+		return "--each PATH streams the elements of a large array; --max-record SIZE raises the limit"
+	case bad.Cause == fault.CauseTooLarge:
+		return "--max-record SIZE raises the limit"
+	case bad.Cause == fault.CauseNoArray:
+		return "--each takes the path of an array, such as . or .features"
+	case bad.Cause == fault.CauseSequence:
+		return "--seq reads json-seq"
+	case bad.Cause == fault.CauseProgram && bad.Line == 1 && bytes.HasPrefix(bad.Record, []byte("[")) && readsPlainly:
+		return "if the input is one array of records, --each . runs the program on each of them"
+	case d.Rejects != "" || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
+		return ""
+	}
+	return "--rejects FILE keeps bad records and goes on"
+}
+
+// compile compiles the programs of d with the environment and modules open to them.
+func compile(env *Env, d job.Definition) (job.Job, error) {
+	compiled, err := job.Compile(d, job.Access{Env: env.Environ, Modules: true})
+	if tee, ok := errors.AsType[*job.TeeError](err); ok {
+		return compiled, WithAdvice(err, "in the program of --tee PROGRAM OUT, where OUT is "+tee.Output)
+	}
+	if errors.As(err, new(*jq.CompileError)) && isFile(d.Program) {
+		return compiled, WithAdvice(err, d.Program+" is a file: -f reads a program from one, and inputs come after the program")
+	}
+	return compiled, err
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}

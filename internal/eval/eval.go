@@ -1,0 +1,72 @@
+// Package eval is the middle stage of a run: it runs the programs on the records of each block, on
+// every core, and hands on what they print in input order. Bad records end the run or become rejects.
+package eval
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/stream"
+)
+
+// A Branch is a program, and the output that its results are printed for.
+type Branch struct {
+	Program  *jq.Program
+	Encoding output.Encoding
+	Name     string // of the output, for the errors of a tee
+}
+
+// Rejects say where bad records go.
+type Rejects struct {
+	Encoding output.Encoding
+	Max      int64 // one more than this ends the run; negative: no limit
+}
+
+// Options configure a Stage.
+type Options struct {
+	Main    Branch
+	Tees    []Branch // each runs on every record, whatever Null and Slurp say, and carries no state
+	Rejects *Rejects // nil: the first bad record ends the run
+
+	Null      bool // -n: the main program runs once, on null; records are read only if something asks
+	Slurp     bool // -s: its one input is an array of all records
+	SlurpText bool // with Slurp, the records are strings, and are joined into one instead
+
+	Workers           int
+	ChunkSize         int   // results are handed on when a program has printed this much
+	FlushEveryRecords int64 // or after this many records, if not 0
+	MaxRecord         int   // bounds what one record may print while it can still become a reject
+}
+
+// Sequential reports whether a main program must see the records in order, on one goroutine.
+func Sequential(main *jq.Program, null, slurp bool) bool { return null || slurp || main.Stateful() }
+
+// A Stage evaluates the blocks of one run.
+type Stage struct {
+	options   Options
+	spare     sync.Pool // of *Results
+	longTexts sync.Pool // of *[]byte: buffers that the output of a long record has stretched
+}
+
+// New returns a Stage.
+func New(o Options) *Stage { return &Stage{options: o} }
+
+// Results runs the programs on blocks, which begin at from. Each Results is valid until emit returns.
+// A failure comes after the results of all records before it: a *fault.RecordError, a *jq.Halt, or an
+// error of blocks as it is.
+func (s *Stage) Results(blocks stream.Stream[*format.Block], from State) stream.Stream[*Results] {
+	o := s.options
+	if Sequential(o.Main.Program, o.Null, o.Slurp) {
+		return s.account(s.pack(s.inSequence(blocks)), from)
+	}
+	return s.account(stream.Ordered(blocks, o.Workers, s.newWorker), from)
+}
+
+// branches returns the tees and then the main program: the order in which they run on a record, so
+// that the main one prints nothing for a record that fails a tee.
+func (s *Stage) branches() []Branch {
+	return append(slices.Clone(s.options.Tees), s.options.Main)
+}

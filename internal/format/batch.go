@@ -1,0 +1,71 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/weir-streams/weir/internal/cut"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
+)
+
+// A Batch is valid records of one block. A decoder reuses its slices.
+type Batch struct {
+	Scanned scan.Batch
+	// Strings says that each record is a string, whose characters the tape locates, with no quotes
+	// around them or escapes in them.
+	Strings bool
+
+	// Where the records came from. If Origins is empty, Scanned.Text is a stretch of the block's
+	// own text, which begins at Start, after LinesBefore newlines.
+	Block       *Block
+	Start       int
+	LinesBefore int
+	Origins     []Origin // one for each record, from a decoder that writes Scanned.Text itself
+}
+
+// An Origin is a record as it stood in its block.
+type Origin struct {
+	Text        []byte
+	Start       int
+	LinesBefore int
+}
+
+// Len returns the number of records.
+func (b *Batch) Len() int { return len(b.Scanned.Records) }
+
+// Value returns record i, as a view that is valid while the batch and its block's text are.
+func (b *Batch) Value(i int) value.Value {
+	if b.Strings {
+		return value.View(b.Scanned.Source(i))
+	}
+	return value.Record(&b.Scanned, i)
+}
+
+func (b *Batch) origin(i int) Origin {
+	if len(b.Origins) > 0 {
+		return b.Origins[i]
+	}
+	return Origin{b.Scanned.Source(i), b.Start + b.Scanned.Offset(i), b.LinesBefore + int(b.Scanned.Records[i].Line)}
+}
+
+// Bad describes record i as one that failed.
+func (b *Batch) Bad(i int, cause fault.Cause, err error) *BadRecord {
+	o := b.origin(i)
+	return b.Block.Bad(o.Start, o.LinesBefore, o.Text, cause, err)
+}
+
+// LineNumber is jq's input_line_number at record i: the newlines that jq has read when it has the
+// record. It reads a line at a time, in chunks of 4 KiB. The splitter must count lines.
+func (b *Batch) LineNumber(i int) int {
+	o := b.origin(i)
+	n := int(b.Block.Line) - 1 + o.LinesBefore + bytes.Count(o.Text, newline)
+	if len(b.Origins) > 0 {
+		return n + 1
+	}
+	rest := b.Scanned.Text[b.Scanned.Offset(i)+len(o.Text):]
+	if bytes.Contains(rest[:min(len(rest), cut.NewlineReach)], newline) {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,64 @@
+// Package format is the stage between text and values. On the way in it cuts the text of each file
+// into blocks of whole records, which any worker can decode into batches. On the way out it prints
+// values as bytes.
+//
+// JSON and lines are here. Another format is a package that implements [Format].
+package format
+
+import (
+	"context"
+
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/stream"
+)
+
+// A Format is one way in which text holds records. It must be comparable, as a pointer is.
+type Format interface {
+	// Claims reports whether a file is in this format. It may Peek at the text, but not read it.
+	Claims(*input.Text) bool
+	// Split starts to cut a file into blocks, at its From and within its Range. ctx ends with the run.
+	Split(ctx context.Context, text *input.Text, sizes Sizes) (Splitter, error)
+	// NewDecoder is called once by each worker that meets the format.
+	NewDecoder(sizes Sizes) Decoder
+}
+
+// Sizes are what all formats of a run have in common.
+type Sizes struct {
+	Block     int          // the text that a block should have
+	MaxRecord int          // the longest record
+	Slabs     *stream.Pool // of about the size of a block
+}
+
+// A Splitter hands out the blocks of one file, in order.
+type Splitter interface {
+	// Next returns io.EOF at the end. Any other error comes after every record that was whole before
+	// it, and is final. It fills in the fields of a Block that are marked as the splitter's.
+	Next() (Block, error)
+}
+
+// A Decoder finds the good and the bad records of one block after another, on one goroutine.
+type Decoder interface {
+	// Reset starts on a block whose text stays as it is until the next Reset. With whole set, a batch
+	// should take as many records as it can, and else only as many as stay in the processor's cache.
+	// A nil block asks the decoder to drop what it holds of the last one.
+	Reset(b *Block, text []byte, whole bool)
+	// Next fills b with at least one record, or returns the next bad one. At the end of the block it
+	// returns io.EOF; any other error ends the run.
+	Next(b *Batch) (*BadRecord, error)
+	// Lines returns the newlines in the block, once Next has returned io.EOF.
+	Lines() int
+}
+
+// An Encoder prints values, on one goroutine.
+type Encoder interface {
+	// Append appends v as one result. Its error makes the record that gave v a bad one.
+	Append(dst []byte, v value.Value) ([]byte, error)
+}
+
+// A RecordEnder is an Encoder that must know which results came of one record.
+type RecordEnder interface {
+	// EndRecord is called after the results of each record, if it had any, and may append a mark.
+	// A program that runs once, as under -n, has no such records: each of its results stands alone.
+	EndRecord(dst []byte) []byte
+}

@@ -1,0 +1,128 @@
+package format
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/stream"
+)
+
+// QueuedBlocks is how many blocks may wait between the reader and the workers.
+const QueuedBlocks = 2
+
+// Options configure a Reader.
+type Options struct {
+	Formats   []Format // a file is read by the first that claims it; the last must claim all
+	BlockSize int
+	MaxRecord int
+	Tapes     *TapeBudget // nil: the run has one of its own
+}
+
+// A Reader cuts the files of one run into blocks.
+type Reader struct {
+	formats []Format
+	sizes   Sizes
+	room    *room
+	issued  atomic.Int64 // blocks
+	batches sync.Pool    // of *Batch, for Loader.Keep
+	sawLive bool
+}
+
+// NewReader returns a Reader, which must be closed.
+func NewReader(o Options) *Reader {
+	return &Reader{
+		formats: o.Formats,
+		sizes:   Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}},
+		room:    newRoom(o.Tapes),
+	}
+}
+
+// Close gives back what blocks that were dropped on the way had taken of the budget. No block may be
+// in use any more.
+func (r *Reader) Close() { r.room.releaseAll() }
+
+// SawLive reports, once the stream has ended, whether a file was a pipe or the like.
+func (r *Reader) SawLive() bool { return r.sawLive }
+
+// Blocks reads files on a goroutine of its own. After the blocks of each comes one with EndFile set.
+// Each block is to be opened once by a [Loader], and then marked as Delivered.
+func (r *Reader) Blocks(files stream.Stream[*input.File]) stream.Stream[*Block] {
+	return stream.Buffer(func(ctx context.Context, emit func(*Block) error) error {
+		return files(ctx, func(f *input.File) error { return r.readFile(ctx, f, emit) })
+	}, QueuedBlocks)
+}
+
+func (r *Reader) readFile(ctx context.Context, f *input.File, emit func(*Block) error) error {
+	text, err := f.Open(ctx)
+	if err != nil {
+		return err
+	}
+	r.sawLive = r.sawLive || text.Live()
+	reached, err := r.split(ctx, text, emit)
+	changed := text.Close(reached) // a change explains any damage
+	if changed != nil || err != nil {
+		return cmp.Or(changed, err)
+	}
+	return r.send(ctx, &Block{File: f, EndFile: true, Done: f.Before + f.Taken(), mayIdle: !f.Last}, emit)
+}
+
+// split emits the blocks of one file, and returns the stored offset that they reach.
+func (r *Reader) split(ctx context.Context, text *input.Text, emit func(*Block) error) (reached int64, err error) {
+	f, format := text.File, r.formatOf(text)
+	splitter, err := format.Split(ctx, text, r.sizes)
+	if err != nil {
+		return 0, f.Failure(err)
+	}
+	for {
+		b, err := splitter.Next()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+			return reached, nil
+		} else if err != nil {
+			return reached, f.Failure(err)
+		}
+		reached = b.Stored
+		done := max(b.Stored-f.Start(), 0)
+		if f.Request.Range != nil {
+			done = min(done, f.Share())
+		}
+		b.File, b.Done, b.format, b.mayIdle = f, f.Before+done, format, text.Live()
+		if b.InFile {
+			b.text = text
+			text.Hold()
+		}
+		if err := r.send(ctx, &b, emit); err != nil {
+			return reached, err
+		}
+	}
+}
+
+func (r *Reader) formatOf(text *input.Text) Format {
+	for _, format := range r.formats {
+		if format.Claims(text) {
+			return format
+		}
+	}
+	panic("format: no format claims " + text.File.Label)
+}
+
+// send waits until there is room for b, and emits it.
+func (r *Reader) send(ctx context.Context, b *Block, emit func(*Block) error) error {
+	b.reader, b.serial = r, r.issued.Add(1)
+	if b.Slab != nil && len(b.Slab.Bytes) > 2*r.sizes.Block {
+		b.entries = mostEntries(b.Slab.Bytes)
+	}
+	if err := r.room.acquire(ctx, b); err != nil {
+		return err
+	}
+	return emit(b)
+}
+
+// Empty is a Splitter with no blocks, for a range that is not the first of a file that cannot be split.
+type Empty struct{}
+
+// Next implements Splitter.
+func (Empty) Next() (Block, error) { return Block{}, io.EOF }

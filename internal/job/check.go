@@ -1,0 +1,84 @@
+package job
+
+import (
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/scan"
+	"github.com/weir-streams/weir/ndjson"
+)
+
+// DefaultMaxRecord is the longest record, in bytes, unless Definition.MaxRecord says otherwise.
+const DefaultMaxRecord = ndjson.DefaultMaxRecord
+
+const carriesState = "a program that carries state between records (-n, -s, input, inputs or halt)"
+
+// check refuses the options that cannot work together.
+func (j *Job) check() error {
+	for _, step := range []func() error{j.checkReading, j.checkPrograms, j.checkOutputs} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) checkReading() error {
+	// Half the scanner's reach leaves room for the records that share a block with the longest.
+	const mostRecord = (scan.MaxText + 1) / 2
+	d := &j.Definition
+	switch {
+	case d.MaxRecord < 0 || d.MaxRecord > mostRecord:
+		return fault.Usagef("--max-record must be between 1 byte and 1 GiB")
+	case d.Each != "" && (d.RawInput || d.Stream):
+		return fault.Usagef("--each cannot be combined with --raw-input or --stream")
+	case d.streams() && d.Rejects != "":
+		return fault.Usagef("--stream cannot be combined with --rejects: a bad value's first events would already be out")
+	case d.Shard != input.Shard{} && (d.Shard.Index < 1 || d.Shard.Index > d.Shard.Count):
+		return fault.Usagef("--shard I/N needs an I from 1 to N")
+	}
+	if err := codec.CheckEncoding(d.Encoding); err != nil {
+		return fault.Usagef("%v", err)
+	}
+	return nil
+}
+
+func (j *Job) checkPrograms() error {
+	d := &j.Definition
+	for i, tee := range j.tees {
+		if tee.Stateful() {
+			return fault.Usagef("the --tee program for %s runs on each record, so it cannot use input, inputs or halt", label(d.Tees[i].Output))
+		}
+	}
+	switch {
+	case d.Shard.Count > 0:
+		return j.CheckSplit()
+	case d.Resume && j.sequential():
+		return fault.Usagef("--resume cannot save %s", carriesState)
+	}
+	return nil
+}
+
+// CheckSplit refuses a job whose programs cannot run on ranges of the inputs, each by itself.
+func (j *Job) CheckSplit() error {
+	switch {
+	case j.sequential():
+		return fault.Usagef("%s needs the whole input, so it cannot run in shards", carriesState)
+	case j.countsLines():
+		return fault.Usagef("a program that uses input_line_number cannot run in shards: they do not know their first line")
+	}
+	return nil
+}
+
+func (j *Job) checkOutputs() error {
+	d := &j.Definition
+	if d.Resume && len(d.Recipients) > 0 {
+		return fault.Usagef("--resume cannot continue encrypted output: that would mean keeping its key on disk")
+	}
+	for _, t := range j.targets() {
+		if err := t.check(len(d.Recipients) > 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/value"
+)
+
+// Access says what programs may see of the machine that runs them. The zero Access is nothing.
+type Access struct {
+	Env     []string // NAME=value pairs for $ENV and env
+	Modules bool     // whether they may read files as modules
+}
+
+// A Job is a Definition with its programs compiled. Any number of goroutines may run it at once.
+type Job struct {
+	// Definition may be changed in a copy of the Job, except for programs, variables and paths.
+	Definition Definition
+
+	options jq.Options
+	main    *jq.Program
+	tees    []*jq.Program
+	each    *format.Path
+}
+
+// A TeeError is a fault in the text of a tee's program.
+type TeeError struct {
+	Output string
+	Err    *jq.CompileError
+}
+
+func (e *TeeError) Error() string { return e.Err.Error() }
+func (e *TeeError) Unwrap() error { return e.Err }
+
+// Compile opens no input or output. Its error is a *jq.CompileError, perhaps inside a *TeeError, or
+// the *fault.UsageError with which every run would be refused.
+func Compile(d Definition, access Access) (j Job, err error) {
+	j = Job{Definition: d, options: jq.Options{Env: access.Env, Modules: access.Modules, Search: d.Search}}
+	if err := j.parseArguments(); err != nil {
+		return j, err
+	}
+	options := j.options
+	if d.ProgramFile != "" {
+		options.Dir = filepath.Dir(d.ProgramFile)
+	}
+	j.main, err = jq.Compile(d.Program, options)
+	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+		bad.File = cmp.Or(bad.File, d.ProgramFile)
+	}
+	if err != nil {
+		return j, err
+	}
+	for _, tee := range d.Tees {
+		program, err := jq.Compile(tee.Program, j.options)
+		if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+			return j, &TeeError{Output: tee.Output, Err: bad}
+		} else if err != nil {
+			return j, err
+		}
+		j.tees = append(j.tees, program)
+	}
+	if err := j.check(); err != nil {
+		return j, err
+	}
+	if d.Each != "" {
+		j.each, err = format.ParsePath(d.Each)
+	}
+	return j, err
+}
+
+func (j *Job) parseArguments() error {
+	for _, arg := range j.Definition.Named {
+		v, err := value.Parse(value.Bytes(arg.JSON))
+		if err != nil {
+			return fault.Usagef("$%s: %v", arg.Name, err)
+		}
+		j.options.Named = append(j.options.Named, value.Member{Key: arg.Name, Value: v})
+	}
+	for i, text := range j.Definition.Positional {
+		v, err := value.Parse(value.Bytes(text))
+		if err != nil {
+			return fault.Usagef("$ARGS.positional[%d]: %v", i, err)
+		}
+		j.options.Positional = append(j.options.Positional, v)
+	}
+	return nil
+}
+
+// programs returns the main program and then the tees'.
+func (j *Job) programs() []*jq.Program { return append([]*jq.Program{j.main}, j.tees...) }
+
+// sequential reports whether the main program must see the records in order, on one goroutine.
+func (j *Job) sequential() bool {
+	return eval.Sequential(j.main, j.Definition.NullInput, j.Definition.Slurp)
+}
+
+// countsLines reports whether a program asks for line numbers.
+func (j *Job) countsLines() bool { return slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine) }
+
+// readsInput reports whether anything will ask for a record.
+func (j *Job) readsInput() bool {
+	return !j.Definition.NullInput || j.main.Stateful() || len(j.tees) > 0
+}

@@ -1,0 +1,86 @@
+package job
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/value"
+)
+
+// An identity is what must be the same in a run that continues another.
+type identity struct {
+	command  string        // from Job.fingerprint
+	inputs   []*input.File // with their versions
+	replaced []*input.File // those of them that are outputs too
+}
+
+// fingerprint stands for all that decides the outputs, apart from the inputs. Journals store it, so
+// what it says of a Definition must never change. A new field only needs the tag resume:"fixed".
+func (j *Job) fingerprint(targets []target) string {
+	d := &j.Definition
+	p := d.Printer()
+	return sum(func(w io.Writer) {
+		fmt.Fprintf(w, "%q %t %t %t %q %q %d\n", j.programSum(), d.RawInput, d.Seq, d.streams(), d.Each, d.Encoding, d.maxRecord())
+		fmt.Fprintln(w, p.Raw, p.Join, p.NUL, p.Seq, p.Format.Indent, p.Format.Lines, p.Format.Tab, p.Format.SortKeys, p.Format.ASCII, p.Format.Colors != nil)
+		fmt.Fprintln(w, d.SHA256, d.SHA256, d.Shard.Index, d.Shard.Count, len(d.Tees))
+		if d.Rejects != "" {
+			fmt.Fprintln(w, -1) // as for no limit: that decides where a run stops, not what it writes
+		}
+		for _, t := range targets {
+			c := t.compression()
+			fmt.Fprintln(w, c.Format, c.Level)
+		}
+		for field, v := range reflect.ValueOf(*d).Fields() {
+			if field.Tag.Get("resume") == "fixed" && !v.IsZero() {
+				text, _ := json.Marshal(v.Interface()) // a Definition holds nothing that can fail
+				writeField(w, field.Tag.Get("json"), string(text))
+			}
+		}
+	})
+}
+
+// programSum stands for the programs, and all that they can see besides their input.
+func (j *Job) programSum() string {
+	texts := []string{j.Definition.Program}
+	for _, tee := range j.Definition.Tees {
+		texts = append(texts, tee.Program)
+	}
+	return sum(func(w io.Writer) {
+		for i, program := range j.programs() {
+			writeField(w, "program", texts[i])
+			for _, dependency := range program.Dependencies() {
+				writeField(w, "dependency", dependency)
+			}
+		}
+		writeField(w, "named", string(value.AppendJSON(nil, value.ObjectOf(j.options.Named...))))
+		writeField(w, "positional", string(value.AppendJSON(nil, value.ArrayOf(j.options.Positional))))
+	})
+}
+
+// inputSum stands for the inputs. A commit replaces an input that is also an output, so once the
+// outputs are prepared the version of such an input is left out.
+func (id identity) inputSum(prepared bool) string {
+	return sum(func(w io.Writer) {
+		for _, f := range id.inputs {
+			if prepared && slices.Contains(id.replaced, f) {
+				fmt.Fprintf(w, "%q\n", f.Label)
+			} else {
+				fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
+			}
+		}
+	})
+}
+
+func writeField(w io.Writer, name, text string) { fmt.Fprintf(w, "%s %d %s\n", name, len(text), text) }
+
+func sum(write func(io.Writer)) string {
+	h := sha256.New()
+	write(h)
+	return hex.EncodeToString(h.Sum(nil))
+}

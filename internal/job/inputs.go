@@ -1,0 +1,62 @@
+package job
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/input"
+)
+
+// formats returns the ways to read a file, of which it gets the first that claims it. A new format
+// is registered here.
+func (j *Job) formats() []format.Format {
+	d := &j.Definition
+	if d.RawInput {
+		return []format.Format{&format.Lines{KeepNewline: d.Slurp, CountLines: j.countsLines()}}
+	}
+	return []format.Format{
+		&format.JSON{Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines()},
+	}
+}
+
+// newSource finds the files of a run. A new kind of input is registered here.
+func (j *Job) newSource(ctx context.Context, s Setup) (*input.List, error) {
+	d := &j.Definition
+	selection := input.Selection{
+		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume,
+		// Someone who watches the output gets what comes before a missing input. A run that could
+		// publish nothing in the end should not start.
+		MissingInTurn: s.Writers[d.mainName()] != nil,
+	}
+	if slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
+		if err := j.CheckSplit(); err != nil {
+			return nil, err
+		}
+	}
+	return input.NewList(ctx, selection, input.Options{
+		Store: s.Store, Monitor: s.Monitor,
+		Codec: codec.Options{Identities: s.Identities, Encoding: d.Encoding, MaxWindow: d.MaxWindow},
+	})
+}
+
+func (j *Job) requests(s Setup) []input.Request {
+	names := j.Definition.Inputs
+	switch {
+	case !j.readsInput():
+		return nil
+	case s.Inputs != nil:
+		return s.Inputs
+	case len(names) == 0:
+		names = []string{Standard}
+	}
+	requests := make([]input.Request, len(names))
+	for i, name := range names {
+		requests[i].Name = name
+		if name == Standard {
+			requests[i].Reader = s.Stdin
+		}
+	}
+	return requests
+}

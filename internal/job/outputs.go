@@ -1,0 +1,115 @@
+package job
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/spool"
+)
+
+// A target is one output as the Definition describes it.
+type target struct {
+	name     string
+	role     role
+	printer  format.Printer
+	compress codec.Format // "" to go by the name
+	level    int
+}
+
+type role int
+
+const (
+	roleMain role = iota
+	roleTee
+	roleRejects
+)
+
+// targets returns the outputs in the order of output.Set.All.
+func (j *Job) targets() []target {
+	d := &j.Definition
+	printer := d.Printer()
+	targets := []target{{name: d.mainName(), role: roleMain, printer: printer, compress: codec.Format(d.Compress), level: d.Level}}
+	printer.Format.Colors = nil
+	for _, tee := range d.Tees {
+		targets = append(targets, target{name: tee.Output, role: roleTee, printer: printer})
+	}
+	if d.Rejects != "" {
+		targets = append(targets, target{name: d.Rejects, role: roleRejects})
+	}
+	return targets
+}
+
+// label returns the name of an output as errors and results give it.
+func label(name string) string {
+	if name == Standard {
+		return Stdout
+	}
+	return name
+}
+
+// compression goes by the name's ending unless the target says otherwise.
+func (t target) compression() codec.Compression {
+	byName, _ := codec.ForName(t.name)
+	c := codec.Compression{Format: cmp.Or(t.compress, byName), Level: t.level}
+	if c.Format == codec.None {
+		c.Level = 0 // a level is no error where nothing is compressed
+	}
+	return c
+}
+
+// unwritable are the endings that promise a compression or an archive which weir does not write.
+var unwritable = []string{".bz2", ".xz", ".lz4", ".zip", ".7z", ".lzma", ".lz", ".br", ".sz", ".snappy", ".tar", ".tgz"}
+
+func (t target) check(encrypted bool) error {
+	if _, namedSo := codec.ForName(t.name); namedSo && !encrypted {
+		return fault.Usagef("%s is named as encrypted, but there is no --encrypt-to RECIPIENT", t.name)
+	}
+	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.name), ".age"))
+	if t.compress == "" && slices.Contains(unwritable, ending) {
+		advice := "name it .gz or .zst"
+		if t.role == roleMain {
+			advice += ", or say what is meant with --compress gzip, zstd or none"
+		}
+		return fault.Usagef("%s: weir does not write %s; %s", t.name, ending, advice)
+	}
+	if err := t.compression().Check(); err != nil {
+		return fault.Usagef("%v", err)
+	}
+	return nil
+}
+
+// newOutputs makes a sink for each target, and changes nothing yet.
+func (j *Job) newOutputs(targets []target, s Setup, held *spool.Spool) (*output.Set, error) {
+	set := &output.Set{Store: s.Store, Monitor: s.Monitor}
+	for _, t := range targets {
+		sink, err := j.newSink(t, s, held)
+		switch {
+		case err != nil:
+			return nil, err
+		case t.role == roleMain:
+			set.Main = sink
+		case t.role == roleTee:
+			set.Tees = append(set.Tees, sink)
+		default:
+			set.Rejects = sink
+		}
+	}
+	return set, nil
+}
+
+// newSink chooses the kind of an output. A new kind is registered here.
+func (j *Job) newSink(t target, s Setup, _ *spool.Spool) (output.Sink, error) {
+	d := &j.Definition
+	return output.NewFile(output.FileOptions{
+		Name: label(t.name), Writer: s.Writers[t.name],
+		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
+		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume,
+		Store: s.Store, Create: s.Create, Monitor: s.Monitor,
+	})
+}

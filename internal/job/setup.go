@@ -1,0 +1,72 @@
+package job
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// Stdout is the label of standard output in errors and results.
+const Stdout = "<stdout>"
+
+// A Setup is what surrounds one run and cannot be written down: streams, secrets, and what it shares
+// with other runs. The zero Setup serves a job whose inputs and outputs are all named.
+type Setup struct {
+	Stdin io.Reader // what the input Standard reads; nil is the process's
+	// Inputs, if not nil, are read in place of the Definition's.
+	Inputs []input.Request
+	// Writers take the outputs that have their names, such as Standard, and are not closed. The run
+	// waits for a Write in progress.
+	Writers map[string]io.Writer
+	// Stderr receives what debug, stderr and halt_error print, in input order, from one goroutine at a time.
+	Stderr io.Writer
+	// Warn is told what a user must not miss, and Notify what --quiet may hide: one line for each
+	// call, from any goroutine.
+	Warn, Notify func(text string)
+
+	Store      *store.Store
+	Identities codec.Identities // open encrypted inputs
+	// Create, if set, starts each named output in place of Store.Create.
+	Create func(ctx context.Context, name string) (store.Output, error)
+	// Hash asks for the SHA-256 of every output, as stored, in the Result.
+	Hash bool
+	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being published.
+	BeforeCommit func(Result) error
+
+	Monitor *progress.Monitor  // lets another goroutine follow the run
+	Memory  *spool.Budget      // shared with other runs, in place of Definition.Memory
+	Tapes   *format.TapeBudget // shared with other runs
+
+	BlockSize       int           // input bytes handed to a worker at a time; 0 chooses. Results do not depend on it.
+	CheckpointEvery time.Duration // 0: a second
+}
+
+// withDefaults returns s with nothing left nil that a stage would use. The caller closes a Store that it did not give.
+func (s Setup) withDefaults() Setup {
+	if s.Stderr == nil {
+		s.Stderr = io.Discard
+	}
+	if s.Warn == nil {
+		s.Warn = func(string) {}
+	}
+	if s.Notify == nil {
+		s.Notify = func(string) {}
+	}
+	if s.Store == nil {
+		s.Store = &store.Store{}
+	}
+	if s.Monitor == nil {
+		s.Monitor = &progress.Monitor{}
+	}
+	if s.CheckpointEvery == 0 {
+		s.CheckpointEvery = time.Second
+	}
+	return s
+}

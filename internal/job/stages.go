@@ -1,0 +1,37 @@
+package job
+
+import (
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/spool"
+)
+
+// newEvaluation returns the stage that runs the programs and prints for the outputs.
+func (j *Job) newEvaluation(outputs *output.Set, s sizes) *eval.Stage {
+	d := &j.Definition
+	o := eval.Options{
+		Main: eval.Branch{Program: j.main, Encoding: outputs.Main},
+		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput,
+		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
+	}
+	for i, tee := range d.Tees {
+		o.Tees = append(o.Tees, eval.Branch{Program: j.tees[i], Encoding: outputs.Tees[i], Name: label(tee.Output)})
+	}
+	if outputs.Rejects != nil {
+		o.Rejects = &eval.Rejects{Encoding: outputs.Rejects, Max: -1}
+		if d.MaxRejects != nil {
+			o.Rejects.Max = *d.MaxRejects
+		}
+	}
+	return eval.New(o)
+}
+
+// newSpool returns where a run keeps what it holds across records. It costs nothing until it is used.
+func (j *Job) newSpool(s Setup) *spool.Spool {
+	d := &j.Definition
+	budget := s.Memory
+	if budget == nil && d.Memory != 0 {
+		budget = spool.NewBudget(d.Memory)
+	}
+	return spool.New(spool.Options{Dir: d.SpoolDir, Budget: budget, Encrypt: len(d.Recipients) > 0 || len(s.Identities) > 0})
+}

@@ -1,0 +1,128 @@
+package output
+
+import (
+	"encoding"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/weir-streams/weir/internal/codec"
+)
+
+const journalEnding = ".journal"
+
+// JournalName implements Resumable. It is "" for an output that cannot have a journal.
+func (f *File) JournalName() string {
+	if f.target.Path == "" || f.target.InPlace {
+		return ""
+	}
+	return f.target.Path + journalEnding
+}
+
+// Checkpoint implements Resumable.
+func (f *File) Checkpoint(prepared bool) (saved State, err error) {
+	if !prepared {
+		saved.Codec, err = f.text.Checkpoint()
+		if err == nil {
+			err = f.part.Sync()
+		}
+	}
+	if err == nil && !f.anchored {
+		err = f.part.SyncDir()
+	}
+	if err != nil {
+		return saved, err
+	}
+	f.anchored = true
+	saved.Name, saved.Size, saved.Records = f.result.Name, f.result.Size, f.result.Records
+	if f.published {
+		saved.Tail, err = tailOfFile(f.target.Path, saved.Size)
+	} else {
+		saved.Tail, err = tailSum(f.part, saved.Size)
+	}
+	if err == nil && f.hash != nil {
+		saved.SHA256, err = f.hash.(encoding.BinaryMarshaler).MarshalBinary()
+	}
+	return saved, err
+}
+
+// Verify implements Resumable.
+func (f *File) Verify(saved State, prepared bool) error {
+	f.whole = prepared
+	if !f.partIs(saved, prepared) {
+		f.published = prepared && f.targetIs(saved)
+		if !f.published {
+			return errors.New(f.target.PartPath() + " is not as the interrupted run left it")
+		}
+	}
+	if f.hash != nil && f.hash.(encoding.BinaryUnmarshaler).UnmarshalBinary(saved.SHA256) != nil {
+		return errors.New("the journal's hash of " + f.result.Name + " is damaged")
+	}
+	return nil
+}
+
+// partIs reports whether the part starts with the bytes that were saved, or if whole, is them.
+func (f *File) partIs(saved State, whole bool) bool {
+	if f.part.Size() < saved.Size || whole && f.part.Size() > saved.Size {
+		return false
+	}
+	tail, err := tailSum(f.part, saved.Size)
+	return err == nil && tail == saved.Tail
+}
+
+// targetIs reports whether the published file is the one that was saved.
+func (f *File) targetIs(saved State) bool {
+	info, err := os.Stat(f.target.Path)
+	if err != nil || info.Size() != saved.Size {
+		return false
+	}
+	tail, err := tailOfFile(f.target.Path, saved.Size)
+	return err == nil && tail == saved.Tail
+}
+
+// Restore implements Resumable.
+func (f *File) Restore(saved *State) (err error) {
+	if saved == nil {
+		if f.part.Size() > 0 {
+			err = f.part.Truncate(0)
+		}
+		return errors.Join(err, f.startText(codec.State{}))
+	}
+	f.result.Size, f.result.Records = saved.Size, saved.Records
+	f.options.Monitor.Written.Add(saved.Size)
+	if f.published {
+		err = f.options.Store.Disk().SyncDir(filepath.Dir(f.target.Path))
+	} else {
+		err = f.part.Truncate(saved.Size)
+	}
+	return errors.Join(err, f.startText(saved.Codec))
+}
+
+// Suspend implements Resumable.
+func (f *File) Suspend(own bool) {
+	if f.part != nil && !f.published && (own || f.part.Existed()) {
+		_ = f.part.Close() // what the journal counts on has been synced
+	}
+	_ = f.Abort() // the next run takes over a part that is left
+}
+
+// tailSum is the CRC-32 of the last 4 KiB of the first size bytes of a file. It tells a part from
+// one that another command has written since, without reading terabytes.
+func tailSum(file io.ReaderAt, size int64) (uint32, error) {
+	tail := make([]byte, min(max(size, 0), 4<<10))
+	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return 0, err
+	}
+	return crc32.ChecksumIEEE(tail), nil
+}
+
+func tailOfFile(name string, size int64) (uint32, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return tailSum(file, size)
+}

@@ -1,0 +1,64 @@
+// Package progress lets one goroutine watch a run that others do.
+package progress
+
+import "sync/atomic"
+
+// Wait is what holds a run back.
+type Wait uint8
+
+// What a run can wait for.
+const (
+	WaitInput Wait = iota
+	WaitCPU
+	WaitOutput
+	WaitRate
+)
+
+func (w Wait) String() string { return [...]string{"input", "CPU", "output", "rate limit"}[w] }
+
+// A Snapshot is the state of a run at one instant. The cluster's heartbeats carry it as JSON.
+type Snapshot struct {
+	Bytes     int64 // of input done, as stored, ResumedAt included
+	Total     int64 // of input in all, as stored; 0 while unknown
+	ResumedAt int64 // Bytes when this run began
+	Records   int64
+	Rejects   int64
+	Written   int64 // bytes stored, over all outputs
+	Waiting   Wait  // sample it to smooth it
+}
+
+// A Monitor follows one run, whose stages set its fields. The zero value is ready.
+type Monitor struct {
+	Bytes, Total, ResumedAt, Records, Rejects, Written atomic.Int64 // as in a Snapshot
+
+	Reading, Writing, Pacing Gauge
+}
+
+// Snapshot does not block, and any goroutine may call it at any time.
+func (m *Monitor) Snapshot() Snapshot {
+	s := Snapshot{
+		Bytes: m.Bytes.Load(), Total: m.Total.Load(), ResumedAt: m.ResumedAt.Load(),
+		Records: m.Records.Load(), Rejects: m.Rejects.Load(), Written: m.Written.Load(),
+		Waiting: WaitCPU,
+	}
+	switch {
+	case m.Writing.busy():
+		s.Waiting = WaitOutput
+	case m.Pacing.busy():
+		s.Waiting = WaitRate
+	case m.Reading.busy():
+		s.Waiting = WaitInput
+	}
+	return s
+}
+
+// A Gauge counts the goroutines that are waiting for one kind of thing.
+type Gauge struct{ waiting atomic.Int32 }
+
+// Enter counts a goroutine in, until it calls Leave.
+func (g *Gauge) Enter() { g.waiting.Add(1) }
+
+// Leave undoes Enter.
+func (g *Gauge) Leave() { g.waiting.Add(-1) }
+
+func (g *Gauge) busy() bool { return g.waiting.Load() > 0 }

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/progress"
 )
 
@@ -45,19 +46,20 @@ func TestDisplayOffATerminal(t *testing.T) {
 	)
 	for _, c := range []struct {
 		name    string
-		options Options
+		options flags.Options
 		debug   string
 		want    string
 	}{
 		{name: "by default"},
-		{name: "forced", options: Options{Progress: true}, want: first + second + totals},
-		{name: "silenced", options: Options{Progress: true, Quiet: true}},
-		{name: "after half a line", options: Options{Progress: true}, debug: "half", want: "half\n" + totals},
+		{name: "forced", options: flags.Options{Progress: true}, want: first + second + totals},
+		{name: "silenced", options: flags.Options{Progress: true, Quiet: true}},
+		{name: "after half a line", options: flags.Options{Progress: true}, debug: "half", want: "half\n" + totals},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var stderr bytes.Buffer
 			start := time.Now()
-			d := c.options.StartDisplay(&Env{Stderr: &stderr, name: "weir"}, func() progress.Snapshot { return steady(time.Since(start)) })
+			d := NewDisplay(&Env{Stderr: &stderr, name: "weir"}, &c.options, false)
+			d.Start(func() progress.Snapshot { return steady(time.Since(start)) })
 			fmt.Fprint(d.Share(&stderr), c.debug)
 			time.Sleep(7 * time.Second)
 			d.Stop(true)

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,7 +20,6 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
@@ -44,7 +44,7 @@ func wantError(t *testing.T, err error, want string) {
 func idle(string) (bool, error) { return false, nil }
 
 // planned writes the inputs to a new folder and plans a job on them.
-func planned(t *testing.T, task Task, partSize int64, inputs ...string) folder {
+func planned(t *testing.T, task job.Definition, partSize int64, inputs ...string) folder {
 	t.Helper()
 	root := t.TempDir()
 	var names []string
@@ -58,7 +58,7 @@ func planned(t *testing.T, task Task, partSize int64, inputs ...string) folder {
 	return folder{p, s}
 }
 
-func claimed(t *testing.T, task Task, partSize int64, inputs ...string) folder {
+func claimed(t *testing.T, task job.Definition, partSize int64, inputs ...string) folder {
 	t.Helper()
 	f := planned(t, task, partSize, inputs...)
 	_, err := f.claim(t.Context(), idle)
@@ -67,9 +67,9 @@ func claimed(t *testing.T, task Task, partSize int64, inputs ...string) folder {
 }
 
 func (f folder) try(t *testing.T, piece int) error {
-	spec, err := f.Task.spec()
+	compiled, err := compile(f.Task)
 	must(t, err)
-	_, err = f.runPiece(t.Context(), piece, spec)
+	_, err = f.runPiece(t.Context(), piece, compiled, job.Setup{})
 	return err
 }
 
@@ -117,17 +117,15 @@ func TestEachRecordIsInExactlyOnePiece(t *testing.T) {
 			inputs = append(inputs, text)
 		}
 		partSize := rapid.Int64Range(8, 300).Draw(r, "part size")
-		f := planned(t, Task{Program: "."}, partSize, inputs...)
+		f := planned(t, job.Definition{Program: "."}, partSize, inputs...)
 		for piece, spans := range f.Pieces {
-			spec, err := f.Task.spec()
+			compiled, err := compile(f.Task)
 			must(r, err)
-			var size int64
-			spec.Inputs, size = f.inputs(piece)
+			inputs, size := f.inputs(piece)
 			if size > partSize && (len(spans) > 1 || !f.Inputs[spans[0].Input].whole) {
 				r.Fatalf("piece %d has %d bytes", piece, size)
 			}
-			spec.Output.Writer, spec.BlockSize = &got, 4<<10
-			_, err = job.Run(t.Context(), spec)
+			_, err = compiled.Run(t.Context(), job.Setup{Inputs: inputs, Writers: map[string]io.Writer{job.Standard: &got}, BlockSize: 4 << 10})
 			must(r, err)
 		}
 		if got.String() != want.String() {
@@ -137,16 +135,16 @@ func TestEachRecordIsInExactlyOnePiece(t *testing.T) {
 }
 
 func TestCutting(t *testing.T) {
-	if f := planned(t, Task{Program: "."}, 8, zipped("1\n2\n3\n"), "1\n", "2\n", "1\n2\n3\n4\n5\n"); len(f.Pieces) != 4 || len(f.Pieces[1]) != 2 {
+	if f := planned(t, job.Definition{Program: "."}, 8, zipped("1\n2\n3\n"), "1\n", "2\n", "1\n2\n3\n4\n5\n"); len(f.Pieces) != 4 || len(f.Pieces[1]) != 2 {
 		t.Errorf("want the compressed input whole, the small ones together and the last in two: %v", f.Pieces)
 	}
-	if m := claimed(t, Task{Program: "."}, 8, "").finish(t); len(m.Parts) != 1 || m.Size != 0 {
+	if m := claimed(t, job.Definition{Program: "."}, 8, "").finish(t); len(m.Parts) != 1 || m.Size != 0 {
 		t.Errorf("an empty input gave %+v", m)
 	}
-	if pieces, err := cut([]input{{Size: 100e12}}, 1e9); err != nil || len(pieces) != 100_000 {
+	if pieces, err := cut([]pinnedInput{{Size: 100e12}}, 1e9); err != nil || len(pieces) != 100_000 {
 		t.Errorf("100 TB gave %d pieces, %v", len(pieces), err)
 	}
-	_, err := cut([]input{{Size: 100e12}}, 1)
+	_, err := cut([]pinnedInput{{Size: 100e12}}, 1)
 	wantError(t, err, "raise --part-size")
 }
 
@@ -159,7 +157,7 @@ func TestURLInputs(t *testing.T) {
 	s := new(store.Store)
 	defer s.Close()
 	plan := func(names ...string) (*Plan, error) {
-		return NewPlan(t.Context(), s, Task{Program: "."}, names, t.TempDir(), 3)
+		return NewPlan(t.Context(), s, job.Definition{Program: "."}, names, t.TempDir(), 3)
 	}
 	p, err := plan(server.URL+"/data@2", server.URL+"/empty")
 	must(t, err)
@@ -196,11 +194,20 @@ func TestVersion1PlanIsContinued(t *testing.T) {
 	wantError(t, err, "needs a later release")
 }
 
+// A field from a later release may change what the parts hold, so a worker must not pass over it.
+func TestUnknownFieldIsRefused(t *testing.T) {
+	plan := planned(t, job.Definition{Program: "."}, 100, "1\n").encode()
+	_, err := decodePlan(plan)
+	must(t, err)
+	_, err = decodePlan(bytes.Replace(plan, []byte(`"program"`), []byte(`"redact":true,"program"`), 1))
+	wantError(t, err, `needs a later release of weir-cluster: unknown field "redact"`)
+}
+
 // Encrypted bytes differ at every attempt, so only the right receipt verifies.
 func TestTheAttemptThatPublishedIsInTheManifest(t *testing.T) {
 	key, err := age.GenerateX25519Identity()
 	must(t, err)
-	task := Task{Program: ".", Compress: codec.Zstd, Rejects: "bad.ndjson", Recipients: []string{key.Recipient().String()}}
+	task := job.Definition{Program: ".", Compress: "zstd", Rejects: "bad.ndjson", Recipients: []string{key.Recipient().String()}}
 	for _, winner := range []string{"earlier", "later"} {
 		f := claimed(t, task, 100, "1\nbad\n2\n")
 		part := f.path("part-000000.ndjson.zst.age")
@@ -221,8 +228,8 @@ func TestTheAttemptThatPublishedIsInTheManifest(t *testing.T) {
 }
 
 func TestAFolderHoldsOneJob(t *testing.T) {
-	first := claimed(t, Task{Program: "."}, 2, "1\n2\n")
-	plan, err := NewPlan(t.Context(), first.store, Task{Program: ". + 1"}, []string{first.Inputs[0].Name}, first.Dir, 2)
+	first := claimed(t, job.Definition{Program: "."}, 2, "1\n2\n")
+	plan, err := NewPlan(t.Context(), first.store, job.Definition{Program: ". + 1"}, []string{first.Inputs[0].Name}, first.Dir, 2)
 	must(t, err)
 	second := folder{plan, first.store}
 
@@ -265,13 +272,13 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
-	f := claimed(t, Task{Program: "debug"}, 100, "1\n2\n")
-	spec, err := f.Task.spec()
+	f := claimed(t, job.Definition{Program: "debug"}, 100, "1\n2\n")
+	compiled, err := compile(f.Task)
 	must(t, err)
-	spec.Stderr = writerFunc(func(p []byte) (int, error) {
+	overwrite := writerFunc(func(p []byte) (int, error) {
 		return len(p), os.WriteFile(f.Inputs[0].Name, []byte("3\n4\n5\n"), 0o666)
 	})
-	_, err = f.runPiece(t.Context(), 0, spec)
+	_, err = f.runPiece(t.Context(), 0, compiled, job.Setup{Stderr: overwrite})
 	wantError(t, err, "in0: it has changed")
 	if left, err := manifest.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)
@@ -282,10 +289,10 @@ func TestFailures(t *testing.T) {
 	key, err := age.GenerateX25519Identity()
 	must(t, err)
 	const secret = "s3cret"
-	raise := Task{Program: "error"}
-	sealed := Task{Program: "error", Recipients: []string{key.Recipient().String()}}
+	raise := job.Definition{Program: "error"}
+	sealed := job.Definition{Program: "error", Recipients: []string{key.Recipient().String()}}
 	for _, c := range []struct {
-		task              Task
+		task              job.Definition
 		input, kind, want string
 		spoil             func(name string) error
 	}{

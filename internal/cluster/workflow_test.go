@@ -16,8 +16,10 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -68,7 +70,7 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	const maxEvents, maxBytes, maxPending = 51_200, 50 << 20, 2000 // Temporal's defaults
 	const perRun, secret = 15, "s3cret"
 	testenv.Temporal(t)
-	c, err := Dial(t.Context(), DefaultQueue, func(string, ...any) {})
+	c, err := Dial(t.Context(), Config{Queue: DefaultQueue, Heartbeat: DefaultHeartbeat, Store: new(store.Store), Note: func(string) {}})
 	must(t, err)
 	defer c.Close()
 	ctx, stop := context.WithCancel(t.Context())
@@ -83,7 +85,7 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	})
 
 	record := `"` + secret + `"` + "\n"
-	f := planned(t, Task{Program: `. + "` + secret + `"`}, int64(len(record)), strings.Repeat(record, 2*perRun))
+	f := planned(t, job.Definition{Program: `. + "` + secret + `"`}, int64(len(record)), strings.Repeat(record, 2*perRun))
 	_, err = c.start(ctx, f.Plan, Limits{Parallel: 1, MaxRejects: -1}, perRun)
 	must(t, err)
 	s, err := c.Follow(ctx, f.id, func(progress.Snapshot) {})

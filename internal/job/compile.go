@@ -46,25 +46,8 @@ func Compile(d Definition, access Access) (j Job, err error) {
 	if err := j.parseArguments(); err != nil {
 		return j, err
 	}
-	options := j.options
-	if d.ProgramFile != "" {
-		options.Dir = filepath.Dir(d.ProgramFile)
-	}
-	j.main, err = jq.Compile(d.Program, options)
-	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
-		bad.File = cmp.Or(bad.File, d.ProgramFile)
-	}
-	if err != nil {
+	if err := j.compilePrograms(); err != nil {
 		return j, err
-	}
-	for _, tee := range d.Tees {
-		program, err := jq.Compile(tee.Program, j.options)
-		if bad, ok := errors.AsType[*jq.CompileError](err); ok {
-			return j, &TeeError{Output: tee.Output, Err: bad}
-		} else if err != nil {
-			return j, err
-		}
-		j.tees = append(j.tees, program)
 	}
 	if err := j.check(); err != nil {
 		return j, err
@@ -73,6 +56,30 @@ func Compile(d Definition, access Access) (j Job, err error) {
 		j.each, err = format.ParsePath(d.Each)
 	}
 	return j, err
+}
+
+func (j *Job) compilePrograms() (err error) {
+	d, options := &j.Definition, j.options
+	if d.ProgramFile != "" {
+		options.Dir = filepath.Dir(d.ProgramFile)
+	}
+	j.main, err = jq.Compile(d.Program, options)
+	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+		bad.File = cmp.Or(bad.File, d.ProgramFile)
+	}
+	if err != nil {
+		return err
+	}
+	for _, tee := range d.Tees {
+		program, err := jq.Compile(tee.Program, j.options)
+		if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+			return &TeeError{Output: tee.Output, Err: bad}
+		} else if err != nil {
+			return err
+		}
+		j.tees = append(j.tees, program)
+	}
+	return nil
 }
 
 func (j *Job) parseArguments() error {

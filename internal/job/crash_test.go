@@ -1,22 +1,17 @@
 package job_test
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/job"
 )
@@ -25,13 +20,11 @@ import (
 var published = []string{"out.gz", "audit.zst", "side/rejects"}
 
 // everything is a job with every kind of output, on the files a and b of the current folder.
-func everything() job.Spec {
-	return job.Spec{
-		Inputs:  []job.Input{{Name: "a"}, {Name: "b"}},
-		Program: compile(convert), Output: job.Output{Name: published[0]},
-		Tees:        []job.Tee{{Program: compile("select(.id % 3 == 0)"), Output: job.Output{Name: published[1]}}},
-		Rejects:     &job.Rejects{Output: job.Output{Name: published[2]}, Max: -1},
-		DigestFiles: true, Resume: true, Fingerprint: "everything",
+func everything() job.Definition {
+	return job.Definition{
+		Inputs: []string{"a", "b"}, Program: convert, Output: published[0],
+		Tees:    []job.Tee{{Program: "select(.id % 3 == 0)", Output: published[1]}},
+		Rejects: published[2], SHA256: true, Resume: true,
 	}
 }
 
@@ -51,11 +44,11 @@ func newScene(t *testing.T, lines int) *scene {
 	s := &scene{t: t, old: map[string][]byte{}, want: map[string]string{}}
 	earlier := everything()
 	earlier.Inputs = earlier.Inputs[:1]
-	must(job.Run(t.Context(), earlier))
+	must(run(t.Context(), earlier, job.Setup{}))
 	for _, name := range published {
 		s.old[name], s.old[name+".sha256"] = must(os.ReadFile(name)), must(os.ReadFile(name+".sha256"))
 	}
-	s.result = must(job.Run(t.Context(), everything()))
+	s.result = must(run(t.Context(), everything(), job.Setup{}))
 	for _, name := range published {
 		s.want[name] = must(decoded(name, must(os.ReadFile(name))))
 	}
@@ -101,10 +94,10 @@ func (s *scene) checkDone(when string) {
 	}
 }
 
-// finish runs spec to its end and checks that it ends as an unbroken run does.
-func (s *scene) finish(when string, spec job.Spec) job.Result {
+// finish runs d to its end and checks that it ends as an unbroken run does.
+func (s *scene) finish(when string, d job.Definition) job.Result {
 	s.t.Helper()
-	got, err := job.RunOn(s.t.Context(), spec, &disktest.FS{}, time.Hour)
+	got, err := run(s.t.Context(), d, on(job.Setup{}, &disktest.FS{}, time.Hour))
 	if want := s.result; err != nil || got.Records != want.Records || got.Rejects != want.Rejects || got.Bytes != want.Bytes ||
 		got.Output.Records != want.Output.Records || got.Last != want.Last {
 		s.t.Fatalf("%s: got %+v, %v; want %+v", when, got, err, want)
@@ -129,8 +122,9 @@ func TestEveryStepMayFail(t *testing.T) {
 		{"without checkpoints", false, true, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s, spec, resumed := newScene(t, 60), everything(), 0
-			spec.Resume, spec.BlockSize = c.resume, 900
+			s, d, resumed := newScene(t, 60), everything(), 0
+			d.Resume = c.resume
+			small := job.Setup{BlockSize: 900}
 			for step := 1; ; step++ {
 				s.reset()
 				var chance *rand.Rand
@@ -138,7 +132,7 @@ func TestEveryStepMayFail(t *testing.T) {
 					chance = rand.New(rand.NewPCG(uint64(step), 3))
 				}
 				fsys := &disktest.FS{FailAt: step, Dead: c.dead}
-				_, err := job.RunOn(t.Context(), spec, fsys, 0)
+				_, err := run(t.Context(), d, on(small, fsys, everyBlock))
 				if c.dead {
 					must(0, fsys.PowerCut(chance))
 				}
@@ -155,11 +149,11 @@ func TestEveryStepMayFail(t *testing.T) {
 				if c.chance {
 					// The run that resumes loses its power too.
 					again := &disktest.FS{FailAt: 1 + chance.IntN(50), Dead: true}
-					_, _ = job.RunOn(t.Context(), spec, again, 0)
+					_, _ = run(t.Context(), d, on(small, again, everyBlock))
 					must(0, again.PowerCut(chance))
 					s.check(when + ", and a second failure")
 				}
-				if s.finish(when, spec).ResumedAt > 0 {
+				if s.finish(when, d).ResumedAt > 0 {
 					resumed++
 				}
 			}
@@ -173,74 +167,17 @@ func TestEveryStepMayFail(t *testing.T) {
 // An input that is replaced by its output must not be put through the program twice.
 func TestCommitOverTheInputRollsForward(t *testing.T) {
 	t.Chdir(t.TempDir())
-	spec := job.Spec{Inputs: []job.Input{{Name: "data"}}, Program: compile(". + 1"), Output: job.Output{Name: "data"}, Resume: true, DigestFiles: true}
+	d := job.Definition{Inputs: []string{"data"}, Program: ". + 1", Output: "data", Resume: true, SHA256: true}
 	for step := 1; ; step++ {
 		writeFile(t, "data", "9\n")
 		fsys := &disktest.FS{FailAt: step, Dead: true}
-		if _, err := job.RunOn(t.Context(), spec, fsys, time.Hour); err == nil {
+		if _, err := run(t.Context(), d, on(job.Setup{}, fsys, time.Hour)); err == nil {
 			break
 		}
 		must(0, fsys.PowerCut(nil))
-		must(job.Run(t.Context(), spec))
+		must(run(t.Context(), d, job.Setup{}))
 		if got := string(must(os.ReadFile("data"))); got != "10\n" || listing(".") != "data data.sha256" {
 			t.Fatalf("step %d: got %q among %s", step, got, listing("."))
 		}
 	}
-}
-
-// victimVariable names the folder in which the test binary runs everything, in place of the tests.
-const victimVariable = "WEIR_TEST_VICTIM"
-
-func runVictim(dir string) int {
-	must(0, os.Chdir(dir))
-	spec := everything()
-	spec.BlockSize = 128 << 10 // large enough for the workers to compress
-	fmt.Println("starting")
-	if _, err := job.RunOn(context.Background(), spec, disk.OS{}, 2*time.Millisecond); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	return 0
-}
-
-// TestKilledAtRandom kills a real process WEIR_KILLS times, 12 by default.
-func TestKilledAtRandom(t *testing.T) {
-	wanted := must(strconv.Atoi(cmp.Or(os.Getenv("WEIR_KILLS"), "12")))
-	self, s := must(os.Executable()), newScene(t, 25_000)
-	// attempt runs the job for at most the given time, and reports how long it ran.
-	attempt := func(life time.Duration) (ran time.Duration, killed bool) {
-		var stderr strings.Builder
-		cmd := exec.CommandContext(t.Context(), self)
-		cmd.Env = append(os.Environ(), victimVariable+"="+must(os.Getwd()), "GORACE=atexit_sleep_ms=0")
-		cmd.Stderr = &stderr
-		stdout := must(cmd.StdoutPipe())
-		must(0, cmd.Start())
-		must(stdout.Read(make([]byte, 64)))
-		began := time.Now()
-		defer time.AfterFunc(life, func() { _ = cmd.Process.Kill() }).Stop()
-		err := cmd.Wait()
-		if stderr.Len() > 0 {
-			t.Fatalf("%v: %s", err, stderr.String())
-		}
-		return time.Since(began), err != nil
-	}
-	whole, _ := attempt(time.Hour)
-	r := rand.New(rand.NewPCG(6, 6))
-	kills, journals, jobs := 0, 0, 0
-	for kills < wanted {
-		s.reset()
-		for life := whole / 2; ; life += whole / 20 {
-			if _, killed := attempt(time.Duration(r.Int64N(int64(life)))); !killed {
-				break
-			}
-			kills++
-			s.check(fmt.Sprint("after kill ", kills))
-			if _, err := os.Stat("out.gz.journal"); err == nil {
-				journals++
-			}
-		}
-		jobs++
-		s.checkDone(fmt.Sprint("after kill ", kills))
-	}
-	t.Logf("%d kills, %d of which left a checkpoint; %d jobs ended right", kills, journals, jobs)
 }

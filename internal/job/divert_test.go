@@ -6,21 +6,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 )
 
 func TestRejectsReachNoOtherOutput(t *testing.T) {
-	input := strings.Join([]string{
+	lines := strings.Join([]string{
 		`{"n":1}`, `{"n":`, `{"n":2}`, `{"n":"main"}`, `{"n":3}{"n":4} x`, "\"\xff\"", ``, `{"n":13}`,
 		`"` + strings.Repeat("é", 40) + `"`, `{"n":50}`, `{"n":5}`,
 	}, "\r\n")
 	var rejects, audit strings.Builder
-	got, result, err := capture(t, job.Spec{
-		Inputs: []job.Input{text("in", input)}, Read: job.ReadOptions{MaxRecord: 40},
-		Program: compile(`.n, (.n | if . == "main" then error("no") elif . == 50 then range(.) else empty end)`),
-		Tees:    []job.Tee{{Program: compile(`., if .n == 13 then error("unlucky") else empty end`), Output: job.Output{Name: "audit", Writer: &audit}}},
-		Rejects: rejectsTo(&rejects),
-	})
+	got, result, err := capture(t, job.Definition{
+		Program: `.n, (.n | if . == "main" then error("no") elif . == 50 then range(.) else empty end)`,
+		Tees:    []job.Tee{{Program: `., if .n == 13 then error("unlucky") else empty end`, Output: "audit"}},
+		Rejects: "bad", MaxRecord: 40,
+	}, job.Setup{Inputs: []input.Request{text("in", lines)}, Writers: map[string]io.Writer{"audit": &audit, "bad": &rejects}})
 	if got != "1\n2\n5\n" || audit.String() != "{\"n\":1}\n{\"n\":2}\n{\"n\":5}\n" || err != nil {
 		t.Fatalf("got %q and %q, %v", got, audit.String(), err)
 	}
@@ -48,21 +49,17 @@ func TestRejectsReachNoOtherOutput(t *testing.T) {
 }
 
 func TestTooManyRejects(t *testing.T) {
-	got, result, err := capture(t, job.Spec{
-		Inputs: []job.Input{text("in", "1\nx\n2\ny\n3\n")}, Program: compile("."),
-		Rejects: &job.Rejects{Output: job.Output{Writer: io.Discard}, Max: 1},
-	})
-	if bad := wantError[*job.RecordError](t, err, "in:4: "); !bad.OverLimit || got != "1\n2\n" || result.Rejects != 1 {
+	d := job.Definition{Program: ".", Rejects: "bad", MaxRejects: new(int64(1))}
+	got, result, err := capture(t, d, writing(from(text("in", "1\nx\n2\ny\n3\n")), "bad", io.Discard))
+	if bad := wantError[*fault.RecordError](t, err, "in:4: "); !bad.OverLimit || got != "1\n2\n" || result.Rejects != 1 {
 		t.Errorf("got %q, %+v, %+v", got, bad, result)
 	}
 }
 
 func TestRejectsOfEach(t *testing.T) {
 	var rejects strings.Builder
-	got, _, err := capture(t, job.Spec{
-		Inputs:  []job.Input{text("in", "[1,{\n\"a\":x\n},2,oops,\n\"s\",[\n"+strings.Repeat("0,", 40)+"0],3]")},
-		Program: compile(". + 1"), Read: job.ReadOptions{Each: ".", MaxRecord: 20}, Rejects: rejectsTo(&rejects),
-	})
+	s := from(text("in", "[1,{\n\"a\":x\n},2,oops,\n\"s\",[\n"+strings.Repeat("0,", 40)+"0],3]"))
+	got, _, err := capture(t, job.Definition{Program: ". + 1", Each: ".", MaxRecord: 20, Rejects: "bad"}, writing(s, "bad", &rejects))
 	bad := parseRejects(rejects.String())
 	if got != "2\n3\n4\n" || err != nil || len(bad) != 4 || bad[0].Record != "{\n\"a\":x\n}" || bad[2].Line != 4 || !bad[3].Truncated {
 		t.Errorf("got %q, %v, %+v", got, err, bad)
@@ -72,21 +69,19 @@ func TestRejectsOfEach(t *testing.T) {
 func TestSequentialProgramWithTeeAndRejects(t *testing.T) {
 	for program, want := range map[string]string{"[inputs]": "[1,3]\n", "input": "1\n"} {
 		var rejects, audit strings.Builder
-		spec := withFlags("-n", program)
-		spec.Inputs, spec.Rejects = []job.Input{text("in", "1\nx\n\"two\"\n3\n")}, rejectsTo(&rejects)
-		spec.Tees = []job.Tee{{Program: compile(". + 1"), Output: job.Output{Writer: &audit}}}
-		if got, result, err := capture(t, spec); got != want || audit.String() != "2\n4\n" || result.Rejects != 2 || err != nil {
+		d := job.Definition{Program: program, NullInput: true, Rejects: "bad", Tees: []job.Tee{{Program: ". + 1", Output: "audit"}}}
+		s := from(text("in", "1\nx\n\"two\"\n3\n"))
+		s.Writers = map[string]io.Writer{"audit": &audit, "bad": &rejects}
+		if got, result, err := capture(t, d, s); got != want || audit.String() != "2\n4\n" || result.Rejects != 2 || err != nil {
 			t.Errorf("%s: got %q and %q, %v", program, got, audit.String(), err)
 		}
 	}
 }
 
 func TestFailureAfterInputIsNotDiverted(t *testing.T) {
-	got, result, err := capture(t, job.Spec{
-		Inputs:  []job.Input{text("in", "\"a\"\n1\n2\n3\n\"b\"\n")},
-		Program: compile(". + 0 | . + input"), Rejects: rejectsTo(io.Discard),
-	})
-	_ = wantError[*job.RecordError](t, err, "in:5: ")
+	s := writing(from(text("in", "\"a\"\n1\n2\n3\n\"b\"\n")), "bad", io.Discard)
+	got, result, err := capture(t, job.Definition{Program: ". + 0 | . + input", Rejects: "bad"}, s)
+	_ = wantError[*fault.RecordError](t, err, "in:5: ")
 	if got != "3\n" || result.Rejects != 1 {
 		t.Errorf("got %q and %d rejects", got, result.Rejects)
 	}
@@ -99,11 +94,9 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 func TestFailingTeeFailsTheRun(t *testing.T) {
 	t.Chdir(t.TempDir())
 	broken := writerFunc(func([]byte) (int, error) { return 0, io.ErrClosedPipe })
-	_, err := job.Run(t.Context(), job.Spec{
-		Inputs: []job.Input{text("in", "1\n")}, Program: compile("."), Output: job.Output{Name: "out"},
-		Tees: []job.Tee{{Program: compile("."), Output: job.Output{Name: "audit", Writer: broken}}},
-	})
-	_ = wantError[*job.OutputError](t, err, "audit: ")
+	d := job.Definition{Program: ".", Output: "out", Tees: []job.Tee{{Program: ".", Output: "audit"}}}
+	_, err := run(t.Context(), d, writing(from(text("in", "1\n")), "audit", broken))
+	_ = wantError[*fault.OutputError](t, err, "audit: ")
 	if !errors.Is(err, io.ErrClosedPipe) || listing(".") != "" {
 		t.Errorf("got %v, and the folder holds %q", err, listing("."))
 	}

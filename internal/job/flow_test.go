@@ -12,32 +12,39 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weir-streams/weir/internal/disk/disktest"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
-// start runs spec in the background.
-func start(ctx context.Context, spec job.Spec) <-chan error {
+// start runs a job in the background.
+func start(ctx context.Context, d job.Definition, s job.Setup) <-chan error {
 	done := make(chan error, 1)
 	go func() {
-		_, err := job.Run(ctx, spec)
+		_, err := run(ctx, d, s)
 		done <- err
 	}()
 	return done
 }
 
-func piped() (job.Input, *io.PipeWriter) {
+// piped returns an input that waits for what is written to it. A run abandons a Read that is blocked,
+// so the pipe is closed when the test ends.
+func piped(t *testing.T) (job.Setup, *io.PipeWriter) {
 	r, w := io.Pipe()
-	return job.Input{Name: "pipe", Reader: r, Interrupt: func() { _ = r.Close() }}, w
+	t.Cleanup(func() { must(0, r.Close()) })
+	return from(input.Request{Name: "pipe", Reader: r}), w
 }
 
 // endless returns an input that never ends, and counts the bytes taken from it.
-func endless(line string, taken *atomic.Int64) job.Input {
+func endless(line string, taken *atomic.Int64) job.Setup {
 	lines := strings.Repeat(line, 1+1<<16/len(line))
-	return job.Input{Name: "endless", Interrupt: func() {}, Reader: readerFunc(func(p []byte) (int, error) {
+	return from(input.Request{Name: "endless", Reader: readerFunc(func(p []byte) (int, error) {
 		n := copy(p, lines[int(taken.Load())%len(line):])
 		taken.Add(int64(n))
 		return n, nil
-	})}
+	})})
 }
 
 func TestLoneRecordComesOutAtOnce(t *testing.T) {
@@ -50,12 +57,12 @@ func TestLoneRecordComesOutAtOnce(t *testing.T) {
 	} {
 		// In a bubble, a record that is held back is a deadlock and not a hang.
 		synctest.Test(t, func(t *testing.T) {
-			input, feed := piped()
+			pipe, feed := piped(t)
 			output, w := io.Pipe()
-			spec := withFlags(c.flags, c.program)
-			spec.Inputs, spec.Output, spec.Read.Each = []job.Input{input}, job.Output{Writer: w, Compress: c.compress}, c.each
+			d := withFlags(c.flags, c.program)
+			d.Compress, d.Each = c.compress, c.each
 			ctx, cancel := context.WithCancel(t.Context())
-			done := start(ctx, spec)
+			done := start(ctx, d, writing(pipe, job.Standard, w))
 
 			must(io.WriteString(feed, c.opening+"{\"n\":\n1}"))
 			var text io.Reader = output
@@ -79,13 +86,10 @@ func TestLoneRecordComesOutAtOnce(t *testing.T) {
 func TestBadRecordEndsRunWhileInputIsIdle(t *testing.T) {
 	for _, bad := range []string{"{\"a\":1\n{", "\"" + strings.Repeat("x", 20001), strings.Repeat("[", 10001)} {
 		synctest.Test(t, func(t *testing.T) {
-			input, feed := piped()
-			done := start(t.Context(), job.Spec{
-				Inputs: []job.Input{input}, Read: job.ReadOptions{MaxRecord: 20000},
-				Program: compile("."), Output: job.Output{Writer: io.Discard},
-			})
+			pipe, feed := piped(t)
+			done := start(t.Context(), job.Definition{Program: ".", MaxRecord: 20000}, writing(pipe, job.Standard, io.Discard))
 			must(io.WriteString(feed, bad))
-			_ = wantError[*job.RecordError](t, <-done, "pipe:1: ")
+			_ = wantError[*fault.RecordError](t, <-done, "pipe:1: ")
 		})
 	}
 }
@@ -94,14 +98,13 @@ func TestStalledOutputStallsReading(t *testing.T) {
 	for _, c := range [][2]string{{"", "."}, {"-n", "inputs"}, {"", "range(1e15)"}, {"-n", "range(1e15)"}} {
 		synctest.Test(t, func(t *testing.T) {
 			var taken atomic.Int64
-			var monitor job.Monitor
+			var monitor progress.Monitor
 			stalled, w := io.Pipe()
-			spec := withFlags(c[0], c[1])
-			spec.Inputs, spec.Workers, spec.Monitor = []job.Input{endless("{\"sensor\":\"roof-7\"}\n", &taken)}, 2, &monitor
-			spec.Output.Writer = w
-			done := start(t.Context(), spec)
+			d, s := withFlags(c[0], c[1]), endless("{\"sensor\":\"roof-7\"}\n", &taken)
+			d.Workers, s.Monitor = 2, &monitor
+			done := start(t.Context(), d, writing(s, job.Standard, w))
 			synctest.Wait()
-			if waiting := monitor.Progress().Waiting; taken.Load() > 32<<20 || waiting != job.WaitOutput {
+			if waiting := monitor.Snapshot().Waiting; taken.Load() > 32<<20 || waiting != progress.WaitOutput {
 				t.Errorf("%q: read %d bytes ahead, and waits for %v", c, taken.Load(), waiting)
 			}
 			must(0, stalled.Close())
@@ -116,8 +119,8 @@ func TestLongRecordsDoNotQueueUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var taken atomic.Int64
 		stalled, w := io.Pipe()
-		input := endless("\""+strings.Repeat("x", 6<<20)+"\"\n", &taken)
-		done := start(t.Context(), job.Spec{Inputs: []job.Input{input}, Program: compile("1"), Output: job.Output{Writer: w}, Workers: 2})
+		s := endless("\""+strings.Repeat("x", 6<<20)+"\"\n", &taken)
+		done := start(t.Context(), job.Definition{Program: "1", Workers: 2}, writing(s, job.Standard, w))
 		synctest.Wait()
 		if taken.Load() > 32<<20 {
 			t.Errorf("read %d bytes ahead", taken.Load())
@@ -130,13 +133,13 @@ func TestLongRecordsDoNotQueueUp(t *testing.T) {
 
 func TestPacedRunKeepsCheckpoints(t *testing.T) {
 	t.Chdir(t.TempDir())
-	spec := job.Spec{
-		Inputs: []job.Input{file(t, strings.Repeat("{\"sensor\":\"roof-7\"}\n", 1000))}, Program: compile("."),
-		Output: job.Output{Name: "out.gz"}, Resume: true, Rate: job.Rate{Records: 100},
+	d := job.Definition{
+		Inputs: []string{file(t, strings.Repeat("{\"sensor\":\"roof-7\"}\n", 1000))}, Program: ".",
+		Output: "out.gz", Resume: true, Rate: job.Rate{Records: 100},
 	}
 	synctest.Test(t, func(t *testing.T) {
 		checkpoints := 0
-		must(job.RunOn(t.Context(), spec, &renameHook{after: func() { checkpoints++ }}, time.Second))
+		must(run(t.Context(), d, on(job.Setup{}, renameHook{new(disktest.FS), func() { checkpoints++ }}, time.Second)))
 		if checkpoints < 8 {
 			t.Errorf("%d checkpoints in ten seconds", checkpoints)
 		}
@@ -148,16 +151,16 @@ func TestRateIsEven(t *testing.T) {
 		for _, c := range [][2]string{{"", "."}, {"-n", "inputs"}} {
 			synctest.Test(t, func(t *testing.T) {
 				began, written := time.Now(), 0
-				spec := withFlags(c[0], c[1])
-				spec.Inputs, spec.Rate = []job.Input{text("in", strings.Repeat("123456789\n", 2000))}, rate
-				spec.Output.Writer = writerFunc(func(p []byte) (int, error) {
+				d, s := withFlags(c[0], c[1]), from(text("in", strings.Repeat("123456789\n", 2000)))
+				d.Rate = rate
+				out := writerFunc(func(p []byte) (int, error) {
 					written += len(p) / 10
 					if due := int(time.Since(began).Seconds() * 500); written < due || written > due+21 {
 						t.Errorf("%+v, %q: %d records after %v", rate, c, written, time.Since(began))
 					}
 					return len(p), nil
 				})
-				if _, err := job.Run(t.Context(), spec); err != nil || written != 2000 {
+				if _, err := run(t.Context(), d, writing(s, job.Standard, out)); err != nil || written != 2000 {
 					t.Errorf("%+v, %q: %d records, %v", rate, c, written, err)
 				}
 			})
@@ -167,12 +170,10 @@ func TestRateIsEven(t *testing.T) {
 
 func TestProgress(t *testing.T) {
 	plain, packed := readings(1, 500), gzipped(readings(2, 500))
-	var monitor job.Monitor
-	out, _, err := capture(t, job.Spec{
-		Inputs: []job.Input{file(t, plain), file(t, packed)}, Program: compile("."),
-		Rejects: rejectsTo(io.Discard), Monitor: &monitor, BlockSize: 1000,
-	})
-	p := monitor.Progress()
+	var monitor progress.Monitor
+	d := job.Definition{Inputs: []string{file(t, plain), file(t, packed)}, Program: ".", Rejects: "bad"}
+	out, _, err := capture(t, d, writing(job.Setup{Monitor: &monitor, BlockSize: 1000}, "bad", io.Discard))
+	p := monitor.Snapshot()
 	if size := int64(len(plain) + len(packed)); err != nil || p.Bytes != size || p.Total != size || p.Records != 1000 ||
 		p.Rejects != int64(1000-strings.Count(out, "\n")) || p.Written <= int64(len(out)) {
 		t.Errorf("got %+v, %v", p, err)
@@ -182,9 +183,9 @@ func TestProgress(t *testing.T) {
 func TestRecordsCostNoAllocation(t *testing.T) {
 	const records = 100_000
 	for _, c := range [][2]string{{"", "select(.n > 0)"}, {"-n", "inputs | empty"}, {"-R -r", "."}} {
-		spec := withFlags(c[0], c[1])
-		spec.Inputs, spec.Output.Writer = []job.Input{file(t, strings.Repeat("{\"n\":1}\n", records))}, io.Discard
-		if n := testing.AllocsPerRun(1, func() { must(job.Run(t.Context(), spec)) }); n > records/50 {
+		d, s := withFlags(c[0], c[1]), writing(job.Setup{}, job.Standard, io.Discard)
+		d.Inputs = []string{file(t, strings.Repeat("{\"n\":1}\n", records))}
+		if n := testing.AllocsPerRun(1, func() { must(run(t.Context(), d, s)) }); n > records/50 {
 			t.Errorf("%q: %v allocations for %d records", c, n, records)
 		}
 	}
@@ -192,14 +193,14 @@ func TestRecordsCostNoAllocation(t *testing.T) {
 
 func BenchmarkRun(b *testing.B) {
 	content := strings.Repeat(`{"ts":1712345678,"level":"info","status":200,"req":{"path":"/orders/17"},"ms":12.5}`+"\n", 400_000)
-	input := file(b, content)
+	inputs := []string{file(b, content)}
 	for name, c := range map[string][2]string{"empty": {"", "empty"}, "copy": {"", "."}, "inputs": {"-n", "inputs | empty"}} {
 		b.Run(name, func(b *testing.B) {
-			spec := withFlags(c[0], c[1])
-			spec.Inputs, spec.Output.Writer = []job.Input{input}, io.Discard
+			d, s := withFlags(c[0], c[1]), writing(job.Setup{}, job.Standard, io.Discard)
+			d.Inputs = inputs
 			b.SetBytes(int64(len(content)))
 			for b.Loop() {
-				must(job.Run(b.Context(), spec))
+				must(run(b.Context(), d, s))
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package job_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,27 +12,24 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"go.uber.org/goleak"
 
+	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(victimVariable); dir != "" {
 		os.Exit(runVictim(dir))
 	}
+	value.PoisonReleased()
 	goleak.VerifyTestMain(m)
-}
-
-func compile(source string) *jq.Program {
-	program, err := jq.Compile(source, jq.Options{})
-	if err != nil {
-		panic(err)
-	}
-	return program
 }
 
 func must[T any](v T, err error) T {
@@ -41,9 +39,34 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func text(name, content string) job.Input {
-	return job.Input{Name: name, Reader: strings.NewReader(content)}
+// text returns an input that is not a file.
+func text(name, content string) input.Request {
+	return input.Request{Name: name, Reader: strings.NewReader(content)}
 }
+
+// from returns the Setup that reads the given inputs.
+func from(inputs ...input.Request) job.Setup { return job.Setup{Inputs: inputs} }
+
+// writing returns s with w in place of the named output.
+func writing(s job.Setup, name string, w io.Writer) job.Setup {
+	writers := map[string]io.Writer{name: w}
+	for other, w := range s.Writers {
+		if other != name {
+			writers[other] = w
+		}
+	}
+	s.Writers = writers
+	return s
+}
+
+// on returns s with another file system, and checkpoints so far apart.
+func on(s job.Setup, fsys disk.FS, checkpointEvery time.Duration) job.Setup {
+	s.Store, s.CheckpointEvery = &store.Store{FS: fsys}, checkpointEvery
+	return s
+}
+
+// everyBlock is the time between checkpoints that gives one after each block.
+const everyBlock = time.Nanosecond
 
 func writeFile(t testing.TB, name, content string) string {
 	t.Helper()
@@ -53,21 +76,26 @@ func writeFile(t testing.TB, name, content string) string {
 	return name
 }
 
-// file returns an input that is a new file with the content.
-func file(t testing.TB, content string) job.Input {
+// file returns the name of a new file with the content.
+func file(t testing.TB, content string) string {
 	t.Helper()
-	return job.Input{Name: writeFile(t, filepath.Join(t.TempDir(), "in"), content)}
+	return writeFile(t, filepath.Join(t.TempDir(), "in"), content)
 }
 
-// capture runs spec and returns its main output.
-func capture(t testing.TB, spec job.Spec) (string, job.Result, error) {
+func run(ctx context.Context, d job.Definition, s job.Setup) (job.Result, error) {
+	compiled, err := job.Compile(d, job.Access{})
+	if err != nil {
+		return job.Result{}, err
+	}
+	return compiled.Run(ctx, s)
+}
+
+// capture runs a job and returns its main output.
+func capture(t testing.TB, d job.Definition, s job.Setup) (string, job.Result, error) {
 	var out strings.Builder
-	spec.Output.Writer = &out
-	result, err := job.Run(t.Context(), spec)
+	result, err := run(t.Context(), d, writing(s, job.Standard, &out))
 	return out.String(), result, err
 }
-
-func rejectsTo(w io.Writer) *job.Rejects { return &job.Rejects{Output: job.Output{Writer: w}, Max: -1} }
 
 func wantError[E error](t testing.TB, err error, words string) E {
 	t.Helper()

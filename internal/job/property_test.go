@@ -4,12 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
 
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 )
 
@@ -41,38 +44,36 @@ func TestResultsDoNotDependOnWorkersOrBlocks(t *testing.T) {
 			[2]string{"", ".n + 1"}, [2]string{"", "., range(.n + 0)"}, [2]string{"-n", "inputs | .n"},
 			[2]string{"-s", "."}, [2]string{"", "[., first(inputs, 0)]"}, [2]string{"-R", "length"},
 			[2]string{"--stream", "."}, [2]string{"", "input_line_number"})
-		spec := withFlags(mode[0], mode[1])
-		spec.Read.MaxRecord = 100
-		divert = divert && !spec.Read.Stream
-		tee, most := r.IntN(3) == 0, pick[int64](r, -1, -1, 1)
+		d := withFlags(mode[0], mode[1])
+		d.MaxRecord, d.Workers = 100, 1
+		if r.IntN(3) == 0 {
+			d.Tees = []job.Tee{{Program: `select(. != {n: 7}) // error("seven")`, Output: "audit"}}
+		}
+		if divert && !d.Stream {
+			d.Rejects, d.MaxRejects = "bad", pick(r, nil, nil, new(int64(1)))
+		}
 		name := writeFile(t, filepath.Join(dir, "in"), content)
 
-		outcome := func(spec job.Spec) string {
+		outcome := func(s job.Setup) string {
 			var rejects, audit strings.Builder
-			if divert {
-				spec.Rejects = &job.Rejects{Output: job.Output{Writer: &rejects}, Max: most}
-			}
-			if tee {
-				spec.Tees = []job.Tee{{Program: compile(`select(. != {n: 7}) // error("seven")`), Output: job.Output{Writer: &audit}}}
-			}
-			out, result, err := capture(t, spec)
+			s.Writers = map[string]io.Writer{"bad": &rejects, "audit": &audit}
+			out, result, err := capture(t, d, s)
 			if err == nil {
 				return fmt.Sprint(out, rejects.String(), audit.String(), result.Records, result.Rejects, result.Output, result.Last)
 			}
-			bad, ok := errors.AsType[*job.RecordError](err)
+			bad, ok := errors.AsType[*fault.RecordError](err)
 			if !ok {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			return fmt.Sprint(out, rejects.String(), audit.String(), err, bad.Cause, bad.Offset)
 		}
-		spec.Inputs, spec.Workers = []job.Input{{Name: name}}, 1
-		want := outcome(spec)
+		want := outcome(from(input.Request{Name: name}))
 		for range 4 {
-			spec.Workers, spec.BlockSize = 1+r.IntN(5), 1+r.IntN(pick(r, 8, 300))
-			spec.Inputs = []job.Input{pick(r, job.Input{Name: name}, text(name, content), text(name, gzipped(content)),
-				job.Input{Name: name, Reader: iotest.OneByteReader(strings.NewReader(content)), Interrupt: func() {}})}
-			if got := outcome(spec); got != want {
-				t.Fatalf("seed %d, %q, %d workers, block size %d, input %q:\n got %s\nwant %s", seed, mode, spec.Workers, spec.BlockSize, content, got, want)
+			s := from(pick(r, input.Request{Name: name}, text(name, content), text(name, gzipped(content)),
+				input.Request{Name: name, Reader: iotest.OneByteReader(strings.NewReader(content))}))
+			d.Workers, s.BlockSize = 1+r.IntN(5), 1+r.IntN(pick(r, 8, 300))
+			if got := outcome(s); got != want {
+				t.Fatalf("seed %d, %q, %d workers, block size %d, input %q:\n got %s\nwant %s", seed, mode, d.Workers, s.BlockSize, content, got, want)
 			}
 		}
 	}
@@ -100,34 +101,33 @@ func TestEachRecordLandsInOneShard(t *testing.T) {
 	dir := t.TempDir()
 	for seed := range uint64(80) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		spec := job.Spec{Program: compile("."), Read: job.ReadOptions{MaxRecord: 100}}
+		d := job.Definition{Program: ".", MaxRecord: 100, Rejects: "bad"}
 		contents := map[string]string{}
 		for i := range 1 + r.IntN(3) {
 			name, content := filepath.Join(dir, fmt.Sprint(i)), randomInput(r, true, false)
 			contents[name] = content
-			spec.Inputs = append(spec.Inputs, job.Input{Name: writeFile(t, name, pick(r, content, content, gzipped(content)))})
+			d.Inputs = append(d.Inputs, writeFile(t, name, pick(r, content, content, gzipped(content))))
 		}
 		var wantRejects, gotRejects, got strings.Builder
-		spec.Rejects = rejectsTo(&wantRejects)
-		want, whole, err := capture(t, spec)
+		want, whole, err := capture(t, d, writing(job.Setup{}, "bad", &wantRejects))
 		if err != nil {
 			t.Fatal(err)
 		}
 
-		spec.Rejects, spec.Shard.Count = rejectsTo(&gotRejects), 1+r.IntN(pick(r, 4, 4, 200))
+		d.Shard.Count = 1 + r.IntN(pick(r, 4, 4, 200))
 		var records, bytes int64
-		for i := range spec.Shard.Count {
-			spec.Shard.Index, spec.BlockSize = i+1, pick(r, 7, 64, 1000)
-			out, result, err := capture(t, spec)
+		for i := range d.Shard.Count {
+			d.Shard.Index = i + 1
+			out, result, err := capture(t, d, writing(job.Setup{BlockSize: pick(r, 7, 64, 1000)}, "bad", &gotRejects))
 			if err != nil {
-				t.Fatalf("seed %d, %v: %v", seed, spec.Shard, err)
+				t.Fatalf("seed %d, %v: %v", seed, d.Shard, err)
 			}
 			got.WriteString(out)
 			records, bytes = records+result.Records, bytes+result.Bytes
 		}
 		sharded, unsharded := parseRejects(gotRejects.String()), parseRejects(wantRejects.String())
 		if got.String() != want || records != whole.Records || bytes != whole.Bytes || len(sharded) != len(unsharded) {
-			t.Fatalf("seed %d, %d shards: %d records in %d bytes, want %d in %d:\n%s\nwant\n%s", seed, spec.Shard.Count, records, bytes, whole.Records, whole.Bytes, got.String(), want)
+			t.Fatalf("seed %d, %d shards: %d records in %d bytes, want %d in %d:\n%s\nwant\n%s", seed, d.Shard.Count, records, bytes, whole.Records, whole.Bytes, got.String(), want)
 		}
 		for i, bad := range sharded {
 			if bad.Line == 0 {
@@ -141,8 +141,8 @@ func TestEachRecordLandsInOneShard(t *testing.T) {
 }
 
 func TestShardRefusesLaterValueThatSpansLines(t *testing.T) {
-	input := file(t, strings.Repeat("1\n", 10)+"{\n}\n")
-	_, _, err := capture(t, job.Spec{Program: compile("."), Inputs: []job.Input{input}, Shard: job.Shard{Index: 2, Count: 2}})
-	_ = wantError[*job.RecordError](t, err, "in: byte 20: ")
-	_ = wantError[*job.RecordError](t, err, "span lines")
+	inputs := []string{file(t, strings.Repeat("1\n", 10)+"{\n}\n")}
+	_, _, err := capture(t, job.Definition{Program: ".", Inputs: inputs, Shard: input.Shard{Index: 2, Count: 2}}, job.Setup{})
+	_ = wantError[*fault.RecordError](t, err, "in: byte 20: ")
+	_ = wantError[*fault.RecordError](t, err, "span lines")
 }

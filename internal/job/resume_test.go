@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,32 +14,36 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/disk/disktest"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 )
 
-// interrupt runs spec and cancels it after the given number of checkpoints.
-func interrupt(t *testing.T, spec job.Spec, checkpoints int) {
+// interrupt runs a job in blocks of the given size, and cancels it after so many checkpoints.
+func interrupt(t *testing.T, d job.Definition, blockSize, checkpoints int) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	result, err := job.RunOn(ctx, spec, &renameHook{after: func() {
+	counting := renameHook{new(disktest.FS), func() {
 		checkpoints--
 		if checkpoints == 0 {
 			cancel()
 		}
-	}}, 0)
+	}}
+	result, err := run(ctx, d, on(job.Setup{BlockSize: blockSize}, counting, everyBlock))
 	if !errors.Is(err, context.Canceled) || !result.Resumable {
 		t.Fatalf("got %+v, %v", result, err)
 	}
 }
 
 type renameHook struct {
-	disktest.FS
+	disk.FS
 	after func()
 }
 
-func (h *renameHook) Rename(from, to string) error {
+func (h renameHook) Rename(from, to string) error {
 	defer h.after()
 	return h.FS.Rename(from, to)
 }
@@ -50,34 +53,31 @@ func TestResumeSkipsWhatIsDone(t *testing.T) {
 	array := "{\"rows\":[\n" + strings.Repeat("{\"id\":1,\"c\":2},\n{\"c\":\"x\"},\n", 200) + "{}]}"
 	for name, c := range map[string]struct {
 		content string
-		change  func(*job.Spec)
+		change  func(*job.Definition)
 	}{
-		"plain":      {lines, func(*job.Spec) {}},
-		"compressed": {gzipped(lines), func(*job.Spec) {}},
-		"lines":      {lines, func(s *job.Spec) { s.Program = compile("input_line_number") }},
-		"too large":  {lines, func(s *job.Spec) { s.Read.MaxRecord, s.BlockSize = 30, 16 }},
-		"raw":        {lines, func(s *job.Spec) { s.Read.Raw, s.Program = true, compile(".") }},
-		"shard":      {lines, func(s *job.Spec) { s.Shard = job.Shard{Index: 2, Count: 3} }},
-		"each":       {array, func(s *job.Spec) { s.Read.Each = ".rows" }},
-		"stream":     {array, func(s *job.Spec) { s.Read.Stream, s.Program, s.Rejects = true, compile("."), nil }},
+		"plain":      {lines, func(*job.Definition) {}},
+		"compressed": {gzipped(lines), func(*job.Definition) {}},
+		"lines":      {lines, func(d *job.Definition) { d.Program = "input_line_number" }},
+		"too large":  {lines, func(d *job.Definition) { d.MaxRecord = 30 }},
+		"raw":        {lines, func(d *job.Definition) { d.RawInput, d.Program = true, "." }},
+		"shard":      {lines, func(d *job.Definition) { d.Shard = input.Shard{Index: 2, Count: 3} }},
+		"each":       {array, func(d *job.Definition) { d.Each = ".rows" }},
+		"stream":     {array, func(d *job.Definition) { d.Stream, d.Program, d.Rejects = true, ".", "" }},
 	} {
 		t.Chdir(t.TempDir())
-		spec := job.Spec{
-			Inputs: []job.Input{file(t, c.content)}, Program: compile(convert), Output: job.Output{Name: "out"},
-			Rejects: &job.Rejects{Output: job.Output{Name: "rejects"}, Max: -1}, Resume: true, BlockSize: 200,
-		}
-		c.change(&spec)
+		d := job.Definition{Inputs: []string{file(t, c.content)}, Program: convert, Output: "out", Rejects: "rejects", Resume: true}
+		c.change(&d)
 		outputs := func() string {
 			rejects, _ := os.ReadFile("rejects")
 			return string(must(os.ReadFile("out"))) + string(rejects)
 		}
-		whole := must(job.Run(t.Context(), spec))
+		whole := must(run(t.Context(), d, job.Setup{}))
 		want := outputs()
 
-		interrupt(t, spec, 5)
-		spec.BlockSize, spec.Workers = 77, 3
-		interrupt(t, spec, 5)
-		result := must(job.Run(t.Context(), spec))
+		interrupt(t, d, 200, 5)
+		d.Workers = 3
+		interrupt(t, d, 16, 5)
+		result := must(run(t.Context(), d, job.Setup{}))
 		if got := outputs(); got != want || result.Records != whole.Records || result.ResumedAt == 0 || strings.Contains(listing("."), "out.") {
 			t.Errorf("%s: got %+v among %s:\n%s\nwant\n%s", name, result, listing("."), got, want)
 		}
@@ -97,21 +97,21 @@ func TestResumeAndShardsFromURL(t *testing.T) {
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
 	}))
 	defer server.Close()
-	spec := job.Spec{Inputs: []job.Input{{Name: server.URL}}, Program: compile(convert), Rejects: rejectsTo(io.Discard), BlockSize: 20_000}
-	want, _, _ := capture(t, spec)
+	d, s := job.Definition{Inputs: []string{server.URL}, Program: convert, Rejects: "rejects"}, job.Setup{BlockSize: 20_000}
+	want, _, _ := capture(t, d, s)
 
-	resumed := spec
-	resumed.Output.Name, resumed.Rejects, resumed.Resume = "out", &job.Rejects{Output: job.Output{Name: "rejects"}, Max: -1}, true
-	interrupt(t, resumed, 20)
-	result := must(job.Run(t.Context(), resumed))
+	resumed := d
+	resumed.Output, resumed.Resume = "out", true
+	interrupt(t, resumed, s.BlockSize, 20)
+	result := must(run(t.Context(), resumed, s))
 	if string(must(os.ReadFile("out"))) != want || want == "" || furthest.Load() != result.ResumedAt {
 		t.Errorf("the output differs, or reading went on from %d and not %d", furthest.Load(), result.ResumedAt)
 	}
 
 	var joined string
 	for i := range 3 {
-		spec.Shard = job.Shard{Index: i + 1, Count: 3}
-		out, _, err := capture(t, spec)
+		d.Shard = input.Shard{Index: i + 1, Count: 3}
+		out, _, err := capture(t, d, s)
 		joined += must(out, err)
 	}
 	if joined != want {
@@ -120,28 +120,27 @@ func TestResumeAndShardsFromURL(t *testing.T) {
 }
 
 func TestResumeRefusesChanges(t *testing.T) {
-	for name, change := range map[string]func(*job.Spec){
-		"program":  func(s *job.Spec) { s.Fingerprint = "other" },
-		"flag":     func(s *job.Spec) { s.Print.Raw = true },
-		"limit":    func(s *job.Spec) { s.Rejects.Max = 0 },
-		"level":    func(s *job.Spec) { s.Output.Level = 1 },
-		"tee name": func(s *job.Spec) { s.Tees[0].Output.Name = "other.zst" },
-		"inputs":   func(s *job.Spec) { s.Inputs = s.Inputs[:1] },
-		"input":    func(*job.Spec) { writeFile(t, "b", "1\n") },
-		"part":     func(*job.Spec) { writeFile(t, "audit.zst.part", strings.Repeat("x", 9999)) },
-		"journal":  func(*job.Spec) { writeFile(t, "out.gz.journal", "{") },
-		"digit": func(*job.Spec) {
+	for name, change := range map[string]func(*job.Definition){
+		"program":  func(d *job.Definition) { d.Program += " " },
+		"flag":     func(d *job.Definition) { d.RawOutput = true },
+		"limit":    func(d *job.Definition) { d.MaxRejects = new(int64(0)) },
+		"level":    func(d *job.Definition) { d.Level = 1 },
+		"tee name": func(d *job.Definition) { d.Tees[0].Output = "other.zst" },
+		"inputs":   func(d *job.Definition) { d.Inputs = d.Inputs[:1] },
+		"input":    func(*job.Definition) { writeFile(t, "b", "1\n") },
+		"part":     func(*job.Definition) { writeFile(t, "audit.zst.part", strings.Repeat("x", 9999)) },
+		"journal":  func(*job.Definition) { writeFile(t, "out.gz.journal", "{") },
+		"digit": func(*job.Definition) {
 			writeFile(t, "out.gz.journal", strings.Replace(string(must(os.ReadFile("out.gz.journal"))), `"offset":`, `"offset":1`, 1))
 		},
-		"release": func(*job.Spec) { writeFile(t, "out.gz.journal", `{"weir_journal":99,"outputs":1}`) },
+		"release": func(*job.Definition) { writeFile(t, "out.gz.journal", `{"weir_journal":99,"outputs":1}`) },
 	} {
-		s, spec := newScene(t, 60), everything()
-		spec.BlockSize = 300
-		interrupt(t, spec, 3)
-		change(&spec)
+		s, d := newScene(t, 60), everything()
+		interrupt(t, d, 300, 3)
+		change(&d)
 		before := listing(".") + string(must(os.ReadFile("out.gz.part")))
-		_, err := job.Run(t.Context(), spec)
-		_ = wantError[*job.UsageError](t, err, "to start over, remove ")
+		_, err := run(t.Context(), d, job.Setup{})
+		_ = wantError[*fault.UsageError](t, err, "to start over, remove ")
 		if s.check(name) || listing(".")+string(must(os.ReadFile("out.gz.part"))) != before {
 			t.Errorf("%s: the refused run changed the folder: %s", name, listing("."))
 		}
@@ -149,38 +148,35 @@ func TestResumeRefusesChanges(t *testing.T) {
 }
 
 func TestRunWithoutResumeStartsOver(t *testing.T) {
-	s, spec := newScene(t, 60), everything()
-	spec.BlockSize = 300
-	interrupt(t, spec, 3)
-	spec.Resume = false
-	if s.finish("without resume", spec).ResumedAt != 0 {
+	s, d := newScene(t, 60), everything()
+	interrupt(t, d, 300, 3)
+	d.Resume = false
+	if s.finish("without resume", d).ResumedAt != 0 {
 		t.Error("the run resumed")
 	}
 }
 
 func TestBadRecordLeavesNoJournal(t *testing.T) {
 	t.Chdir(t.TempDir())
-	result, err := job.RunOn(t.Context(), job.Spec{
-		Inputs: []job.Input{file(t, strings.Repeat("1\n", 20)+"x\n")}, Program: compile("."),
-		Output: job.Output{Name: "out"}, Resume: true, BlockSize: 8,
-	}, &disktest.FS{}, 0)
-	_ = wantError[*job.RecordError](t, err, "in:21: ")
+	d := job.Definition{Inputs: []string{file(t, strings.Repeat("1\n", 20)+"x\n")}, Program: ".", Output: "out", Resume: true}
+	result, err := run(t.Context(), d, on(job.Setup{BlockSize: 8}, &disktest.FS{}, everyBlock))
+	_ = wantError[*fault.RecordError](t, err, "in:21: ")
 	if result.Resumable || listing(".") != "" {
 		t.Errorf("the folder holds %s", listing("."))
 	}
 }
 
 func TestHigherLimitOnRejectsContinues(t *testing.T) {
-	s, spec := newScene(t, 60), everything()
-	spec.BlockSize, spec.Rejects.Max = 300, s.result.Rejects-1
+	s, d := newScene(t, 60), everything()
+	d.MaxRejects = new(s.result.Rejects - 1)
 	for range 2 {
-		result, err := job.RunOn(t.Context(), spec, &disktest.FS{}, 0)
-		if !wantError[*job.RecordError](t, err, "b:").OverLimit || !result.Resumable || s.check("past the limit") {
+		result, err := run(t.Context(), d, on(job.Setup{BlockSize: 300}, &disktest.FS{}, everyBlock))
+		if !wantError[*fault.RecordError](t, err, "b:").OverLimit || !result.Resumable || s.check("past the limit") {
 			t.Fatalf("got %+v, %v", result, err)
 		}
 	}
-	spec.Rejects.Max++
-	if s.finish("with a higher limit", spec).ResumedAt == 0 {
+	*d.MaxRejects++
+	if s.finish("with a higher limit", d).ResumedAt == 0 {
 		t.Error("the run started over")
 	}
 }
@@ -197,11 +193,9 @@ func TestStoredJournalsResume(t *testing.T) {
 		}
 	}
 	if *storeSample != "" {
-		spec := everything()
-		spec.BlockSize = 300
 		newScene(t, 40)
 		dateInputs()
-		interrupt(t, spec, 3)
+		interrupt(t, everything(), 300, 3)
 		for _, name := range published {
 			must(0, errors.Join(os.Remove(name), os.Remove(name+".sha256")))
 		}
@@ -211,7 +205,7 @@ func TestStoredJournalsResume(t *testing.T) {
 		t.Chdir(t.TempDir())
 		must(0, os.CopyFS(".", os.DirFS(filepath.Join(samples, sample.Name()))))
 		dateInputs()
-		result, err := job.Run(t.Context(), everything())
+		result, err := run(t.Context(), everything(), job.Setup{})
 		if err != nil || result.ResumedAt == 0 {
 			t.Fatalf("%s: got %+v, %v", sample.Name(), result, err)
 		}
@@ -222,7 +216,7 @@ func TestStoredJournalsResume(t *testing.T) {
 		resumed.checkDone(sample.Name())
 
 		// The wording of errors may have changed since, but not which records have them.
-		must(job.Run(t.Context(), everything()))
+		must(run(t.Context(), everything(), job.Setup{}))
 		for _, name := range published {
 			got, want := resumed.want[name], must(decoded(name, must(os.ReadFile(name))))
 			if name == published[2] {
@@ -252,8 +246,8 @@ func FuzzJournal(f *testing.F) {
 		must(0, os.CopyFS(".", os.DirFS(sample)))
 		must(0, errors.Join(os.Chtimes("a", time.Time{}, time.Unix(1e9, 0)), os.Chtimes("b", time.Time{}, time.Unix(1e9, 0))))
 		writeFile(t, "out.gz.journal", journal)
-		if _, err := job.RunOn(t.Context(), everything(), &disktest.FS{}, time.Hour); err != nil {
-			_ = wantError[*job.UsageError](t, err, "cannot resume")
+		if _, err := run(t.Context(), everything(), on(job.Setup{}, &disktest.FS{}, time.Hour)); err != nil {
+			_ = wantError[*fault.UsageError](t, err, "cannot resume")
 		}
 	})
 }

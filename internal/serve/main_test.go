@@ -17,7 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/job"
 )
 
 // patience bounds a wait for something that must happen; no passing test comes near it.
@@ -71,10 +71,11 @@ func bothProtocols(t *testing.T, program string, c Config, test func(*rig)) {
 func start(t *testing.T, program string, c Config) *rig {
 	t.Helper()
 	r := &rig{T: t, logs: make(chan entry, 1000), client: &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}}}
-	c.Log, c.SpoolDir = slog.New(slog.NewJSONHandler(r, nil)), t.TempDir()
-	r.spool = c.SpoolDir
+	c.Log, r.spool = slog.New(slog.NewJSONHandler(r, nil)), t.TempDir()
+	d := c.Job.Definition
+	d.Program, d.SpoolDir = program, r.spool
 	var err error
-	c.Job.Program, err = jq.Compile(program, jq.Options{})
+	c.Job, err = job.Compile(d, job.Access{})
 	r.must(err)
 	s, err := New(c)
 	r.must(err)

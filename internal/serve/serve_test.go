@@ -134,7 +134,7 @@ func packed(coding, text string, options ...zstd.EOption) string {
 
 func TestRefusals(t *testing.T) {
 	c := Config{MaxSpool: 1000}
-	c.Job.Read.MaxRecord = 2000
+	c.Job.Definition.MaxRecord = 2000
 	program := `if . == "halt" then halt_error elif . == "bad" then error("no <good>") end`
 	bothProtocols(t, program, c, func(r *rig) {
 		for _, test := range []struct {

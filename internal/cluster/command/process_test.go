@@ -20,11 +20,14 @@ import (
 // patience bounds a wait for something that must happen; no passing test comes near it.
 const patience = 3 * time.Minute
 
+// heartbeat is short, so that a lost worker is soon given up.
+const heartbeat = 400 * time.Millisecond
+
 // TestMain puts both binaries on PATH, as copies of this one, so that -race covers them too.
 func TestMain(m *testing.M) {
 	testscript.Main(suite{m}, map[string]func(){
 		"weir":         func() { os.Exit(cli.Weir().Main(os.Args[1:])) },
-		"weir-cluster": func() { os.Exit(Cluster().Main(os.Args[1:])) },
+		"weir-cluster": func() { os.Exit(newCluster(heartbeat).Main(os.Args[1:])) },
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAdviceGivesTheCauseBeforeTheWayOn(t *testing.T) {
-	got := new(mainJob).advise(&fault.RecordError{OverLimit: true}, job.Result{Resumable: true})
+	got := advise(&job.Definition{}, &fault.RecordError{OverLimit: true}, job.Result{Resumable: true})
 	want := []string{
 		"that is one bad record more than --max-rejects allows",
 		"nothing was published; with a higher --max-rejects, the command continues from the last checkpoint",

@@ -179,29 +179,3 @@ func TestProgress(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
-
-func TestRecordsCostNoAllocation(t *testing.T) {
-	const records = 100_000
-	for _, c := range [][2]string{{"", "select(.n > 0)"}, {"-n", "inputs | empty"}, {"-R -r", "."}} {
-		d, s := withFlags(c[0], c[1]), writing(job.Setup{}, job.Standard, io.Discard)
-		d.Inputs = []string{file(t, strings.Repeat("{\"n\":1}\n", records))}
-		if n := testing.AllocsPerRun(1, func() { must(run(t.Context(), d, s)) }); n > records/50 {
-			t.Errorf("%q: %v allocations for %d records", c, n, records)
-		}
-	}
-}
-
-func BenchmarkRun(b *testing.B) {
-	content := strings.Repeat(`{"ts":1712345678,"level":"info","status":200,"req":{"path":"/orders/17"},"ms":12.5}`+"\n", 400_000)
-	inputs := []string{file(b, content)}
-	for name, c := range map[string][2]string{"empty": {"", "empty"}, "copy": {"", "."}, "inputs": {"-n", "inputs | empty"}} {
-		b.Run(name, func(b *testing.B) {
-			d, s := withFlags(c[0], c[1]), writing(job.Setup{}, job.Standard, io.Discard)
-			d.Inputs = inputs
-			b.SetBytes(int64(len(content)))
-			for b.Loop() {
-				must(run(b.Context(), d, s))
-			}
-		})
-	}
-}

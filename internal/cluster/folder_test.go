@@ -272,13 +272,13 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
-	f := claimed(t, job.Definition{Program: "debug"}, 100, "1\n2\n")
+	f := claimed(t, job.Definition{Program: "if . == 0 then debug end"}, 1<<20, "0\n"+strings.Repeat("1\n", 20_000))
 	compiled, err := compile(f.Task)
 	must(t, err)
 	overwrite := writerFunc(func(p []byte) (int, error) {
-		return len(p), os.WriteFile(f.Inputs[0].Name, []byte("3\n4\n5\n"), 0o666)
+		return len(p), os.WriteFile(f.Inputs[0].Name, bytes.Repeat([]byte("2\n"), 30_000), 0o666)
 	})
-	_, err = f.runPiece(t.Context(), 0, compiled, job.Setup{Stderr: overwrite})
+	_, err = f.runPiece(t.Context(), 0, compiled, job.Setup{Stderr: overwrite, BlockSize: 100})
 	wantError(t, err, "in0: it has changed")
 	if left, err := manifest.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)

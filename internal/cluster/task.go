@@ -70,8 +70,9 @@ func compile(task job.Definition) (job.Job, error) {
 	if len(task.Tees) > 0 {
 		return job.Job{}, fault.Usagef("a cluster job has one output, so it cannot have a --tee")
 	}
-	// Access stays closed: whoever submits a job must not see into the worker.
-	compiled, err := job.Compile(task, job.Access{})
+	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
+	// and the fields that are free to change are the worker's to set.
+	compiled, err := job.Compile(task.Fixed(), job.Access{})
 	if err != nil {
 		return compiled, err
 	}

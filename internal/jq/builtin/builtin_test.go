@@ -47,6 +47,7 @@ var everyday = [][]string{
 	{"format", `"Patient/1f0c9a"`, `"base64"`},
 	{"format", `"UGF0aWVudC8xZjBjOWE="`, `"base64d"`},
 	{"sha256", `"ada@example.org"`},
+	{"hmac_sha256", `"ada@example.org"`, `"pepper"`},
 	{"test", `"/api/orders/1837"`, `"/orders/[0-9]+$"`},
 	{"_capture", `"team/plugin:0.4.5"`, `"(?<image>[^/:]+):(?<version>[0-9.]+)$"`},
 	{"_cut", `"id.orig.h"`, `"\\."`, `null`, `true`},

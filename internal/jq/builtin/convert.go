@@ -30,6 +30,7 @@ func (r registry) addConversions() {
 		sum := sha256.Sum256(data)
 		return hex.AppendEncode(dst, sum[:])
 	}))
+	r["hmac_sha256/1"] = func() Func { return new(keyedHasher).digest }
 	r.add("md5/0", hasher(func(dst, data []byte) []byte {
 		sum := md5.Sum(data) //nolint:gosec // see the import
 		return hex.AppendEncode(dst, sum[:])

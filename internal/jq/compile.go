@@ -56,6 +56,14 @@ func (b *binding) find(s *syntax.Symbol) *binding {
 }
 
 func (m *Machine) compile(n *syntax.Node, s setting) code {
+	c := m.translate(n, s)
+	if n.Invariant != nil && c.one != nil && !s.paths {
+		return m.sharing(n.Invariant, c.one)
+	}
+	return c
+}
+
+func (m *Machine) translate(n *syntax.Node, s setting) code {
 	m.nodes++
 	switch n.Op {
 	case syntax.Identity:

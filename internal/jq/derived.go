@@ -20,16 +20,14 @@ func operate(op string, left, right node) node {
 	return syntax.Operator(syntax.Binary, op, left, right)
 }
 
-// rewrite makes a native that stands for other builtins. It is a path expression if they make one.
-// f must use each argument once.
-func rewrite(name, arities string, f func(args []node) node) native {
-	return native{name, arities, true, func(m *Machine, args []node, s setting) code { return m.compile(f(args), s) }}
+func rewrite(name, arities string, f func(args []node) node) composition {
+	return composition{name, arities, f}
 }
 
 // derived lists the builtins that are compositions of others.
-func derived() []native {
+func derived() []composition {
 	chain := syntax.Chain
-	list := []native{
+	list := []composition{
 		rewrite("map", "1", func(a []node) node { return collect(each(), a[0]) }),
 		rewrite("map_values", "1", func(a []node) node { return syntax.Operator(syntax.Assign, "|=", each(), a[0]) }),
 		rewrite("with_entries", "1", func(a []node) node { return chain(collect(call("to_entries"), each(), a[0]), call("from_entries")) }),

@@ -24,6 +24,7 @@ type Options struct {
 	Modules    bool           // whether import, include and modulemeta may read files
 	Search     []string       // where modules are; nil is jq's default
 	Dir        string         // the folder of the program's file
+	RunsOnce   bool           // as under -n, so that only results that are needed in a loop are worth saving
 }
 
 // A CompileError is a fault in a program's text.
@@ -65,6 +66,7 @@ func Compile(source string, o Options) (*Program, error) {
 		return nil, err
 	}
 	p.root.Inspect(p.noteEffects)
+	markInvariants(p.root, !o.RunsOnce)
 	return p, nil
 }
 

@@ -51,6 +51,9 @@ func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
 // Run runs the program on one record. It returns an *[Error], a *[Halt], or an error of
 // the Host or the context as it is.
 func (m *Machine) Run(in value.Value) (err error) {
+	if value.Poisoning() {
+		defer m.arena.Reset() // now, to catch a Host that holds on to an output
+	}
 	defer m.settle(&err)
 	m.arena.Reset()
 	if m.program.reads {
@@ -93,9 +96,6 @@ func (m *Machine) settle(err *error) {
 		m.depth, *err = 0, value.Errorf("%v", cause)
 	} else if *err != nil {
 		*err = uncaught(*err)
-	}
-	if value.Poisoning() {
-		m.arena.Reset() // now, to catch a Host that holds on to an output
 	}
 }
 

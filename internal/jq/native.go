@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir-streams/weir/internal/jq/builtin"
 	"github.com/weir-streams/weir/internal/jq/syntax"
@@ -19,22 +20,45 @@ type native struct {
 	compile compiler
 }
 
-type compiler = func(m *Machine, args []*syntax.Node, s setting) code
-
-var natives []native
-
-func findNative(name string, arity int) (native, bool) {
-	i := slices.IndexFunc(natives, func(f native) bool {
-		return f.name == name && arity < 10 && strings.IndexByte(f.arities, '0'+byte(arity)) >= 0
-	})
-	if i < 0 {
-		return native{}, false
-	}
-	return natives[i], true
+// A composition is a native that stands for other builtins. It is a path expression if they make one.
+type composition struct {
+	name, arities string
+	expand        func(args []*syntax.Node) *syntax.Node // uses each argument once
 }
 
-// The table refers to the compiler, which refers to the table.
-func init() { natives = append(primitives(), derived()...) }
+type compiler = func(m *Machine, args []*syntax.Node, s setting) code
+
+// The tables are made on first use. They refer to the compiler, which refers to them, so init sets them.
+var (
+	natives      func() []native
+	compositions func() []composition
+)
+
+func init() { natives, compositions = sync.OnceValue(primitives), sync.OnceValue(derived) }
+
+func takes(arities string, arity int) bool {
+	return arity < 10 && strings.IndexByte(arities, '0'+byte(arity)) >= 0
+}
+
+func findComposition(name string, arity int) (composition, bool) {
+	for _, f := range compositions() {
+		if f.name == name && takes(f.arities, arity) {
+			return f, true
+		}
+	}
+	return composition{}, false
+}
+
+func findNative(name string, arity int) (native, bool) {
+	for _, f := range natives() {
+		if f.name == name && takes(f.arities, arity) {
+			return f, true
+		}
+	}
+	f, ok := findComposition(name, arity)
+	compile := func(m *Machine, args []*syntax.Node, s setting) code { return m.compile(f.expand(args), s) }
+	return native{f.name, f.arities, true, compile}, ok
+}
 
 func primitives() []native {
 	return []native{
@@ -143,10 +167,16 @@ func (m *Machine) raise(in value.Value, args []value.Value) (value.Value, error)
 
 func builtinNames(*Program) value.Value {
 	names := builtin.Names()
-	for _, f := range natives {
-		for _, arity := range f.arities {
-			names = append(names, fmt.Sprintf("%s/%c", f.name, arity))
+	add := func(name, arities string) {
+		for _, arity := range arities {
+			names = append(names, fmt.Sprintf("%s/%c", name, arity))
 		}
+	}
+	for _, f := range natives() {
+		add(f.name, f.arities)
+	}
+	for _, f := range compositions() {
+		add(f.name, f.arities)
 	}
 	slices.Sort(names)
 	var items []value.Value

@@ -40,7 +40,7 @@ const (
 )
 
 // A Node is an expression. A binder is a Node, made of Stores, that passes its input on
-// once for each way to fill some variables. Nodes do not change once Parse has returned.
+// once for each way to fill some variables. Nodes do not change once the program is compiled.
 type Node struct {
 	Op       Op
 	Optional bool // an Index or Iterate that ignores a target of the wrong type
@@ -49,6 +49,10 @@ type Node struct {
 	Symbol   *Symbol
 	Vars     []*Symbol
 	Args     []*Node
+
+	// Invariant, if set, says that the node gives the same throughout a run. A copy of the node
+	// that is changed to mean something else must clear it.
+	Invariant *Invariant
 
 	undefined func() // reports that the node stands for an unknown name
 }

@@ -60,6 +60,7 @@ func Compile(d Definition, access Access) (j Job, err error) {
 
 func (j *Job) compilePrograms() (err error) {
 	d, options := &j.Definition, j.options
+	options.RunsOnce = d.NullInput || d.Slurp
 	if d.ProgramFile != "" {
 		options.Dir = filepath.Dir(d.ProgramFile)
 	}

@@ -62,6 +62,8 @@ func (c *credentials) expire() bool {
 // A credentialsError can be found again within the SDK's wrapping.
 type credentialsError struct{ error }
 
+func (e credentialsError) Unwrap() error { return e.error }
+
 func explainCredentials(err error) error {
 	// The SDK quotes output that it cannot parse, keys and all.
 	process, ok := errors.AsType[*processcreds.ProviderError](err)

@@ -23,10 +23,11 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/ssooidc v1.35.21 // indirect
 	github.com/aws/aws-sdk-go-v2/service/sts v1.42.1 // indirect
 	github.com/aws/smithy-go v1.25.1
-	github.com/stretchr/testify v1.12.1 // indirect
 	github.com/weir-streams/weir v0.0.0
 	go.uber.org/goleak v1.3.0
 	golang.org/x/sys v0.50.0 // indirect
 )
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect
 
 replace github.com/weir-streams/weir => ..

@@ -21,8 +21,10 @@ const (
 	// grace is how long a write may go on after cancellation. One that is cut
 	// off could still start an upload, or add a part to one that was aborted.
 	grace = 3 * time.Second
-	// cleanUpLimit bounds a request that is made though the context has ended.
+	// cleanUpLimit bounds the requests that follow a failure, and outlasts one stall.
+	// After a cancellation someone is waiting, and hurriedLimit applies.
 	cleanUpLimit = 45 * time.Second
+	hurriedLimit = 10 * time.Second
 	// tokenKey is the metadata by which a write knows its own object.
 	tokenKey = "weir-upload"
 )
@@ -82,7 +84,11 @@ func mayBeWritten(refusal, check error) error {
 
 // forCleanUp returns a context that outlives ctx, for a while.
 func forCleanUp(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(context.WithoutCancel(ctx), cleanUpLimit, errors.New("the store does not answer"))
+	limit := cleanUpLimit
+	if ctx.Err() != nil {
+		limit = hurriedLimit
+	}
+	return context.WithTimeoutCause(context.WithoutCancel(ctx), limit, errors.New("the store does not answer"))
 }
 
 func (c *client) Remove(ctx context.Context, o store.Object) error {

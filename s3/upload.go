@@ -35,7 +35,8 @@ func partSize(n int) int64 {
 type upload struct {
 	client *client
 	object store.Object
-	ctx    context.Context
+	caller context.Context
+	ctx    context.Context // ends with caller, or at stop
 	stop   context.CancelFunc
 	ticket ticket // with the parts that have been sent
 
@@ -67,7 +68,7 @@ func (p *part) ReadAt(b []byte, offset int64) (n int, _ error) {
 func (p *part) reader() io.ReadSeeker { return io.NewSectionReader(p, 0, p.size) }
 
 func (c *client) Create(ctx context.Context, o store.Object, onlyNew bool) (store.Upload, error) {
-	u := &upload{client: c, object: o, ticket: ticket{Token: rand.Text(), OnlyNew: onlyNew}, filling: &part{number: 1}}
+	u := &upload{client: c, object: o, caller: ctx, ticket: ticket{Token: rand.Text(), OnlyNew: onlyNew}, filling: &part{number: 1}}
 	out, err := call(ctx, c, o, withGrace(c.api.CreateMultipartUpload), &sdk.CreateMultipartUploadInput{
 		Bucket: &o.Bucket, Key: &o.Key, Metadata: map[string]string{tokenKey: u.ticket.Token},
 	})
@@ -204,7 +205,7 @@ func (u *upload) Abort() error {
 	u.stop()
 	u.await(0)
 	u.end()
-	return failure(u.object, u.client.discard(u.ctx, u.object, u.ticket))
+	return failure(u.object, u.client.discard(u.caller, u.object, u.ticket))
 }
 
 func (u *upload) end() {

@@ -65,6 +65,9 @@ func (s *Store) stdin() io.Reader {
 	return s.Stdin
 }
 
+// StatReader describes r as Stat does standard input.
+func StatReader(r io.Reader) Info { return (&Store{Stdin: r}).statStdin() }
+
 // statStdin gives a size if standard input is a file: what is left of it.
 func (s *Store) statStdin() Info {
 	if f, ok := s.stdin().(*os.File); ok {

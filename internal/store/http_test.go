@@ -202,3 +202,25 @@ func TestLiveURLYieldsAtOnceAndCancels(t *testing.T) {
 	_, err = in.Read(make([]byte, 100))
 	storetest.WantErr(t, err, context.Canceled)
 }
+
+func TestADateOfTheSameSecondProvesNothing(t *testing.T) {
+	modified := time.Unix(1e9, 0).UTC()
+	for age, want := range map[time.Duration]error{0: store.ErrNoResume, time.Second: nil} {
+		url := storetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Date", modified.Add(age).Format(http.TimeFormat))
+			http.ServeContent(storetest.DropAfter(w, 600), r, "", modified, bytes.NewReader(storetest.Noise(1000)))
+		})
+		_, err := storetest.Read(t.Context(), storetest.NewStore(t), url, store.Range{})
+		storetest.WantErr(t, err, want)
+	}
+}
+
+func TestACodingThatWouldPassForTextIsRefused(t *testing.T) {
+	url := storetest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "br")
+		_, _ = io.WriteString(w, "1")
+	})
+	if _, err := storetest.NewStore(t).Stat(t.Context(), url); err == nil || !strings.Contains(err.Error(), "Content-Encoding br") {
+		t.Errorf("got %v", err)
+	}
+}

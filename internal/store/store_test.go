@@ -90,3 +90,26 @@ func TestDisplay(t *testing.T) {
 		}
 	}
 }
+
+func TestMistakenNamesAreExplained(t *testing.T) {
+	s, missing := storetest.NewStore(t), filepath.Join(t.TempDir(), "a", "b")
+	_, err := s.Create(t.Context(), filepath.Join(missing, "out"))
+	if !errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "the folder "+missing+" does not exist") {
+		t.Errorf("got %v", err)
+	}
+	for name, want := range map[string]string{
+		"gs://b/k":                   "gs://b/k: the scheme gs:// is not supported; Google",
+		"ftp://me:secret@h/k?secret": "ftp://h/k: the scheme ftp:// is not supported; use a path",
+		"s3://b/k":                   "s3://b/k: this program is built without S3",
+	} {
+		_, statErr := s.Stat(t.Context(), name)
+		_, openErr := s.Open(t.Context(), name, store.Range{})
+		_, createErr := s.Create(t.Context(), name)
+		_, listErr := s.List(t.Context(), name)
+		for _, err := range []error{statErr, openErr, createErr} {
+			if err == nil || !strings.HasPrefix(err.Error(), want) || listErr == nil {
+				t.Errorf("got %v, want %s", err, want)
+			}
+		}
+	}
+}

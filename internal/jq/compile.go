@@ -142,6 +142,8 @@ func (m *Machine) compute(n *syntax.Node, s setting) code {
 		return m.interpolate(n, s)
 	case syntax.Assign:
 		return m.assign(n, s)
+	case syntax.Foreign:
+		return m.foreign(n, s)
 	case syntax.Break:
 		target := s.env.find(n.Symbol).label
 		return code{fresh: true, one: func(in value.Value) (value.Value, error) { return in, target }}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 )
@@ -19,6 +20,8 @@ type Host struct {
 	Line     func() int
 	// Stderr takes each whole message of debug and stderr, valid during the call.
 	Stderr func(text []byte)
+	// Foreign implements a node of that kind, each time that one is compiled.
+	Foreign func(*syntax.Node) Foreign
 }
 
 // A Machine runs a Program on one goroutine.

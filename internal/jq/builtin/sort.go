@@ -59,7 +59,13 @@ func (s *sorter) sort(a *value.Arena, in value.Value, args []value.Value) (value
 		}
 		order = append(order, ranked{decoded(a, key), i})
 	}
-	slices.SortFunc(order, func(x, y ranked) int { return cmp.Or(a.Compare(x.key, y.key), x.place-y.place) })
+	// A NaN is below another, whichever is asked about. As in jq's merge sort, the earlier one is.
+	slices.SortFunc(order, func(x, y ranked) int {
+		if x.place > y.place {
+			return cmp.Or(-a.Compare(y.key, x.key), 1)
+		}
+		return cmp.Or(a.Compare(x.key, y.key), x.place-y.place)
+	})
 	result := a.Array(s.arrange(a, items, order))
 	clear(order)
 	if len(order) <= maxScratch {

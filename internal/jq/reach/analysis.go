@@ -112,6 +112,8 @@ func (a *analysis) need(n *syntax.Node, out *Set, s setting) *Set {
 		return a.scope(n, out, s)
 	case syntax.Store:
 		return Union(out, a.need(args[0], a.vars[n.Symbol], s.operand()))
+	case syntax.Foreign:
+		return a.foreign(n, out, s)
 	case syntax.Reduce:
 		return a.fold(n, out, s)
 	case syntax.Foreach:

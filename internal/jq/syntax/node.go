@@ -2,7 +2,11 @@
 // into a small tree in which every name is resolved.
 package syntax
 
-import "github.com/weir-streams/weir/internal/jq/value"
+import (
+	"fmt"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+)
 
 // An Op is the kind of a Node.
 type Op uint8
@@ -37,6 +41,7 @@ const (
 	Label           // body
 	Break           // out of Symbol
 	Define          // the scope of the function Symbol
+	Foreign         // the arguments of Operation, which the parser never makes and the caller implements
 )
 
 // A Node is an expression. A binder is a Node, made of Stores, that passes its input on
@@ -53,6 +58,8 @@ type Node struct {
 	// Invariant, if set, says that the node gives the same throughout a run. A copy of the node
 	// that is changed to mean something else must clear it.
 	Invariant *Invariant
+
+	Operation fmt.Stringer // of a Foreign
 
 	undefined func() // reports that the node stands for an unknown name
 }

@@ -106,7 +106,7 @@ func (a *Arena) updateSlice(v Value, path []Value, f func(Value) (Value, error))
 	case v.rank() == tagArray:
 		items = a.Items(v)
 	}
-	from, to, err := a.bounds(path[0], len(items))
+	from, to, err := a.Bounds(path[0], len(items))
 	if err != nil {
 		return v, err
 	}
@@ -187,7 +187,7 @@ func (a *Arena) deleteElements(v Value, keys []Value) (Value, error) {
 			}
 		case tagObject:
 			var err error
-			from, to, err = a.bounds(key, len(l.items))
+			from, to, err = a.Bounds(key, len(l.items))
 			if err != nil {
 				return v, err
 			}

@@ -65,7 +65,7 @@ func (a *Arena) slice(v, key Value) (Value, error) {
 	}
 	s := a.Str(v)
 	count := RuneCount(s)
-	from, to, err := a.bounds(key, count)
+	from, to, err := a.Bounds(key, count)
 	if count < len(s) {
 		size := to - from
 		from = runeOffset(s, from)
@@ -82,7 +82,7 @@ func (a *Arena) sliceArray(v, key Value) (Value, error) {
 		v = a.expand(v, 0)
 	}
 	l := v.list()
-	from, to, err := a.bounds(key, len(l.items))
+	from, to, err := a.Bounds(key, len(l.items))
 	items := l.items[from:to:to]
 	isMost := len(items) > longWalk && len(items) > len(l.items)/2
 	switch {
@@ -107,15 +107,15 @@ func (a *Arena) Narrow(v, key Value) (Value, error) {
 		return Share(child), err
 	}
 	l := v.list()
-	from, to, err := a.bounds(key, len(l.items))
+	from, to, err := a.Bounds(key, len(l.items))
 	if err == nil {
 		l.items = l.items[from:to]
 	}
 	return v, err
 }
 
-// bounds fits a slice's key to a length. Fractions widen the slice.
-func (a *Arena) bounds(key Value, length int) (from, to int, err error) {
+// Bounds fits a slice's key to a length. Fractions widen the slice.
+func (a *Arena) Bounds(key Value, length int) (from, to int, err error) {
 	bound := func(name string, otherwise float64) float64 {
 		v, ok := a.Get(key, name)
 		switch {

@@ -19,13 +19,13 @@ import (
 func verifyCommand() Command {
 	return Command{
 		Name:     "verify",
-		Operands: "MANIFEST",
-		Summary:  "check the parts that weir-cluster wrote against their manifest",
-		About: `Reads every file that MANIFEST lists and checks its size, SHA-256 and record count, and
-			that no other part lies beside them. MANIFEST is a path or an s3:// name, of manifest.json or
-			of its folder. The exit status is 5 if anything differs.`,
+		Operands: "DATASET",
+		Summary:  "check a dataset against its manifest",
+		About: `Reads every file that the manifest lists and checks its size, SHA-256 and record count, and
+			that no other part lies beside them. DATASET is a path or an s3:// name, of a folder or of its
+			manifest. The exit status is 5 if anything differs.`,
 		New:      func() Runner { return new(verifier) },
-		Examples: []Example{{"Check a result", "weir verify s3://lake/clean/manifest.json"}},
+		Examples: []Example{{"Check a dataset", "weir verify s3://lake/clean/"}},
 	}
 }
 
@@ -37,33 +37,31 @@ func (v *verifier) Flags() []flags.Group {
 
 func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	if len(operands) != 1 {
-		return flags.Usagef("one MANIFEST is needed")
+		return flags.Usagef("one DATASET is needed")
 	}
 	s := v.options.NewStore(env.Note)
 	defer s.Close()
-	dir, name, err := locateManifest(ctx, s, operands[0])
-	if err != nil {
-		return err
-	}
 	identities, err := v.options.ReadIdentities()
 	if err != nil {
 		return err
 	}
-	m, err := manifest.Read(ctx, s, name)
+	dir, snapshot, err := openManifest(ctx, s, operands[0])
 	if err != nil {
 		return err
 	}
+	name := store.Join(dir, snapshot.Name())
 
 	var bytes, records atomic.Int64
-	total, _ := manifest.Total(m.Files())
+	_, dataSize, _ := snapshot.Totals()
+	rejectsSize, rejects := manifest.Total(snapshot.Rejects())
 	display := NewDisplay(env, &v.options, false)
 	display.Start(func() progress.Snapshot {
-		return progress.Snapshot{Bytes: bytes.Load(), Total: total, Records: records.Load()}
+		return progress.Snapshot{Bytes: bytes.Load(), Total: dataSize + rejectsSize, Records: records.Load()}
 	})
-	report, err := manifest.Verifier{Store: s, Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f manifest.File) {
+	report, err := manifest.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f manifest.File) {
 		bytes.Add(f.Size)
 		records.Add(f.Records)
-	}}.Verify(ctx, dir, m)
+	}}.Verify(ctx, snapshot)
 	display.Stop(false)
 
 	for _, fault := range report.Faults {
@@ -77,36 +75,60 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	case v.options.Quiet:
 		return nil
 	}
-	verdict := fmt.Sprintf("ok: %s, %s, %s", count(int64(len(m.Parts)), "part"), count(m.Records, "record"), size(float64(m.Size)))
-	if _, rejects := manifest.Total(m.Rejects); rejects > 0 {
-		verdict += ", " + count(rejects, "reject")
-	}
-	if report.Uncounted > 0 {
-		reason := "--identity FILE opens encrypted files"
-		if !m.Lines {
-			reason = "they are not one a line"
-		}
-		verdict += fmt.Sprintf("; records were not counted in %s (%s)", count(int64(report.Uncounted), "file"), reason)
-	}
-	_, err = fmt.Fprintln(env.Stdout, verdict)
+	_, err = fmt.Fprintln(env.Stdout, verdict(report, rejects))
 	return err
 }
 
-// locateManifest takes the name of a manifest or of its folder, and returns both.
-func locateManifest(ctx context.Context, s *store.Store, name string) (dir, file string, err error) {
+// verdict describes a dataset that has no faults.
+func verdict(report manifest.Report, rejects int64) string {
+	text := fmt.Sprintf("ok: %s, %s, %s", count(report.Files, "part"), count(report.Records, "record"), size(float64(report.Size)))
+	if rejects > 0 {
+		text += ", " + count(rejects, "reject")
+	}
+	for _, note := range []struct {
+		n          int
+		noun, form string
+	}{
+		{report.Unlined, "file", "; records were not counted in %s (they are not one a line)"},
+		{report.Sealed, "file", "; records were not counted in %s (--identity FILE opens encrypted files)"},
+		{len(report.Expired), "partition", "; %s expired"},
+		{report.Pending, "file", "; another commit, under way or interrupted, accounts for %s beside them"},
+	} {
+		if note.n > 0 {
+			text += fmt.Sprintf(note.form, count(int64(note.n), note.noun))
+		}
+	}
+	return text
+}
+
+// openManifest takes the name of a manifest or of its folder, and returns the folder and what it holds.
+func openManifest(ctx context.Context, s *store.Store, name string) (dir string, _ *manifest.Snapshot, err error) {
+	dir = name
 	switch store.KindOf(name) {
 	case store.Local:
-		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			return name, store.Join(name, manifest.Name), nil
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			dir = filepath.Dir(name)
 		}
-		return filepath.Dir(name), name, nil
 	case store.S3:
-		if isPrefix(ctx, s, name) {
-			return name, store.Join(name, manifest.Name), nil
+		if !isPrefix(ctx, s, name) {
+			dir = name[:strings.LastIndexByte(name, '/')]
 		}
-		return name[:strings.LastIndexByte(name, '/')], name, nil
+	default:
+		return "", nil, flags.Usagef("DATASET must be a path or an s3:// name, since its folder is checked too")
 	}
-	return "", "", flags.Usagef("MANIFEST must be a path or an s3:// name, since its folder is checked too")
+	if dir == name || filepath.Base(name) == manifest.DatasetName {
+		snapshot, err := manifest.Open(ctx, s, dir)
+		if !errors.Is(err, manifest.ErrNone) {
+			return dir, snapshot, err
+		}
+		// Reading says what is wrong with a manifest.json that Open passed over.
+		name = store.Join(dir, manifest.Name)
+		if _, statErr := s.Stat(ctx, name); statErr != nil {
+			return "", nil, err
+		}
+	}
+	m, err := manifest.Read(ctx, s, name)
+	return dir, manifest.OfJob(s, dir, m), err
 }
 
 // isPrefix reports whether an s3:// name stands for a folder, with or without its last slash.
@@ -115,5 +137,5 @@ func isPrefix(ctx context.Context, s *store.Store, name string) bool {
 		return true
 	}
 	_, err := s.Stat(ctx, name) // reading the manifest reports any other error
-	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, "/"+manifest.Name)
+	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, manifest.Name)
 }

@@ -82,8 +82,8 @@ func (f folder) finish(t *testing.T, identities ...age.Identity) *manifest.Manif
 	must(t, f.commit(t.Context()))
 	m, err := manifest.Read(t.Context(), f.store, f.path(manifest.Name))
 	must(t, err)
-	report, err := manifest.Verifier{Store: f.store, Identities: identities}.Verify(t.Context(), f.Dir, m)
-	if err != nil || report.Faults != nil || report.Uncounted > 0 {
+	report, err := manifest.Verifier{Identities: identities}.Verify(t.Context(), manifest.OfJob(f.store, f.Dir, m))
+	if err != nil || report.Faults != nil || report.Unlined+report.Sealed > 0 {
 		t.Fatalf("verify: %+v, %v", report, err)
 	}
 	return m

@@ -95,6 +95,20 @@ func (c Compression) NewWriter(w io.Writer, from State) *Writer {
 	}
 }
 
+// Reset makes w continue another output, as NewWriter would, but with the tables and buffers that it
+// has. What it holds back is dropped, so call Checkpoint or Finish first.
+func (w *Writer) Reset(to io.Writer, from State) {
+	w.err = nil
+	switch j := w.joiner.(type) {
+	case *gzipJoiner:
+		j.w, j.state, j.text, j.held = to, from, j.text[:0], 0
+	case *zstdJoiner:
+		j.w, j.started, j.open = to, from.Started, false
+	default:
+		w.joiner = plainJoiner{to}
+	}
+}
+
 // WriteBlock adds a block from a Compressor of the same Compression.
 func (w *Writer) WriteBlock(b *Block) error {
 	if len(b.packed) == 0 {

@@ -1,8 +1,12 @@
-// Package manifest reads, writes and checks manifest.json, the list of parts that commits a
-// result in a folder or under an s3:// prefix.
+// Package manifest is the stored record of which files in a folder, or under an s3:// prefix, make
+// up a result. It reads, edits and verifies that record; package dataset commits it.
+//
+// Version 2, [Dataset], describes a dataset. Version 1, [Manifest], is the manifest.json of a
+// cluster job.
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -22,18 +26,15 @@ import (
 )
 
 const (
-	// Name is the manifest's name in its folder.
+	// Name is the name of a version 1 manifest in its folder.
 	Name = "manifest.json"
 	// PartPrefix starts the name of every part, and of nothing else in the folder.
 	PartPrefix = "part-"
-	// Version is the format that this release writes, and the newest that it reads.
+	// Version is the format of that file.
 	Version = 1
-
-	// maxSize is about twice the manifest of a million parts that all have rejects.
-	maxSize = 1 << 30
 )
 
-// A Manifest describes a finished result. Its fields are a stored format.
+// A Manifest describes the result of a cluster job. Its fields are a stored format.
 type Manifest struct {
 	Version int    `json:"version"`
 	Job     string `json:"job"`
@@ -47,14 +48,30 @@ type Manifest struct {
 
 // A File is a part, or the rejects of one.
 type File struct {
-	Name    string `json:"name"` // in the manifest's folder
+	Name    string `json:"name"` // in the manifest's folder, with slashes
 	Size    int64  `json:"size"` // as stored
 	Records int64  `json:"records"`
 	SHA256  string `json:"sha256"` // in hex, of the bytes as stored
+	// Unlined says, in a dataset, that the records are not one a line.
+	Unlined bool `json:"unlined,omitempty"`
+}
+
+func (f File) check(validName func(string) bool) error {
+	digest, err := hex.DecodeString(f.SHA256)
+	switch {
+	case !validName(f.Name):
+		return fmt.Errorf("%q is not the name of a file in the manifest's folder", f.Name)
+	case f.Size < 0 || f.Records < 0 || err != nil || len(digest) != sha256.Size:
+		return fmt.Errorf("%s needs a size, a record count and a SHA-256 in hex", f.Name)
+	}
+	return nil
 }
 
 // Files returns the parts and then the rejects, in a new slice.
 func (m *Manifest) Files() []File { return slices.Concat(m.Parts, m.Rejects) }
+
+// ByName orders files as a manifest does.
+func ByName(a, b File) int { return strings.Compare(a.Name, b.Name) }
 
 // Total sums the sizes and the records of files.
 func Total(files []File) (size, records int64) {
@@ -67,16 +84,27 @@ func Total(files []File) (size, records int64) {
 // Read blocks until it has read the manifest called name. The names in the result are safe to
 // join to its folder.
 func Read(ctx context.Context, s *store.Store, name string) (*Manifest, error) {
-	in, err := s.Open(ctx, name, store.Range{})
+	text, _, err := readFile(ctx, s, name)
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
-	m, err := decode(transform.NewReader(io.LimitReader(in, maxSize), xunicode.BOMOverride(transform.Nop)))
+	m, err := decode(bytes.NewReader(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", store.Display(name), err)
+		return nil, formatError{fmt.Errorf("%s: %w", store.Display(name), err)}
 	}
 	return m, nil
+}
+
+// A formatError is about a file that could be read, but is not a manifest.
+type formatError struct{ error }
+
+// readFile is Store.Get for text that an editor may have saved with a byte order mark.
+func readFile(ctx context.Context, s *store.Store, name string) (text []byte, tag string, err error) {
+	text, tag, err = s.Get(ctx, name)
+	if err == nil {
+		text, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), text)
+	}
+	return text, tag, err
 }
 
 func decode(r io.Reader) (*Manifest, error) {
@@ -96,14 +124,11 @@ func decode(r io.Reader) (*Manifest, error) {
 	}
 	seen := map[string]bool{}
 	for _, f := range m.Files() {
-		digest, err := hex.DecodeString(f.SHA256)
-		switch {
-		case !ValidName(f.Name):
-			return nil, fmt.Errorf("%q is not the name of a file in the manifest's folder", f.Name)
-		case seen[f.Name]:
+		if err := f.check(ValidName); err != nil {
+			return nil, err
+		}
+		if seen[f.Name] {
 			return nil, fmt.Errorf("%s is listed twice", f.Name)
-		case f.Size < 0 || f.Records < 0 || err != nil || len(digest) != sha256.Size:
-			return nil, fmt.Errorf("%s needs a size, a record count and a SHA-256 in hex", f.Name)
 		}
 		seen[f.Name] = true
 	}

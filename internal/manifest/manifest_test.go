@@ -37,8 +37,8 @@ func sample(t *testing.T) (dir string, m *Manifest) {
 func TestVersion1StillVerifies(t *testing.T) {
 	dir, m := sample(t)
 	checked := 0
-	report, err := Verifier{Store: new(store.Store), Checked: func(File) { checked++ }}.Verify(t.Context(), dir, m)
-	if err != nil || !reflect.DeepEqual(report, Report{}) || checked != 3 || m.Records != 3 || m.Program != ".n + 1" {
+	report, err := Verifier{Checked: func(File) { checked++ }}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
+	if err != nil || !reflect.DeepEqual(report, Report{Files: 2, Size: m.Size, Records: 3}) || checked != 3 || m.Records != 3 || m.Program != ".n + 1" {
 		t.Errorf("%d files checked: %+v, %v, of %+v", checked, report, err, m)
 	}
 	must(t, m.Write(t.Context(), new(store.Store), dir))
@@ -58,7 +58,7 @@ func TestEveryChangedByteIsFound(t *testing.T) {
 			data[i] ^= 1
 			must(t, os.WriteFile(path, data, 0o666))
 			data[i] ^= 1
-			report, err := Verifier{Store: new(store.Store)}.Verify(t.Context(), dir, m)
+			report, err := Verifier{}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
 			if err != nil || len(report.Faults) != 1 || report.Faults[0].Name != f.Name {
 				t.Fatalf("byte %d of %s: %+v, %v", i, f.Name, report, err)
 			}
@@ -88,7 +88,7 @@ func TestFaults(t *testing.T) {
 	} {
 		dir, m := sample(t)
 		must(t, spoil(dir, m))
-		report, err := Verifier{Store: new(store.Store)}.Verify(t.Context(), dir, m)
+		report, err := Verifier{}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
 		if err != nil || len(report.Faults) != 1 || !strings.HasPrefix(report.Faults[0].Error(), want) {
 			t.Errorf("got %v, %v; want %s", report.Faults, err, want)
 		}

@@ -23,6 +23,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/disk"
@@ -89,6 +90,9 @@ func (s *FS) PowerCut(rng *rand.Rand) error {
 		if rng != nil && rng.IntN(2) == 0 {
 			kept := min(len(node.synced), len(node.data))
 			data = node.data[:kept+rng.IntN(len(node.data)-kept+1)]
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
 		}
 		if err := os.WriteFile(path, data, node.perm); err != nil {
 			return err
@@ -160,12 +164,42 @@ func (s *FS) OpenLocked(name string, create bool, perm fs.FileMode) (opened disk
 func (s *FS) Rename(from, to string) error {
 	return s.step("rename", from, func() error {
 		from, to := s.track(from), s.track(to)
+		if info, err := os.Lstat(from); err == nil && info.IsDir() {
+			return s.renameFolder(from, to)
+		}
 		err := os.Rename(from, to)
 		if err == nil {
 			s.change(to, map[string]*inode{from: nil, to: s.live[from]})
 		}
 		return err
 	})
+}
+
+// renameFolder takes the renaming of a folder to be durable at once, as the making of one is.
+func (s *FS) renameFolder(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	moved := func(path string) string {
+		if path == from || strings.HasPrefix(path, from+string(filepath.Separator)) {
+			return to + path[len(from):]
+		}
+		return path
+	}
+	move := func(names map[string]*inode) map[string]*inode {
+		renamed := map[string]*inode{}
+		for path, node := range names {
+			if path != from && path != to {
+				renamed[moved(path)] = node
+			}
+		}
+		return renamed
+	}
+	s.live, s.durable = move(s.live), move(s.durable)
+	for i, c := range s.pending {
+		s.pending[i] = change{moved(c.dir), move(c.names)}
+	}
+	return nil
 }
 
 // Remove implements disk.FS.

@@ -133,6 +133,8 @@ func (g *gzipJoiner) checkpoint() (State, error) {
 	return g.state, err
 }
 
+func (g *gzipJoiner) pause() (State, error) { return g.checkpoint() }
+
 func (g *gzipJoiner) finish() error {
 	if err := g.flush(); err != nil {
 		return err

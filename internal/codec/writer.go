@@ -62,6 +62,8 @@ type State struct {
 	Started bool   `json:"started,omitempty"` // something has been written
 	CRC     uint32 `json:"crc,omitempty"`     // of all the text, for gzip
 	Size    uint32 `json:"size,omitempty"`    // of all the text, modulo 2^32, for gzip
+	// Frame is, in hex, the state of the checksum of a zstd frame that Pause has left open.
+	Frame string `json:"frame,omitempty"`
 }
 
 // A joiner is the serial half of a format.
@@ -70,6 +72,7 @@ type joiner interface {
 	join(b *Block) error
 	flush() error
 	checkpoint() (State, error)
+	pause() (State, error)
 	finish() error
 }
 
@@ -82,28 +85,29 @@ type Writer struct {
 	err    error
 }
 
-// NewWriter starts an output on w or, given a State from Checkpoint, continues
+// NewWriter starts an output on w or, given a State from Checkpoint or Pause, continues
 // one that has been cut to the length it had then.
 func (c Compression) NewWriter(w io.Writer, from State) *Writer {
 	switch c.Format {
 	case Gzip:
 		return &Writer{joiner: &gzipJoiner{w: w, level: c.Level, state: from}}
 	case Zstd:
-		return &Writer{joiner: &zstdJoiner{w: w, level: c.Level, started: from.Started}}
+		z := &zstdJoiner{level: c.Level}
+		return &Writer{joiner: z, err: z.reset(w, from)}
 	default:
 		return &Writer{joiner: plainJoiner{w}}
 	}
 }
 
 // Reset makes w continue another output, as NewWriter would, but with the tables and buffers that it
-// has. What it holds back is dropped, so call Checkpoint or Finish first.
+// has. What it holds back is dropped, so call Pause or Finish first.
 func (w *Writer) Reset(to io.Writer, from State) {
 	w.err = nil
 	switch j := w.joiner.(type) {
 	case *gzipJoiner:
 		j.w, j.state, j.text, j.held = to, from, j.text[:0], 0
 	case *zstdJoiner:
-		j.w, j.started, j.open = to, from.Started, false
+		w.err = j.reset(to, from)
 	default:
 		w.joiner = plainJoiner{to}
 	}
@@ -152,6 +156,14 @@ func (w *Writer) Checkpoint() (s State, err error) {
 	return s, w.err
 }
 
+// Pause is Checkpoint, but does not end a zstd frame. It suits an output that is paused often.
+func (w *Writer) Pause() (s State, err error) {
+	if w.err == nil {
+		s, w.err = w.joiner.pause()
+	}
+	return s, w.err
+}
+
 // Finish ends the output as a valid file, even if it has no text. Call it only
 // when all went well. It does not close the destination.
 func (w *Writer) Finish() error {
@@ -176,4 +188,5 @@ func (p plainJoiner) write(text []byte) error {
 func (p plainJoiner) join(b *Block) error      { return p.write(b.text) }
 func (plainJoiner) flush() error               { return nil }
 func (plainJoiner) checkpoint() (State, error) { return State{}, nil }
+func (plainJoiner) pause() (State, error)      { return State{}, nil }
 func (plainJoiner) finish() error              { return nil }

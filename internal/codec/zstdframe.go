@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"encoding/hex"
 	"io"
 	"math/bits"
 
@@ -212,6 +213,32 @@ func (z *zstdJoiner) checkpoint() (s State, err error) {
 		err = z.endFrame()
 	}
 	return State{Started: z.started}, err
+}
+
+func (z *zstdJoiner) pause() (State, error) {
+	if err := z.flush(); err != nil || z.size == 0 {
+		return State{Started: z.started}, err
+	}
+	sum, err := z.sum.MarshalBinary()
+	return State{Started: true, Frame: hex.EncodeToString(sum)}, err
+}
+
+// reset makes z continue another output.
+func (z *zstdJoiner) reset(w io.Writer, from State) error {
+	z.w, z.started = w, from.Started
+	z.size, z.sum, z.headerSent, z.blocks = 0, nil, false, z.blocks[:0]
+	z.encoding = false
+	z.encoded.Reset()
+	if from.Frame == "" {
+		return nil
+	}
+	// Once the header is sent, all that matters of the size is that it is not 0.
+	z.size, z.sum, z.headerSent = 1, xxhash.New(), true
+	sum, err := hex.DecodeString(from.Frame)
+	if err != nil {
+		return err
+	}
+	return z.sum.UnmarshalBinary(sum)
 }
 
 func (z *zstdJoiner) finish() error {

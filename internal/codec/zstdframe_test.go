@@ -60,6 +60,13 @@ func TestZstdIsOneFrameWhateverThePieces(t *testing.T) {
 				if rng.IntN(4) == 0 {
 					must(t, w.Flush())
 				}
+				if rng.IntN(4) == 0 { // the Writer does another output in between
+					paused, err := w.Pause()
+					must(t, err)
+					w.Reset(new(bytes.Buffer), State{})
+					must(t, w.WriteBlock(&b))
+					w.Reset(&out, paused)
+				}
 			}
 			must(t, w.Finish())
 			if got := tool(t, firstFrame(t, out.Bytes()), "zstd", "-dc"); !bytes.Equal(got, text) {

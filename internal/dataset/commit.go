@@ -145,8 +145,8 @@ func (c Change) plan(ctx context.Context, id string) (*manifest.Intent, error) {
 			intent.Remove, m.Replaced = append(intent.Remove, f.Name), m.Commit
 		}
 	}
-	edit.Obsolete = func(l manifest.List) { intent.Remove = append(intent.Remove, l.Path()) }
-	edit.Store = func(l manifest.List, text []byte) error {
+	edit.Obsolete = func(l manifest.FileList) { intent.Remove = append(intent.Remove, l.Path()) }
+	edit.Store = func(l manifest.FileList, text []byte) error {
 		staged, err := d.stage.put(ctx, l.Path(), text)
 		intent.Publish = append(intent.Publish, staged)
 		return err

@@ -205,7 +205,7 @@ func (w *Writer) add(p *partition, r rows, block *codec.Block) error {
 			_, err = text.Write(r.text)
 		}
 		if err == nil {
-			f.state, err = text.Checkpoint()
+			f.state, err = text.Pause()
 			f.flushed = f.text
 		}
 		return err

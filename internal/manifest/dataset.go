@@ -54,8 +54,8 @@ type Dataset struct {
 	// Job is the id of the cluster job whose manifest.json describes the same files, if there is one.
 	Job string `json:"job,omitempty"`
 	// Rejects are those that cluster jobs keep beside the data.
-	Rejects []File `json:"rejects,omitempty"`
-	Lists   []List `json:"lists"`
+	Rejects []File     `json:"rejects,omitempty"`
+	Lists   []FileList `json:"lists"`
 }
 
 // ReadDataset blocks until it has read the manifest of the dataset in dir. It also returns the

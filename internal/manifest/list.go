@@ -22,9 +22,9 @@ const (
 	lookups = 8
 )
 
-// A List is a file of the Bookkeeping folder that never changes, with a File on each line. Its
+// A FileList is a file of the Bookkeeping folder that never changes, with a File on each line. Its
 // fields are a stored format.
-type List struct {
+type FileList struct {
 	Name  string `json:"name"`
 	Files int    `json:"files"`
 	First string `json:"first"` // the names of its first and last files
@@ -32,16 +32,16 @@ type List struct {
 }
 
 // Path is where l is in the dataset.
-func (l List) Path() string { return Bookkeeping + "/" + l.Name }
+func (l FileList) Path() string { return Bookkeeping + "/" + l.Name }
 
-// IsList reports whether name is a path that a List can have.
+// IsList reports whether name is a path that a FileList can have.
 func IsList(name string) bool {
 	rest, ok := strings.CutPrefix(name, Bookkeeping+"/"+listPrefix)
 	return ok && ValidName(rest)
 }
 
 // Read blocks until it has read the files of l, which belongs to the dataset in dir.
-func (l List) Read(ctx context.Context, s *store.Store, dir string) ([]File, error) {
+func (l FileList) Read(ctx context.Context, s *store.Store, dir string) ([]File, error) {
 	name := store.Join(dir, l.Path())
 	text, _, err := readFile(ctx, s, name)
 	if err != nil {
@@ -54,7 +54,7 @@ func (l List) Read(ctx context.Context, s *store.Store, dir string) ([]File, err
 	return files, nil
 }
 
-func (l List) decode(text []byte) (files []File, _ error) {
+func (l FileList) decode(text []byte) (files []File, _ error) {
 	for line := range bytes.Lines(text) {
 		var f File
 		if err := json.Unmarshal(line, &f); err != nil {
@@ -75,8 +75,8 @@ func (l List) decode(text []byte) (files []File, _ error) {
 }
 
 // readLists gives the files of one list after another.
-func readLists(s *store.Store, dir string, lists []List) stream.Stream[[]File] {
-	return stream.ParallelMap(stream.Of(lists...), lookups, func(ctx context.Context, l List) ([]File, error) {
+func readLists(s *store.Store, dir string, lists []FileList) stream.Stream[[]File] {
+	return stream.ParallelMap(stream.Of(lists...), lookups, func(ctx context.Context, l FileList) ([]File, error) {
 		return l.Read(ctx, s, dir)
 	})
 }
@@ -89,9 +89,9 @@ type Edit struct {
 
 	// Dropped is called with each file that goes, and Obsolete with each list that is no longer needed.
 	Dropped  func(File)
-	Obsolete func(List)
+	Obsolete func(FileList)
 	// Store is called with each new list and its text, which it may keep.
-	Store func(l List, text []byte) error
+	Store func(l FileList, text []byte) error
 }
 
 // Apply changes the lists and totals of d, the manifest of the dataset in dir. It reads only the
@@ -99,13 +99,13 @@ type Edit struct {
 func (d *Dataset) Apply(ctx context.Context, s *store.Store, dir string, e Edit) error {
 	w := listWriter{dataset: d, store: e.Store}
 	old, touched := d.Lists, d.touchedBy(e)
-	d.Lists = make([]List, 0, len(old)+1)
+	d.Lists = make([]FileList, 0, len(old)+1)
 	d.count(e.Add, 1)
 	if len(old) == 0 {
 		return w.write(e.Add)
 	}
 
-	var due []List
+	var due []FileList
 	for _, i := range touched {
 		due = append(due, old[i])
 	}
@@ -193,7 +193,7 @@ func (d *Dataset) PartitionsAfter(ctx context.Context, s *store.Store, dir, afte
 // A listWriter appends new lists to a manifest.
 type listWriter struct {
 	dataset *Dataset
-	store   func(List, []byte) error
+	store   func(FileList, []byte) error
 	written int
 }
 
@@ -213,7 +213,7 @@ func (w *listWriter) write(files []File) error {
 				return err
 			}
 		}
-		l := List{
+		l := FileList{
 			Name:  fmt.Sprintf("%s%06d-%d", listPrefix, w.dataset.Commit, w.written),
 			Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name,
 		}

@@ -15,8 +15,16 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// maxRuns is how many fingerprints a manifest keeps.
-const maxRuns = 64
+// How many fingerprints of runs, and IDs of earlier commits, a manifest keeps.
+const (
+	maxRuns    = 64
+	maxEarlier = 16
+)
+
+// remember returns the last few of list and then latest, most in all, in a new slice.
+func remember(list []string, latest string, most int) []string {
+	return append(slices.Clone(list[max(0, len(list)+1-most):]), latest)
+}
 
 // A Batch is the files that Writers have staged for one commit.
 type Batch struct {
@@ -71,11 +79,23 @@ func Commit(ctx context.Context, changes ...Change) error {
 		}
 	}
 	for i, c := range slices.Backward(changes) {
-		if err := c.Dataset.complete(ctx, intents[i]); err != nil {
+		err := c.Dataset.complete(ctx, intents[i])
+		if err != nil && !c.Dataset.overtaken(ctx, intents[i]) {
 			return c.Dataset.interrupted(intents[i], err)
 		}
 	}
 	return nil
+}
+
+// overtaken reports whether another run has completed this commit, and then made its own. The
+// Dataset stays at this one, so that any further commit is refused as a second writer's.
+func (d *Dataset) overtaken(ctx context.Context, intent *manifest.Intent) bool {
+	now, _, err := d.readManifest(ctx)
+	if err != nil || now.Commit <= intent.Manifest.Commit || !now.Includes(intent.Manifest.ID) {
+		return false
+	}
+	d.base, d.committing, d.stage = intent.Manifest, false, nil
+	return true
 }
 
 // interrupted says what state err has left the dataset in, where that is not as it was.
@@ -113,6 +133,9 @@ func (c Change) plan(ctx context.Context, id string) (*manifest.Intent, error) {
 	d := c.Dataset
 	intent := &manifest.Intent{Manifest: d.base, Resumable: c.Run != ""}
 	m := &intent.Manifest
+	if m.ID != "" {
+		m.Earlier = remember(m.Earlier, m.ID, maxEarlier)
+	}
 	m.Version, m.Commit, m.ID = manifest.DatasetVersion, m.Commit+1, id
 	partitions, err := c.name(m)
 	if err != nil {
@@ -204,7 +227,7 @@ func (c Change) annotate(intent *manifest.Intent) {
 		m.Runs = nil
 	}
 	if c.Run != "" {
-		m.Runs = append(slices.Clone(m.Runs[max(0, len(m.Runs)+1-maxRuns):]), c.Run)
+		m.Runs = remember(m.Runs, c.Run, maxRuns)
 	}
 	if c.Position != nil {
 		m.Position = c.Position
@@ -263,8 +286,11 @@ func (d *Dataset) storeIntent(ctx context.Context, intent *manifest.Intent) erro
 
 func (d *Dataset) checkUnmoved(ctx context.Context, intent *manifest.Intent) error {
 	now, _, err := d.readManifest(ctx)
-	if err != nil || now.Commit == d.base.Commit || now.ID == intent.Manifest.ID {
+	if err != nil || now.Commit == d.base.Commit || now.Includes(intent.Manifest.ID) {
 		return err
+	}
+	if now.Commit-intent.Manifest.Commit > maxEarlier {
+		return errors.Join(d.unknownOutcome(), d.removeIntent(ctx, intent))
 	}
 	return errors.Join(store.ErrConflict, d.removeIntent(ctx, intent))
 }

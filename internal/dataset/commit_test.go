@@ -204,7 +204,7 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		for _, name := range mine {
 			must(t, s.Put(t.Context(), p.root+name, []byte("m\n")))
 		}
-		wantError(t, p.run(s, write{"lake/", ReplaceAll, added}), "part-000003.txt is in the way")
+		wantError(t, p.run(s, write{"lake/", ReplaceAll, contents{"d=2/": "x\n"}}), "part-000003.txt is in the way")
 		must(t, p.run(s, write{"lake/", ReplaceAll, contents{"e=1/": "x\n"}}))
 		for _, name := range mine {
 			if text, _, err := s.Get(t.Context(), p.root+name); string(text) != "m\n" {

@@ -128,9 +128,13 @@ func (d *Dataset) moveOn(ctx context.Context, m manifest.Dataset) error {
 			return nil
 		}
 	} else if errors.Is(err, store.ErrConflict) {
-		return refusef("another run has written to %s during this commit; its manifest tells what it holds", d.name)
+		return d.unknownOutcome()
 	}
 	return err
+}
+
+func (d *Dataset) unknownOutcome() error {
+	return refusef("another run has written to %s during this commit; its manifest tells what it holds", d.name)
 }
 
 // finish does what follows the moving of the manifest.

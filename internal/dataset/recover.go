@@ -122,7 +122,7 @@ func (d *Dataset) decided(ctx context.Context, intent *manifest.Intent) (bool, e
 		return err == nil && leader.Manifest.ID == intent.Manifest.ID, err
 	}
 	m, _, err := manifest.ReadDataset(ctx, d.store, dir)
-	return err == nil && m.ID == intent.Manifest.ID, ignoreMissing(err)
+	return err == nil && m.Includes(intent.Manifest.ID), ignoreMissing(err)
 }
 
 // recoverMember has another dataset complete its share of a commit, while it can still learn from

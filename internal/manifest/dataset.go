@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/store"
@@ -31,6 +32,9 @@ type Dataset struct {
 	// not given up, and is empty if there is none.
 	Commit int64  `json:"commit"`
 	ID     string `json:"id"`
+	// Earlier holds the IDs of the few commits before, oldest first. By them a run learns that another
+	// has completed its commit, and has gone on.
+	Earlier []string `json:"earlier,omitempty"`
 	// Replaced is the last commit that replaced files.
 	Replaced int64 `json:"replaced,omitempty"`
 
@@ -109,6 +113,9 @@ func (d *Dataset) check() error {
 	}
 	return nil
 }
+
+// Includes reports whether the commit with this ID is the last, or one of the few before.
+func (d *Dataset) Includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
 
 // Encode returns the text of the manifest.
 func (d *Dataset) Encode() ([]byte, error) {

@@ -1,0 +1,144 @@
+// Package parquet reads and writes Parquet files.
+//
+// A [File] is cut into blocks of rows by a [Splitter], which fetches and decodes pages ahead, each
+// column on its own goroutine. A [Decoder] on each worker then turns a block into records. [Format]
+// does the reverse, a row group at a time.
+//
+// The file's structures and most encodings come from parquet-go. Its reader and writer are not used:
+// they work a row at a time, and their package costs every run time at start-up.
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+const (
+	magic          = "PAR1"
+	encryptedMagic = "PARE"
+	trailerSize    = 8 // the footer's length, and the magic again
+
+	tailSize  = 64 << 10 // read at once, in the hope that it holds the footer
+	maxFooter = 256 << 20
+)
+
+// An Error says that a file is damaged, or uses a feature that cannot be read. Any other error
+// of this package's reading is the source's own.
+type Error struct{ message string }
+
+func (e *Error) Error() string { return e.message }
+
+func damaged(what string, args ...any) error {
+	return &Error{"damaged Parquet file: " + fmt.Sprintf(what, args...)}
+}
+
+func unsupported(what string, args ...any) error {
+	return &Error{"cannot read Parquet with " + fmt.Sprintf(what, args...)}
+}
+
+// inColumn adds a column's name to an *Error.
+func inColumn(err error, path string) error {
+	if bad := new(Error); errors.As(err, &bad) {
+		return &Error{fmt.Sprintf("%s (column %q)", bad.message, path)}
+	}
+	return err
+}
+
+// catchPanic is deferred by what hands a file's bytes to another package's decoder.
+func catchPanic(err *error) {
+	if cause := recover(); cause != nil {
+		*err = damaged("%v", cause)
+	}
+}
+
+// A File is a Parquet file whose footer has been read. Any number of goroutines may use it.
+type File struct {
+	source  io.ReaderAt
+	dataEnd int64 // where the footer starts
+	root    *node
+	groups  []format.RowGroup
+	rows    int64
+}
+
+// Open reads the footer of a file of this size. The source must allow reads at the same time.
+func Open(source io.ReaderAt, size int64) (*File, error) {
+	footer, err := readFooter(source, size)
+	if err != nil {
+		return nil, err
+	}
+	var meta format.FileMetaData
+	if _, err := decodeThrift(footer, &meta); err != nil {
+		return nil, damaged("its footer cannot be decoded: %v", err)
+	}
+	root, columns, err := readSchema(meta.Schema)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{source: source, dataEnd: size - trailerSize - int64(len(footer)), root: root, groups: meta.RowGroups}
+	for _, g := range f.groups {
+		if len(g.Columns) != columns || g.NumRows < 0 || f.rows+g.NumRows < 0 {
+			return nil, damaged("a row group does not match the schema")
+		}
+		f.rows += g.NumRows
+	}
+	// Some early writers left the total at zero.
+	if meta.NumRows != 0 && meta.NumRows != f.rows {
+		return nil, damaged("its footer counts %d rows, and its row groups %d", meta.NumRows, f.rows)
+	}
+	return f, nil
+}
+
+// Rows returns the number of rows.
+func (f *File) Rows() int64 { return f.rows }
+
+func readFooter(source io.ReaderAt, size int64) ([]byte, error) {
+	tail := make([]byte, min(size, tailSize))
+	if err := readAt(source, tail, size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	end := len(tail) - trailerSize
+	switch {
+	case end >= len(magic) && string(tail[end+4:]) == encryptedMagic:
+		return nil, unsupported("modular encryption")
+	case end < len(magic) || string(tail[end+4:]) != magic:
+		return nil, damaged("it has no footer, so it was cut short or is still being written")
+	}
+	length := int64(binary.LittleEndian.Uint32(tail[end:]))
+	switch {
+	case length > size-trailerSize-int64(len(magic)):
+		return nil, damaged("its footer is longer than the file")
+	case length > maxFooter:
+		return nil, unsupported("a footer of over %d MiB", maxFooter>>20)
+	case length <= int64(end):
+		return tail[end-int(length) : end], nil
+	}
+	footer := make([]byte, length)
+	missing := len(footer) - end
+	copy(footer[missing:], tail)
+	return footer, readAt(source, footer[:missing], size-trailerSize-length)
+}
+
+func readAt(source io.ReaderAt, p []byte, offset int64) error {
+	n, err := source.ReadAt(p, offset)
+	switch {
+	case n == len(p):
+		return nil
+	case errors.Is(err, io.EOF):
+		return damaged("it became shorter while it was read")
+	}
+	return err
+}
+
+// decodeThrift fills the structure that into points to, which then shares data. It returns the
+// number of bytes that it took.
+func decodeThrift(data []byte, into any) (n int, err error) {
+	defer catchPanic(&err)
+	r := new(thrift.CompactProtocol).NewReaderFromBytes(data)
+	err = thrift.NewDecoder(r).Decode(into)
+	return r.BytesRead(), err
+}

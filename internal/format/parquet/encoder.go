@@ -70,7 +70,8 @@ func (e *encoder) Add(b *scan.Batch) error {
 
 func (e *encoder) misfit(s *slot, at uint32) {
 	const most = 40
-	if entry := &e.doc.Tape[at]; e.err == nil {
+	if e.err == nil {
+		entry := &e.doc.Tape[at]
 		text := strings.ToValidUTF8(string(e.doc.Text[entry.Start:min(entry.End, entry.Start+most)]), "")
 		e.err = fmt.Errorf("%s does not fit the Parquet column %q", text, s.label)
 	}

@@ -92,7 +92,7 @@ func dropRepeats(d *Doc, root int) {
 	old := Doc{Text: d.Text, Tape: slices.Clone(d.Tape[root:])}
 	d.Tape = appendDistinct(d.Tape[:root], &old, 0)
 	if len(d.Tape)-root < len(old.Tape) {
-		d.Tape[root].Flags |= Dirty
+		d.Tape[root].Flags |= Dirty | Repeated
 	}
 }
 

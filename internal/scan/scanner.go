@@ -68,7 +68,8 @@ func (s *Scanner) scan(b *Batch, enough int) error {
 			return s.stopAt(b, err)
 		}
 		b.Records = append(b.Records, Record{Root: uint32(root), Line: uint32(line)})
-		if s.line == line && !s.keys.repeated {
+		// The matcher leaves the end of a text to the parser, so texts of one record gain nothing from learning.
+		if s.line == line && !s.keys.repeated && s.pos+margin <= len(s.text) {
 			s.layouts.learn(&b.Doc, root)
 		}
 	}

@@ -39,6 +39,9 @@ const (
 	Dirty
 	// KeyEscaped marks a member whose key holds a backslash or DEL.
 	KeyEscaped
+	// Repeated marks the root of a record in which some object has a key twice,
+	// so that the tape leaves out part of its text.
+	Repeated
 )
 
 // An Entry locates one value. An array's elements, or an object's members, follow

@@ -1,46 +1,15 @@
-// Package ndjson reads and writes streams of JSON records.
-//
-// A record is a top-level JSON value. Records are usually one to a line, but on input they may also
-// span lines or share one. Blank lines, CRLF, byte-order marks between records and a missing final
-// newline make no difference.
 package ndjson
 
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
-	"iter"
-	"strconv"
+	"runtime/debug"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/stream"
 )
-
-// DefaultMaxRecord is the longest record, in bytes, unless [Options] says otherwise.
-const DefaultMaxRecord = 64 << 20
-
-// ErrTooLarge is the cause of an [Error] for a record that is longer than the limit.
-var ErrTooLarge = errors.New("the record is too large")
-
-// Options configures reading. The zero value gives the defaults.
-type Options struct {
-	// MaxRecord is the longest record, in bytes. A longer one is refused as soon as that much of
-	// it has arrived. The default is [DefaultMaxRecord].
-	MaxRecord int
-}
-
-// An Error is a record that could not be read, or an item that [Encode] could not write.
-type Error struct {
-	Line int64 // on which the record begins, or would have, from 1
-	Err  error // the cause
-}
-
-// Error names the line and the cause.
-func (e *Error) Error() string { return "line " + strconv.FormatInt(e.Line, 10) + ": " + e.Err.Error() }
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
 
 // A Block is whole records and the white space around them.
 type Block struct {
@@ -55,43 +24,29 @@ var slabs = stream.Pool{Size: blockSize}
 // Blocks regroups the chunks of s so that no record is split, which lets blocks be decoded in
 // parallel. Joined in order, the blocks are the input. A record is handed on as soon as its last
 // byte has arrived (a bare number, when the byte after it has). Blocks does not validate: a record
-// that is not JSON is for the decoder to find.
+// that is not JSON is for the decoder to find. s runs on a goroutine of its own, at most 192 KiB ahead.
 //
 // A record over the limit ends the stream with an [*Error]. That, or an error of s, comes after
 // every record that was whole before it.
 func Blocks(s stream.Stream[[]byte], o Options) stream.Stream[Block] {
-	if o.MaxRecord <= 0 {
-		o.MaxRecord = DefaultMaxRecord
-	}
+	limit := o.maxRecord()
 	return func(ctx context.Context, emit func(Block) error) error {
-		chunks := &chunkReader{}
-		var stop func()
-		chunks.next, stop = iter.Pull(func(yield func([]byte) bool) {
-			chunks.err = s(ctx, func(chunk []byte) error {
-				if !yield(chunk) {
-					return stream.ErrAborted
-				}
-				return nil
-			})
-		})
-		defer stop()
-		cutter := cut.Records(chunks, cut.Options{
-			Pool: &slabs, BlockSize: blockSize, MaxRecord: o.MaxRecord, Eager: true, Line: 1,
-		})
+		in := startInput(ctx, s, limit, false)
+		defer in.stop()
 		for {
-			b, err := cutter.Next()
-			if err != nil {
-				return chunks.err
+			b, ok, err := in.next()
+			if !ok {
+				return err
 			}
-			if err := deliver(b, o.MaxRecord, emit); err != nil {
+			if err := emitBlock(b, limit, emit); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// deliver emits the records of b up to the first that is too large.
-func deliver(b cut.Block, limit int, emit func(Block) error) error {
+// emitBlock emits the records of b up to the first that is too large.
+func emitBlock(b cut.Block, limit int, emit func(Block) error) error {
 	defer b.Slab.Release()
 	text := b.Slab.Bytes
 	n := 0
@@ -104,29 +59,101 @@ func deliver(b cut.Block, limit int, emit func(Block) error) error {
 		}
 	}
 	if n < len(text) {
-		return &Error{Line: b.Line + int64(bytes.Count(text[:n], []byte{'\n'})), Err: ErrTooLarge}
+		return &Error{Line: b.Line + countLines(text[:n]), Err: ErrTooLarge}
 	}
 	return nil
 }
 
-// A chunkReader reads a stream on the caller's own thread of control.
-type chunkReader struct {
-	next  func() ([]byte, bool)
-	chunk []byte
-	err   error // the stream's outcome
+func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
+
+// An input runs a Stream of bytes on a goroutine, and cuts it into blocks on request.
+//
+// stream.NewReader would do the first, but setting it up takes longer than decoding
+// a small request body ("go run ./bench library").
+type input struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	cutter cut.Cutter
+	copies chan *stream.Slab // of the chunks; closed when the Stream has returned
+	err    error             // the Stream's, set by then
+
+	current *stream.Slab
+	unread  []byte // of current
 }
 
-func (r *chunkReader) Read(p []byte) (int, error) {
-	for len(r.chunk) == 0 {
-		var more bool
-		r.chunk, more = r.next()
-		if !more && r.err != nil {
-			return 0, stream.ErrAborted // not r.err, which might be io.EOF
-		} else if !more {
+func startInput(ctx context.Context, s stream.Stream[[]byte], limit int, byLines bool) *input {
+	in := &input{copies: make(chan *stream.Slab, 1)}
+	in.ctx, in.cancel = context.WithCancelCause(ctx)
+	in.cutter = cut.Records(in, cut.Options{
+		Pool: &slabs, BlockSize: blockSize, MaxRecord: limit, Lines: byLines, Eager: true, Line: 1,
+	})
+	go func() {
+		defer close(in.copies)
+		catch(&in.err, func() error { return s(in.ctx, in.send) })
+	}()
+	return in
+}
+
+// catch stores the error of f, or its panic, in err.
+func catch(err *error, f func() error) {
+	returned := false
+	defer func() {
+		if !returned {
+			*err = &stream.PanicError{Value: recover(), Stack: debug.Stack()}
+		}
+	}()
+	*err = f()
+	returned = true
+}
+
+// send copies, so that the Stream may recycle its chunk.
+func (in *input) send(chunk []byte) error {
+	for part := range slices.Chunk(chunk, blockSize) {
+		if in.ctx.Err() != nil {
+			break
+		}
+		slab := slabs.Get()
+		slab.Bytes = append(slab.Bytes, part...)
+		in.copies <- slab // stop receives too
+	}
+	return context.Cause(in.ctx)
+}
+
+// Read is for the cutter.
+func (in *input) Read(p []byte) (int, error) {
+	if in.current == nil {
+		in.current = <-in.copies
+		if in.current == nil && in.err != nil {
+			return 0, stream.ErrAborted // not in.err, which might be io.EOF
+		} else if in.current == nil {
 			return 0, io.EOF
 		}
+		in.unread = in.current.Bytes
 	}
-	n := copy(p, r.chunk)
-	r.chunk = r.chunk[n:]
+	n := copy(p, in.unread)
+	in.unread = in.unread[n:]
+	if len(in.unread) == 0 {
+		in.current.Release()
+		in.current = nil
+	}
 	return n, nil
+}
+
+// next waits for a block, whose slab is the caller's to release. Without one, the
+// error is the Stream's. Unless the input is read by lines, a block that is too
+// large is the last, and next must not be called after it.
+func (in *input) next() (b cut.Block, ok bool, err error) {
+	b, err = in.cutter.Next()
+	if err != nil {
+		return b, false, in.err
+	}
+	return b, true, nil
+}
+
+// stop cancels the Stream and waits for it.
+func (in *input) stop() {
+	in.cancel(stream.ErrAborted)
+	for slab := range in.copies {
+		slab.Release()
+	}
 }

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -26,15 +28,29 @@ const (
 // blocked is abandoned: its goroutine ends when it returns, and its bytes are lost.
 func FromReader(r io.Reader) Stream[[]byte] {
 	return func(ctx context.Context, emit func([]byte) error) error {
+		if ctx.Done() == nil || inMemory(r) { // no Read will have to be left behind
+			return readChunks(ctx, func(p []byte) (n int, err error) {
+				guard(func() error { n, err = r.Read(p); return err }, func(outcome error) { err = outcome })
+				return n, err
+			}, emit)
+		}
 		reads := startReads(r)
 		defer reads.stop()
 		return readChunks(ctx, func(p []byte) (int, error) { return reads.read(ctx, p) }, emit)
 	}
 }
 
+func inMemory(r io.Reader) bool {
+	switch r.(type) {
+	case *bytes.Reader, *bytes.Buffer, *strings.Reader:
+		return true
+	}
+	return false
+}
+
 // readChunks emits what each call of read gives, until io.EOF.
 func readChunks(ctx context.Context, read func([]byte) (int, error), emit func([]byte) error) error {
-	var slab carver
+	slab := spareCarvers.Get().(*carver)
 	for emptyReads := 0; emptyReads < 100; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -48,6 +64,7 @@ func readChunks(ctx context.Context, read func([]byte) (int, error), emit func([
 			}
 		}
 		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+			slab.spare()              // only here: after an error, an abandoned Read may still write to it
 			return context.Cause(ctx) // the writer may have left because of ctx
 		} else if err != nil {
 			return err

@@ -74,6 +74,18 @@ type carver struct {
 	size int
 }
 
+// spareCarvers lets short streams, such as request bodies, use up one allocation
+// between them ("go run ./bench library", one small record).
+var spareCarvers = sync.Pool{New: func() any { return new(carver) }}
+
+// spare leaves the room that c has not handed out to another stream.
+func (c *carver) spare() {
+	if c.size <= 4*minChunk {
+		c.size = 0
+		spareCarvers.Put(c)
+	}
+}
+
 // room returns the space for the next chunk.
 func (c *carver) room() []byte {
 	if len(c.free) < minChunk {

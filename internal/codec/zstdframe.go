@@ -35,8 +35,11 @@ func zstdWindow(level int) int {
 }
 
 func newZstdEncoder(level int) *zstd.Encoder {
+	// The library's level above this one relies on the repeat offsets that a frame starts with, so
+	// its blocks cannot be joined; see zstdJoiner.
+	const highest = zstd.SpeedBestCompression
 	e, err := zstd.NewWriter(nil,
-		zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(cmp.Or(level, 3))),
+		zstd.WithEncoderLevel(min(zstd.EncoderLevelFromZstd(cmp.Or(level, 3)), highest)),
 		zstd.WithEncoderConcurrency(1),
 		zstd.WithWindowSize(zstdWindow(level)),
 		zstd.WithLowerEncoderMem(true),
@@ -51,8 +54,8 @@ func newZstdEncoder(level int) *zstd.Encoder {
 // silently, after the first.
 //
 // It takes the blocks out of the frames that encoders make. Those can follow any
-// other block, since the library's blocks never rely on the repeat offsets that
-// they start with; its own parallel mode joins them in the same way.
+// other block, since at the levels in use they never rely on the repeat offsets that
+// they start with. TestZstdIsOneFrameWhateverThePieces holds each release of the library to that.
 type zstdJoiner struct {
 	w       io.Writer
 	level   int

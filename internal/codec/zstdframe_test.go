@@ -41,7 +41,7 @@ func periodic(rng *rand.Rand, size int) (text []byte) {
 }
 
 func TestZstdIsOneFrameWhateverThePieces(t *testing.T) {
-	for _, level := range []int{1, 3, 7, 19} {
+	for _, level := range []int{1, 3, 7, 22} {
 		c := Compression{Format: Zstd, Level: level}
 		compressor := c.NewCompressor()
 		for seed := range uint64(4) {

@@ -1,5 +1,5 @@
 // Package codec turns stored bytes into UTF-8 text and text into stored bytes:
-// age, gzip, zstd and text encodings. It knows nothing of JSON.
+// age, gzip, zstd and text encodings, and for input also bzip2 and xz. It knows nothing of JSON.
 //
 // Input is recognised by its content (NewReader). Output is compressed piece
 // by piece on any number of goroutines (Compressor), joined in order (Writer)
@@ -16,7 +16,7 @@ import (
 // An Error is damage in, or a refusal by, one layer of an input. A failure of
 // the underlying reader is never wrapped in one.
 type Error struct {
-	Layer string // "age", "gzip", "zstd", a text encoding, or a format that is recognised but not read
+	Layer string // "age", "gzip", "zstd", "bzip2", "xz", "tar", a text encoding, or a format that is recognised but not read
 	Err   error
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"github.com/weir-streams/weir/internal/codec/deflate"
 )
@@ -25,7 +26,20 @@ type gzipReader struct {
 	err       error
 }
 
-func newGzipReader(src io.Reader) *gzipReader { return &gzipReader{stream: deflate.NewReader(src)} }
+// spareInflaters saves a run over many small files from clearing 300 KB of buffers for each.
+var spareInflaters = sync.Pool{New: func() any { return new(deflate.Reader) }}
+
+func newGzipReader(src io.Reader) *gzipReader {
+	stream := spareInflaters.Get().(*deflate.Reader)
+	stream.Reset(src)
+	return &gzipReader{stream: stream}
+}
+
+func (g *gzipReader) release() {
+	g.stream.Reset(nil)
+	spareInflaters.Put(g.stream)
+	g.stream = nil
+}
 
 func (g *gzipReader) Read(p []byte) (n int, _ error) {
 	for n == 0 && len(p) > 0 && g.err == nil {

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"cmp"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +15,7 @@ const maxLayers = 4
 type Options struct {
 	Identities Identities // for age input
 	Encoding   string     // of text with no byte-order mark; "" passes the bytes on, and "utf-8" replaces bad ones
-	MaxWindow  int64      // the largest zstd window; 0 is 2 GiB. Memory is up to twice the window in use.
+	MaxWindow  int64      // the largest window of zstd or xz; 0 is 2 GiB. Memory is up to twice the window in use.
 }
 
 // A Reader yields the text of an input. It starts no goroutine, and Read waits
@@ -25,6 +27,7 @@ type Options struct {
 type Reader struct {
 	text    io.Reader
 	plain   bool
+	archive bool
 	release []func()
 }
 
@@ -44,6 +47,10 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 		if failed(s.err) && len(s.head) == 0 {
 			r.Close()
 			return nil, s.err
+		}
+		if kind == kindTar {
+			r.text, r.archive = s, true
+			return r, nil
 		}
 		if kind == unmarked || kind == markUTF8 || kind == markWide {
 			r.plain = depth == 0 && kind != markWide && named.encoding == nil
@@ -69,6 +76,7 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 }
 
 func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
+	maxWindow := uint64(cmp.Or(o.MaxWindow, 2<<30))
 	switch k {
 	case kindAge:
 		return decrypt(src, o.Identities)
@@ -77,21 +85,30 @@ func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 	case kindMangledAge:
 		return nil, errMangled
 	case kindGzip:
-		return newGzipReader(src), nil
+		g := newGzipReader(src)
+		r.release = append(r.release, g.release)
+		return g, nil
 	case kindZstd:
-		z, err := newZstdReader(src, o.MaxWindow)
+		z, err := newZstdReader(src, maxWindow)
 		if err == nil {
-			r.release = append(r.release, z.Close)
+			r.release = append(r.release, z.release)
 		}
 		return z, err
+	case kindBzip2:
+		return bzip2.NewReader(src), nil
+	case kindXZ:
+		return newXZReader(src, maxWindow)
 	default:
-		return nil, errors.New("only gzip and zstd are read directly; unpack this input into a pipe")
+		return nil, refusal(k, src.head)
 	}
 }
 
 // Plain reports whether the text is the source byte for byte. If so, the
 // caller may drop the Reader and read the source at any offset instead.
 func (r *Reader) Plain() bool { return r.plain }
+
+// Archive reports whether Read gives a tar archive, and no text. Each member needs a Reader of its own.
+func (r *Reader) Archive() bool { return r.archive }
 
 func (r *Reader) Read(p []byte) (int, error) { return r.text.Read(p) }
 

@@ -68,7 +68,6 @@ func TestReader(t *testing.T) {
 		"zstd in gzip":           {stored: gz(zst("1\n")), text: "1\n"},
 		"outer layer cut":        {stored: strings.TrimSuffix(gz(zst("1\n")), "\x00"), text: "1\n", err: "gzip: the data is cut short"},
 		"too many layers":        {stored: gz(gz(gz(gz(one)))), err: "gzip: the input is wrapped in more than 4"},
-		"xz":                     {stored: "\xfd7zXZ\x00\x00", err: "xz: only gzip and zstd"},
 		"age with no key":        {stored: "age-encryption.org/v1\n", err: "age: the input is encrypted"},
 	} {
 		t.Run(name, func(t *testing.T) {

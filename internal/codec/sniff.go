@@ -17,6 +17,19 @@ const (
 	kindMangledAge kind = "mangled age"
 	kindGzip       kind = "gzip"
 	kindZstd       kind = "zstd"
+	kindBzip2      kind = "bzip2"
+	kindXZ         kind = "xz"
+	kindTar        kind = "tar"
+
+	// These are only refused.
+	kindZip    kind = "zip"
+	kind7z     kind = "7z"
+	kindLZ4    kind = "lz4"
+	kindSnappy kind = "snappy"
+	kindZlib   kind = "zlib"
+	kindAvro   kind = "Avro"
+	kindORC    kind = "ORC"
+	kindSQLite kind = "SQLite"
 )
 
 // layer is the name of k in errors.
@@ -56,10 +69,19 @@ var signatures = [...]struct {
 	{"\x00\x00\xfe\xff", markWide},
 	{"\xff\xfe", markWide},
 	{"\xfe\xff", markWide},
-	{"\xfd7zXZ\x00", "xz"},
-	{"BZh91AY&SY", "bzip2"},
-	{"PK\x03\x04", "zip"},
-	{"\x04\x22\x4d\x18", "lz4"},
+	{"\xfd7zXZ\x00", kindXZ},
+	{"BZh91AY&SY", kindBzip2},
+	{"BZh9\x17rE8P\x90", kindBzip2}, // of no data
+	{"PK\x03\x04", kindZip},
+	{"PK\x05\x06", kindZip}, // of no members
+	{"PK\x07\x08", kindZip}, // in volumes
+	{"7z\xbc\xaf\x27\x1c", kind7z},
+	{"\x04\x22\x4d\x18", kindLZ4},
+	{"\x02\x21\x4c\x18", kindLZ4},
+	{"\xff\x06\x00\x00sNaPpY", kindSnappy},
+	{"\x82SNAPPY\x00", kindSnappy}, // as Java frames it
+	{"Obj\x01", kindAvro},
+	{"SQLite format 3\x00", kindSQLite},
 }
 
 // skippableFrame starts a zstd frame of metadata. The low four bits of its
@@ -75,7 +97,11 @@ type source struct {
 
 // sniff reads no further than it takes to tell the kind.
 func (s *source) sniff(expectArmor bool) kind {
-	s.head = make([]byte, 0, 4096)
+	room := 4096
+	if inMemory, ok := s.r.(*bytes.Reader); ok {
+		room = min(room, inMemory.Len()+1)
+	}
+	s.head = make([]byte, 0, room)
 	for {
 		ended := s.err != nil
 		k, sure := identify(s.head, ended)
@@ -102,6 +128,8 @@ func identify(head []byte, ended bool) (k kind, sure bool) {
 		matches := string(head[:n]) == sig.bytes[:n]
 		if sig.bytes == skippableFrame && n > 0 {
 			matches = head[0]&0xf0 == sig.bytes[0] && string(head[1:n]) == sig.bytes[1:n]
+		} else if sig.kind == kindBzip2 && n > 3 { // the digit is the size of its blocks
+			matches = string(head[:3]) == sig.bytes[:3] && '1' <= head[3] && head[3] <= '9' && string(head[4:n]) == sig.bytes[4:n]
 		}
 		if matches && n == len(sig.bytes) {
 			return sig.kind, true
@@ -109,7 +137,7 @@ func identify(head []byte, ended bool) (k kind, sure bool) {
 			return unmarked, false
 		}
 	}
-	return unmarked, true
+	return identifyBinary(head, ended)
 }
 
 func (s *source) Read(p []byte) (n int, err error) {

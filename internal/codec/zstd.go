@@ -2,34 +2,50 @@ package codec
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/zstd"
 )
 
-// ErrWindow is wrapped by the error for a zstd frame that asks for more than Options.MaxWindow.
+// ErrWindow is wrapped by the error for zstd or xz data that asks for more than Options.MaxWindow.
 var ErrWindow = errors.New("a frame needs a window over the limit")
 
 type zstdReader struct {
-	*zstd.Decoder
+	decoder   *zstd.Decoder
+	stored    *bufio.Reader
 	maxWindow uint64
 }
 
-func newZstdReader(src io.Reader, maxWindow int64) (zstdReader, error) {
-	limit := uint64(cmp.Or(maxWindow, 2<<30))
-	d, err := zstd.NewReader(bufio.NewReader(src),
-		zstd.WithDecoderConcurrency(1), // no goroutines, and no reading ahead
-		zstd.WithDecoderLowmem(false),  // which would move the whole window for each megabyte
-		zstd.WithDecoderMaxWindow(limit))
-	return zstdReader{d, limit}, err
+// spareZstdReaders saves a run over many small files from making tables and a window for each.
+var spareZstdReaders sync.Pool
+
+func newZstdReader(src io.Reader, maxWindow uint64) (*zstdReader, error) {
+	z, ok := spareZstdReaders.Get().(*zstdReader)
+	if !ok || z.maxWindow != maxWindow {
+		decoder, err := zstd.NewReader(nil,
+			zstd.WithDecoderConcurrency(1), // no goroutines, and no reading ahead
+			zstd.WithDecoderLowmem(false),  // which would move the whole window for each megabyte
+			zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, err
+		}
+		z = &zstdReader{decoder, bufio.NewReader(nil), maxWindow}
+	}
+	z.stored.Reset(src)
+	return z, z.decoder.Reset(z.stored)
 }
 
-func (z zstdReader) Read(p []byte) (int, error) {
-	n, err := z.Decoder.Read(p)
+func (z *zstdReader) release() {
+	z.stored.Reset(nil)
+	spareZstdReaders.Put(z)
+}
+
+func (z *zstdReader) Read(p []byte) (int, error) {
+	n, err := z.decoder.Read(p)
 	switch {
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		err = fmt.Errorf("%w of %s, or is corrupt", ErrWindow, humanize.IBytes(z.maxWindow))

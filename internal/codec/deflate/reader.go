@@ -54,6 +54,12 @@ type Reader struct {
 // NewReader returns a Reader that stands between streams: call Start to read one.
 func NewReader(src io.Reader) *Reader { return &Reader{src: src, state: atEnd} }
 
+// Reset makes r as NewReader would, and keeps its buffers.
+func (r *Reader) Reset(src io.Reader) {
+	r.src, r.srcErr, r.err, r.state = src, nil, nil, atEnd
+	r.pos, r.end, r.returned, r.filled = 0, 0, 0, 0
+}
+
 // Start begins a stream at the next byte.
 func (r *Reader) Start() { r.state, r.returned, r.filled = atHeader, 0, 0 }
 

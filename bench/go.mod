@@ -6,7 +6,6 @@ require (
 	filippo.io/age v1.3.2
 	github.com/destel/rill v0.9.0
 	github.com/goccy/go-json v0.12.0
-	github.com/klauspost/compress v1.20.5
 	github.com/klauspost/compress v1.21.0
 	github.com/weir-streams/weir v0.0.0
 	go.uber.org/goleak v1.3.0

@@ -70,18 +70,24 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 		return "name the input's encoding with --encoding, such as latin1; --encoding utf-8 replaces bad bytes"
 	case bad.Cause == fault.CauseTooLarge && d.Each == "" && !d.RawInput:
 		return "--each PATH streams the elements of a large array; --max-record SIZE raises the limit"
-	case bad.Cause == fault.CauseTooLarge:
+	case bad.Cause == fault.CauseTooLarge || bad.Cause == fault.CauseLongRow:
 		return "--max-record SIZE raises the limit"
 	case bad.Cause == fault.CauseNoArray:
 		return "--each takes the path of an array, such as . or .features"
 	case bad.Cause == fault.CauseSequence:
 		return "--seq reads json-seq"
+	case bad.Cause == fault.CauseSyntax && bad.Line == 1 && d.From == "" && looksLikeHeader(bad.Record):
+		return "if the input is a table, --from csv or --from tsv reads it"
 	case bad.Cause == fault.CauseProgram && bad.Line == 1 && bytes.HasPrefix(bad.Record, []byte("[")) && readsPlainly:
 		return "if the input is one array of records, --each . runs the program on each of them"
 	case d.Rejects != "" || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
 		return ""
 	}
 	return "--rejects FILE keeps bad records and goes on"
+}
+
+func looksLikeHeader(line []byte) bool {
+	return bytes.ContainsAny(line, ",;\t|") && !bytes.ContainsAny(line[:1], "{[")
 }
 
 // compile compiles the programs of d with the environment and modules open to them.

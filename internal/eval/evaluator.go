@@ -64,6 +64,7 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 	return func(ctx context.Context, b *format.Block, emit func(*Results) error) error {
 		if e == nil {
 			e = s.newEvaluator(ctx, nil, nil)
+			e.takeTurns(ctx)
 		}
 		e.emit = packer.before(emit)
 		e.begin(b)

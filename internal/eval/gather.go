@@ -3,6 +3,7 @@ package eval
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/weir-streams/weir/internal/format"
@@ -81,4 +82,26 @@ func (e *evaluator) fail(err error) error {
 		e.results.Messages = bytes.Clone(halt.Message)
 	}
 	return cmp.Or(e.send(), err)
+}
+
+// takeTurns lets the encoders of a worker wait until the blocks before its own are done.
+func (e *evaluator) takeTurns(ctx context.Context) {
+	wait := func() error {
+		turn, signal := make(chan struct{}), e.stage.newResults()
+		signal.block, signal.turn = e.block, turn
+		if err := e.handOn(signal); err != nil {
+			return err
+		}
+		select {
+		case <-turn:
+		case <-ctx.Done():
+			e.stopped = context.Cause(ctx)
+		}
+		return e.stopped
+	}
+	for _, b := range e.branches {
+		if taker, ok := b.encoder.(format.TurnTaker); ok {
+			taker.SetWait(wait)
+		}
+	}
 }

@@ -63,6 +63,9 @@ func (s *Stage) account(results stream.Stream[*Results], from State) stream.Stre
 }
 
 func (l *ledger) pass(r *Results, emit func(*Results) error) error {
+	if r.turn != nil {
+		close(r.turn)
+	}
 	l.inLaterRange = r.block != nil && r.block.File.Start() > 0
 	excess, err := l.divert(r)
 	if err != nil {

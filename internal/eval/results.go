@@ -23,6 +23,7 @@ type Results struct {
 	printed   []*output.Chunk // those of Chunks that programs print to, in the order of Stage.branches
 	bad       []badRecord
 	last      Last
+	turn      chan struct{} // if not nil, is closed when all earlier Results have been delivered
 	block     *format.Block // nil before the first
 	endsBlock bool
 	lines     int // then, the newlines in the block

@@ -24,6 +24,8 @@ const (
 	CauseProgram                 // a program failed
 	CauseNoArray                 // --each's path leads to no array
 	CauseSequence                // the input is json-seq, and --seq was not given
+	CauseRow                     // not a row of its table
+	CauseLongRow                 // a row over the limit; --max-record may help
 )
 
 // A RecordError is bad input or a failed record (exit status 5).

@@ -17,6 +17,7 @@ func (o *Options) Flags() []Group {
 		{"Input", o.inputFlags()},
 		{"Printing", o.printFlags()},
 		{"Outputs", o.outputFlags()},
+		{"Tables", o.tableFlags()},
 		{"Running", o.runFlags()},
 	}
 }

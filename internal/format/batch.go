@@ -22,6 +22,9 @@ type Batch struct {
 	Start       int
 	LinesBefore int
 	Origins     []Origin // one for each record, from a decoder that writes Scanned.Text itself
+
+	// Written is the buffer of such a decoder, since Scanned.Text may be left pointing into a block.
+	Written []byte
 }
 
 // An Origin is a record as it stood in its block.

@@ -68,8 +68,8 @@ func (b *Block) Delivered() { b.reader.room.release(b) }
 // how many lines the blocks before its own have, so its line is not final until Resolve.
 type BadRecord struct {
 	fault.RecordError
+	Below    int64 // lines from the record's first to its bad byte
 	relative bool  // Line counts from the first of the block
-	below    int64 // lines from the record's first to its bad byte
 }
 
 // Bad describes the record that begins at index at of b's text, after the given number of newlines.
@@ -91,8 +91,8 @@ func (r *BadRecord) Resolve(linesBefore int64) *fault.RecordError {
 	case r.relative:
 		r.Line += linesBefore
 	}
-	if r.below > 0 && r.Line > 0 {
-		r.Err = fmt.Errorf("%w (on line %d)", r.Err, r.Line+r.below)
+	if r.Below > 0 && r.Line > 0 {
+		r.Err = fmt.Errorf("%w (on line %d)", r.Err, r.Line+r.Below)
 	}
 	return &r.RecordError
 }

@@ -62,3 +62,10 @@ type RecordEnder interface {
 	// A program that runs once, as under -n, has no such records: each of its results stands alone.
 	EndRecord(dst []byte) []byte
 }
+
+// A TurnTaker is an Encoder that must know whether a result is the first of its output.
+type TurnTaker interface {
+	// SetWait is called before the first Append by whoever prints one output on several goroutines.
+	// wait blocks until all results before the one that is being appended have been printed.
+	SetWait(wait func() error)
+}

@@ -152,7 +152,7 @@ func (d *jsonDecoder) describe(e *scan.Error) *BadRecord {
 		return d.block.Oversized(start, line, text, d.maxRecord)
 	}
 	bad := d.invalid(start, line, text, e, e)
-	bad.below = int64(bytes.Count(text[:at], newline))
+	bad.Below = int64(bytes.Count(text[:at], newline))
 	return bad
 }
 

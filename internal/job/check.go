@@ -15,7 +15,7 @@ const carriesState = "a program that carries state between records (-n, -s, inpu
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkReading, j.checkPrograms, j.checkOutputs} {
+	for _, step := range []func() error{j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -43,6 +43,15 @@ type Definition struct {
 	MaxRecord int64       `json:"max_record,omitempty" resume:"first"` // 0: DefaultMaxRecord
 	MaxWindow int64       `json:"max_window,omitempty" resume:"free"`  // the largest zstd window accepted; 0: 2 GiB
 
+	// From and To are the formats of the inputs and of the output; "" goes by the ending of each name.
+	From         format.Name `json:"from,omitempty" resume:"fixed"`
+	To           format.Name `json:"to,omitempty" resume:"fixed"`
+	Separator    string      `json:"separator,omitempty" resume:"fixed"`     // of CSV input, one byte; "": as in its header
+	NoHeader     bool        `json:"no_header,omitempty" resume:"fixed"`     // CSV input has none, and its rows are arrays
+	SkipLines    *int        `json:"skip_lines,omitempty" resume:"fixed"`    // above the header of CSV input; nil: a likely title is refused
+	Strings      bool        `json:"strings,omitempty" resume:"fixed"`       // every cell of CSV input is text
+	KeepFormulas bool        `json:"keep_formulas,omitempty" resume:"fixed"` // CSV output gets no apostrophe before text such as =A1
+
 	RawOutput  bool           `json:"raw_output,omitempty" resume:"first"`  // -r
 	JoinOutput bool           `json:"join_output,omitempty" resume:"first"` // -j
 	NULOutput  bool           `json:"nul_output,omitempty" resume:"first"`  // --raw-output0

@@ -35,6 +35,9 @@ func (j *Job) fingerprint(targets []target) string {
 		for _, t := range targets {
 			c := t.compression()
 			fmt.Fprintln(w, c.Format, c.Level)
+			if t.format != "" { // the first release wrote JSON under the name of a table
+				fmt.Fprintln(w, t.format)
+			}
 		}
 		for field, v := range reflect.ValueOf(*d).Fields() {
 			if field.Tag.Get("resume") == "fixed" && !v.IsZero() {

@@ -16,9 +16,9 @@ func (j *Job) formats() []format.Format {
 	if d.RawInput {
 		return []format.Format{&format.Lines{KeepNewline: d.Slurp, CountLines: j.countsLines()}}
 	}
-	return []format.Format{
+	return append(j.tableFormats(),
 		&format.JSON{Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines()},
-	}
+	)
 }
 
 // newSource finds the files of a run. A new kind of input is registered here.

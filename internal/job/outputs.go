@@ -9,6 +9,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -17,6 +18,7 @@ import (
 type target struct {
 	name     string
 	role     role
+	format   format.Name // of a table; else ""
 	printer  format.Printer
 	compress codec.Format // "" to go by the name
 	level    int
@@ -41,6 +43,9 @@ func (j *Job) targets() []target {
 	}
 	if d.Rejects != "" {
 		targets = append(targets, target{name: d.Rejects, role: roleRejects})
+	}
+	for i, t := range targets {
+		targets[i].format = d.tableOf(t.name, t.role)
 	}
 	return targets
 }
@@ -104,12 +109,20 @@ func (j *Job) newOutputs(targets []target, s Setup, held *spool.Spool) (*output.
 }
 
 // newSink chooses the kind of an output. A new kind is registered here.
-func (j *Job) newSink(t target, s Setup, _ *spool.Spool) (output.Sink, error) {
+func (j *Job) newSink(t target, s Setup, held *spool.Spool) (output.Sink, error) {
 	d := &j.Definition
-	return output.NewFile(output.FileOptions{
+	o := output.FileOptions{
 		Name: label(t.name), Writer: s.Writers[t.name],
 		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
 		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume,
 		Store: s.Store, Create: s.Create, Monitor: s.Monitor,
-	})
+	}
+	rows, err := j.newTable(t, o.Writer != nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case rows != nil:
+		return table.NewSink(rows, o, held, s.Warn)
+	}
+	return output.NewFile(o)
 }

@@ -126,3 +126,6 @@ func tailOfFile(name string, size int64) (uint32, error) {
 	defer file.Close() //nolint:errcheck // only read
 	return tailSum(file, size)
 }
+
+// Written returns the stored bytes so far, of an output that was opened under Resume.
+func (f *File) Written() *io.SectionReader { return io.NewSectionReader(f.part, 0, f.part.Size()) }

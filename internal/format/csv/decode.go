@@ -15,6 +15,9 @@ import (
 // A Decoder turns the rows of one block after another into records. It writes each record's text
 // and its tape together, so nothing is parsed twice. The zero Decoder is ready for Reset.
 type Decoder struct {
+	// LargeBatches is for batches that go to another goroutine, and so will not stay in the cache.
+	LargeBatches bool
+
 	header    *Header
 	text      []byte
 	maxRecord int
@@ -58,7 +61,11 @@ const batchEntries, batchText = 768, 32 << 10
 func (d *Decoder) Next(b *scan.Batch, rows []Span) ([]Span, error) {
 	b.Text, b.Tape, b.Records = b.Text[:0], b.Tape[:0], b.Records[:0]
 	h, r := d.header, &d.row
-	for d.pos < len(d.text) && len(b.Tape) < batchEntries && len(b.Text) < batchText {
+	mostEntries, mostText := batchEntries, batchText
+	if d.LargeBatches {
+		mostEntries, mostText = 16*batchEntries, 8*batchText
+	}
+	for d.pos < len(d.text) && len(b.Tape) < mostEntries && len(b.Text) < mostText {
 		count := h.splitRow(r, d.text, d.pos, len(h.columns))
 		span, line := Span{uint32(d.pos), uint32(r.end)}, d.lines
 		source := d.text[d.pos:r.end]

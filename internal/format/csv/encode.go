@@ -2,9 +2,9 @@ package csv
 
 import (
 	"encoding/binary"
-	"fmt"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 )
@@ -23,13 +23,6 @@ func NewEncoder(l *Layout) *Encoder {
 	return &Encoder{layout: l, cells: make([]value.Value, l.columns)}
 }
 
-// A NoColumnError says that a row has a value for which the table has no column.
-type NoColumnError struct {
-	Name string // that the column would have
-}
-
-func (e *NoColumnError) Error() string { return fmt.Sprintf("the table has no column %q", e.Name) }
-
 // Add takes each record of b as a row of the group.
 func (e *Encoder) Add(b *scan.Batch) (err error) {
 	for i := 0; i < len(b.Records) && err == nil; i++ {
@@ -44,7 +37,7 @@ func (e *Encoder) Finish(dst []byte) (data, meta []byte, err error) {
 	return dst, nil, nil
 }
 
-// Append appends v as a line. If it fails, with a *[NoColumnError], it appends nothing.
+// Append appends v as a line. If it fails, with a *[table.NoColumnError], it appends nothing.
 func (e *Encoder) Append(dst []byte, v value.Value) ([]byte, error) {
 	e.arena.Reset()
 	switch v.Kind() {
@@ -70,25 +63,25 @@ func (e *Encoder) Append(dst []byte, v value.Value) ([]byte, error) {
 }
 
 // spread puts the members of an object at p into their cells.
-func (e *Encoder) spread(p *place, object value.Value) *NoColumnError {
+func (e *Encoder) spread(p *place, object value.Value) *table.NoColumnError {
 	next := 0
 	for c := object.Children(); c.Next(); next++ {
 		if key := c.Key(&e.arena); next >= len(p.fields) || p.fields[next].key != key {
 			var known bool
 			next, known = p.index[key]
 			if !known {
-				return &NoColumnError{Name: key}
+				return &table.NoColumnError{Name: key}
 			}
 		}
 		switch field, v := p.fields[next], c.Value(); {
 		case field.fields != nil && v.Kind() == value.KindObject:
 			if err := e.spread(field, v); err != nil {
-				return &NoColumnError{Name: field.key + "." + err.Name}
+				return &table.NoColumnError{Name: field.key + "." + err.Name}
 			}
 		case field.column >= 0:
 			e.cells[field.column] = v
 		case v.Kind() != value.KindNull:
-			return &NoColumnError{Name: field.key}
+			return &table.NoColumnError{Name: field.key}
 		}
 	}
 	return nil
@@ -102,7 +95,7 @@ func (e *Encoder) appendRow(dst []byte, cells []value.Value) []byte {
 		case value.KindString:
 			dst = e.appendText(dst, e.arena.Str(v), len(cells) == 1)
 		case value.KindArray, value.KindObject:
-			e.json = value.AppendJSON(e.json[:0], v)
+			e.json = value.Format{SortKeys: e.layout.options.SortKeys}.Append(e.json[:0], v)
 			dst = e.appendText(dst, e.arena.Str(value.View(e.json)), len(cells) == 1)
 		case value.KindBool, value.KindNumber:
 			if !v.IsNaN() { // which JSON has as null

@@ -54,7 +54,8 @@ type TitleError struct {
 }
 
 func (e *TitleError) Error() string {
-	return fmt.Sprintf("this looks like a title, not a header: it fills one cell, and line %d fills more", e.Lines+1)
+	return fmt.Sprintf("this looks like a title, not a header: it fills one cell, and line %d fills more; "+
+		"--skip-lines %d starts there, and --skip-lines 0 says that this is the header", e.Lines+1, e.Lines)
 }
 
 // errNeedMore says that the text ends before the header is certain.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/shape"
 )
@@ -14,9 +15,10 @@ import (
 type WriteOptions struct {
 	Separator    byte
 	KeepFormulas bool // text that a spreadsheet would run gets no apostrophe
+	SortKeys     bool // of the objects in a cell
 }
 
-// A Layout is the columns of a table that is being written. It is a [table.Layout].
+// A Layout is the columns of a table that is being written. It is a [table.LineLayout].
 type Layout struct {
 	options WriteOptions
 	root    place
@@ -85,6 +87,9 @@ func (l *Layout) GroupSize() int { return 256 << 10 }
 // NewEncoder returns an *[Encoder].
 func (l *Layout) NewEncoder() table.Encoder { return NewEncoder(l) }
 
+// NewLineEncoder returns an *[Encoder].
+func (l *Layout) NewLineEncoder() format.Encoder { return NewEncoder(l) }
+
 // Footer returns nothing.
 func (l *Layout) Footer([]table.Group) ([]byte, error) { return nil, nil }
 
@@ -101,4 +106,4 @@ func (l *Layout) Notes() []string {
 }
 
 // GuardedNote is how the note about apostrophes ends.
-const GuardedNote = "that a spreadsheet would run as a formula got a leading '"
+const GuardedNote = "that a spreadsheet would run as a formula got a leading '; --keep-formulas turns that off"

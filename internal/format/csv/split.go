@@ -28,7 +28,8 @@ func (h *Header) NewSplitter(r io.Reader, o cut.Options) *Splitter {
 
 // A RunawayError is a quoted cell that takes in more lines than fit in a record.
 type RunawayError struct {
-	Offset int64  // of its row
+	Offset int64 // of its row
+	Line   int64
 	Text   []byte // the start of the row's first line
 }
 
@@ -105,7 +106,7 @@ func (s *Splitter) refuse(block cut.Block) (cut.Block, error) {
 			block.Slab.Release()
 			if ended {
 				head, _, _ = bytes.Cut(head, []byte{newline})
-				s.err = &RunawayError{Offset: block.Offset, Text: head}
+				s.err = &RunawayError{Offset: block.Offset, Line: block.Line, Text: head}
 			}
 			s.buf = nil
 			return cut.Block{}, s.err

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/shape"
@@ -70,7 +71,7 @@ func TestNoValueIsDropped(t *testing.T) {
 	for record, want := range map[string]string{`{"b":1}`: "b", `{"u":{"m":1}}`: "u.m", `{"u":5}`: "u"} {
 		v, _ := value.Parse([]byte(record))
 		text, err := NewEncoder(l).Append(nil, v)
-		if missing, ok := errors.AsType[*NoColumnError](err); !ok || missing.Name != want || len(text) > 0 {
+		if missing, ok := errors.AsType[*table.NoColumnError](err); !ok || missing.Name != want || len(text) > 0 {
 			t.Errorf("%s: got %q, %v", record, text, err)
 		}
 	}

@@ -1,0 +1,123 @@
+package job
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/csv"
+	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/shape"
+)
+
+// tableFormats returns the formats with columns, which come before JSON in claiming a file.
+func (j *Job) tableFormats() []format.Format {
+	d := &j.Definition
+	switch {
+	case d.From == format.NameCSV || d.From == format.NameTSV:
+		return []format.Format{j.csvFormat(d.From, "")}
+	case d.From != "" || d.Each != "" || d.Stream:
+		return nil
+	}
+	return []format.Format{j.csvFormat(format.NameCSV, format.NameCSV), j.csvFormat(format.NameTSV, format.NameTSV)}
+}
+
+// csvFormat returns CSV or TSV, for the files with this ending, or for all if it is "".
+func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
+	d := &j.Definition
+	o := csv.ReadOptions{SkipLines: d.SkipLines, NoHeader: d.NoHeader, Strings: d.Strings}
+	if d.Separator != "" {
+		o.Separator = d.Separator[0]
+	} else if name == format.NameTSV {
+		o.Separator = '\t'
+	}
+	needs := sync.OnceValue(j.needs) // a run that meets no table does not work it out
+	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
+	return &csv.Format{ReadOptions: o, Ending: ending}
+}
+
+// needs returns the parts of a record that the run can look at.
+func (j *Job) needs() *reach.Set {
+	d, main := &j.Definition, j.main.Needs()
+	needs := reach.Union(reach.Surface(), main.Inputs)
+	switch {
+	case d.Slurp && d.NullInput: // input gives the array
+		needs = reach.Union(reach.Surface(), main.Inputs.Items())
+	case d.Slurp:
+		needs = reach.Union(reach.Surface(), main.Input.Items())
+	case !d.NullInput:
+		needs = reach.Union(needs, main.Input)
+	}
+	for _, tee := range j.tees {
+		needs = reach.Union(needs, tee.Needs().Input)
+	}
+	return needs
+}
+
+// tableOf returns the format of an output if that is a table, and else "".
+//
+// The main output obeys --to. A tee does so only if its name promises no format, and the rejects never.
+func (d *Definition) tableOf(name string, r role) format.Name {
+	byName := format.ByEnding(name)
+	if p := d.Printer(); p.Text() && r != roleRejects && byName != "" {
+		byName = format.NameJSON // as text
+	}
+	var chosen format.Name
+	switch r {
+	case roleMain:
+		chosen = cmp.Or(d.To, byName)
+	case roleTee:
+		chosen = cmp.Or(byName, d.To)
+	case roleRejects:
+		chosen = byName
+	}
+	if !chosen.IsTable() {
+		return ""
+	}
+	return chosen
+}
+
+// newTable returns the table that a target is written as, or nil if it is not one. If live, someone
+// reads the output as it is written.
+func (j *Job) newTable(t target, live bool) (*table.Table, error) {
+	d := &j.Definition
+	o := table.Options{SortKeys: t.printer.Format.SortKeys, Compression: t.compression(), Workers: cmp.Or(d.Workers, runtime.GOMAXPROCS(0))}
+	switch t.format {
+	case format.NameCSV, format.NameTSV:
+		text := csv.WriteOptions{Separator: ',', KeepFormulas: d.KeepFormulas, SortKeys: o.SortKeys}
+		if t.format == format.NameTSV {
+			text.Separator = '\t'
+		}
+		o.Format = func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }
+		o.FirstResult = live
+	default:
+		return nil, nil
+	}
+	return table.New(o)
+}
+
+// checkTables refuses the options of tables that cannot work.
+func (j *Job) checkTables() error {
+	d := &j.Definition
+	for _, name := range []format.Name{d.From, d.To} {
+		if name.IsTable() && name != format.NameCSV && name != format.NameTSV {
+			return fault.Usagef("%q is not a format: json, csv or tsv", name)
+		}
+	}
+	switch {
+	case d.From != "" && d.RawInput:
+		return fault.Usagef("--from cannot be combined with --raw-input, which reads every input as lines")
+	case d.From.IsTable() && (d.Each != "" || d.Stream):
+		return fault.Usagef("--each and --stream look into JSON text, so they cannot be combined with --from %s", d.From)
+	case d.To.IsTable() && (d.JoinOutput || d.NULOutput):
+		return fault.Usagef("--join-output and --raw-output0 write text, so they cannot be combined with --to %s", d.To)
+	case d.Separator != "" && (len(d.Separator) > 1 || !csv.ValidSeparator(d.Separator[0])):
+		return fault.Usagef("--separator takes one ASCII character other than a quote or a line end, not %q", d.Separator)
+	case d.SkipLines != nil && *d.SkipLines < 0:
+		return fault.Usagef("--skip-lines cannot be negative")
+	}
+	return nil
+}

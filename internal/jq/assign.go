@@ -38,6 +38,9 @@ func (m *Machine) editing(args []*syntax.Node, s setting, edit func(in value.Val
 }
 
 func (m *Machine) assign(n *syntax.Node, s setting) code {
+	if update := asUpdate(n); update != nil && s.owned {
+		return m.compile(update, s)
+	}
 	a := &m.arena
 	if n.Name == "|=" {
 		update := m.updater(n.Args[0], s, m.compile(n.Args[1], setting{env: s.env, owned: true}).shared().first())
@@ -68,6 +71,39 @@ func (m *Machine) assign(n *syntax.Node, s setting) code {
 		right = args[0]
 		return update(in)
 	})
+}
+
+// asUpdate rewrites P = P + x and P = (P // c) + x as updates of P, which can extend its value in
+// place. For any other assignment it returns nil.
+func asUpdate(n *syntax.Node) *syntax.Node {
+	target, sum := n.Args[0], n.Args[1]
+	if n.Name != "=" || sum.Op != syntax.Binary || findEdit(sum.Name) == nil {
+		return nil
+	}
+	if _, ok := spelledOut(target); !ok || !isPlainLookup(target) {
+		return nil
+	}
+	switch old := sum.Args[0]; {
+	case old.Same(target):
+		return syntax.Operator(syntax.Assign, sum.Name+"=", target, sum.Args[1])
+	case old.Op == syntax.Alternative && old.Args[0].Same(target) && old.Args[1].Op == syntax.Const:
+		orDefault := syntax.New(syntax.Alternative, self(), old.Args[1])
+		return syntax.Let(sum.Args[1], func(x node) node {
+			return syntax.Operator(syntax.Assign, "|=", target, operate(sum.Name, orDefault, x))
+		})
+	}
+	return nil
+}
+
+// isPlainLookup reports whether n plainly has one output or an error, and no effect.
+func isPlainLookup(n *syntax.Node) bool {
+	switch n.Op {
+	case syntax.Identity, syntax.Const, syntax.Var:
+		return true
+	case syntax.Index, syntax.Pipe, syntax.Interpolate:
+		return !n.Optional && !slices.ContainsFunc(n.Args, func(arg node) bool { return !isPlainLookup(arg) })
+	}
+	return callsBuiltin(n, "tostring", "tojson")
 }
 
 // updater compiles update for the paths of target.

@@ -17,7 +17,8 @@ import (
 //
 // Only two things outlast the code that follows, and both are kept first: the value of an error,
 // and what a holder takes in. The holders are an array, last, and the state of reduce, foreach
-// and fromstream. They keep parts of copied records too, so that a part costs its own size.
+// and fromstream. They keep parts of copied records too, so that a part costs its own size, and
+// for the same reason a loop or a tail call that reads keeps its state.
 
 // noMoreInputs is the error of input at the end, which a handler sees as "break".
 type noMoreInputs struct{}

@@ -92,9 +92,10 @@ func (m *Machine) logical(n *syntax.Node, s setting) code {
 }
 
 func (m *Machine) alternative(n *syntax.Node, s setting) code {
-	left, last := m.compile(n.Args[0], s.part()).freshIn(s), s.inPlace()
-	last.tail = s.tail
-	right := m.compile(n.Args[1], last).freshIn(s)
+	first, last := s.part(), s.inPlace()
+	// In . // x, the right side runs only on null or false, which no edit can have changed.
+	first.owned, last.tail = s.owned && n.Args[0].Op == syntax.Identity, s.tail
+	left, right := m.compile(n.Args[0], first).freshIn(s), m.compile(n.Args[1], last).freshIn(s)
 	if l, r := left.one, right.one; l != nil && r != nil {
 		return code{fresh: s.owned, one: func(in value.Value) (value.Value, error) {
 			v, err := l(in)

@@ -81,7 +81,13 @@ func (m *Machine) callRoutine(f *function, args []*syntax.Node, s setting) code 
 		many.WriteByte(map[bool]byte{true: 'y', false: 'n'}[several])
 	}
 	if self := s.tail; self != nil && self.of == f && f.ByValue {
-		return code{one: func(in value.Value) (value.Value, error) { return in, self.again(in, &actual) }}
+		keeps := m.mustKeep(s, f.Body)
+		return code{one: func(in value.Value) (value.Value, error) {
+			if keeps {
+				in = value.Keep(in)
+			}
+			return in, self.again(in, &actual)
+		}}
 	}
 	r := m.routineOf(f, variant{s.paths, many.String()})
 	if r.many {

@@ -130,7 +130,7 @@ func (m *Machine) loop(test, step *syntax.Node, s setting, ifFalse, ifTrue verdi
 	// If only the last value is output, each step may edit the one before in place.
 	onlyLast, stepping := !tests.many && !ifFalse.output && !ifTrue.goOn, s.part()
 	stepping.owned = onlyLast && !s.paths
-	steps := m.routine(step, stepping)
+	steps, keeps := m.routine(step, stepping), m.mustKeep(s, step)
 	judge := func(outcome value.Value) verdict {
 		if outcome.Truthy() {
 			return ifTrue
@@ -153,6 +153,9 @@ func (m *Machine) loop(test, step *syntax.Node, s setting, ifFalse, ifTrue verdi
 			v, err = steps.call(v, nil)
 			if err != nil {
 				return err
+			}
+			if keeps {
+				v = value.Keep(v)
 			}
 		}
 	}

@@ -14,9 +14,9 @@ import (
 // An invariantFinder marks the invariants of a program that are worth sharing.
 type invariantFinder struct {
 	traitFinder
-	stores  map[*syntax.Symbol]int  // how many places set each variable
-	fixed   map[*syntax.Symbol]bool // variables whose value is invariant
-	visited map[*syntax.Symbol]bool // functions
+	sources map[*syntax.Symbol][]*syntax.Node // what each variable is set to, and each parameter is given
+	fixed   map[*syntax.Symbol]bool           // variables and parameters whose value is invariant
+	visited map[*syntax.Symbol]bool           // functions
 }
 
 // A site is what the invariantFinder knows of where an expression stands.
@@ -28,25 +28,42 @@ type site struct {
 func markInvariants(root *syntax.Node, repeated bool) {
 	f := &invariantFinder{
 		traitFinder: traitFinder{map[*syntax.Node]traits{}, map[*syntax.Node]*syntax.Node{}, map[*syntax.Symbol]bool{}},
-		stores:      map[*syntax.Symbol]int{}, fixed: map[*syntax.Symbol]bool{}, visited: map[*syntax.Symbol]bool{},
+		sources:     map[*syntax.Symbol][]*syntax.Node{}, fixed: map[*syntax.Symbol]bool{}, visited: map[*syntax.Symbol]bool{},
 	}
-	root.Inspect(func(n *syntax.Node) bool {
-		switch n.Op {
-		case syntax.Store:
-			f.stores[n.Symbol]++
-		case syntax.FirstPattern: // which sets its variables to null
-			for _, v := range n.Vars {
-				f.stores[v]++
-			}
-		}
-		return true
-	})
+	root.Inspect(f.noteSources)
 	f.mark(root, site{repeated: repeated})
+}
+
+func (f *invariantFinder) noteSources(n *syntax.Node) bool {
+	switch {
+	case n.Op == syntax.Store:
+		f.sources[n.Symbol] = append(f.sources[n.Symbol], n.Args[0])
+	case n.Op == syntax.FirstPattern:
+		for _, v := range n.Vars {
+			f.sources[v] = append(f.sources[v], null())
+		}
+	case n.Op == syntax.Call && n.Symbol != nil:
+		for i, param := range n.Symbol.Params {
+			arg := n.Args[i]
+			if n.Symbol.ByValue {
+				arg = f.sources[arg.Symbol][0] // the call stands right after its own Stores
+			}
+			f.sources[param] = append(f.sources[param], arg)
+		}
+	}
+	return true
+}
+
+// isFixedParameter reports whether every call gives the same argument, which ignores its input and is fixed.
+func (f *invariantFinder) isFixedParameter(param *syntax.Symbol) bool {
+	args := f.sources[param]
+	differs := func(arg *syntax.Node) bool { return !arg.Same(args[0]) }
+	return !slices.ContainsFunc(args, differs) && f.isFixed(args[0], site{})
 }
 
 func (f *invariantFinder) isInvariant(n *syntax.Node, at site) bool {
 	t := f.of(n)
-	needsInput := t.usesInput || t.passesInput || len(t.givesInputTo) > 0
+	needsInput := t.usesInput || t.passesInput // a fixed parameter ignores what it is given
 	return !t.timeSensitive && (at.fixedInput || !needsInput) &&
 		!slices.ContainsFunc(t.free, func(s *syntax.Symbol) bool { return !f.fixed[s] })
 }
@@ -84,7 +101,7 @@ func (f *invariantFinder) mark(n *syntax.Node, at site) {
 		f.mark(n.Args[1], at)
 	case syntax.Store:
 		f.mark(n.Args[0], at)
-		f.fixed[n.Symbol] = f.stores[n.Symbol] <= 1 && f.isFixed(n.Args[0], at)
+		f.fixed[n.Symbol] = len(f.sources[n.Symbol]) <= 1 && f.isFixed(n.Args[0], at)
 	case syntax.Reduce, syntax.Foreach:
 		f.mark(n.Args[1], at)
 		at.repeated = at.repeated || f.of(n.Args[1]).several
@@ -114,6 +131,9 @@ func (f *invariantFinder) markCall(n *syntax.Node, at site) {
 	f.markAll(n.Args, inLoop)
 	if function := n.Symbol; function != nil && function.Body != nil && !f.visited[function] {
 		f.visited[function] = true
+		for _, param := range function.Params {
+			f.fixed[param] = f.isFixedParameter(param)
+		}
 		f.mark(function.Body, inLoop)
 	}
 }

@@ -16,6 +16,7 @@ var aliasingSteps = []string{
 	`L = ([[[P]], [1]] | add)`, `L = ([[P]] | del(empty))`, `P = ([{key: "k", value: [P]}] | from_entries)`, `. * {a: {b: P}}`,
 	`([P] + null) as $p | P.n = $x.n | L = $p`, `L += [L[:2]] | L[0].n = $x.n`, `P = (P | until(.n > 6; .n += 1 | .b = [.a]))`,
 	`def f: if .n > $x.n then . else .n += 1 | .l += [.a] | .a.n += 1 | f end; P = (P | f)`, `def f: ., (select(.n < 3) | .n += 1 | f); L = [P | f]`,
+	`L = L + [P]`, `.l = .l + [.l]`, `.a = .a + {b: .a}`, `.a.l = (.a.l // []) + [.a]`, `.[$x.k] = (.[$x.k] // {}) * {a: P}`, `L |= (. // []) + [.]`,
 	`P = P`, `P = {a: P}`, `P += P`, `P *= {b: P}`, `P[$x.k] = $x`, `P[$x.k] = $x.v`, `P.n += 1`, `P |= {a: ., b: .}`,
 	`P |= (.n = $x.n | .b = .a)`, `P |= . + {($x.k): $x.v}`, `L += [$x.v]`, `L += [P]`, `L = L`, `L = L[1:]`, `L[0] = L`,
 	`L |= . + .[:1]`, `L[:1] = [$x.k]`, `P.s += $x.k`, `del(P)`, `del(P[$x.k], L[0])`, `P |= empty`, `(P, P) = {}`,
@@ -90,6 +91,7 @@ func TestGrowingStateIsLinear(t *testing.T) {
 		`{}; .["k\($i)"] = ("t", "u" | select(. == "u"))`, `{}; .["k\($i)"] = ("t", "u" | select(. == "t"))`, `[]; . + ([[$i]][])`, `{}; [$i][] as $k | .["k\($k)"] = 1`,
 		`{}; if [$i][] then .["k\($i)"] = 1 end`, `{}; select([true][]) | .["k\($i)"] = 1`, `{}; setpath(["k\(range($i; $i + 1))"]; 1)`, `{}; empty, .["k\($i)"] = 1`,
 		`{}; try (.["k\($i)"] = 1)`, `{}; first(.["k\($i)"] = 1)`, `{}; .none // (.["k\($i)"] = 1)`, `{}; label $l | .["k\($i)"] = 1`,
+		`{}; .a = .a + [$i]`, `{}; .["k\($i % 1)"] |= (. // []) + [$i]`, `{}; "k" as $k | .[$k | tostring] = (.[$k | tostring] // []) + [$i]`,
 		`[]; . + [1, 2] | .[1:]`, `{q: []}; .q += [1, 2] | .q |= .[1:]`, `[]; .[:-1] + [1, 2]`,
 		`{}; reduce ("a", "b") as $p (.; .["\($p)\($i)"] = 1)`, `{}; .["a\($i)"] = 1 | .["b\($i)"] = 1 | del(.["a\($i)"])`,
 	} {

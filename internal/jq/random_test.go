@@ -54,7 +54,8 @@ const (
 		(.n * 86400 * 99 + 1500000000 | «todate¦gmtime¦gmtime | mktime¦todate | fromdate¦strftime("%%a %%e %%b %%y, %%j %%I%%p")¦strftime("%%D %%R") | strptime("%%D %%R")»)`
 
 	editTemplates = `.%K = %L ;; .o.%K = %L ;; .%K = .%K? ;; .o.%K |= [.] ;; .%K |= empty ;; .o.%K |= select(.) ;; .n += 1 ;; .n = .n * 9 / 5 + 32 ;; .[%S] = .o
-		del(.%K) ;; del(.o.%K) ;; del(.%K, .o.%K, .%K) ;; del(.[%S]) ;; . + {%K: %L} ;; .o += {%K: .%K} ;; . * {o: {%K: %L}} ;; .new = {%K, o} ;; del(.new)
+		del(.%K) ;; del(.o.%K) ;; del(.%K, .o.%K, .%K) ;; del(.[%S]) ;; . + {%K: %L} ;; .o += {%K: .%K} ;; . * {o: {%K: %L}} ;; .xs = .xs + [.xs] ;; .a = (.a // []) + (.%K, [1]) ;; .o.a = .o.a + %L
+		.new = {%K, o} ;; del(.new)
 		.%K = has("%K") ;; .%K = (.o | length) ;; . as $was | .%K = 0 | .was = $was.%K ;; .%K = keys_unsorted ;; (try (.%K = 1 | .%K.%K = 2) catch {c: .}) ;; .rows[]?.%K = 1`
 
 	literalTemplates = `null ;; true ;; false ;; %I ;; %I ;; «1.5¦0.25¦2.50¦100» ;; %S ;; %S ;; [] ;; {} ;; [%I, %S] ;; [[%I]] ;; ["%K"] ;; {"%K": %I}`

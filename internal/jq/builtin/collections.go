@@ -40,7 +40,7 @@ func length(a *value.Arena, in value.Value, _ []value.Value) (value.Value, error
 		}
 		return in, nil
 	case value.KindString:
-		return integer(value.RuneCount(a.Str(in))), nil
+		return integer(a.RuneCount(a.Str(in))), nil
 	}
 	return integer(a.Len(in)), nil
 }

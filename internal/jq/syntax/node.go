@@ -3,7 +3,9 @@
 package syntax
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -121,6 +123,19 @@ func store(s *Symbol, source *Node) *Node { return &Node{Op: Store, Symbol: s, A
 
 func scoped(vars []*Symbol, body *Node) *Node {
 	return &Node{Op: Scope, Vars: vars, Args: []*Node{body}}
+}
+
+// Same reports whether n and other are plainly one expression, written twice.
+func (n *Node) Same(other *Node) bool {
+	return n.Op == other.Op && n.Optional == other.Optional && n.Name == other.Name && n.Symbol == other.Symbol &&
+		sameConstant(n.Value, other.Value) && slices.Equal(n.Vars, other.Vars) && slices.EqualFunc(n.Args, other.Args, (*Node).Same)
+}
+
+func sameConstant(x, y value.Value) bool {
+	if x == y {
+		return true
+	}
+	return x.Kind() == y.Kind() && x.Kind() < value.KindArray && bytes.Equal(x.AppendText(nil), y.AppendText(nil))
 }
 
 // IgnoresInput reports whether n plainly never looks at its input. Of a binder it reports

@@ -26,6 +26,7 @@ type Arena struct {
 	// Caches, which every Release empties (lifetime.go).
 	long      []longContainer
 	unescaped struct{ from, to string } // the last long string
+	ascii     string                    // the last long string that was found to be all ASCII
 
 	// Only while poisoning (poison.go).
 	borrowed scan.Doc

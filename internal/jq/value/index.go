@@ -64,7 +64,7 @@ func (a *Arena) slice(v, key Value) (Value, error) {
 		return a.sliceArray(v, key)
 	}
 	s := a.Str(v)
-	count := RuneCount(s)
+	count := a.RuneCount(s)
 	from, to, err := a.Bounds(key, count)
 	if count < len(s) {
 		size := to - from

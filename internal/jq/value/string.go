@@ -83,6 +83,28 @@ func (a *Arena) concat(v Value, y string) Value {
 	return v
 }
 
+// RuneCount is the function of that name for the text of a value. A long text of ASCII is counted
+// once, however many slices are then taken of it.
+func (a *Arena) RuneCount(s string) int {
+	if len(s) < longString {
+		return RuneCount(s)
+	}
+	if isPartOf(s, a.ascii) {
+		return len(s)
+	}
+	n := RuneCount(s)
+	if n == len(s) {
+		a.ascii, a.used = s, true
+	}
+	return n
+}
+
+// isPartOf reports whether s lies in the memory of whole.
+func isPartOf(s, whole string) bool {
+	offset := uintptr(unsafe.Pointer(unsafe.StringData(s))) - uintptr(unsafe.Pointer(unsafe.StringData(whole)))
+	return len(s) <= len(whole) && offset <= uintptr(len(whole)-len(s))
+}
+
 // RuneCount returns the number of characters in valid UTF-8.
 func RuneCount(s string) int {
 	n := 0

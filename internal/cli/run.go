@@ -44,6 +44,9 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 		Store: names, Identities: identities, Monitor: monitor,
 		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
 	}
+	if o.Stats != job.Standard {
+		setup.Report = o.Stats
+	}
 	if !o.Quiet {
 		setup.Notify = display.Note
 	}

@@ -200,7 +200,10 @@ func (e *evaluator) stderr(text []byte) {
 }
 
 func (e *evaluator) filename() value.Value {
-	if e.block == nil {
+	switch {
+	case e.batch != nil:
+		return validText(e.batch.Block.File.Label)
+	case e.block == nil:
 		return value.Value{}
 	}
 	return validText(e.block.File.Label)

@@ -147,10 +147,11 @@ func (l *ledger) count(r *Results) {
 	b := r.block
 	tally.Bytes = max(tally.Bytes, b.Done)
 	if b.EndFile {
-		*position = input.Position{File: b.File.Index + 1}
-	} else {
-		position.Offset = b.Offset + int64(b.Size)
+		*position = b.File.End()
+	} else if !b.Shared() {
+		position.Member, position.Offset = b.File.Member, b.Offset+int64(b.Size)
 		position.Lines += int64(r.lines)
 	}
-	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge // whose end is not known yet
+	// The end of a record that is too large is not known yet.
+	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge && !b.Shared()
 }

@@ -13,7 +13,7 @@ import (
 
 var newline = []byte{'\n'}
 
-// A Block is whole records of one file, on their way to a worker.
+// A Block is whole records of one file, or a few whole files, on their way to a worker.
 type Block struct {
 	// These are the splitter's.
 
@@ -37,6 +37,7 @@ type Block struct {
 	reader    *Reader
 	format    Format
 	text      *input.Text // held open, if InFile
+	parts     []part      // if it is Shared
 	serial    int64       // its place among the run's blocks, from 1
 	mayIdle   bool        // the next block may be long in coming
 	entries   int         // for a long block, the most that its tape can have; else 0

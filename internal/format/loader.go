@@ -22,7 +22,7 @@ type Visitor interface {
 }
 
 // Visit decodes b and frees its text. A batch is valid during the call that it is given to. The
-// result is the number of newlines in the block.
+// result is the number of newlines in the block, or in the last file of a shared one.
 func (l *Loader) Visit(b *Block, v Visitor) (lines int, err error) {
 	if b.EndFile {
 		return 0, nil
@@ -61,6 +61,21 @@ func (l *Loader) decode(b *Block, buf []byte, whole bool, newBatch func() *Batch
 	if err != nil {
 		return 0, err
 	}
+	if !b.Shared() {
+		return l.decodeText(b, text, whole, newBatch, v)
+	}
+	start := 0
+	for _, p := range b.parts {
+		lines, err = l.decodeText(p.block, text[start:p.end], whole, newBatch, v)
+		if err != nil {
+			return 0, err
+		}
+		start = p.end
+	}
+	return lines, nil
+}
+
+func (l *Loader) decodeText(b *Block, text []byte, whole bool, newBatch func() *Batch, v Visitor) (lines int, err error) {
 	decoder := l.decoderOf(b)
 	decoder.Reset(b, text, whole)
 	if b.Long() {

@@ -30,6 +30,8 @@ type Reader struct {
 	issued  atomic.Int64 // blocks
 	batches sync.Pool    // of *Batch, for Loader.Keep
 	sawLive bool
+
+	gathering gathering
 }
 
 // NewReader returns a Reader, which must be closed.
@@ -48,11 +50,13 @@ func (r *Reader) Close() { r.room.releaseAll() }
 // SawLive reports, once the stream has ended, whether a file was a pipe or the like.
 func (r *Reader) SawLive() bool { return r.sawLive }
 
-// Blocks reads files on a goroutine of its own. After the blocks of each comes one with EndFile set.
+// Blocks reads files on a goroutine of its own. After the blocks of each, or after a block that
+// small ones share, comes one with EndFile set.
 // Each block is to be opened once by a [Loader], and then marked as Delivered.
 func (r *Reader) Blocks(files stream.Stream[*input.File]) stream.Stream[*Block] {
 	return stream.Buffer(func(ctx context.Context, emit func(*Block) error) error {
-		return files(ctx, func(f *input.File) error { return r.readFile(ctx, f, emit) })
+		err := files(ctx, func(f *input.File) error { return r.readFile(ctx, f, emit) })
+		return cmp.Or(r.sendGathered(ctx, emit), err) // a failure comes after the files before it
 	}, QueuedBlocks)
 }
 
@@ -62,29 +66,64 @@ func (r *Reader) readFile(ctx context.Context, f *input.File, emit func(*Block) 
 		return err
 	}
 	r.sawLive = r.sawLive || text.Live()
-	reached, err := r.split(ctx, text, emit)
-	changed := text.Close(reached) // a change explains any damage
+	if !text.Archive() {
+		return r.readText(ctx, text, emit)
+	}
+	err = text.Members(func(member *input.Text) error { return r.readText(ctx, member, emit) })
+	if err := cmp.Or(text.Close(0), err); err != nil {
+		return err
+	}
+	return r.gather(ctx, f, nil, emit)
+}
+
+// readText emits the blocks of one file, or keeps it to share one, and closes it.
+func (r *Reader) readText(ctx context.Context, text *input.Text, emit func(*Block) error) error {
+	c := &fileCutter{reader: r, text: text, holding: r.gathering.mayShare(text), emit: emit}
+	err := c.run(ctx)
+	if err != nil {
+		err = cmp.Or(c.stopHolding(ctx), err)
+	}
+	changed := text.Close(c.reached) // a change explains any damage
 	if changed != nil || err != nil {
 		return cmp.Or(changed, err)
 	}
-	return r.send(ctx, &Block{File: f, EndFile: true, Done: f.Before + f.Taken(), mayIdle: !f.Last}, emit)
+	return r.gather(ctx, text.File, c.held, emit)
 }
 
-// split emits the blocks of one file, and returns the stored offset that they reach.
-func (r *Reader) split(ctx context.Context, text *input.Text, emit func(*Block) error) (reached int64, err error) {
-	f, format := text.File, r.formatOf(text)
+// A fileCutter emits the blocks of one file. While the file may prove small, it holds the first back.
+type fileCutter struct {
+	reader *Reader
+	text   *input.Text
+	emit   func(*Block) error
+
+	holding bool
+	held    *Block
+	reached int64 // the stored offset after the last block
+}
+
+func (c *fileCutter) run(ctx context.Context) error {
+	r, text, f := c.reader, c.text, c.text.File
+	if !c.holding {
+		if err := c.stopHolding(ctx); err != nil {
+			return err
+		}
+	}
+	format := r.formatOf(text)
 	splitter, err := format.Split(ctx, text, r.sizes)
 	if err != nil {
-		return 0, f.Failure(err)
+		return f.Failure(err)
+	}
+	if closer, ok := splitter.(io.Closer); ok {
+		defer closer.Close() //nolint:errcheck // it has only read
 	}
 	for {
 		b, err := splitter.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
-			return reached, nil
+			return nil
 		} else if err != nil {
-			return reached, f.Failure(err)
+			return f.Failure(err)
 		}
-		reached = b.Stored
+		c.reached = b.Stored
 		done := max(b.Stored-f.Start(), 0)
 		if f.Request.Range != nil {
 			done = min(done, f.Share())
@@ -94,10 +133,35 @@ func (r *Reader) split(ctx context.Context, text *input.Text, emit func(*Block) 
 			b.text = text
 			text.Hold()
 		}
-		if err := r.send(ctx, &b, emit); err != nil {
-			return reached, err
+		if err := c.pass(ctx, &b); err != nil {
+			return err
 		}
 	}
+}
+
+func (c *fileCutter) pass(ctx context.Context, b *Block) error {
+	if c.holding && c.held == nil && c.reader.small(b) {
+		c.held = b
+		return nil
+	}
+	if err := c.stopHolding(ctx); err != nil {
+		return err
+	}
+	return c.reader.send(ctx, b, c.emit)
+}
+
+// stopHolding emits all that has been kept back, of this file and of those before it.
+func (c *fileCutter) stopHolding(ctx context.Context) error {
+	held := c.held
+	c.holding, c.held = false, nil
+	if err := c.reader.sendGathered(ctx, c.emit); err != nil || held == nil {
+		return err
+	}
+	return c.reader.send(ctx, held, c.emit)
+}
+
+func (r *Reader) sendEnd(ctx context.Context, f *input.File, emit func(*Block) error) error {
+	return r.send(ctx, &Block{File: f, EndFile: true, Done: f.Before + f.Taken(), mayIdle: !f.Last && !f.Followed}, emit)
 }
 
 func (r *Reader) formatOf(text *input.Text) Format {

@@ -37,7 +37,7 @@ func (g *changeGuard) check() error {
 	switch {
 	case err != nil:
 		return err
-	case now.Size() == g.opened.Size() && now.ModTime().Equal(g.opened.ModTime()):
+	case untouched(g.opened, now):
 		return nil
 	case now.Size() <= g.opened.Size():
 		return store.ErrChanged
@@ -47,6 +47,10 @@ func (g *changeGuard) check() error {
 		return store.ErrChanged
 	}
 	return err
+}
+
+func untouched(before, now os.FileInfo) bool {
+	return now.Size() == before.Size() && now.ModTime().Equal(before.ModTime())
 }
 
 func (g *changeGuard) sample() (sum uint32, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -23,21 +24,26 @@ type Source interface {
 
 // A Position is a place between records. Its fields are part of the journal's format.
 type Position struct {
-	File   int   `json:"input"`  // files that are done
-	Offset int64 `json:"offset"` // bytes of the next one's text that are done
-	Lines  int64 `json:"lines"`  // newlines in them
+	File   int   `json:"input"`            // files that are done
+	Member int   `json:"member,omitempty"` // if the next is an archive, the member that is next in it, from 1
+	Offset int64 `json:"offset"`           // bytes of the next one's text that are done
+	Lines  int64 `json:"lines"`            // newlines in them
 }
 
-// Options say how files are reached and opened. Store and Monitor are required.
+// Options say how files are reached and opened. All but Codec are required.
 type Options struct {
 	Store   *store.Store
 	Codec   codec.Options
 	Monitor *progress.Monitor
+	Spool   *spool.Spool // holds a long listing
+	Workers int          // how many files are decompressed at once
+	// Warn is told what a user must not miss, and Notify what is only good to know, from any goroutine.
+	Warn, Notify func(text string)
 }
 
 // A Request asks for one input, or for all that a pattern matches.
 type Request struct {
-	// Name is a path, "-", an http(s):// URL or an s3:// name or glob. With a Reader it is only a
+	// Name is a path, "-", an http(s):// URL or an s3:// name, or a [Tree]. With a Reader it is only a
 	// label for errors, rejects and input_filename.
 	Name string
 
@@ -52,6 +58,12 @@ type Request struct {
 	Range *Range
 	// Version, if set, is the version that package store reported for Name; any other is an error.
 	Version string
+	Size    int64 // of that version, if it is known and not 0
+}
+
+func (r Request) remote() bool {
+	kind := store.KindOf(r.Name)
+	return r.Reader == nil && (kind == store.S3 || kind == store.HTTP)
 }
 
 // Label returns the name as it may be shown or stored.
@@ -86,12 +98,25 @@ type File struct {
 	Size    int64   // as stored; -1 if unknown
 
 	Index  int      // among the files of the run
+	Member int      // in an archive, from 1, whose Index it shares; else 0
 	Before int64    // stored bytes that the run takes of the files before it
 	From   Position // where reading starts: not at offset 0 only in a run that resumes
 	Last   bool     // no file follows
+	// Followed says that the next file is at hand, so that this one can wait to share a block with it.
+	Followed bool
 
 	opener *opener
+	inTree bool
+	early  early
 	read   int64 // stored bytes, once it has been read
+}
+
+// End is the position after f.
+func (f *File) End() Position {
+	if f.Member > 0 {
+		return Position{File: f.Index, Member: f.Member + 1}
+	}
+	return Position{File: f.Index + 1}
 }
 
 // Start is where this run's share of the file begins, in stored bytes.

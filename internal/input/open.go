@@ -18,6 +18,7 @@ const maxOpenFiles = 32
 // An opener opens the files of one Source, and knows which are open.
 type opener struct {
 	options Options
+	written []os.FileInfo // as in a Selection
 	slots   chan struct{} // holds a token for each open file
 
 	mu      sync.Mutex
@@ -31,7 +32,14 @@ func newOpener(o Options) *opener {
 
 // Open blocks until the first bytes of f show how it is stored. ctx governs every Read of the text.
 func (f *File) Open(ctx context.Context) (*Text, error) {
-	o := f.opener
+	o, done := f.opener, f.early
+	f.early = early{open: done.open} // start takes that
+	switch {
+	case done.text != nil || done.err != nil:
+		return done.text, done.err
+	case done.stored != nil:
+		return f.openCopy(done.stored)
+	}
 	select {
 	case o.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -61,7 +69,13 @@ func (t *Text) start(ctx context.Context, o Options) (err error) {
 	if f.remoteAndFixed() && (f.From.Offset > 0 || f.Start() > 0) {
 		until = HeadSize // the start is probably needed only to tell the format
 	}
-	if err := t.stored.openAt(0, until); err != nil {
+	if f.early.open != nil {
+		t.stored.use(f.early.open, 0, 0)
+		f.early.open = nil
+	} else if err := t.stored.openAt(0, until); err != nil {
+		return err
+	}
+	if err := f.opener.refuseWritten(f, t.stored.open.Local); err != nil {
 		return err
 	}
 	t.at = t.stored.open.At

@@ -3,27 +3,10 @@ package input
 import "math/bits"
 
 // A Shard is number Index, from 1, of Count equal shares of the inputs. The zero Shard is all of them.
+// The files are laid end to end, and a shard takes the range of each that reaches into it.
 type Shard struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
-}
-
-// take lays the files end to end and returns those that reach into the shard, with their ranges.
-func (s Shard) take(files []*File) (taken []*File) {
-	var total int64
-	for _, f := range files {
-		total += f.Size
-	}
-	wanted := divide(total, int64(s.Index-1), int64(s.Count))
-	for _, f := range files {
-		within := Range{max(wanted.Start, 0), min(wanted.End, f.Size)}
-		if within.Start < within.End {
-			f.Request.Range = &within
-			taken = append(taken, f)
-		}
-		wanted = Range{wanted.Start - f.Size, wanted.End - f.Size}
-	}
-	return taken
 }
 
 // divide returns number i, from 0, of n ranges that tile size bytes evenly.

@@ -31,9 +31,13 @@ func (r *storedReader) openAt(offset, until int64) error {
 	if err != nil {
 		return err
 	}
+	r.use(open, offset, until)
+	return nil
+}
+
+func (r *storedReader) use(open *store.Input, offset, until int64) {
 	r.info.Size, r.info.Version = open.Size, open.Version
 	r.open, r.offset, r.until = open, offset, until
-	return nil
 }
 
 func (r *storedReader) Read(p []byte) (int, error) {

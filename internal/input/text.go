@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // HeadSize is the most that Text.Peek shows.
@@ -18,19 +17,21 @@ const HeadSize = 64 << 10
 type Text struct {
 	File *File
 
-	stored  storedReader
-	decoded *codec.Reader
-	rest    io.Reader // the text after head
-	head    []byte    // peeked at, and not read yet
-	live    bool
+	stored   storedReader
+	decoded  *codec.Reader
+	rest     io.Reader // the text after head
+	head     []byte    // peeked at, and not read yet
+	live     bool
+	archive  *Text // the outermost one that it is a member of, or nil
+	detached bool  // it has no descriptor or connection of its own: it is in memory, or a member
 
-	at      io.ReaderAt // the stored bytes of a regular local file; else nil
+	at      io.ReaderAt // the stored bytes of a regular local file, or of one in memory; else nil
 	guard   *changeGuard
 	holders atomic.Int32
 }
 
 // Plain reports whether the text is the stored bytes, so that an offset in one is an offset in the other.
-func (t *Text) Plain() bool { return t.decoded.Plain() }
+func (t *Text) Plain() bool { return t.decoded.Plain() && t.archive == nil }
 
 // Live reports whether a Read may wait for bytes that do not exist yet.
 func (t *Text) Live() bool { return t.live }
@@ -38,8 +39,13 @@ func (t *Text) Live() bool { return t.live }
 // Size is the number of stored bytes when the file was opened, or -1 if that is unknown.
 func (t *Text) Size() int64 { return t.stored.info.Size }
 
-// StoredOffset tells how far the stored bytes have been read.
-func (t *Text) StoredOffset() int64 { return t.stored.offset }
+// StoredOffset tells how far the stored bytes have been read; for a member, those of its archive.
+func (t *Text) StoredOffset() int64 {
+	if t.archive != nil {
+		return t.archive.stored.offset
+	}
+	return t.stored.offset
+}
 
 func (t *Text) Read(p []byte) (int, error) {
 	if len(t.head) == 0 {
@@ -90,7 +96,7 @@ func (t *Text) SkipTo(offset int64) error {
 	return err
 }
 
-// Random reports whether ReadAt works: the text is that of a plain local file.
+// Random reports whether ReadAt works: the text is that of a plain file that is local or in memory.
 func (t *Text) Random() bool { return t.Plain() && t.at != nil }
 
 // ReadAt reads a Random text, from any goroutine.
@@ -106,7 +112,7 @@ func (t *Text) Hold() { t.holders.Add(1) }
 // Release undoes Hold. The last of Release and Close frees the file, and fails if what was read of
 // it may be a mixture of two versions.
 func (t *Text) Release() error {
-	if t.holders.Add(-1) > 0 {
+	if t.holders.Add(-1) > 0 || t.detached {
 		return nil
 	}
 	return t.File.opener.free(t)
@@ -116,8 +122,14 @@ func (t *Text) Release() error {
 // error is that of Release.
 func (t *Text) Close(reached int64) error {
 	t.decoded.Close()
-	t.File.read = max(reached, t.stored.offset)
+	t.File.read = max(reached, t.StoredOffset())
 	return t.Release()
+}
+
+// discard is Close for a text that nothing has come of, so that a change to its file does not matter.
+func (t *Text) discard() {
+	t.guard = nil
+	_ = t.Close(0) // only the guard can fail
 }
 
 // Failure returns err, which came of reading f, as a *fault.InputError, unless it has a kind already.
@@ -139,5 +151,5 @@ func (f *File) likelyEnd() int64 {
 
 // remoteAndFixed reports whether f is fetched by requests, of which a second gets the same bytes.
 func (f *File) remoteAndFixed() bool {
-	return f.Request.Reader == nil && f.Request.Version != "" && store.KindOf(f.Request.Name) != store.Local
+	return f.Request.remote() && f.Request.Version != ""
 }

@@ -43,7 +43,7 @@ func (d *delivery) write(ctx context.Context, r *eval.Results) error {
 		_, _ = d.stderr.Write(r.Messages) // as in jq, a message that cannot be shown stops nothing
 	}
 	d.state = r.State
-	report(d.monitor, d.state.Tally)
+	report(d.monitor, d.state)
 	if r.Idle() {
 		if err := d.outputs.Flush(); err != nil {
 			return err
@@ -55,7 +55,9 @@ func (d *delivery) write(ctx context.Context, r *eval.Results) error {
 	return nil
 }
 
-func report(m *progress.Monitor, t eval.Tally) {
+func report(m *progress.Monitor, s eval.State) {
+	t := s.Tally
+	m.Files.Store(int64(s.Position.File))
 	m.Bytes.Store(t.Bytes)
 	m.Records.Store(t.Records)
 	m.Rejects.Store(t.Rejects)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -16,7 +17,7 @@ import (
 // An identity is what must be the same in a run that continues another.
 type identity struct {
 	command  string        // from Job.fingerprint
-	inputs   []*input.File // with their versions
+	inputs   *input.List   // with their versions
 	replaced []*input.File // those of them that are outputs too
 }
 
@@ -66,18 +67,22 @@ func (j *Job) programSum() string {
 	})
 }
 
-// inputSum stands for the inputs. A commit replaces an input that is also an output, so once the
-// outputs are prepared the version of such an input is left out.
-func (id identity) inputSum(prepared bool) string {
-	return sum(func(w io.Writer) {
-		for _, f := range id.inputs {
-			if prepared && slices.Contains(id.replaced, f) {
+// inputSum stands for the inputs, which it also counts. It waits until they have been listed. A commit
+// replaces an input that is also an output, so once the outputs are prepared the version of such an
+// input is left out.
+func (id identity) inputSum(ctx context.Context, prepared bool) (_ string, files int, err error) {
+	digest := sum(func(w io.Writer) {
+		err = id.inputs.All()(ctx, func(f *input.File) error {
+			files++
+			if prepared && slices.ContainsFunc(id.replaced, func(r *input.File) bool { return r.Label == f.Label }) {
 				fmt.Fprintf(w, "%q\n", f.Label)
 			} else {
 				fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
 			}
-		}
+			return nil
+		})
 	})
+	return digest, files, err
 }
 
 func writeField(w io.Writer, name, text string) { fmt.Fprintf(w, "%s %d %s\n", name, len(text), text) }

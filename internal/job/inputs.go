@@ -7,6 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/spool"
 )
 
 // formats returns the ways to read a file, of which it gets the first that claims it. A new format
@@ -22,13 +23,14 @@ func (j *Job) formats() []format.Format {
 }
 
 // newSource finds the files of a run. A new kind of input is registered here.
-func (j *Job) newSource(ctx context.Context, s Setup) (*input.List, error) {
+func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input.List, error) {
 	d := &j.Definition
 	selection := input.Selection{
 		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume,
 		// Someone who watches the output gets what comes before a missing input. A run that could
 		// publish nothing in the end should not start.
 		MissingInTurn: s.Writers[d.mainName()] != nil,
+		Written:       writtenFiles(s.Writers),
 	}
 	if slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
 		if err := j.CheckSplit(); err != nil {
@@ -36,7 +38,7 @@ func (j *Job) newSource(ctx context.Context, s Setup) (*input.List, error) {
 		}
 	}
 	return input.NewList(ctx, selection, input.Options{
-		Store: s.Store, Monitor: s.Monitor,
+		Store: s.Store, Monitor: s.Monitor, Spool: held, Workers: d.workers(), Warn: s.Warn, Notify: s.Notify,
 		Codec: codec.Options{Identities: s.Identities, Encoding: d.Encoding, MaxWindow: d.MaxWindow},
 	})
 }

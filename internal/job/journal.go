@@ -29,7 +29,7 @@ type journal struct {
 	every    time.Duration
 
 	due        time.Time
-	inputSum   string     // as the next checkpoint gives it
+	inputSum   string     // as the next checkpoint gives it; "" until one has needed it
 	state      eval.State // at the last block boundary
 	atBoundary bool       // nothing past state has been written
 	adopted    bool       // the file, if there is one, and the outputs' parts are this run's
@@ -45,7 +45,7 @@ func newJournal(outputs *output.Set, s Setup, id identity) (*journal, error) {
 		}
 		j.sinks = append(j.sinks, resumable)
 	}
-	j.name, j.due, j.inputSum = j.sinks[0].JournalName(), time.Now().Add(j.every), id.inputSum(false)
+	j.name, j.due = j.sinks[0].JournalName(), time.Now().Add(j.every)
 	return j, nil
 }
 
@@ -75,12 +75,17 @@ func (j *journal) open(ctx context.Context, maxRejects *int64) (eval.State, erro
 	case err != nil:
 		return eval.State{}, output.Failure(j.sinks[0], err)
 	}
-	if reason := j.mismatch(saved, maxRejects); reason != "" {
+	var files int
+	j.inputSum, files, err = j.identity.inputSum(ctx, saved.Prepared)
+	if err != nil {
+		return eval.State{}, err
+	}
+	if reason := j.mismatch(saved, files, maxRejects); reason != "" {
 		return eval.State{}, j.refusal(reason)
 	}
 	j.adopted, j.prepared = true, saved.Prepared
 	j.state = eval.State{Position: saved.Position, Tally: saved.Tally}
-	report(j.monitor, saved.Tally)
+	report(j.monitor, j.state)
 	j.monitor.ResumedAt.Store(saved.Tally.Bytes)
 	for i, sink := range j.sinks {
 		if err := sink.Restore(&saved.Outputs[i]); err != nil {
@@ -112,13 +117,13 @@ func (j *journal) exists(ctx context.Context, name string) bool {
 }
 
 // mismatch says why a checkpoint does not describe this command, these inputs and these outputs, or returns "".
-func (j *journal) mismatch(saved *checkpoint, maxRejects *int64) string {
+func (j *journal) mismatch(saved *checkpoint, files int, maxRejects *int64) string {
 	switch {
 	case saved.Version > journalVersion:
 		return "the journal is from a later release of weir"
 	case saved.Command != j.identity.command || len(saved.Outputs) != len(j.sinks):
 		return "a program or flag has changed since the interrupted run"
-	case saved.Inputs != j.identity.inputSum(saved.Prepared) || saved.Position.File > len(j.identity.inputs):
+	case saved.Inputs != j.inputSum || saved.Position.File > files:
 		return "an input has changed since the interrupted run"
 	case maxRejects != nil && saved.Tally.Rejects > *maxRejects:
 		return "the interrupted run had already rejected more than --max-rejects"
@@ -152,7 +157,8 @@ func (j *journal) reachBoundary(ctx context.Context, state eval.State) error {
 		return nil
 	}
 	j.state, j.atBoundary = state, true
-	if time.Now().Before(j.due) {
+	// A checkpoint needs the sum of all inputs, which is not worth holding up the work for.
+	if time.Now().Before(j.due) || !j.identity.inputs.Listed() {
 		return nil
 	}
 	return j.checkpoint(ctx)
@@ -163,6 +169,13 @@ func (j *journal) checkpoint(ctx context.Context) error {
 	j.monitor.Writing.Enter()
 	defer j.monitor.Writing.Leave()
 	j.atBoundary = false // a failed checkpoint is not tried again
+	if j.inputSum == "" {
+		sum, _, err := j.identity.inputSum(ctx, j.prepared)
+		if err != nil {
+			return err
+		}
+		j.inputSum = sum
+	}
 	c := checkpoint{
 		Version: journalVersion, Command: j.identity.command, Inputs: j.inputSum,
 		Prepared: j.prepared, Position: j.state.Position, Tally: j.state.Tally,
@@ -185,7 +198,7 @@ func (j *journal) notePrepared(ctx context.Context) error {
 	if j == nil || !j.exists(ctx, j.name) && len(j.identity.replaced) == 0 {
 		return nil
 	}
-	j.prepared, j.inputSum = true, j.identity.inputSum(true)
+	j.prepared, j.inputSum = true, ""
 	return j.checkpoint(ctx)
 }
 

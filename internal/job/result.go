@@ -11,6 +11,7 @@ import (
 // A Result is what a run did, also when it failed. Counts include the work of the runs that it resumed.
 type Result struct {
 	Bytes   int64 // of input, as stored
+	Files   int64 // read to their end; an archive counts as one
 	Records int64 // read, rejected ones included
 	Rejects int64
 	Causes  *eval.Causes  // of this run's rejects alone
@@ -44,7 +45,7 @@ func (r Result) Outputs() []output.Result {
 func (r *run) result() Result {
 	tally := r.state.Tally
 	result := Result{
-		Bytes: tally.Bytes, Records: tally.Records, Rejects: tally.Rejects, Causes: r.state.Causes, Last: tally.Last,
+		Bytes: tally.Bytes, Files: int64(r.state.Position.File), Records: tally.Records, Rejects: tally.Rejects, Causes: r.state.Causes, Last: tally.Last,
 		Elapsed: time.Since(r.began), Halted: r.halted, ReadPipe: r.sawLive, ResumedAt: r.setup.Monitor.ResumedAt.Load(),
 	}
 	if r.outputs == nil {

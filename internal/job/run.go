@@ -32,6 +32,9 @@ func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	if r.source != nil {
+		_ = r.source.Close() // flow has reported its error, if it got that far
+	}
 	resumable := r.release(ctx, err)
 	result := r.result()
 	result.Resumable = resumable
@@ -105,12 +108,15 @@ func (r *run) open(ctx context.Context) error {
 	if err := j.check(); err != nil {
 		return err
 	}
-	list, err := j.newSource(ctx, setup)
+	list, err := j.newSource(ctx, setup, r.spool)
 	if err != nil {
 		return err
 	}
 	r.source = list
 	targets := j.targets()
+	if err := j.checkTrees(targets, setup, list.Trees()); err != nil {
+		return err
+	}
 	replaced, err := checkOverlaps(targets, setup.Writers, list)
 	if err != nil {
 		return err
@@ -125,7 +131,7 @@ func (r *run) open(ctx context.Context) error {
 		}
 		return removeStaleJournal(ctx, setup.Store, r.outputs.Main)
 	}
-	r.journal, err = newJournal(r.outputs, setup, identity{j.fingerprint(targets), list.All(), replaced})
+	r.journal, err = newJournal(r.outputs, setup, identity{j.fingerprint(targets), list, replaced})
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Setup struct {
 	Identities codec.Identities // open encrypted inputs
 	// Create, if set, starts each named output in place of Store.Create.
 	Create func(ctx context.Context, name string) (store.Output, error)
+	// Report names a file that the caller writes about the run. Like an output, no folder or glob may take it in.
+	Report string
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.
 	Hash bool
 	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being published.

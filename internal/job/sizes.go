@@ -27,12 +27,16 @@ type sizes struct {
 	flushEveryRecords int64
 }
 
+func (d *Definition) workers() int {
+	if d.Workers <= 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return d.Workers
+}
+
 func (j *Job) chooseSizes(block int, outputs *output.Set) sizes {
 	d := &j.Definition
-	s := sizes{workers: d.Workers, block: block}
-	if s.workers <= 0 {
-		s.workers = runtime.GOMAXPROCS(0)
-	}
+	s := sizes{workers: d.workers(), block: block}
 	if s.block <= 0 {
 		s.block = min(j.idealBlock(outputs), max(readAhead/(2*s.workers+format.QueuedBlocks+8), 64<<10))
 	}

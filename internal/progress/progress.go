@@ -21,15 +21,17 @@ type Snapshot struct {
 	Bytes     int64 // of input done, as stored, ResumedAt included
 	Total     int64 // of input in all, as stored; 0 while unknown
 	ResumedAt int64 // Bytes when this run began
-	Records   int64
-	Rejects   int64
-	Written   int64 // bytes stored, over all outputs
-	Waiting   Wait  // sample it to smooth it
+	// Files are those that are done, of TotalFiles, which is 0 while unknown. An archive counts as one.
+	Files, TotalFiles int64 `json:",omitempty"`
+	Records           int64
+	Rejects           int64
+	Written           int64 // bytes stored, over all outputs
+	Waiting           Wait  // sample it to smooth it
 }
 
 // A Monitor follows one run, whose stages set its fields. The zero value is ready.
 type Monitor struct {
-	Bytes, Total, ResumedAt, Records, Rejects, Written atomic.Int64 // as in a Snapshot
+	Bytes, Total, ResumedAt, Files, TotalFiles, Records, Rejects, Written atomic.Int64 // as in a Snapshot
 
 	Reading, Writing, Pacing Gauge
 }
@@ -38,6 +40,7 @@ type Monitor struct {
 func (m *Monitor) Snapshot() Snapshot {
 	s := Snapshot{
 		Bytes: m.Bytes.Load(), Total: m.Total.Load(), ResumedAt: m.ResumedAt.Load(),
+		Files: m.Files.Load(), TotalFiles: m.TotalFiles.Load(),
 		Records: m.Records.Load(), Rejects: m.Rejects.Load(), Written: m.Written.Load(),
 		Waiting: WaitCPU,
 	}

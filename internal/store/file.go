@@ -39,6 +39,7 @@ func openFile(in *Input, name string, r Range) error {
 	if err != nil {
 		return err
 	}
+	in.Local = fi
 	in.Info, err = describe(name, fi)
 	if err != nil {
 		return err

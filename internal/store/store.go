@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 	"sync"
 
@@ -119,6 +120,8 @@ type Input struct {
 	// Range, from any goroutine and apart from Read. Open leaves it nil for other
 	// inputs; see OpenAt.
 	At io.ReaderAt
+	// Local describes a local file that was opened by name, as it was then; else it is nil.
+	Local fs.FileInfo
 
 	r       io.Reader
 	ctx     context.Context

@@ -1,0 +1,95 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/stream"
+)
+
+// A Selection says which files a List holds.
+type Selection struct {
+	Requests []Request
+	Shard    Shard
+	// Resume fixes the version of every file, so that a Position means the same in a later run.
+	Resume bool
+	// MissingInTurn makes a missing local file an error only when its turn comes, as in jq.
+	MissingInTurn bool
+	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
+	Written []os.FileInfo
+}
+
+// A choice is a request, with what is known of it before anything is listed.
+type choice struct {
+	request Request
+	tree    *Tree      // if it stands for many files
+	info    store.Info // otherwise
+}
+
+func (s Selection) needsVersions() bool { return s.Resume || s.Shard.Count > 0 }
+
+// choose looks up each request.
+func (s Selection) choose(ctx context.Context, from *store.Store) ([]choice, error) {
+	const lookups = 32 // at once, if they are remote
+	lookUp := func(ctx context.Context, r Request) (choice, error) {
+		c, err := s.lookUp(ctx, r, from)
+		if err != nil {
+			return c, &fault.InputError{Name: r.Label(), Err: err}
+		}
+		return c, nil
+	}
+	choices := stream.Map(stream.Of(s.Requests...), func(r Request) (choice, error) { return lookUp(ctx, r) })
+	if slices.ContainsFunc(s.Requests, Request.remote) {
+		choices = stream.ParallelMap(stream.Of(s.Requests...), lookups, lookUp)
+	}
+	return stream.Collect(ctx, choices, len(s.Requests))
+}
+
+func (s Selection) lookUp(ctx context.Context, r Request, from *store.Store) (c choice, err error) {
+	c = choice{request: r, info: store.Info{Name: r.Name, Size: -1}}
+	kind := store.KindOf(r.Name)
+	switch {
+	case r.Reader != nil:
+		c.info = store.StatReader(r.Reader)
+		return c, nil
+	case r.Version != "" && r.Size > 0:
+		c.info.Size, c.info.Version = r.Size, r.Version
+		return c, nil
+	case (r.Version != "" || kind == store.HTTP) && !s.needsVersions():
+		return c, nil // there is nothing to expand, and a size is not worth a request
+	}
+	c.tree, err = NewTree(ctx, from, r.Name)
+	if c.tree != nil || err != nil {
+		return c, err
+	}
+	info, err := from.Stat(ctx, r.Name)
+	switch {
+	case err == nil:
+		c.info = info
+	case s.MissingInTurn && s.Shard.Count == 0 && kind == store.Local:
+		err = nil
+	case kind == store.S3 && errors.Is(err, fs.ErrNotExist) && holdsObjects(ctx, from, r.Name+"/"):
+		err = fmt.Errorf("%w; to read the objects under this prefix, end it with a slash", err)
+	}
+	return c, err
+}
+
+// check refuses a file whose offsets would not mean the same in other runs, if they must.
+func (s Selection) check(r Request, info store.Info) error {
+	if r.Reader == nil {
+		r.Name = info.Name
+	}
+	switch {
+	case s.Resume && info.Version == "":
+		return fault.Usagef("--resume needs input that can be read again from an offset, and %s cannot", r.Label())
+	case s.Shard.Count > 0 && (info.Size < 0 || r.Range != nil):
+		return fault.Usagef("--shard needs inputs of known size, and %s has none", r.Label())
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package job
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// checkTrees refuses a run that writes into one of its own folders or globs: the next would read
+// that output as input.
+func (j *Job) checkTrees(targets []target, s Setup, trees []*input.Tree) error {
+	for _, tree := range trees {
+		for _, t := range targets {
+			if j.takesOutput(tree, t, s.Writers[t.name]) {
+				return takenIn(tree, label(t.name))
+			}
+		}
+		if s.Report != "" && tree.Takes(s.Report) {
+			return takenIn(tree, s.Report)
+		}
+	}
+	return nil
+}
+
+func (j *Job) takesOutput(tree *input.Tree, t target, w io.Writer) bool {
+	if file, isFile := w.(*os.File); isFile {
+		// Where the system does not tell the file's name, the run stops when it comes to that file.
+		name, err := filepath.EvalSymlinks(descriptorPath(file))
+		return err == nil && tree.Takes(name)
+	}
+	switch {
+	case w != nil:
+		return false
+	case dataset.IsName(t.name):
+		return tree.TakesSome(t.name, manifest.PartName(0)+".ndjson")
+	}
+	local, isLocal := localTarget(t.name)
+	return isLocal && tree.Takes(local.Path) || (isLocal || store.KindOf(t.name) == store.S3) && tree.Takes(t.name)
+}
+
+// descriptorPath returns the link by which Linux names an open file. File.Fd would make it blocking.
+func descriptorPath(file *os.File) (path string) {
+	if conn, err := file.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { path = fmt.Sprintf("/proc/self/fd/%d", fd) }) // else there is none
+	}
+	return path
+}
+
+func takenIn(tree *input.Tree, output string) error {
+	return fault.Usagef("the input %s would take in the output %s, which a later run would then read; write it somewhere else", tree, output)
+}
+
+// writtenFiles describes the writers that are local files.
+func writtenFiles(writers map[string]io.Writer) (written []os.FileInfo) {
+	for _, w := range writers {
+		if file, isFile := w.(*os.File); isFile {
+			if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+				written = append(written, info)
+			}
+		}
+	}
+	return written
+}

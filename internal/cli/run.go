@@ -12,11 +12,15 @@ import (
 
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 )
 
 // mainJob is weir without a subcommand.
-type mainJob struct{ options flags.Options }
+type mainJob struct {
+	options   flags.Options
+	summarize func(output.Sink) output.Sink // see job.Setup
+}
 
 func (m *mainJob) Flags() []flags.Group { return m.options.Flags() }
 
@@ -41,7 +45,7 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	setup := job.Setup{
 		Stdin: env.Stdin, Writers: map[string]io.Writer{job.Standard: standardOutput(ctx, env, display)},
 		Stderr: display.Share(env.Stderr), Warn: display.Note,
-		Store: names, Identities: identities, Monitor: monitor,
+		Store: names, Identities: identities, Monitor: monitor, Summarize: m.summarize,
 		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
 	}
 	if o.Stats != job.Standard {

@@ -22,8 +22,8 @@ func serveCommand() Command {
 		Summary:  "run a program on records that are posted over HTTP",
 		About: `POST /river answers record by record while the upload arrives, so its client must read
 			as it sends. POST /checkpoint releases only a whole result, with its length and digest, or
-			a JSON error with the line at fault. Both take and give gzip and zstd. /healthz and
-			/metrics are for monitoring.
+			a JSON error with the line at fault. Both take and give gzip and zstd, and tables by
+			Content-Type and Accept. /healthz and /metrics are for monitoring.
 
 			Clients supply data, never programs. SIGTERM lets running requests finish.`,
 		New: func() Runner { return &server{address: defaultAddress} },
@@ -65,6 +65,7 @@ func (s *server) Flags() []flags.Group {
 		"from-file", "library-path", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
 		"null-input", "slurp", "raw-input", "stream", "seq", "each", "encoding", "max-record",
 		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys",
+		"from", "to", "separator", "no-header", "skip-lines", "strings", "keep-formulas",
 		"workers", "memory", "spool-dir")...)
 }
 

@@ -97,6 +97,8 @@ func (j *Job) newOutputs(targets []target, s Setup, held *spool.Spool) (*output.
 		switch {
 		case err != nil:
 			return nil, err
+		case t.role == roleMain && s.Summarize != nil:
+			set.Main = s.Summarize(sink)
 		case t.role == roleMain:
 			set.Main = sink
 		case t.role == roleTee:
@@ -117,7 +119,7 @@ func (j *Job) newSink(t target, s Setup, held *spool.Spool) (output.Sink, error)
 		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume,
 		Store: s.Store, Create: s.Create, Monitor: s.Monitor,
 	}
-	rows, err := j.newTable(t, o.Writer != nil)
+	rows, err := j.newTable(t, o.Writer != nil && !s.HeldBack)
 	switch {
 	case err != nil:
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
@@ -25,6 +26,11 @@ type Setup struct {
 	// Writers take the outputs that have their names, such as Standard, and are not closed. The run
 	// waits for a Write in progress.
 	Writers map[string]io.Writer
+	// HeldBack says that nobody reads the Writers before the run has ended, so a table there takes its
+	// columns from every result.
+	HeldBack bool
+	// Summarize, if set, returns what takes the main program's results in place of their output.
+	Summarize func(main output.Sink) output.Sink
 	// Stderr receives what debug, stderr and halt_error print, in input order, from one goroutine at a time.
 	Stderr io.Writer
 	// Warn is told what a user must not miss, and Notify what --quiet may hide: one line for each
@@ -46,6 +52,7 @@ type Setup struct {
 	Memory  *spool.Budget      // shared with other runs, in place of Definition.Memory
 	Tapes   *format.TapeBudget // shared with other runs
 
+	MaxSpool        int64         // the most that the run may spool to disk; 0: no limit
 	BlockSize       int           // input bytes handed to a worker at a time; 0 chooses. Results do not depend on it.
 	CheckpointEvery time.Duration // 0: a second
 }

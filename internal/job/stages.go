@@ -33,5 +33,5 @@ func (j *Job) newSpool(s Setup) *spool.Spool {
 	if budget == nil && d.Memory != 0 {
 		budget = spool.NewBudget(d.Memory)
 	}
-	return spool.New(spool.Options{Dir: d.SpoolDir, Budget: budget, Encrypt: len(d.Recipients) > 0 || len(s.Identities) > 0})
+	return spool.New(spool.Options{Dir: d.SpoolDir, Budget: budget, MaxDisk: s.MaxSpool, Encrypt: len(d.Recipients) > 0 || len(s.Identities) > 0})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -38,7 +39,7 @@ type problem struct {
 func (s *Server) explain(err, ended error) *problem {
 	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		p := &problem{http.StatusUnprocessableEntity, clip(bad.Err.Error()), bad.Line, clip(string(bad.Record))}
-		if bad.Cause == fault.CauseTooLarge {
+		if bad.Cause == fault.CauseTooLarge || bad.Cause == fault.CauseLongRow {
 			p.status = http.StatusRequestEntityTooLarge
 		}
 		return p
@@ -52,6 +53,9 @@ func (s *Server) explain(err, ended error) *problem {
 	case errors.Is(err, stream.ErrOverflow):
 		status = http.StatusRequestEntityTooLarge
 		message = fmt.Sprintf("the result is over the limit of %s; /river has none", humanize.IBytes(uint64(s.config.MaxSpool)))
+	case errors.Is(err, spool.ErrOverLimit):
+		status = http.StatusRequestEntityTooLarge
+		message = fmt.Sprintf("what the request must hold is over the limit of %s", humanize.IBytes(uint64(s.config.MaxSpool)))
 	case errors.Is(err, codec.ErrWindow):
 		status, message = http.StatusRequestEntityTooLarge, input.Err.Error()
 	case errors.Is(err, codec.ErrNoIdentity):

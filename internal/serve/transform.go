@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/stream/httpstream"
@@ -34,6 +35,10 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 	case !checkpoint && !x.r.ProtoAtLeast(1, 1):
 		return x.decline(http.StatusHTTPVersionNotSupported, "in HTTP/1.0 a cut response would look whole; use HTTP/1.1, or /checkpoint")
 	}
+	j := s.config.Job
+	if err := chooseFormats(&j.Definition, x.r.Header); err != nil {
+		return x.decline(http.StatusUnsupportedMediaType, err.Error())
+	}
 	rank, admitted := s.admit()
 	if !admitted {
 		x.w.Header().Set("Retry-After", "1")
@@ -43,14 +48,16 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 
 	options := httpstream.Options{Whole: checkpoint, SpoolLimit: s.config.MaxSpool, SpoolDir: s.config.Job.Definition.SpoolDir, IdleTimeout: s.config.IdleTimeout}
 	x.err = httpstream.Serve(x.w, x.r, options, func(w *httpstream.Response, r *httpstream.Request) (err error) {
-		j, setup := s.newRun(rank, r.Body, w.Body)
-		setup.Stderr, setup.Hash = programLog{s.config.Log, r.RemoteAddr}, checkpoint
+		setup := s.newRun(&j.Definition, rank, r.Body, w.Body)
+		setup.Stderr, setup.Hash, setup.HeldBack = programLog{s.config.Log, r.RemoteAddr}, checkpoint, checkpoint
+		setup.Warn = func(text string) { s.config.Log.Info("note", "client", r.RemoteAddr, "text", clip(text)) }
 		w.Header.Set("Content-Type", contentType(&j.Definition))
 		w.Header.Set("Vary", "Accept-Encoding")
-		if format := negotiate(r.Header); format != codec.None {
-			j.Definition.Compress = string(format)
-			w.Header.Set("Content-Encoding", string(format))
-			if format == codec.Zstd && rank > fullShares {
+		w.Header.Add("Vary", "Accept")
+		if coding := negotiate(r.Header); coding != codec.None {
+			j.Definition.Compress = string(coding)
+			w.Header.Set("Content-Encoding", string(coding))
+			if coding == codec.Zstd && rank > fullShares {
 				j.Definition.Level = 1 // the default's tables alone outweigh the rest of a small job
 			}
 		}
@@ -93,9 +100,7 @@ const inputName, outputName = "<request>", "<response>"
 
 // newRun describes a run that makes rank of them running. Later ones get a smaller share, and at
 // most k runs of rank k or less are ever alive, so the shares add up slowly.
-func (s *Server) newRun(rank int, upload io.Reader, response io.Writer) (job.Job, job.Setup) {
-	j := s.config.Job
-	d := &j.Definition
+func (s *Server) newRun(d *job.Definition, rank int, upload io.Reader, response io.Writer) job.Setup {
 	d.Output, d.Workers = outputName, cmp.Or(d.Workers, runtime.GOMAXPROCS(0))
 	setup := job.Setup{
 		// httpstream ends a read that the job abandons, and waits for it.
@@ -103,20 +108,11 @@ func (s *Server) newRun(rank int, upload io.Reader, response io.Writer) (job.Job
 		Writers: map[string]io.Writer{outputName: response},
 		Memory:  s.memory, Tapes: s.tapes,
 	}
+	if d.To.IsTable() || d.From == format.NameParquet {
+		setup.MaxSpool = s.config.MaxSpool
+	}
 	if rank > fullShares {
 		d.Workers, setup.BlockSize = max(d.Workers*fullShares/rank, 1), max(sharedBlocks/rank, leastBlock)
 	}
-	return j, setup
-}
-
-func contentType(d *job.Definition) string {
-	switch {
-	case d.RawOutput || d.JoinOutput || d.NULOutput:
-		return "text/plain; charset=utf-8"
-	case d.Seq:
-		return "application/json-seq"
-	case d.Indent != nil:
-		return "text/plain; charset=utf-8" // values that span lines are neither NDJSON nor one document
-	}
-	return "application/x-ndjson"
+	return setup
 }

@@ -64,7 +64,7 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) append(p []byte) (int, error) {
 	s := f.spool
 	if s.options.MaxDisk > 0 && s.onDisk.Load()+int64(len(p)) > s.options.MaxDisk {
-		return 0, s.failure(ErrFull)
+		return 0, s.failure(ErrOverLimit)
 	}
 	n, err := f.file.Write(p)
 	f.size += int64(n)

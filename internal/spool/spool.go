@@ -93,6 +93,9 @@ func (s *Spool) Close() {
 // ErrFull matches an [Error] whose cause is a full disk or a quota.
 var ErrFull = errors.New("no space left on device")
 
+// ErrOverLimit is the ErrFull that comes of Options.MaxDisk.
+var ErrOverLimit = fmt.Errorf("%w within the limit", ErrFull)
+
 // An Error is a failure to make, write or read a file of a spool.
 type Error struct {
 	Dir string

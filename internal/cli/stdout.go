@@ -33,6 +33,8 @@ func checkStandardOutput(env *Env, d *job.Definition) error {
 	switch {
 	case standardUses(d) > 1:
 		return flags.Usagef("only one output can go to standard output; name the others, the main one with -o")
+	case d.WritesParquet(job.Standard) && isTerminal(env.Stdout):
+		return flags.Usagef("Parquet is not for a terminal; use -o OUT or a pipe")
 	case binary && standardUses(d) > 0 && isTerminal(env.Stdout):
 		return flags.Usagef("compressed or encrypted output is not for a terminal; use -o OUT or a pipe")
 	}

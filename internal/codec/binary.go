@@ -52,6 +52,12 @@ func isORC(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("ORC")) && slices.ContainsFunc(head[:min(len(head), 8)], isControl)
 }
 
+// IsParquet reports whether head has Parquet's four letters, and then the start of a page or a footer.
+func IsParquet(head []byte) bool {
+	return (bytes.HasPrefix(head, []byte("PAR1")) || bytes.HasPrefix(head, []byte("PARE"))) &&
+		slices.ContainsFunc(head[:min(len(head), 8)], isControl)
+}
+
 // isControl reports whether b is a character that text does not have.
 func isControl(b byte) bool { return b < '\t' || b > '\r' && b < 0x1b }
 
@@ -61,6 +67,8 @@ func identifyBinary(head []byte, ended bool) (k kind, sure bool) {
 	switch {
 	case isTar(head):
 		return kindTar, true
+	case IsParquet(head):
+		return kindParquet, true
 	case isZlib(head):
 		return kindZlib, true
 	case isORC(head):

@@ -52,6 +52,10 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 			r.text, r.archive = s, true
 			return r, nil
 		}
+		if kind == kindParquet { // which is no text, whatever its encoding is said to be
+			r.text, r.plain = s, depth == 0
+			return r, nil
+		}
 		if kind == unmarked || kind == markUTF8 || kind == markWide {
 			r.plain = depth == 0 && kind != markWide && named.encoding == nil
 			r.text, err = decodeText(s, kind, named)

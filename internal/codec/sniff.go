@@ -20,6 +20,7 @@ const (
 	kindBzip2      kind = "bzip2"
 	kindXZ         kind = "xz"
 	kindTar        kind = "tar"
+	kindParquet    kind = "Parquet"
 
 	// These are only refused.
 	kindZip    kind = "zip"

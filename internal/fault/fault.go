@@ -26,6 +26,7 @@ const (
 	CauseSequence                // the input is json-seq, and --seq was not given
 	CauseRow                     // not a row of its table
 	CauseLongRow                 // a row over the limit; --max-record may help
+	CauseSchema                  // it does not fit --schema
 )
 
 // A RecordError is bad input or a failed record (exit status 5).

@@ -4,9 +4,10 @@ import (
 	"math"
 
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/schema"
 )
 
-const formatNames = "json|csv|tsv"
+const formatNames = "json|csv|tsv|parquet"
 
 func (o *Options) tableFlags() []Flag {
 	d := &o.Definition
@@ -23,6 +24,9 @@ func (o *Options) tableFlags() []Flag {
 			}},
 		{Name: "strings", Help: "keep every cell of CSV input as text", Set: Switch(&d.Strings)},
 		{Name: "keep-formulas", Help: "write text such as =A1 to CSV without a leading '", Set: Switch(&d.KeepFormulas)},
+		{Name: "schema", Values: "FILE", Help: "each record must fit this JSON Schema, which also types CSV input", Set: schemaFile(&d.Schema)},
+		{Name: "out-schema", Values: "FILE", Help: "each result must fit this JSON Schema, which also gives a table's columns",
+			Set: schemaFile(&d.OutSchema)},
 	}
 }
 
@@ -30,6 +34,13 @@ func formatName(p *format.Name) func([]string) error {
 	return func(v []string) error {
 		*p = format.Name(v[0])
 		return nil
+	}
+}
+
+func schemaFile(p **schema.Source) func([]string) error {
+	return func(v []string) (err error) {
+		*p, err = schema.Read(v[0])
+		return err
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -28,6 +29,7 @@ type Sizes struct {
 	Block     int          // the text that a block should have
 	MaxRecord int          // the longest record
 	Slabs     *stream.Pool // of about the size of a block
+	Spool     *spool.Spool // for a file that must be held before it can be cut
 }
 
 // A Splitter hands out the blocks of one file, in order.

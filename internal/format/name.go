@@ -1,9 +1,13 @@
 package format
 
 import (
+	"bytes"
+	"errors"
 	"path"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -38,6 +42,35 @@ func ByEnding(name string) Name {
 			return NameJSON
 		default:
 			return ""
+		}
+	}
+}
+
+// OpensWithJSON reports whether the first line is an object or an array, or the bracket that opens an indented one.
+func OpensWithJSON(text *input.Text) bool {
+	head := text.Peek(func(head []byte) bool { return bytes.ContainsAny(head, "\r\n") })
+	line, _, ended := bytes.Cut(head, []byte("\n"))
+	line = bytes.Trim(line, "\ufeff\x1e \t\r")
+	if len(line) == 0 || line[0] != '{' && line[0] != '[' {
+		return false
+	}
+	if !ended && len(head) >= input.HeadSize {
+		// Of a line this long only the start is known, which may end in the middle of any token.
+		const longestToken = len(`\ud83d\ude00`)
+		bad := firstError(line)
+		return bad == nil || bad.At >= len(line)-longestToken || bad.Cause == scan.Unfinished
+	}
+	return len(line) == 1 || firstError(line) == nil
+}
+
+func firstError(text []byte) *scan.Error {
+	var scanner scan.Scanner
+	var batch scan.Batch
+	scanner.Reset(text)
+	for {
+		if err := scanner.Scan(&batch); err != nil {
+			bad, _ := errors.AsType[*scan.Error](err)
+			return bad
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -20,16 +21,19 @@ type Options struct {
 	BlockSize int
 	MaxRecord int
 	Tapes     *TapeBudget // nil: the run has one of its own
+	Spool     *spool.Spool
+	NewCheck  func() Check // if set, each worker holds every record to one
 }
 
 // A Reader cuts the files of one run into blocks.
 type Reader struct {
-	formats []Format
-	sizes   Sizes
-	room    *room
-	issued  atomic.Int64 // blocks
-	batches sync.Pool    // of *Batch, for Loader.Keep
-	sawLive bool
+	formats  []Format
+	newCheck func() Check
+	sizes    Sizes
+	room     *room
+	issued   atomic.Int64 // blocks
+	batches  sync.Pool    // of *Batch, for Loader.Keep
+	sawLive  bool
 
 	gathering gathering
 }
@@ -37,9 +41,10 @@ type Reader struct {
 // NewReader returns a Reader, which must be closed.
 func NewReader(o Options) *Reader {
 	return &Reader{
-		formats: o.Formats,
-		sizes:   Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}},
-		room:    newRoom(o.Tapes),
+		formats:  o.Formats,
+		newCheck: o.NewCheck,
+		sizes:    Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}, Spool: o.Spool},
+		room:     newRoom(o.Tapes),
 	}
 }
 

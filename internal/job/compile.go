@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/schema"
 )
 
 // Access says what programs may see of the machine that runs them. The zero Access is nothing.
@@ -21,13 +22,15 @@ type Access struct {
 
 // A Job is a Definition with its programs compiled. Any number of goroutines may run it at once.
 type Job struct {
-	// Definition may be changed in a copy of the Job, except for programs, variables and paths.
+	// Definition may be changed in a copy of the Job, except for programs, variables, schemas and paths.
 	Definition Definition
 
 	options jq.Options
 	main    *jq.Program
 	tees    []*jq.Program
 	each    *format.Path
+
+	schema, outSchema *schema.Schema // nil if there is none
 }
 
 // A TeeError is a fault in the text of a tee's program.
@@ -47,6 +50,9 @@ func Compile(d Definition, access Access) (j Job, err error) {
 		return j, err
 	}
 	if err := j.compilePrograms(); err != nil {
+		return j, err
+	}
+	if err := j.compileSchemas(); err != nil {
 		return j, err
 	}
 	if err := j.check(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/schema"
 )
 
 // Standard is the name of standard input among the inputs, and of standard output among the outputs.
@@ -77,6 +78,11 @@ type Definition struct {
 	Rate     Rate   `json:"rate,omitzero" resume:"free"`
 	Memory   int64  `json:"memory,omitempty" resume:"free"` // for all that is held across records; 0: the spool's default
 	SpoolDir string `json:"spool_dir,omitempty" resume:"free"`
+
+	// Schema is what each record must fit, and OutSchema each result of the main program. They also type
+	// the cells of CSV input, and give the columns of a table. schema.Read makes one of a file.
+	Schema    *schema.Source `json:"schema,omitempty" resume:"fixed"`
+	OutSchema *schema.Source `json:"out_schema,omitempty" resume:"fixed"`
 }
 
 // An Argument is one of the programs' variables.

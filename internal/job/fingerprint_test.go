@@ -25,6 +25,8 @@ func sample(t *testing.T, v reflect.Value) {
 	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		sample(t, v.Index(0))
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[string]string{"3": "3"}))
 	case reflect.Array:
 		sample(t, v.Index(0))
 	case reflect.Struct:

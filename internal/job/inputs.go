@@ -10,6 +10,15 @@ import (
 	"github.com/weir-streams/weir/internal/spool"
 )
 
+// newReader returns the stage that makes records of files.
+func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader {
+	o := format.Options{Formats: j.formats(), BlockSize: s.block, MaxRecord: j.Definition.maxRecord(), Tapes: setup.Tapes, Spool: held}
+	if j.schema != nil {
+		o.NewCheck = j.newCheck
+	}
+	return format.NewReader(o)
+}
+
 // formats returns the ways to read a file, of which it gets the first that claims it. A new format
 // is registered here.
 func (j *Job) formats() []format.Format {

@@ -61,6 +61,9 @@ func label(name string) string {
 // compression goes by the name's ending unless the target says otherwise.
 func (t target) compression() codec.Compression {
 	byName, _ := codec.ForName(t.name)
+	if t.format == format.NameParquet {
+		return codec.Compression{Format: byName} // the flags are for its pages
+	}
 	c := codec.Compression{Format: cmp.Or(t.compress, byName), Level: t.level}
 	if c.Format == codec.None {
 		c.Level = 0 // a level is no error where nothing is compressed
@@ -83,7 +86,11 @@ func (t target) check(encrypted bool) error {
 		}
 		return fault.Usagef("%s: weir does not write %s; %s", t.name, ending, advice)
 	}
-	if err := t.compression().Check(); err != nil {
+	compression := t.compression()
+	if t.format == format.NameParquet {
+		compression = t.pages()
+	}
+	if err := compression.Check(); err != nil {
 		return fault.Usagef("%v", err)
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/output"
@@ -76,9 +75,7 @@ func (r *run) execute(ctx context.Context) error {
 func (r *run) flow(ctx context.Context) error {
 	j := r.job
 	sizes := j.chooseSizes(r.setup.BlockSize, r.outputs)
-	reader := format.NewReader(format.Options{
-		Formats: j.formats(), BlockSize: sizes.block, MaxRecord: j.Definition.maxRecord(), Tapes: r.setup.Tapes,
-	})
+	reader := j.newReader(r.setup, sizes, r.spool)
 	defer reader.Close()
 	delivery := newDelivery(r.outputs, r.journal, j.Definition.Rate, r.setup, r.state)
 

@@ -10,7 +10,7 @@ import (
 func (j *Job) newEvaluation(outputs *output.Set, s sizes) *eval.Stage {
 	d := &j.Definition
 	o := eval.Options{
-		Main: eval.Branch{Program: j.main, Encoding: outputs.Main},
+		Main: eval.Branch{Program: j.main, Encoding: j.mainEncoding(outputs.Main)},
 		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput,
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
 	}

@@ -3,11 +3,14 @@ package job
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
+	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/shape"
@@ -19,10 +22,22 @@ func (j *Job) tableFormats() []format.Format {
 	switch {
 	case d.From == format.NameCSV || d.From == format.NameTSV:
 		return []format.Format{j.csvFormat(d.From, "")}
-	case d.From != "" || d.Each != "" || d.Stream:
+	case d.From == format.NameParquet:
+		return []format.Format{j.parquetFormat()}
+	case d.From != "":
 		return nil
+	case d.Each != "" || d.Stream:
+		return []format.Format{&parquet.Input{Refusal: "--each and --stream look into JSON text"}}
 	}
-	return []format.Format{j.csvFormat(format.NameCSV, format.NameCSV), j.csvFormat(format.NameTSV, format.NameTSV)}
+	return []format.Format{j.parquetFormat(), j.csvFormat(format.NameCSV, format.NameCSV), j.csvFormat(format.NameTSV, format.NameTSV)}
+}
+
+func (j *Job) parquetFormat() *parquet.Input {
+	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: j.Definition.From == format.NameParquet}
+	if j.Definition.Rejects != "" {
+		in.Needs = reach.All // a reject has the whole row
+	}
+	return in
 }
 
 // csvFormat returns CSV or TSV, for the files with this ending, or for all if it is "".
@@ -34,6 +49,11 @@ func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
 	} else if name == format.NameTSV {
 		o.Separator = '\t'
 	}
+	if j.schema != nil {
+		if columns := j.schema.Columns(); columns != nil {
+			o.Types = &columns.Root
+		}
+	}
 	needs := sync.OnceValue(j.needs) // a run that meets no table does not work it out
 	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
 	return &csv.Format{ReadOptions: o, Ending: ending}
@@ -41,6 +61,9 @@ func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
 
 // needs returns the parts of a record that the run can look at.
 func (j *Job) needs() *reach.Set {
+	if j.schema != nil {
+		return reach.All()
+	}
 	d, main := &j.Definition, j.main.Needs()
 	needs := reach.Union(reach.Surface(), main.Inputs)
 	switch {
@@ -80,6 +103,20 @@ func (d *Definition) tableOf(name string, r role) format.Name {
 	return chosen
 }
 
+// WritesParquet reports whether the output with this name is Parquet.
+func (d *Definition) WritesParquet(name string) bool {
+	return slices.ContainsFunc((&Job{Definition: *d}).targets(), func(t target) bool { return t.name == name && t.format == format.NameParquet })
+}
+
+// pages returns the compression within a Parquet file.
+func (t target) pages() codec.Compression {
+	c := codec.Compression{Format: cmp.Or(t.compress, codec.Zstd), Level: t.level}
+	if c.Format == codec.None {
+		c.Level = 0
+	}
+	return c
+}
+
 // newTable returns the table that a target is written as, or nil if it is not one. If live, someone
 // reads the output as it is written.
 func (j *Job) newTable(t target, live bool) (*table.Table, error) {
@@ -93,8 +130,13 @@ func (j *Job) newTable(t target, live bool) (*table.Table, error) {
 		}
 		o.Format = func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }
 		o.FirstResult = live
+	case format.NameParquet:
+		o.Format, o.ObjectsOnly = parquet.Output{Pages: t.pages()}.Layout, true
 	default:
 		return nil, nil
+	}
+	if t.role == roleMain && j.outSchema != nil {
+		o.Columns = j.outSchema.Columns()
 	}
 	return table.New(o)
 }
@@ -103,8 +145,8 @@ func (j *Job) newTable(t target, live bool) (*table.Table, error) {
 func (j *Job) checkTables() error {
 	d := &j.Definition
 	for _, name := range []format.Name{d.From, d.To} {
-		if name.IsTable() && name != format.NameCSV && name != format.NameTSV {
-			return fault.Usagef("%q is not a format: json, csv or tsv", name)
+		if name.IsTable() && name != format.NameCSV && name != format.NameTSV && name != format.NameParquet {
+			return fault.Usagef("%q is not a format: json, csv, tsv or parquet", name)
 		}
 	}
 	switch {

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +9,6 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // Format is the [format.Format] of tables.
@@ -22,36 +20,7 @@ type Format struct {
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
 func (f *Format) Claims(text *input.Text) bool {
-	return f.Ending == "" || format.ByEnding(text.File.Label) == f.Ending && !opensWithJSON(text)
-}
-
-// opensWithJSON reports whether the first line is an object or an array, or the bracket that opens an indented one.
-func opensWithJSON(text *input.Text) bool {
-	head := text.Peek(func(head []byte) bool { return bytes.ContainsAny(head, "\r\n") })
-	line, _, ended := bytes.Cut(head, []byte("\n"))
-	line = bytes.Trim(line, "\ufeff\x1e \t\r")
-	if len(line) == 0 || line[0] != '{' && line[0] != '[' {
-		return false
-	}
-	if !ended && len(head) >= input.HeadSize {
-		// Of a line this long only the start is known, which may end in the middle of any token.
-		const longestToken = len(`\ud83d\ude00`)
-		bad := firstError(line)
-		return bad == nil || bad.At >= len(line)-longestToken || bad.Cause == scan.Unfinished
-	}
-	return len(line) == 1 || firstError(line) == nil
-}
-
-func firstError(text []byte) *scan.Error {
-	var scanner scan.Scanner
-	var batch scan.Batch
-	scanner.Reset(text)
-	for {
-		if err := scanner.Scan(&batch); err != nil {
-			bad, _ := errors.AsType[*scan.Error](err)
-			return bad
-		}
-	}
+	return f.Ending == "" || format.ByEnding(text.File.Label) == f.Ending && !format.OpensWithJSON(text)
 }
 
 // Split implements format.Format.

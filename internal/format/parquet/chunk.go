@@ -8,11 +8,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -27,18 +27,16 @@ const (
 // A pageWriter is what the columns of one encoder share.
 type pageWriter struct {
 	pageSize             int
-	zstd                 *zstd.Encoder
+	codec                format.CompressionCodec
+	compress             compressor
 	body, runs, squeezed []byte
 	indices              []int32
 }
 
-func newPageWriter(columns int) *pageWriter {
-	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
-	if err != nil {
-		panic(err) // the options are constant
-	}
-	return &pageWriter{pageSize: min(max(pagesBudget/max(columns, 1), smallestPage), largestPage), zstd: z}
+func newPageWriter(columns int, c codec.Compression) *pageWriter {
+	p := &pageWriter{pageSize: min(max(pagesBudget/max(columns, 1), smallestPage), largestPage)}
+	p.codec, p.compress = newCompressor(c)
+	return p
 }
 
 // appendPage appends a page, compressed, after its header. It also returns their size uncompressed.
@@ -46,7 +44,7 @@ func (p *pageWriter) appendPage(dst []byte, header *format.PageHeader, body []by
 	if len(body) > maxPageSize {
 		return dst, 0, fmt.Errorf("one row has over %d MiB in it", maxPageSize>>20)
 	}
-	p.squeezed = p.zstd.EncodeAll(body, p.squeezed[:0])
+	p.squeezed = p.compress(p.squeezed[:0], body)
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(p.squeezed))
 	header.CRC = int32(crc32.ChecksumIEEE(p.squeezed))
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), header)
@@ -184,7 +182,7 @@ func (w *chunkWriter) finish(dst []byte, offset int64, meta *format.ColumnMetaDa
 		return dst, w.err
 	}
 	*meta = format.ColumnMetaData{
-		Type: w.physical, PathInSchema: w.path, Codec: format.Zstd, Encoding: []format.Encoding{format.Plain, format.RLE},
+		Type: w.physical, PathInSchema: w.path, Codec: w.shared.codec, Encoding: []format.Encoding{format.Plain, format.RLE},
 		NumValues: w.entries, TotalUncompressedSize: w.size,
 	}
 	start := len(dst)

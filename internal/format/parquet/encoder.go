@@ -37,7 +37,7 @@ type slot struct {
 }
 
 func (l *layout) NewEncoder() table.Encoder {
-	return &encoder{layout: l, root: newSlot(l.root, newPageWriter(l.leaves))}
+	return &encoder{layout: l, root: newSlot(l.root, newPageWriter(l.leaves, l.pages))}
 }
 
 func newSlot(t *target, pages *pageWriter) *slot {

@@ -1,8 +1,8 @@
 // Package parquet reads and writes Parquet files.
 //
 // A [File] is cut into blocks of rows by a [Splitter], which fetches and decodes pages ahead, each
-// column on its own goroutine. A [Decoder] on each worker then turns a block into records. [Format]
-// does the reverse, a row group at a time.
+// column on its own goroutine. A [Decoder] on each worker then turns a block into records. [Input]
+// makes a run's format of those, and [Output] does the reverse, a row group at a time.
 //
 // The file's structures and most encodings come from parquet-go. Its reader and writer are not used:
 // they work a row at a time, and their package costs every run time at start-up.
@@ -106,6 +106,10 @@ func readFooter(source io.ReaderAt, size int64) ([]byte, error) {
 	case end >= len(magic) && string(tail[end+4:]) == encryptedMagic:
 		return nil, unsupported("modular encryption")
 	case end < len(magic) || string(tail[end+4:]) != magic:
+		head := make([]byte, len(magic))
+		if n, _ := source.ReadAt(head, 0); n == len(head) && string(head) != magic {
+			return nil, &Error{"it is not a Parquet file"}
+		}
 		return nil, damaged("it has no footer, so it was cut short or is still being written")
 	}
 	length := int64(binary.LittleEndian.Uint32(tail[end:]))

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/shape"
 )
@@ -49,6 +50,7 @@ type target struct {
 }
 
 type layout struct {
+	pages    codec.Compression
 	root     *target
 	leaves   int
 	schema   []format.SchemaElement
@@ -56,15 +58,20 @@ type layout struct {
 	cutTimes atomic.Int64 // timestamps that had more digits than are stored
 }
 
-// Format is the [table.Format] of Parquet.
-func Format(s *shape.Shape) (table.Layout, error) {
+// Output says how to write Parquet.
+type Output struct {
+	Pages codec.Compression // zstd at its quickest, unless it says otherwise
+}
+
+// Layout is the [table.Format] of Parquet.
+func (o Output) Layout(s *shape.Shape) (table.Layout, error) {
 	switch {
 	case s.Root.Types&^shape.Object != 0:
 		return nil, errors.New("each row of a Parquet file must be an object, such as {value: .}")
 	case s.Root.Wide:
 		return nil, fmt.Errorf("the rows have over %d different keys; put them in one column, such as {row: .}", shape.MaxRootKeys)
 	}
-	l := &layout{root: &target{shape: &s.Root, storage: asStruct}}
+	l := &layout{pages: o.Pages, root: &target{shape: &s.Root, storage: asStruct}}
 	l.schema = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(s.Root.Fields)))}}
 	l.addFields(l.root)
 	if a, b, ok := s.Root.KeysAlikeButForCase(); ok {

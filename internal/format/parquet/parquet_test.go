@@ -52,7 +52,7 @@ func shapeOf(text []byte) *shape.Shape {
 
 // writeAs returns a file with about groupRows rows in each group.
 func writeAs(s *shape.Shape, text []byte, groupRows int) (file []byte, notes []string, err error) {
-	layout, err := parquet.Format(s)
+	layout, err := parquet.Output{}.Layout(s)
 	if err != nil {
 		return nil, nil, err
 	}

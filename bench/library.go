@@ -11,6 +11,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"time"
 
 	goccy "github.com/goccy/go-json"
@@ -63,16 +64,17 @@ type contest struct {
 	contestants []contestant
 }
 
-// library times package ndjson on one core, in memory.
+// library times packages ndjson and jq on one core, in memory.
 func (l *lab) library(ctx context.Context) error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	logs, logsErr := recordContests[logRecord](ctx, "logs", min(l.mb, 8))
 	readings, readingsErr := recordContests[readingRecord](ctx, "readings", min(l.mb, 8))
-	if err := errors.Join(logsErr, readingsErr); err != nil {
+	programs, programsErr := applyContests(ctx, min(l.mb, 4))
+	if err := errors.Join(logsErr, readingsErr, programsErr); err != nil {
 		return err
 	}
 	rows := []string{"one core, per record, best of 5\tweir\tpeer\t\tweir is"}
-	for _, c := range append(logs, readings...) {
+	for _, c := range slices.Concat(logs, readings, programs) {
 		best, err := c.time(ctx)
 		if err != nil {
 			return err

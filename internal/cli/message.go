@@ -172,16 +172,16 @@ func showRecord(bad *fault.RecordError) string {
 
 func describeCompile(bad *jq.CompileError) []string {
 	file := cmp.Or(bad.File, "<program>")
-	if bad.Offset < 0 || bad.Offset > len(bad.Source) {
+	line, column := bad.Position()
+	if line == 0 {
 		return []string{harmless(file+": "+bad.Message, messageLimit)}
 	}
 	before, after := bad.Source[:bad.Offset], bad.Source[bad.Offset:]
 	if strings.TrimSpace(after) == "" { // point just past the program, not at a blank line
 		before, after = strings.TrimRight(before, " \t\r\n"), ""
 	}
-	line := 1 + strings.Count(before, "\n")
 	left := []rune(before[strings.LastIndexByte(before, '\n')+1:])
-	head := harmless(fmt.Sprintf("%s:%d:%d: %s", file, line, len(left)+1, bad.Message), messageLimit)
+	head := harmless(fmt.Sprintf("%s:%d:%d: %s", file, line, column, bad.Message), messageLimit)
 
 	if len(left) > caretContext {
 		left = append([]rune{'…'}, left[len(left)-caretContext:]...)

@@ -139,19 +139,19 @@ func (m *Machine) deleter(keys []value.Value) (remove eval) {
 // no output. All the paths are found first, since the edits may be in place.
 func (m *Machine) update(v value.Value, find func(value.Value) ([][]value.Value, error), f eval) (value.Value, error) {
 	paths, err := find(v)
-	doomed := paths[:0]
+	toDelete := paths[:0]
 	for i := 0; err == nil && i < len(paths); i++ {
 		m.depth += 4 * len(paths[i]) // f runs under a frame for each key
 		v, err = m.arena.Update(v, paths[i], f)
 		m.depth -= 4 * len(paths[i])
 		if isEmpty(err) {
-			doomed, err = append(doomed, paths[i]), nil
+			toDelete, err = append(toDelete, paths[i]), nil
 		}
 	}
-	if err != nil || len(doomed) == 0 {
+	if err != nil || len(toDelete) == 0 {
 		return v, err
 	}
-	return m.arena.Delete(v, doomed)
+	return m.arena.Delete(v, toDelete)
 }
 
 func (m *Machine) del(args []*syntax.Node, s setting) code {

@@ -210,7 +210,7 @@ func (m *Machine) comma(n *syntax.Node, s setting) code {
 					return err
 				}
 			}
-			return nil
+			return m.tick() // a pipe of lists multiplies their outputs
 		}
 	}}
 }

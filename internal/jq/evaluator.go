@@ -73,7 +73,7 @@ func (e *Evaluator) Compile(n *syntax.Node, next func(value.Value) error) func(v
 
 // Run returns f(in), with its error as [Machine.Run] would give it.
 func (e *Evaluator) Run(f func(value.Value) error, in value.Value) (err error) {
-	defer e.machine.settle(&err)
+	defer e.machine.endRun(&err)
 	return f(in)
 }
 

@@ -41,7 +41,7 @@ func (m *Machine) stderr(in value.Value, _ []value.Value) (value.Value, error) {
 func (m *Machine) halt(in value.Value, _ []value.Value) (value.Value, error) { return in, &Halt{} }
 
 func (m *Machine) haltError(in value.Value, args []value.Value) (value.Value, error) {
-	h := &Halt{Code: 5}
+	h := &Halt{Code: 5, Value: new(value.Keep(in))}
 	if len(args) > 0 {
 		if args[0].Kind() != value.KindNumber {
 			return in, value.Errorf("%s halt_error/1: number required", value.Describe(in))

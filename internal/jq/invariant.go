@@ -150,7 +150,7 @@ func (m *Machine) sharing(invariant *syntax.Invariant, evaluate eval) code {
 	return code{fresh: true, one: func(in value.Value) (value.Value, error) {
 		if result == nil {
 			var err error
-			result, err = invariant.Result(m.ctx, func() (*syntax.Result, error) { return lasting(evaluate(in)) })
+			result, err = invariant.Result(m.ctx, func() (*syntax.Result, error) { return shareable(evaluate(in)) })
 			if err != nil {
 				return in, err
 			}
@@ -159,9 +159,9 @@ func (m *Machine) sharing(invariant *syntax.Invariant, evaluate eval) code {
 	}}
 }
 
-// lasting makes the outcome of an eval fit to be shared. An error that says more about the run than
+// shareable makes the outcome of an eval fit to be shared. An error that says more about the run than
 // about the expression, such as a cancellation, is returned instead.
-func lasting(v value.Value, err error) (*syntax.Result, error) {
+func shareable(v value.Value, err error) (*syntax.Result, error) {
 	switch e := err.(type) { //nolint:errorlint // the evaluator never wraps an error
 	case nil:
 		return &syntax.Result{Value: value.Freeze(v)}, nil

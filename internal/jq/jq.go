@@ -23,6 +23,7 @@ type Options struct {
 	Env        []string       // NAME=value pairs for $ENV and env
 	Modules    bool           // whether import, include and modulemeta may read files
 	Search     []string       // where modules are; nil is jq's default
+	NoHomeFile bool           // leave out the definitions in ~/.jq, which otherwise come with Modules
 	Dir        string         // the folder of the program's file
 	RunsOnce   bool           // as under -n, so that only results that are needed in a loop are worth saving
 }
@@ -36,7 +37,8 @@ type Error = value.Error
 // A Halt is the result of halt or halt_error.
 type Halt struct {
 	Code    int
-	Message []byte // for standard error, as it is
+	Message []byte       // for standard error, as it is
+	Value   *value.Value // the input of halt_error, kept; nil for halt
 }
 
 func (h *Halt) Error() string { return fmt.Sprintf("halted with status %d", h.Code) }
@@ -60,6 +62,7 @@ func Compile(source string, o Options) (*Program, error) {
 	}
 	p := &Program{options: o}
 	p.config = syntax.Config{IsBuiltin: isBuiltin, Global: p.global, Modules: o.Modules, Search: o.Search, Dir: o.Dir}
+	p.config.HomeFile = o.Modules && !o.NoHomeFile
 	var err error
 	p.root, p.files, err = p.config.Parse(source)
 	if err != nil {

@@ -25,7 +25,7 @@ func TestEndlessProgramsEnd(t *testing.T) {
 			t.Errorf("%s: got %.100s, want %s", program, got, want)
 		}
 	}
-	for _, program := range []string{`repeat(empty)`, `range(infinite) | empty`, `def f: f; f`, `until(false; .)`} {
+	for _, program := range []string{`repeat(empty)`, `range(infinite) | empty`, `def f: f; f`, `until(false; .)`, strings.Repeat("(1, 2) | ", 60) + "empty"} {
 		p, err := jq.Compile(program, jq.Options{})
 		if err != nil {
 			t.Fatal(err)

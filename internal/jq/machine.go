@@ -26,13 +26,13 @@ type Host struct {
 
 // A Machine runs a Program on one goroutine.
 type Machine struct {
-	arena   value.Arena
-	program *Program
-	host    Host
-	ctx     context.Context
-	run     sink
-	one     eval // the program, if it has at most one output
-	swollen []*routine
+	arena          value.Arena
+	program        *Program
+	host           Host
+	ctx            context.Context
+	run            sink
+	one            eval       // the program, if it has at most one output
+	oversizedPools []*routine // routines with more than maxIdle idle instances
 
 	ticks    uint16
 	progress int // outputs of routines and records read; see maxTailCalls
@@ -51,13 +51,16 @@ func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
 	return m
 }
 
+// SetContext gives the runs that follow another context.
+func (m *Machine) SetContext(ctx context.Context) { m.ctx = ctx }
+
 // Run runs the program on one record. It returns an *[Error], a *[Halt], or an error of
 // the Host or the context as it is.
 func (m *Machine) Run(in value.Value) (err error) {
 	if value.Poisoning() {
 		defer m.arena.Reset() // now, to catch a Host that holds on to an output
 	}
-	defer m.settle(&err)
+	defer m.endRun(&err)
 	m.arena.Reset()
 	if m.program.reads {
 		return m.run(value.Copy(in))
@@ -68,7 +71,7 @@ func (m *Machine) Run(in value.Value) (err error) {
 // RunBatch is Run for each record of b, at less cost for each. The program must not be Stateful.
 // It keeps the index of the present record in at, and stops at the first that fails.
 func (m *Machine) RunBatch(b *scan.Batch, at *int) (err error) {
-	defer m.settle(&err)
+	defer m.endRun(&err)
 	for i := 0; i < len(b.Records) && err == nil; i++ {
 		*at = i
 		m.arena.Reset()
@@ -87,9 +90,9 @@ func (m *Machine) RunBatch(b *scan.Batch, at *int) (err error) {
 	return err
 }
 
-// settle is deferred by a run, and turns its error or panic into what the caller is promised.
-func (m *Machine) settle(err *error) {
-	if m.swollen != nil {
+// endRun is deferred by a run, and turns its error or panic into what the caller is promised.
+func (m *Machine) endRun(err *error) {
+	if m.oversizedPools != nil {
 		m.shrinkRoutines()
 	}
 	if cause := recover(); cause != nil {
@@ -121,8 +124,9 @@ func (e limitError) Error() string { return string(e) }
 
 // tick is called in every loop, and now and then looks at the context.
 func (m *Machine) tick() error {
+	const every = 64 // few enough for rounds that are slow, and enough for the cost not to show
 	m.ticks++
-	if m.ticks != 0 {
+	if m.ticks%every != 0 {
 		return nil
 	}
 	return m.ctx.Err()

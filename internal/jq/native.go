@@ -119,13 +119,13 @@ func primitives() []native {
 		{"halt", "0", false, computed((*Machine).halt)},
 		{"halt_error", "01", false, computed((*Machine).haltError)},
 		{"modulemeta", "0", false, computed((*Machine).moduleMeta)},
-		{"env", "0", false, known((*Program).environment)},
-		{"get_search_list", "0", false, known((*Program).searchList)},
-		{"get_jq_origin", "0", false, known((*Program).origin)},
-		{"get_prog_origin", "0", false, known((*Program).folder)},
-		{"builtins", "0", false, known(builtinNames)},
-		{"have_decnum", "0", false, known(affirm)},
-		{"have_literal_numbers", "0", false, known(affirm)},
+		{"env", "0", false, fixedForRun((*Program).environment)},
+		{"get_search_list", "0", false, fixedForRun((*Program).searchList)},
+		{"get_jq_origin", "0", false, fixedForRun((*Program).origin)},
+		{"get_prog_origin", "0", false, fixedForRun((*Program).folder)},
+		{"builtins", "0", false, fixedForRun(builtinNames)},
+		{"have_decnum", "0", false, fixedForRun(alwaysTrue)},
+		{"have_literal_numbers", "0", false, fixedForRun(alwaysTrue)},
 	}
 }
 
@@ -138,14 +138,14 @@ func computed(f func(m *Machine, in value.Value, args []value.Value) (value.Valu
 	}
 }
 
-// known makes a native whose value is the same throughout a run.
-func known(f func(*Program) value.Value) compiler {
+// fixedForRun makes a native whose value is the same throughout a run.
+func fixedForRun(f func(*Program) value.Value) compiler {
 	return func(m *Machine, _ []*syntax.Node, _ setting) code {
 		return constant(syntax.Constant(f(m.program)).Value)
 	}
 }
 
-func affirm(*Program) value.Value { return value.Bool(true) }
+func alwaysTrue(*Program) value.Value { return value.Bool(true) }
 
 func ofKind(least, most value.Kind) compiler {
 	return func(_ *Machine, _ []*syntax.Node, s setting) code {

@@ -72,7 +72,7 @@ func (m *Machine) index(n *syntax.Node, s setting) code {
 		return m.narrow(n, s)
 	}
 	a, target, key := &m.arena, m.target(n, s), new(value.Value)
-	excuse := func(err error) error {
+	emptyIfOptional := func(err error) error {
 		if err != nil && n.Optional {
 			return errEmpty
 		}
@@ -80,7 +80,7 @@ func (m *Machine) index(n *syntax.Node, s setting) code {
 	}
 	step := func(v value.Value) (value.Value, error) {
 		child, err := a.Index(v, *key)
-		return child, excuse(err)
+		return child, emptyIfOptional(err)
 	}
 	fixed := n.Args[1].Op == syntax.Const
 	*key = value.Simplify(n.Args[1].Value)

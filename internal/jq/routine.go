@@ -20,13 +20,13 @@ const (
 // A routine is code that may be entered again while it runs. Compiled code keeps its state
 // in its closures, so each running call needs an instance of its own.
 type routine struct {
-	m         *Machine
-	build     func(*instance) code
-	many      bool
-	weight    int
-	firstNode int  // Machine.nodes before the first instance
-	swollen   bool // past maxIdle
-	idle      []*instance
+	m           *Machine
+	build       func(*instance) code
+	many        bool
+	weight      int
+	nodesBefore int  // Machine.nodes before the first instance
+	oversized   bool // it is among Machine.oversizedPools
+	idle        []*instance
 }
 
 // arguments are those of a call: variables or filters.
@@ -72,9 +72,9 @@ func owning(s setting, c code) code {
 
 // probe makes the first instance, to learn the routine's weight and number of outputs.
 func (r *routine) probe() {
-	r.firstNode = r.m.nodes
+	r.nodesBefore = r.m.nodes
 	in := r.instantiate()
-	r.many, r.weight, r.idle = in.one == nil, r.m.nodes-r.firstNode+4, append(r.idle, in)
+	r.many, r.weight, r.idle = in.one == nil, r.m.nodes-r.nodesBefore+4, append(r.idle, in)
 }
 
 func (r *routine) instantiate() *instance {
@@ -105,7 +105,7 @@ func (r *routine) enter(args *arguments) (*instance, error) {
 	} else {
 		// Counting from where the first instance did keeps the instances alike.
 		total := m.nodes
-		m.nodes = r.firstNode
+		m.nodes = r.nodesBefore
 		in, m.nodes = r.instantiate(), total
 	}
 	in.take(args)
@@ -131,20 +131,20 @@ func (in *instance) again(input value.Value, args *arguments) error {
 // finish makes the tail calls that a call ended with, and gives its instance back.
 func (r *routine) finish(in *instance, v value.Value, err error) (value.Value, error) {
 	m := r.m
-	for barren, seen := 0, m.progress; is(err, &in.tailCall); barren++ {
+	for callsWithoutProgress, seen := 0, m.progress; is(err, &in.tailCall); callsWithoutProgress++ {
 		if seen != m.progress {
-			barren, seen = 0, m.progress
+			callsWithoutProgress, seen = 0, m.progress
 		}
 		err = m.tick()
-		if barren > maxTailCalls {
+		if callsWithoutProgress > maxTailCalls {
 			err = errRecursion
 		} else if err == nil {
 			v, err = in.start(in.input)
 		}
 	}
 	m.depth, r.idle = m.depth-r.weight, append(r.idle, in)
-	if len(r.idle) > maxIdle && !r.swollen {
-		m.swollen, r.swollen = append(m.swollen, r), true
+	if len(r.idle) > maxIdle && !r.oversized {
+		m.oversizedPools, r.oversized = append(m.oversizedPools, r), true
 	}
 	return v, err
 }
@@ -217,8 +217,8 @@ func (m *Machine) nested(f func() error) error {
 }
 
 func (m *Machine) shrinkRoutines() {
-	for _, r := range m.swollen {
-		r.idle, r.swollen = nil, false
+	for _, r := range m.oversizedPools {
+		r.idle, r.oversized = nil, false
 	}
-	m.swollen = nil
+	m.oversizedPools = nil
 }

@@ -13,7 +13,7 @@ var (
 )
 
 // keySets notices a key that an object may have twice. It compares hashes only:
-// dropRepeats has the last word.
+// dropRepeats then compares the keys themselves.
 type keySets struct {
 	repeated bool
 	hashes   []uint64 // of the keys of every open object

@@ -49,7 +49,21 @@ func checkPaths(t *testing.T, lesson, text []byte, oneLine bool) {
 		if got := transcript(s, testenv.Guarded(t, text)); !slices.Equal(got, want) {
 			t.Fatalf("%s differs from the parser on %q:\n got %v\nwant %v", name, text, got, want)
 		}
+		line, _, _ := bytes.Cut(text, []byte("\n"))
+		checkSingle(t, s, line)
 	})
+}
+
+// checkSingle fails unless ScanSingle takes text just when the parser finds one record in it, and agrees on it.
+func checkSingle(t *testing.T, s *Scanner, text []byte) {
+	t.Helper()
+	var got, want, rest Batch
+	parser := parserOnly(s.OneLine)
+	parser.Reset(text)
+	isOne := parser.ScanAll(&want) == nil && len(want.Records) == 1 && errors.Is(parser.Scan(&rest), io.EOF)
+	if ok := s.ScanSingle(&got, text); ok != (isOne && len(text) <= maxCopied) || ok && !slices.Equal(got.Tape, want.Tape) {
+		t.Fatalf("ScanSingle gives %t, %v for %q, and the parser %t, %v", ok, got.Tape, text, isOne, want.Tape)
+	}
 }
 
 // decode builds from the tape what encoding/json builds from the text.

@@ -27,6 +27,7 @@ type Scanner struct {
 	layouts layouts
 	marks   marks
 	keys    keySets
+	padded  []byte // for ScanSingle
 }
 
 // Reset starts on text, which holds whole records and must not change while the
@@ -62,19 +63,27 @@ func (s *Scanner) scan(b *Batch, enough int) error {
 		} else if s.predict(b, enough) {
 			continue
 		}
-		root, start, line := len(b.Tape), s.pos, s.line
-		if err := s.parse(b); err != nil {
-			b.Tape, s.pos, s.line = b.Tape[:root], start, line
+		if err := s.parseNext(b); err != nil {
 			return s.stopAt(b, err)
-		}
-		b.Records = append(b.Records, Record{Root: uint32(root), Line: uint32(line)})
-		// The matcher leaves the end of a text to the parser, so texts of one record gain nothing from learning.
-		if s.line == line && !s.keys.repeated && s.pos+margin <= len(s.text) {
-			s.layouts.learn(&b.Doc, root)
 		}
 	}
 	if len(b.Records) == 0 {
 		return io.EOF
+	}
+	return nil
+}
+
+// parseNext has the parser add the next record to b, and learns its layout. A bad record changes nothing.
+func (s *Scanner) parseNext(b *Batch) *Error {
+	root, start, line := len(b.Tape), s.pos, s.line
+	if err := s.parse(b); err != nil {
+		b.Tape, s.pos, s.line = b.Tape[:root], start, line
+		return err
+	}
+	b.Records = append(b.Records, Record{Root: uint32(root), Line: uint32(line)})
+	// The matcher leaves the end of a text to the parser, so texts of one record gain nothing from learning.
+	if s.line == line && !s.keys.repeated && s.pos+margin <= len(s.text) {
+		s.layouts.learn(&b.Doc, root)
 	}
 	return nil
 }

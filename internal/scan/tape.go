@@ -35,7 +35,7 @@ const (
 	// Escaped marks a string that holds a backslash or DEL.
 	Escaped Flags = 1 << iota
 	// Dirty marks text that is not as jq would print it. Among arrays and
-	// objects only a record's root is marked, and speaks for all inside it.
+	// objects only a record's root is marked, if anything inside it is dirty.
 	Dirty
 	// KeyEscaped marks a member whose key holds a backslash or DEL.
 	KeyEscaped

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/scan"
 )
 
-// What a jsonCritic has seen of the innermost open container.
+// What a jqErrorFinder has seen of the innermost open container.
 type place uint8
 
 const (
@@ -20,22 +20,22 @@ const (
 	objectColon       // {"a":
 )
 
-// A jsonCritic words the fault in a text that fromjson could not parse as jq does, because programs
-// catch that message. It builds no value.
-type jsonCritic struct {
+// A jqErrorFinder finds the message that jq gives for a text that fromjson could not parse, because
+// programs catch that message. It builds no value.
+type jqErrorFinder struct {
 	open    []place
 	pending bool // a value has ended, and no comma, colon or bracket has taken it
 	quoted  bool // that value is a string
 	values  int  // finished at the top
 }
 
-// criticize returns jq's complaint about text, or "" if jq has none.
-func criticize(text string) string {
+// jqErrorText returns jq's complaint about text, or "" if jq has none.
+func jqErrorText(text string) string {
 	text, marked := strings.CutPrefix(text, "\ufeff")
 	if !marked && strings.HasPrefix(text, "\xef") {
 		return "Malformed BOM"
 	}
-	c := jsonCritic{open: []place{atTop}}
+	c := jqErrorFinder{open: []place{atTop}}
 	for at := 0; at < len(text); {
 		end, fault := c.token(text, at)
 		switch {
@@ -67,7 +67,7 @@ func position(text string, end int) string {
 }
 
 // token reads one token. It returns where that ends or, with a fault, how far jq reads to notice it.
-func (c *jsonCritic) token(text string, at int) (end int, fault string) {
+func (c *jqErrorFinder) token(text string, at int) (end int, fault string) {
 	const space, marks = " \t\r\n", "[]{},:"
 	switch first := text[at]; {
 	case strings.IndexByte(space, first) >= 0:
@@ -103,7 +103,7 @@ func (c *jsonCritic) token(text string, at int) (end int, fault string) {
 	return end, fault
 }
 
-func (c *jsonCritic) operand(quoted bool) string {
+func (c *jqErrorFinder) operand(quoted bool) string {
 	switch {
 	case c.pending:
 		return "Expected separator between values"
@@ -115,7 +115,7 @@ func (c *jsonCritic) operand(quoted bool) string {
 	return ""
 }
 
-func (c *jsonCritic) mark(mark byte) string {
+func (c *jqErrorFinder) mark(mark byte) string {
 	here := &c.open[len(c.open)-1]
 	inArray, wantsKey := *here == arrayStart || *here == arrayComma, *here == objectStart || *here == objectComma
 	pending := c.pending

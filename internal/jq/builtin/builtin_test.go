@@ -138,7 +138,7 @@ func FuzzCriticize(f *testing.F) {
 	f.Add(`{"a":[1,"\u00e9",null],"b":{}}`)
 	f.Add(`[1,}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if fault := criticize(text); fault != "" && json.Valid([]byte(text)) {
+		if fault := jqErrorText(text); fault != "" && json.Valid([]byte(text)) {
 			t.Errorf("%q is valid, yet: %s", text, fault)
 		}
 	})

@@ -20,8 +20,8 @@ func (r registry) addCollections() {
 	r.add("to_entries/0", toEntries)
 	r.add("from_entries/0", fromEntries)
 	r.add("add/0", add)
-	r.add("any/0", seekTruth(true))
-	r.add("all/0", seekTruth(false))
+	r.add("any/0", anyOrAll(true))
+	r.add("all/0", anyOrAll(false))
 	r.add("flatten/0", flatten)
 	r.add("flatten/1", flatten)
 	r.add("reverse/0", reverse)
@@ -145,10 +145,10 @@ func add(a *value.Arena, in value.Value, _ []value.Value) (sum value.Value, err 
 	return sum, err
 }
 
-// seekTruth makes any, which ends at a true element, or all, which ends at a false one.
+// anyOrAll makes any, which ends at a true element, or all, which ends at a false one.
 //
 //go:noinline
-func seekTruth(decisive bool) Func {
+func anyOrAll(decisive bool) Func {
 	return func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
 		if !isContainer(in) {
 			return notIterable(in)

@@ -60,7 +60,7 @@ func fromJSON(a *value.Arena, in value.Value, _ []value.Value) (value.Value, err
 	if number, ok := readNumber(strings.Trim(s, " \t\r\n")); ok {
 		return number, nil
 	}
-	fault := criticize(s)
+	fault := jqErrorText(s)
 	if fault == "" {
 		fault = err.Error()
 	}

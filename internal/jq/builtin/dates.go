@@ -35,36 +35,36 @@ func (r registry) addDates() {
 	r["todateiso8601/0"] = r["todate/0"]
 }
 
-// A civil is jq's broken-down time. Months and the days of the week and of the year count from 0.
-type civil struct{ year, month, day, hour, minute, second, weekday, yearDay int }
+// A dateFields is jq's broken-down time. Months and the days of the week and of the year count from 0.
+type dateFields struct{ year, month, day, hour, minute, second, weekday, yearDay int }
 
-func civilOf(t time.Time) civil {
+func civilOf(t time.Time) dateFields {
 	year, month, day := t.Date()
 	hour, minute, second := t.Clock()
-	return civil{year, int(month) - 1, day, hour, minute, second, int(t.Weekday()), t.YearDay() - 1}
+	return dateFields{year, int(month) - 1, day, hour, minute, second, int(t.Weekday()), t.YearDay() - 1}
 }
 
 // in carries over fields that are out of range.
-func (c civil) in(zone *time.Location) time.Time {
+func (c dateFields) in(zone *time.Location) time.Time {
 	return time.Date(c.year, time.Month(c.month+1), c.day, c.hour, c.minute, c.second, 0, zone)
 }
 
 // items returns the fields as jq lists them, with room for one more.
-func (c civil) items(a *value.Arena, fraction float64) []value.Value {
+func (c dateFields) items(a *value.Arena, fraction float64) []value.Value {
 	return append(a.Values(9), integer(c.year), integer(c.month), integer(c.day), integer(c.hour), integer(c.minute),
 		value.Float(float64(c.second)+fraction), integer(c.weekday), integer(c.yearDay))
 }
 
-// readCivil reads an array of fields, which may stop short.
-func readCivil(array value.Value) (civil, bool) {
+// readDateFields reads an array of fields, which may stop short.
+func readDateFields(array value.Value) (dateFields, bool) {
 	fields := [8]int{1900}
 	for i, c := 0, array.Children(); i < len(fields) && c.Next(); i++ {
 		if !isNumber(c.Value()) || math.IsNaN(c.Value().Float()) {
-			return civil{}, false
+			return dateFields{}, false
 		}
 		fields[i] = toInt32(c.Value().Float())
 	}
-	return civil{year: fields[0], month: fields[1], day: fields[2], hour: fields[3], minute: fields[4], second: fields[5]}, true
+	return dateFields{year: fields[0], month: fields[1], day: fields[2], hour: fields[3], minute: fields[4], second: fields[5]}, true
 }
 
 // instant returns the time of a number of seconds, if its year fits in 32 bits.
@@ -94,7 +94,7 @@ func makeTime(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, err
 	if !isArray(in) {
 		return fail("mktime requires array inputs")
 	}
-	c, ok := readCivil(in)
+	c, ok := readDateFields(in)
 	if !ok {
 		return fail("mktime requires parsed datetime inputs")
 	}
@@ -158,8 +158,8 @@ func (f *timeFormatter) format(a *value.Arena, in value.Value, args []value.Valu
 			return fail(outOfRange)
 		}
 	case isArray(in):
-		var c civil
-		c, ok = readCivil(in)
+		var c dateFields
+		c, ok = readDateFields(in)
 		t = c.in(f.zone)
 	}
 	if len(args) > 0 && (ok || isArray(in)) {

@@ -74,7 +74,7 @@ func appendEscaped(dst []byte, v value.Value, table *escapes) []byte {
 	if start == end {
 		return dst
 	}
-	// The rest is rewritten behind itself and then moved down, which needs no second buffer.
+	// The escaped form is appended after the text and then moved over it, which needs no second buffer.
 	for _, c := range dst[start:end] {
 		if c < utf8.RuneSelf && table[c] != "" {
 			dst = append(dst, table[c]...)
@@ -176,7 +176,7 @@ func decode(a *value.Arena, in value.Value, name string, appendDecoded func(dst,
 	plain := a.Take(b)
 	// Go's decoders pass over line breaks; jq's does not.
 	if err == nil && !strings.Contains(digits, "\n") && !strings.Contains(digits, "\r") {
-		return value.String(mendUTF8(a, plain)), nil
+		return value.String(replaceBadUTF8(a, plain)), nil
 	}
 	if _, err := appendDecoded(nil, []byte(digits+"A")); err == nil && len(digits)%4 == 1 && !strings.ContainsAny(digits, "\r\n") {
 		return reject(value.String(s), "trailing "+name+" byte found")
@@ -184,8 +184,8 @@ func decode(a *value.Arena, in value.Value, name string, appendDecoded func(dst,
 	return reject(value.String(s), "is not valid "+name+" data")
 }
 
-// mendUTF8 puts U+FFFD for each broken sequence, dividing them as jq does.
-func mendUTF8(a *value.Arena, s string) string {
+// replaceBadUTF8 puts U+FFFD for each broken sequence, dividing them as jq does.
+func replaceBadUTF8(a *value.Arena, s string) string {
 	if utf8.ValidString(s) {
 		return s
 	}

@@ -50,7 +50,7 @@ func (r registry) addMath() {
 	r.add("isinfinite/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
 		return value.Bool(in.IsInf()), nil
 	})
-	r.add("isfinite/0", classifier(func(f float64) bool { return !math.IsInf(f, 0) })) // as in jq, NaN is
+	r.add("isfinite/0", classifier(func(f float64) bool { return !math.IsInf(f, 0) })) // jq counts NaN as finite
 	r.add("isnormal/0", classifier(isNormal))
 }
 

@@ -14,10 +14,10 @@ func (r registry) addSorts() {
 	} {
 		r[signature] = func() Func { return (&sorter{arrange: arrange}).sort }
 	}
-	r.add("min/0", extreme(true))
-	r.add("_min_by/1", extreme(true))
-	r.add("max/0", extreme(false))
-	r.add("_max_by/1", extreme(false))
+	r.add("min/0", minOrMax(true))
+	r.add("_min_by/1", minOrMax(true))
+	r.add("max/0", minOrMax(false))
+	r.add("_max_by/1", minOrMax(false))
 }
 
 // A ranked is an element's key, ready to be compared many times, and its place in the input.
@@ -59,7 +59,7 @@ func (s *sorter) sort(a *value.Arena, in value.Value, args []value.Value) (value
 		}
 		order = append(order, ranked{decoded(a, key), i})
 	}
-	// A NaN is below another, whichever is asked about. As in jq's merge sort, the earlier one is.
+	// Each NaN compares as less than any other NaN. As in jq's merge sort, the earlier one comes first.
 	slices.SortFunc(order, func(x, y ranked) int {
 		if x.place > y.place {
 			return cmp.Or(-a.Compare(y.key, x.key), 1)
@@ -122,10 +122,10 @@ func equalRun(a *value.Arena, order []ranked) int {
 	return n
 }
 
-// extreme makes min, which gives the first of the least, or max, which gives the last of the greatest.
+// minOrMax makes min, which gives the first of the least, or max, which gives the last of the greatest.
 //
 //go:noinline
-func extreme(least bool) Func {
+func minOrMax(least bool) Func {
 	return func(a *value.Arena, in value.Value, args []value.Value) (value.Value, error) {
 		keys := in
 		if len(args) > 0 {

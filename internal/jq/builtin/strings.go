@@ -148,7 +148,7 @@ func join(a *value.Arena, in value.Value, args []value.Value) (value.Value, erro
 		case value.KindString:
 			b = separator.AppendText(b)
 		default:
-			return a.Add(text(a, b), separator) // for its error
+			return a.Add(text(a, b), separator) // which fails, with the message that jq gives
 		}
 		switch item := c.Value(); {
 		case isContainer(item):

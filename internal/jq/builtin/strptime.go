@@ -15,7 +15,7 @@ const (
 // A dateReader reads text as the GNU C library's strptime does. That is more than a time.Time can
 // hold: fields that the format lacks stay zero, 31 February stays as written, and offsets are dropped.
 type dateReader struct {
-	civil
+	dateFields
 	rest string
 
 	century, shortYear, week int // -1 until read
@@ -25,14 +25,14 @@ type dateReader struct {
 }
 
 // strptime returns the fields and the text that follows them.
-func strptime(text, format string) (c civil, rest string, ok bool) {
+func strptime(text, format string) (c dateFields, rest string, ok bool) {
 	r := dateReader{rest: text, century: -1, shortYear: -1, week: -1}
-	r.civil = civil{year: 1900, weekday: unknownWeekday, yearDay: unknownYearDay}
+	r.dateFields = dateFields{year: 1900, weekday: unknownWeekday, yearDay: unknownYearDay}
 	if !r.read(format) || r.rest != "" && !isSpace(r.rest[0]) {
-		return civil{}, "", false
+		return dateFields{}, "", false
 	}
 	r.complete()
-	return r.civil, r.rest, true
+	return r.dateFields, r.rest, true
 }
 
 func (r *dateReader) read(format string) bool {
@@ -122,7 +122,7 @@ func (r *dateReader) clockField(letter byte) bool {
 	case 's':
 		digits := leadingDigits(r.rest)
 		seconds, err := strconv.ParseInt(r.rest[:digits], 10, 56)
-		r.civil, r.rest, r.twelveHour = civilOf(time.Unix(seconds, 0)), r.rest[digits:], false
+		r.dateFields, r.rest, r.twelveHour = civilOf(time.Unix(seconds, 0)), r.rest[digits:], false
 		return err == nil
 	case 'z':
 		r.skipSpace()
@@ -170,7 +170,7 @@ func (r *dateReader) complete() {
 		r.year = 2000 + r.shortYear
 	}
 	if r.week >= 0 && r.weekday != unknownWeekday && r.yearDay == unknownYearDay {
-		newYear := civil{year: r.year, day: 1}.in(time.UTC).Weekday()
+		newYear := dateFields{year: r.year, day: 1}.in(time.UTC).Weekday()
 		r.yearDay = int(7+r.weekStart-newYear)%7 + 7*(r.week-1) + (7+r.weekday-int(r.weekStart))%7
 		r.hasDate = true
 	}
@@ -178,7 +178,7 @@ func (r *dateReader) complete() {
 		return
 	}
 	if r.yearDay != unknownYearDay {
-		date := civilOf(civil{year: r.year, day: r.yearDay + 1}.in(time.UTC))
+		date := civilOf(dateFields{year: r.year, day: r.yearDay + 1}.in(time.UTC))
 		if !r.hasMonth {
 			r.month = date.month
 		}
@@ -186,7 +186,7 @@ func (r *dateReader) complete() {
 			r.day = date.day
 		}
 	}
-	date := civil{year: r.year, month: r.month, day: r.day}.in(time.UTC)
+	date := dateFields{year: r.year, month: r.month, day: r.day}.in(time.UTC)
 	if r.weekday == unknownWeekday {
 		r.weekday = int(date.Weekday())
 	}

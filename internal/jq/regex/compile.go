@@ -198,7 +198,7 @@ func (c *compiler) round(body *node) {
 	c.loops = outer
 }
 
-// predict works out which bytes each instruction can accept, so that the matcher skips hopeless ways.
+// predict works out which bytes each instruction can accept, so that the matcher skips choices that cannot match.
 func (p *program) predict() {
 	accepts := make([]byteSet, len(p.insts))
 	for changed := true; changed; {

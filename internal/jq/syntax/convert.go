@@ -160,7 +160,7 @@ func (c *converter) term(t *gojq.Term, s *scope) *Node {
 			n = c.index(n, suffix.Index, s)
 		case suffix.Iter:
 			n = New(Iterate, n)
-		case step: // .a.b? excuses only .b
+		case step: // in .a.b? only .b is optional
 			n.Optional = true
 		default:
 			n = New(Try, n)

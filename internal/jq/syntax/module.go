@@ -19,6 +19,7 @@ type Config struct {
 	IsBuiltin func(name string, arity int) bool
 	Global    func(name string) (value.Value, bool) // a variable, without its $
 	Modules   bool                                  // whether files may be read
+	HomeFile  bool                                  // whether the definitions in ~/.jq are loaded, if it is a file
 	Search    []string                              // where modules are; ~ and $ORIGIN are expanded
 	Dir       string                                // the program's folder
 }
@@ -50,7 +51,7 @@ func (config *Config) Parse(source string) (root *Node, files []string, err erro
 		c.failAt("", "Top-level program not given (try \".\")")
 	}
 	var s *scope
-	if personal := expand("~/.jq", ""); config.Modules && isFile(personal) {
+	if personal := expand("~/.jq", ""); config.HomeFile && isFile(personal) {
 		s = c.bring(personal, "", s)
 	}
 	n := c.query(u.query, c.imports(u, config.Dir, s))

@@ -3,6 +3,7 @@ package syntax
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // An Error is a fault in a program's text.
@@ -14,6 +15,19 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Position returns the line and the column, in characters, of the fault. Both count from 1, and are 0
+// if it has no place. A fault at the end lies just past the last token, and not on a blank line.
+func (e *Error) Position() (line, column int) {
+	if e.Offset < 0 || e.Offset > len(e.Source) {
+		return 0, 0
+	}
+	before := e.Source[:e.Offset]
+	if strings.TrimSpace(e.Source[e.Offset:]) == "" {
+		before = strings.TrimRight(before, " \t\r\n")
+	}
+	return 1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
+}
 
 // A scope is the innermost of a chain of names. Variables keep their $, labels start
 // with *, and functions end in their number of arguments.

@@ -17,13 +17,13 @@ func operandError(x, y Value, verb string) error {
 
 func bothNumbers(x, y Value) bool { return x.rank() == tagNumber && y.rank() == tagNumber }
 
-// safe reports whether f, the result of an operation with the left operand x, has lost no
+// keepsDigits reports whether f, the result of an operation with the left operand x, has lost no
 // digit of an integer. Two large integers can have a small difference.
-func safe(f, x float64) bool { return math.Abs(f)+math.Abs(x) < maxExact }
+func keepsDigits(f, x float64) bool { return math.Abs(f)+math.Abs(x) < maxExact }
 
-// settle returns f, the result of an operation on two parsed numbers, unless they are
+// exactOrFloat returns f, the result of an operation on two parsed numbers, unless they are
 // integers and an int64 can hold the exact one.
-func settle(f float64, x, y Value, exact func(i, j int64) (int64, bool)) Value {
+func exactOrFloat(f float64, x, y Value, exact func(i, j int64) (int64, bool)) Value {
 	i, okX := x.Int()
 	j, okY := y.Int()
 	if k, ok := exact(i, j); ok && okX && okY && (k != 0 || !math.Signbit(f)) {
@@ -53,10 +53,10 @@ func (a *Arena) Extend(x, y Value) (Value, error) {
 			return Int(k), nil
 		}
 		f := x.float() + y.float()
-		if safe(f, x.float()) {
+		if keepsDigits(f, x.float()) {
 			return Float(f), nil
 		}
-		return settle(f, x, y, addExact), nil
+		return exactOrFloat(f, x, y, addExact), nil
 	case x.rank() == tagNull:
 		return Share(y), nil
 	case y.rank() == tagNull:
@@ -89,10 +89,10 @@ func (a *Arena) Subtract(x, y Value) (Value, error) {
 	case bothNumbers(x, y):
 		x, y = x.parsed(), y.parsed()
 		f := x.float() - y.float()
-		if safe(f, x.float()) {
+		if keepsDigits(f, x.float()) {
 			return Float(f), nil
 		}
-		return settle(f, x, y, subtractExact), nil
+		return exactOrFloat(f, x, y, subtractExact), nil
 	case x.rank() != tagArray || y.rank() != tagArray:
 		return Value{}, operandError(x, y, "subtracted")
 	}
@@ -114,10 +114,10 @@ func (a *Arena) Scale(x, y Value) (Value, error) {
 	case bothNumbers(x, y):
 		x, y = x.parsed(), y.parsed()
 		f := x.float() * y.float()
-		if safe(f, x.float()) {
+		if keepsDigits(f, x.float()) {
 			return Float(f), nil
 		}
-		return settle(f, x, y, multiplyExact), nil
+		return exactOrFloat(f, x, y, multiplyExact), nil
 	case x.rank() == tagString && y.rank() == tagNumber:
 		return repeat(a.Str(x), y.Float())
 	case x.rank() == tagNumber && y.rank() == tagString:

@@ -16,7 +16,7 @@ type Member struct {
 	Key   string
 	Value Value
 
-	quoted bool   // in memory, a quote comes before Key and a quote and colon after it
+	quoted bool   // in memory, a quote comes before Key, and a quote, a colon and padding after it
 	place  uint32 // in a patched object, that of the member on the tape
 }
 

@@ -72,7 +72,7 @@ func (a *Arena) updateElement(v Value, path []Value, f func(Value) (Value, error
 	switch {
 	case err != nil:
 		if x.rank() >= tagArray {
-			l.items[i] = l.admit(l.items[i], x)
+			l.items[i] = l.prepareChild(l.items[i], x)
 		}
 		return v, err
 	case path[0].IsNaN():
@@ -88,7 +88,7 @@ func (a *Arena) updateElement(v Value, path []Value, f func(Value) (Value, error
 	for len(l.items) <= i {
 		a.push(l, Value{})
 	}
-	l.items[i] = l.admit(l.items[i], x)
+	l.items[i] = l.prepareChild(l.items[i], x)
 	return v, nil
 }
 
@@ -131,7 +131,7 @@ func (a *Arena) Delete(v Value, paths [][]Value) (Value, error) {
 
 // delete takes sorted paths that have their first keys in common, and more than those.
 func (a *Arena) delete(v Value, paths [][]Value, common int) (Value, error) {
-	doomed := a.Values(len(paths))
+	toDelete := a.Values(len(paths))
 	for len(paths) > 0 {
 		key, n := paths[0][common], 1
 		for n < len(paths) && a.Equal(paths[n][common], key) {
@@ -140,7 +140,7 @@ func (a *Arena) delete(v Value, paths [][]Value, common int) (Value, error) {
 		group := paths[:n]
 		paths = paths[n:]
 		if len(group[0]) == common+1 {
-			doomed = append(doomed, key)
+			toDelete = append(toDelete, key)
 			continue
 		}
 		child, err := a.Index(v, key)
@@ -154,12 +154,12 @@ func (a *Arena) delete(v Value, paths [][]Value, common int) (Value, error) {
 		}
 	}
 	switch {
-	case len(doomed) == 0 || v.rank() == tagNull:
+	case len(toDelete) == 0 || v.rank() == tagNull:
 		return v, nil
 	case v.rank() == tagObject:
-		return a.deleteMembers(a.own(v, 1), doomed)
+		return a.deleteMembers(a.own(v, 1), toDelete)
 	case v.rank() == tagArray:
-		return a.deleteElements(a.own(v, 0), doomed)
+		return a.deleteElements(a.own(v, 0), toDelete)
 	}
 	return v, Errorf("Cannot delete fields from %s", v.Kind())
 }

@@ -81,15 +81,16 @@ func (f *Field) Lookup() func(Value) (Value, error) {
 		if e == nil {
 			return f.search(v)
 		}
-		at, text := int(e.Start-e.KeyBack), unsafe.Pointer(unsafe.SliceData(d.Text))
-		if at+16 > len(d.Text) || !f.matches((*[16]byte)(unsafe.Add(text, at))) {
+		// The key comes before the value, so the value's padding serves it too.
+		text := unsafe.Pointer(unsafe.SliceData(d.Text))
+		if !hasPadding(d, e.Start+1) || !f.matches((*[16]byte)(unsafe.Add(text, e.Start-e.KeyBack))) {
 			return f.search(v)
 		}
 		switch kind, flags := e.Kind, e.Flags; {
 		case kind == scan.String:
-			return Value{unsafe.Add(text, uintptr(e.Start)+1), uint64(e.End - e.Start - 2), scalarTags[scan.String][flags&3] | v.t&kept}, nil
+			return Value{unsafe.Add(text, uintptr(e.Start)+1), uint64(e.End - e.Start - 2), scalarTags[scan.String][flags&3] | padded | v.t&kept}, nil
 		case kind == scan.Number && flags == 0:
-			return Value{unsafe.Add(text, e.Start), uint64(e.End - e.Start), tagNumber | encoded | clean | v.t&kept}, nil
+			return Value{unsafe.Add(text, e.Start), uint64(e.End - e.Start), tagNumber | encoded | clean | padded | v.t&kept}, nil
 		case kind >= scan.Array:
 			return Value{v.p, v.n + uint64(f.hint), tag(kind) | v.t&^rankMask}, nil
 		}

@@ -40,7 +40,7 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 			default:
 				f = x / y
 			}
-			if !safe(f, x) {
+			if !keepsDigits(f, x) {
 				return a.stepThrough(v, steps)
 			}
 			x = f

@@ -87,7 +87,7 @@ func keep(v Value, depth int) Value {
 	case v.p == nil || v.t&kept != 0:
 		return v
 	case v.rank() < tagArray:
-		return textValue(strings.Clone(v.text()), v.t|kept)
+		return textValue(strings.Clone(v.text()), v.t&^padded|kept)
 	case v.t&encoded == 0:
 		if *v.state()&onHeap != 0 {
 			return v

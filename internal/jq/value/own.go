@@ -88,8 +88,8 @@ func (a *Arena) ownObject(v Value) Value {
 	return a.own(v, 2)
 }
 
-// admit prepares v to be stored, in the place of old, in a container with this state.
-func (s state) admit(old, v Value) Value {
+// prepareChild prepares v to be stored, in the place of old, in a container with this state.
+func (s state) prepareChild(old, v Value) Value {
 	if s&onHeap != 0 {
 		return KeepOver(old, v)
 	}
@@ -115,7 +115,7 @@ func (a *Arena) Set(v Value, key string, x Value) Value {
 func (a *Arena) put(o *object, i int, key string, x Value) {
 	if i >= 0 {
 		m := &o.members[i]
-		m.Value = o.admit(m.Value, x)
+		m.Value = o.prepareChild(m.Value, x)
 		return
 	}
 	if o.state&onHeap != 0 {
@@ -129,7 +129,7 @@ func (a *Arena) put(o *object, i int, key string, x Value) {
 	if o.index != nil {
 		o.index[key] = i
 	}
-	o.members[i].set(key, o.admit(Value{}, x), false)
+	o.members[i].set(key, o.prepareChild(Value{}, x), false)
 	o.members[i].place = added
 }
 
@@ -144,7 +144,7 @@ func (a *Arena) growMembers(o *object) {
 // remove leaves a hole, so that deleting keys one by one takes linear time.
 func (o *object) remove(i int) {
 	if o.isPatched {
-		o.members[i].Value = hole // its key goes on hiding the tape's
+		o.members[i].Value = hole // it stays, to hide the member of that name on the tape
 		return
 	}
 	if o.index != nil {

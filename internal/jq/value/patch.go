@@ -34,7 +34,7 @@ func (a *Arena) patch(v Value) Value {
 
 func (o *object) patches() *patched { return (*patched)(unsafe.Pointer(o)) }
 
-// findPatch returns the place of key among the members, or -1 and whether the tape still speaks for it.
+// findPatch returns the place of key among the members, or -1 and whether to look for it on the tape.
 func (p *patched) findPatch(key string) (i int, onTape bool) {
 	onTape = true
 	for i := range p.members {
@@ -113,7 +113,7 @@ func appendPatched(dst []byte, p *patched, depth int) []byte {
 	if p.tape.t&clean != 0 {
 		dst = copyAround(dst, p.tape, p.members[:n], depth)
 	} else {
-		dst = mendAround(dst, p.tape, p.members[:n], depth)
+		dst = reprintAround(dst, p.tape, p.members[:n], depth)
 	}
 	for ; n < len(p.members); n++ {
 		dst = appendPatch(dst, &p.members[n], depth)
@@ -153,8 +153,8 @@ func copyAround(dst []byte, v Value, patches []Member, depth int) []byte {
 	return append(dst, ',')
 }
 
-// mendAround is copyAround for text that cannot be printed as it is.
-func mendAround(dst []byte, v Value, patches []Member, depth int) []byte {
+// reprintAround is copyAround for text that cannot be printed as it is.
+func reprintAround(dst []byte, v Value, patches []Member, depth int) []byte {
 	d, from := v.doc(), uint32(v.n)+1
 	dst = append(dst, '{')
 	for i := range patches {

@@ -34,7 +34,7 @@ func (a *Arena) copyToPoison(v Value) Value {
 	d := &a.borrowed
 	if v.rank() < tagArray {
 		d.Text = append(d.Text[:0], v.text()...)
-		return textValue(viewOf(d.Text), v.t)
+		return textValue(viewOf(d.Text), v.t&^padded)
 	}
 	copyTape(d, v)
 	return Value{unsafe.Pointer(d), 0, v.t}

@@ -67,7 +67,7 @@ func (m *Member) source() unsafe.Pointer {
 	return unsafe.Add(unsafe.Pointer(unsafe.StringData(m.Key)), -1)
 }
 
-// appendTape prints a container whose text has white space, or something else to mend.
+// appendTape prints a container whose text has white space, or something else that jq would print differently.
 func appendTape(dst []byte, d *scan.Doc, at uint32) []byte {
 	e := &d.Tape[at]
 	return closeWith(appendChildren(append(dst, d.Text[e.Start]), d, e.Kind, at+1, at+e.Span), d.Text[e.End-1])

@@ -28,7 +28,7 @@ func (a *Arena) Builder(keys []string, values []func(Value) (Value, error)) func
 	for i, key := range keys {
 		s.reusable.members[i].Key = key
 		if key != "" && scan.Plain(Bytes(key)) == len(key) {
-			s.reusable.members[i].set((`"` + key + `":`)[1:1+len(key)], Value{}, true)
+			s.reusable.members[i].set((`"` + key + `":` + padding)[1:1+len(key)], Value{}, true)
 		}
 	}
 	return func(in Value) (Value, error) {

@@ -9,22 +9,18 @@ import (
 // Most keys and values are short. Copying a fixed number of bytes and keeping just those that are
 // wanted takes no call and no guess at the length, which halves the cost of printing (BenchmarkPrograms).
 //
-// Such a copy reads past the text's end, but never into another page of memory, so it cannot fault.
+// So the text needs padding: enough bytes after it in its own buffer. For a part of a record, they are
+// the rest of the record and the records after it. Text without padding is copied in the ordinary way.
 
 const (
+	padding   = "                                "
 	shortText = 32
-	pageSize  = 4096 // or a multiple, on every system
 )
 
-// isShort reports whether the n bytes at p can be copied by copyShort.
-func isShort(p unsafe.Pointer, n uintptr) bool {
-	return n-1 < shortText && uintptr(p)%pageSize <= pageSize-shortText
-}
+// hasPadding reports whether copyShort may read from this place in the text of d, or from any before it.
+func hasPadding(d *scan.Doc, at uint32) bool { return uint(at)+shortText <= uint(len(d.Text)) }
 
-// copyShort copies n bytes and some more, and returns the place after the n.
-//
-//go:nocheckptr
-//go:norace
+// copyShort copies shortText bytes, and returns the place after the first n.
 func copyShort(to, from unsafe.Pointer, n uintptr) unsafe.Pointer {
 	*(*[16]byte)(to) = *(*[16]byte)(from)
 	*(*[16]byte)(unsafe.Add(to, 16)) = *(*[16]byte)(unsafe.Add(from, 16))
@@ -41,14 +37,14 @@ func putIf(to unsafe.Pointer, c byte, keep uintptr) unsafe.Pointer {
 const memberRoom = 2*shortText + 8
 
 // appendShortMembers prints members, each with a comma after it, for as long as keys and values
-// are short text that needs no mending. It returns the others.
+// are short, padded text that can be printed as it is. It returns the others.
 func appendShortMembers(dst []byte, members []Member) ([]byte, []Member) {
 	base, n := unsafe.Pointer(unsafe.SliceData(dst)), len(dst)
 	i := 0
 	for ; i < len(members) && members[i].quoted && n+memberRoom < cap(dst); i++ {
 		m := &members[i]
 		key, size, v := m.source(), uintptr(len(m.Key)+keyMarks), m.Value
-		if v.t&clean == 0 || v.rank() > tagString || !isShort(key, size) || !isShort(v.p, uintptr(v.n)) {
+		if v.t&(clean|padded) != clean|padded || size > shortText || v.n > shortText {
 			break
 		}
 		quotes := uintptr(v.rank() >> 2) // 1 for a string
@@ -67,13 +63,13 @@ func appendShortChildren(dst []byte, d *scan.Doc, from, end uint32) ([]byte, uin
 	for ; int(from) < len(tape) && n+memberRoom < cap(dst); from++ {
 		e := &tape[from]
 		start, size := unsafe.Add(text, e.Start), uintptr(e.End-e.Start)
-		if e.Kind >= scan.Array || e.Flags&(scan.Dirty|scan.KeyEscaped) != 0 || !isShort(start, size) {
+		if e.Kind >= scan.Array || e.Flags&(scan.Dirty|scan.KeyEscaped) != 0 || size > shortText || !hasPadding(d, e.Start) {
 			break
 		}
 		to := unsafe.Add(base, n)
 		if e.KeyBack > 0 {
 			key, size := unsafe.Add(text, e.Start-e.KeyBack-1), uintptr(e.KeyLen)+2
-			if !isShort(key, size) {
+			if size > shortText {
 				break
 			}
 			to = putIf(copyShort(to, key, size), ':', 1)

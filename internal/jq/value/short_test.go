@@ -13,7 +13,8 @@ func TestShortCopiesStayInBounds(t *testing.T) {
 	for size := range 2 * shortText {
 		key, text := strings.Repeat("k", size), strings.Repeat("v", size)
 		want := fmt.Sprintf(`{"n":1,"%s":"%s","z":2}`, key, text)
-		for _, record := range []string{want, strings.ReplaceAll(want, ":", ": ")} {
+		spaced := strings.ReplaceAll(want, ":", ": ")
+		for _, record := range []string{want, spaced, want + padding[:size/2], spaced + padding} {
 			var (
 				a       Arena
 				scanner scan.Scanner

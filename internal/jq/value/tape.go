@@ -16,8 +16,11 @@ func root(d *scan.Doc, i uint32) Value {
 	if e.Kind < scan.Array {
 		return onTape(d, i, 0)
 	}
-	// Dirty, shifted, is clean.
-	return Value{unsafe.Pointer(d), uint64(i), tag(e.Kind) | encoded | ^tag(e.Flags)<<3&clean}
+	t := tag(e.Kind) | encoded
+	if e.Flags&scan.Dirty == 0 {
+		t |= clean
+	}
+	return Value{unsafe.Pointer(d), uint64(i), t}
 }
 
 // scalarTags gives the tag of a scalar on a tape, by its kind and flags.
@@ -40,6 +43,9 @@ func onTape(d *scan.Doc, i uint32, parent tag) Value {
 			return notFinite(viewOf(d.Text[e.Start:e.End]))
 		}
 		return Value{t: t}
+	}
+	if hasPadding(d, e.Start+1) {
+		t |= padded
 	}
 	quote := uint32(e.Kind >> 2) // 1 for a string
 	return Value{unsafe.Pointer(&d.Text[e.Start+quote]), uint64(e.End - e.Start - 2*quote), t | parent&kept}
@@ -75,8 +81,8 @@ type longContainer struct {
 	expanded Value // or null
 }
 
-// recall moves v to the front of the long containers met lately, and reports whether it was among them.
-func (a *Arena) recall(v Value) bool {
+// metBefore moves v to the front of the long containers met lately, and reports whether it was among them.
+func (a *Arena) metBefore(v Value) bool {
 	const remembered = 16
 	found := longContainer{entry: v.entry()}
 	i := slices.IndexFunc(a.long, func(c longContainer) bool { return c.entry == found.entry })
@@ -102,7 +108,7 @@ func (a *Arena) childOnTape(v Value, index int) (place uint32, count int) {
 	for i := uint32(v.n) + 1; i < end; i, count = i+tape[i].Span, count+1 {
 		if count == index {
 			return i, count
-		} else if count == longWalk && a.recall(v) {
+		} else if count == longWalk && a.metBefore(v) {
 			return 0, -1
 		}
 	}
@@ -126,7 +132,7 @@ func (a *Arena) memberOnTape(v Value, key string) (place uint32, known bool) {
 			return 0, true
 		case a.keyOnTape(d, &tape[i]) == key:
 			return uint32(i), true
-		case count == longWalk && a.recall(v):
+		case count == longWalk && a.metBefore(v):
 			return 0, false
 		}
 	}
@@ -134,7 +140,7 @@ func (a *Arena) memberOnTape(v Value, key string) (place uint32, known bool) {
 
 // expandOnce is expand for a long container that may be looked into many times.
 func (a *Arena) expandOnce(v Value) Value {
-	a.recall(v)
+	a.metBefore(v)
 	if a.long[0].expanded.p == nil {
 		a.long[0].expanded = a.expand(v, 0)
 	}
@@ -162,7 +168,7 @@ func (a *Arena) expand(v Value, extra int) Value {
 		if escaped {
 			key = a.unescape(key)
 		}
-		members[n].set(key, onTape(d, i, v.t), v.t&clean != 0 && key != "" && !escaped)
+		members[n].set(key, onTape(d, i, v.t), v.t&clean != 0 && key != "" && !escaped && hasPadding(d, e.Start))
 		i += e.Span
 	}
 	return a.Object(members[:n])

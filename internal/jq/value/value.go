@@ -23,7 +23,7 @@ type Value struct {
 }
 
 // A tag is a scan.Kind in the low bits, and flags.
-type tag uint8
+type tag uint32
 
 const (
 	tagNull   = tag(scan.Null)
@@ -41,6 +41,7 @@ const (
 	integer    = tag(1 << 5) // n is an int64
 	kept       = tag(1 << 6) // the text belongs to no block or arena
 	extensible = tag(1 << 7) // see concat
+	padded     = tag(1 << 8) // shortText bytes may be read from the start of the text; see short.go
 )
 
 // rank orders values of different types.

@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Offsets and constants of package scan. TestAssemblyLayout holds them to it.
+// Offsets and constants of package scan. Its assumptions.go holds them to it.
 const (
 	mText, mTextLen, mSteps            = 0, 8, 24
 	mTape, mTapeLen, mTapeCap          = 48, 56, 64

@@ -73,7 +73,7 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 	case bad.Cause == fault.CauseTooLarge || bad.Cause == fault.CauseLongRow:
 		return "--max-record SIZE raises the limit"
 	case bad.Cause == fault.CauseNoArray:
-		return "--each takes the path of an array, such as . or .features"
+		return "--each takes the path of an array, such as . or .features; --rejects FILE keeps values that lack it and goes on"
 	case bad.Cause == fault.CauseSequence:
 		return "--seq reads json-seq"
 	case bad.Cause == fault.CauseSyntax && bad.Line == 1 && d.From == "" && looksLikeHeader(bad.Record):

@@ -17,6 +17,23 @@ func steady(elapsed time.Duration) progress.Snapshot {
 	return progress.Snapshot{Bytes: done, Total: 10e9, ResumedAt: 2e9, Records: done / 100, Rejects: 12, Waiting: progress.WaitOutput}
 }
 
+func TestProgressCountsFiles(t *testing.T) {
+	for _, c := range []struct {
+		done, total int64
+		want        string
+	}{
+		{1200, 0, "0 B  1,200 files  0 records  0 B/s  waiting for input"},
+		{0, 5000, "0 B  0 of 5,000 files  0 records  0 B/s  waiting for input"},
+		{1, 1, "0 B  0 records  0 B/s  waiting for input"},
+	} {
+		var m meter
+		m.add(m.start, progress.Snapshot{Files: c.done, TotalFiles: c.total})
+		if got := m.words(false); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
 func TestProgressLine(t *testing.T) {
 	var m meter
 	for d := time.Duration(0); d <= 20*time.Second; d += samplePeriod {

@@ -106,6 +106,12 @@ func (m *meter) words(terse bool) string {
 	} else {
 		add(done, tight(done))
 	}
+	switch {
+	case p.TotalFiles > 1:
+		add(humanize.Comma(p.Files)+" of "+count(p.TotalFiles, "file"), roughly(p.Files)+"/"+roughly(p.TotalFiles)+" files")
+	case p.Files > 1: // the listing goes on
+		add(count(p.Files, "file"), roughly(p.Files)+" files")
+	}
 	add(count(p.Records, "record"), roughly(p.Records)+" records")
 	if p.Rejects > 0 {
 		add(humanize.Comma(p.Rejects)+" rejected", roughly(p.Rejects)+" rejected")
@@ -123,6 +129,9 @@ func (m *meter) totals() string {
 	elapsed := p.at.Sub(m.start)
 	line := fmt.Sprintf("%s, %s in %s (%s/s)", count(p.Records, "record"), size(float64(p.Bytes)),
 		elapsed.Round(10*time.Millisecond), size(perSecond(p.Bytes-p.ResumedAt, elapsed)))
+	if p.Files > 1 {
+		line = count(p.Files, "file") + ", " + line
+	}
 	if p.ResumedAt > 0 {
 		line += ", resumed at " + size(float64(p.ResumedAt))
 	}

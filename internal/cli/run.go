@@ -26,7 +26,7 @@ func (m *mainJob) Flags() []flags.Group { return m.options.Flags() }
 
 func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	o, d := &m.options, &m.options.Definition
-	compiled, err := m.load(env, operands)
+	compiled, err := m.load(ctx, env, operands)
 	if err != nil {
 		return err
 	}
@@ -68,13 +68,13 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 }
 
 // load completes the Definition and compiles it.
-func (m *mainJob) load(env *Env, operands []string) (job.Job, error) {
+func (m *mainJob) load(ctx context.Context, env *Env, operands []string) (job.Job, error) {
 	o, d := &m.options, &m.options.Definition
 	// As in jq, "... | weir" prints its input.
 	if len(operands) == 0 && !o.FromFile && (!isTerminal(env.Stdin) || !isTerminal(env.Stdout)) {
 		operands = []string{"."}
 	}
-	if err := o.Load(operands, env.Note); err != nil {
+	if err := o.Load(ctx, operands, env.Note); err != nil {
 		return job.Job{}, err
 	}
 	if err := checkStandardOutput(env, d); err != nil {

@@ -79,7 +79,7 @@ func (s *server) setWindow(v []string) error {
 }
 
 func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
-	if err := s.configure(env, operands); err != nil {
+	if err := s.configure(ctx, env, operands); err != nil {
 		return err
 	}
 	service, err := serve.New(s.config)
@@ -102,7 +102,7 @@ func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
 	return service.Serve(ctx, l)
 }
 
-func (s *server) configure(env *Env, operands []string) (err error) {
+func (s *server) configure(ctx context.Context, env *Env, operands []string) (err error) {
 	switch {
 	case len(operands) > 1:
 		return flags.Usagef("serve takes its input from clients, not from %q", operands[1])
@@ -111,7 +111,7 @@ func (s *server) configure(env *Env, operands []string) (err error) {
 	case (s.certFile == "") != (s.keyFile == ""):
 		return flags.Usagef("--tls-cert and --tls-key go together")
 	}
-	if err := s.options.Load(operands, env.Note); err != nil {
+	if err := s.options.Load(ctx, operands, env.Note); err != nil {
 		return err
 	}
 	c := &s.config

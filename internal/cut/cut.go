@@ -40,6 +40,10 @@ type Block struct {
 	// rest is passed over. A record that long can also lie inside an ordinary block, though only
 	// in one that is itself longer than MaxRecord.
 	TooLarge bool
+
+	// NoArray says that the text is one top-level value in which the path of Elements leads to no array.
+	// With TooLarge, it is the head of such a value.
+	NoArray bool
 }
 
 // Options configure a Cutter. Pool, BlockSize and MaxRecord are required.
@@ -55,6 +59,9 @@ type Options struct {
 
 	Offset int64 // of the reader's first byte
 	Line   int64 // of the reader's first byte, from 1; 0 spares Records the counting
+
+	// KeepNoArray makes Elements hand out a value that has no array at the path, instead of failing.
+	KeepNoArray bool
 
 	// The rest is for Records alone.
 

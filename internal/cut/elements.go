@@ -27,20 +27,33 @@ type elements struct {
 	matched int  // how many of the open containers are entered as path says
 	inside  bool // the innermost container is the array
 	found   bool // in this top-level value
+
+	offset, line int64 // where that value begins
 }
 
 func (e *elements) space(text []byte) {
 	if e.inside && text[0] == ',' {
-		e.leaf([]byte{' '})
-	} else {
-		e.leaf(text)
+		e.write([]byte{' '}, e.o.Offset)
+	} else if e.inside {
+		e.write(text, e.o.Offset)
 	}
 }
 
 func (e *elements) leaf(text []byte) {
 	if e.inside {
 		e.write(text, e.o.Offset)
+	} else if len(e.stack) == 0 {
+		e.handOutValue(text)
 	}
+}
+
+// handOutValue makes a block of the top-level value that ends with last, and has no array.
+func (e *elements) handOutValue(last []byte) {
+	most := e.keep - 1
+	text := append(e.passed, last...)
+	head := text[:min(len(text), most)]
+	e.out = Block{Slab: e.o.slab(head), Size: len(head), Offset: e.offset, Line: e.line, TooLarge: len(text) > most, NoArray: true}
+	e.complete, e.keep = true, 0
 }
 
 func (e *elements) member(key []byte, index int) {
@@ -62,7 +75,10 @@ func (s Step) leadsTo(key []byte, index int) bool {
 func (e *elements) value(c byte) (whole bool, err error) {
 	level := len(e.stack)
 	if level == 0 {
-		e.matched, e.found = 0, false
+		e.matched, e.found, e.offset, e.line = 0, false, e.o.Offset, e.o.Line
+		if e.o.KeepNoArray {
+			e.passed, e.keep = e.passed[:0], min(e.o.MaxRecord, HeadSize)+1
+		}
 	}
 	switch {
 	case e.inside || e.matched < level:
@@ -71,18 +87,24 @@ func (e *elements) value(c byte) (whole bool, err error) {
 		// The last of two equal keys would win, and the first's elements have already left.
 		return false, errors.New("a key on the way to the array appears twice")
 	case c != '[' && (c != '{' || level == len(e.path)):
-		return false, ErrNoArray
+		if !e.o.KeepNoArray {
+			return false, ErrNoArray
+		}
 	case level == len(e.path):
-		e.inside, e.found = true, true
+		e.inside, e.found, e.keep = true, true, 0
 	}
 	return false, nil
 }
 
-func (e *elements) closed(byte, bool) error {
+func (e *elements) closed(bracket byte, _ bool) error {
 	if e.inside {
 		e.inside, e.complete = false, e.out.Slab != nil
 	}
-	if len(e.stack) == 0 && !e.found {
+	switch {
+	case len(e.stack) > 0 || e.found:
+	case e.o.KeepNoArray:
+		e.handOutValue([]byte{bracket})
+	default:
 		return ErrNoArray
 	}
 	return nil

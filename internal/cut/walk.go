@@ -78,6 +78,10 @@ type walker struct {
 	scanner  scan.Scanner
 	batch    scan.Batch
 
+	// passed is a copy of the text that the walk has passed, up to keep bytes.
+	passed []byte
+	keep   int
+
 	out      Block // being filled
 	complete bool  // out is to be handed out before anything is added
 }
@@ -141,6 +145,9 @@ func (w *walker) unexpected(c byte, want string) {
 }
 
 func (w *walker) pass(n int) {
+	if room := w.keep - len(w.passed); room > 0 {
+		w.passed = append(w.passed, w.buf[w.pos:w.pos+min(n, room)]...)
+	}
 	w.pos += n
 	w.o.Offset += int64(n)
 }

@@ -1,7 +1,7 @@
 package flags
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // An argumentReader turns what was typed for a variable into its JSON text.
@@ -70,34 +70,47 @@ func rawFile(name string) (string, error) {
 	return string(value.AppendJSON(nil, value.View(text))), err
 }
 
-func slurpFile(name string) (string, error) {
-	text, err := ReadText(name)
+// A slurpFile is a variable whose input is still to be read, since later flags may say how to reach it.
+type slurpFile struct {
+	index int // in Definition.Named
+	name  string
+}
+
+func (o *Options) slurpLater(name string) (string, error) {
+	o.slurpFiles = append(o.slurpFiles, slurpFile{len(o.Definition.Named), name})
+	return "", nil
+}
+
+func (o *Options) readSlurpFiles(ctx context.Context, warn func(text string)) error {
+	if len(o.slurpFiles) == 0 {
+		return nil
+	}
+	identities, err := o.ReadIdentities()
 	if err != nil {
-		return "", err
+		return err
 	}
-	if len(text) > scan.MaxText {
-		return "", fmt.Errorf("%s is larger than 2 GiB", name)
+	setup := job.Setup{Store: o.NewStore(warn), Identities: identities, Warn: warn}
+	defer setup.Store.Close()
+	if !o.Quiet {
+		setup.Notify = warn
 	}
-	var (
-		scanner scan.Scanner
-		batch   scan.Batch
-		array   strings.Builder
-	)
-	array.WriteByte('[')
-	for scanner.Reset(text); err == nil; {
-		err = scanner.Scan(&batch)
-		for i := range batch.Records {
-			if array.Len() > 1 {
-				array.WriteByte(',')
-			}
-			array.Write(batch.Source(i))
+	d := &o.Definition
+	stdinTaken := slices.Contains(d.Inputs, job.Standard) || len(d.Inputs) == 0 && !d.NullInput
+	for _, file := range o.slurpFiles {
+		variable := &d.Named[file.index]
+		if file.name == job.Standard && stdinTaken {
+			return Usagef("--slurpfile %s: standard input can be read only once", variable.Name)
+		}
+		stdinTaken = stdinTaken || file.name == job.Standard
+		variable.JSON, err = job.ReadArray(ctx, file.name, d, setup)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			// Whatever is wrong with it, the mistake is in the command and not in the job's input.
+			return fault.Usagef("--slurpfile: $%s: %v", variable.Name, err)
 		}
 	}
-	if bad, ok := errors.AsType[*scan.Error](err); ok {
-		return "", fmt.Errorf("%s:%d: %w", name, bad.Line+1, err)
-	}
-	array.WriteByte(']')
-	return array.String(), nil
+	return nil
 }
 
 // ReadText returns a file as UTF-8, without its byte-order mark.

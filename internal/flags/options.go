@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -23,13 +24,14 @@ type Options struct {
 	Stats             string
 
 	recipients                  []string // as typed: keys, or files of them
+	slurpFiles                  []slurpFile
 	identityFiles               []string
 	header                      http.Header
 	noSignRequest, requestPayer bool
 }
 
 // Load takes the operands PROGRAM and INPUT..., and reads the files that the Definition depends on.
-func (o *Options) Load(operands []string, warn func(text string)) (err error) {
+func (o *Options) Load(ctx context.Context, operands []string, warn func(text string)) (err error) {
 	d := &o.Definition
 	switch {
 	case len(operands) == 0:
@@ -50,7 +52,7 @@ func (o *Options) Load(operands []string, warn func(text string)) (err error) {
 	if err != nil {
 		return fmt.Errorf("--encrypt-to: %w", err)
 	}
-	return nil
+	return o.readSlurpFiles(ctx, warn)
 }
 
 // ReadIdentities reads the keys that --identity names.

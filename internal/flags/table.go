@@ -29,7 +29,7 @@ func (o *Options) programFlags() []Flag {
 		{Name: "library-path", Short: 'L', Values: "DIR", Help: "search DIR for modules; repeatable", Set: collect(&d.Search)},
 		{Name: "arg", Values: "NAME TEXT", Help: "set $NAME to a string", Set: o.bind(stringArgument)},
 		{Name: "argjson", Values: "NAME JSON", Help: "set $NAME to a JSON value", Set: o.bind(jsonArgument)},
-		{Name: "slurpfile", Values: "NAME FILE", Help: "set $NAME to an array of the values in FILE", Set: o.bind(slurpFile)},
+		{Name: "slurpfile", Values: "NAME FILE", Help: "set $NAME to an array of the records in FILE, which may be any INPUT", Set: o.bind(o.slurpLater)},
 		{Name: "rawfile", Values: "NAME FILE", Help: "set $NAME to the text of FILE", Set: o.bind(rawFile)},
 		{Name: "args", Help: "later operands are strings in $ARGS.positional", Rest: o.positional(stringArgument)},
 		{Name: "jsonargs", Help: "later operands are JSON in $ARGS.positional", Rest: o.positional(jsonArgument)},

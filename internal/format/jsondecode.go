@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -57,6 +58,9 @@ func (d *jsonDecoder) moveTo(i int) {
 
 func (d *jsonDecoder) Next(b *Batch) (*BadRecord, error) {
 	b.Start, b.LinesBefore = d.start, d.lines
+	if d.block.Detail == (noArray{}) {
+		return d.refuseValue()
+	}
 	if d.block.TooLarge {
 		return d.refuseBlock(b)
 	}
@@ -96,6 +100,21 @@ func (d *jsonDecoder) refuseBlock(b *Batch) (*BadRecord, error) {
 		}
 	}
 	d.start, d.lines = len(d.text), 1
+	return bad, nil
+}
+
+// refuseValue is Next for a block that holds a value with no array to take records from.
+func (d *jsonDecoder) refuseValue() (*BadRecord, error) {
+	if d.start == len(d.text) {
+		return nil, io.EOF
+	}
+	record := d.text
+	if d.block.TooLarge {
+		record = beginning(record, input.HeadSize)
+	}
+	bad := d.block.Bad(0, 0, record, fault.CauseNoArray, d.format.Each.missing())
+	bad.Cut = d.block.TooLarge
+	d.moveTo(len(d.text))
 	return bad, nil
 }
 

@@ -3,6 +3,7 @@ package format
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/cut"
@@ -46,6 +47,9 @@ func ParsePath(text string) (*Path, error) {
 	}
 	return path, nil
 }
+
+// missing is the fault of a value in which p leads to no array.
+func (p *Path) missing() error { return errors.New("there is no array at " + p.text) }
 
 func parseStep(member json.RawMessage) (step cut.Step, ok bool) {
 	if member[0] == '"' {

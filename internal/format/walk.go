@@ -19,13 +19,16 @@ type walk struct {
 	maxRecord int
 }
 
+// noArray is the Detail of a block that holds a value with no array at the path of --each.
+type noArray struct{}
+
 func (j *JSON) newWalk(text *input.Text, sizes Sizes) Splitter {
 	if !hasRecords(text, false) {
 		return Empty{}
 	}
 	o := cut.Options{
 		Pool: sizes.Slabs, BlockSize: sizes.Block, MaxRecord: sizes.MaxRecord,
-		Seq: j.Seq, Eager: text.Live(), Line: 1, AwaitNewline: j.CountLines,
+		Seq: j.Seq, Eager: text.Live(), Line: 1, AwaitNewline: j.CountLines, KeepNoArray: j.Diverting,
 	}
 	w := &walk{text: text, each: j.Each, maxRecord: sizes.MaxRecord}
 	if j.Stream {
@@ -45,6 +48,9 @@ func (w *walk) Next() (Block, error) {
 		if trimTo(&b, w.text.File.From.Offset) {
 			block := FromCut(b, w.text)
 			block.Stored = w.text.StoredOffset() // the offsets of events are not those of the file
+			if b.NoArray {
+				block.Detail = noArray{}
+			}
 			return block, nil
 		}
 	}
@@ -89,7 +95,7 @@ func (w *walk) explain(err error) error {
 	case errors.Is(err, cut.ErrTooLarge):
 		bad.Cause, bad.Err, bad.Cut = fault.CauseTooLarge, fault.TooLarge("a key or value", w.maxRecord), true
 	case errors.Is(err, cut.ErrNoArray):
-		bad.Cause, bad.Err = fault.CauseNoArray, errors.New("there is no array at "+w.each.text)
+		bad.Cause, bad.Err = fault.CauseNoArray, w.each.missing()
 	}
 	return bad
 }

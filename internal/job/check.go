@@ -11,6 +11,10 @@ import (
 // DefaultMaxRecord is the longest record, in bytes, unless Definition.MaxRecord says otherwise.
 const DefaultMaxRecord = ndjson.DefaultMaxRecord
 
+// mostRecord is the highest MaxRecord. Half the scanner's reach leaves room for the records that
+// share a block with the longest.
+const mostRecord = (scan.MaxText + 1) / 2
+
 const carriesState = "a program that carries state between records (-n, -s, input, inputs or halt)"
 
 // check refuses the options that cannot work together.
@@ -24,8 +28,6 @@ func (j *Job) check() error {
 }
 
 func (j *Job) checkReading() error {
-	// Half the scanner's reach leaves room for the records that share a block with the longest.
-	const mostRecord = (scan.MaxText + 1) / 2
 	d := &j.Definition
 	switch {
 	case d.MaxRecord < 0 || d.MaxRecord > mostRecord:

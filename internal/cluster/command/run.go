@@ -66,7 +66,7 @@ func reword(f *flags.Flag) {
 
 func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	o, d := &r.link.options, &r.link.options.Definition
-	if err := o.Load(operands, env.Note); err != nil {
+	if err := o.Load(ctx, operands, env.Note); err != nil {
 		return err
 	}
 	task, err := newTask(*d)

@@ -1,0 +1,76 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/scan"
+)
+
+// ReadArray returns the records of one input as the text of a JSON array, each spelled as it was.
+// The name may be anything that d.Inputs can hold. Of d, only what describes CSV and the machine counts:
+// its format, encoding and limits are about the job's own inputs.
+func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string, error) {
+	j, err := Compile(Definition{
+		Program: ".", Inputs: []string{name}, MaxRecord: mostRecord,
+		Separator: d.Separator, NoHeader: d.NoHeader, SkipLines: d.SkipLines, Strings: d.Strings,
+		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
+	}, Access{})
+	if err != nil {
+		return "", err
+	}
+	s = s.withDefaults()
+	held := j.newSpool(s)
+	defer held.Close()
+	source, err := j.newSource(ctx, s, held)
+	if err != nil {
+		return "", err
+	}
+	reader := j.newReader(s, sizes{block: plainBlock}, held)
+	defer reader.Close()
+
+	var array arrayText
+	array.text.WriteByte('[')
+	err = reader.Blocks(source.Files(input.Position{}))(ctx, array.add)
+	array.text.WriteByte(']')
+	return array.text.String(), cmp.Or(source.Close(), err)
+}
+
+// An arrayText gathers the records of blocks.
+type arrayText struct {
+	loader format.Loader
+	text   strings.Builder
+	lines  int64 // of the present file, before the present block
+}
+
+func (a *arrayText) add(b *format.Block) error {
+	lines, err := a.loader.Visit(b, a)
+	b.Delivered()
+	a.lines += int64(lines)
+	if b.EndFile {
+		a.lines = 0
+	}
+	return err
+}
+
+// Records implements format.Visitor.
+func (a *arrayText) Records(b *format.Batch) error {
+	for i := range b.Len() {
+		record := b.Scanned.Source(i)
+		if a.text.Len()+len(record)+len(",]") > scan.MaxText {
+			return b.Block.File.Failure(errors.New("the records come to more than 2 GiB"))
+		}
+		if a.text.Len() > len("[") {
+			a.text.WriteByte(',')
+		}
+		a.text.Write(record)
+	}
+	return nil
+}
+
+// Bad implements format.Visitor.
+func (a *arrayText) Bad(bad *format.BadRecord) error { return bad.Resolve(a.lines) }

@@ -1,0 +1,56 @@
+package whole
+
+import (
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/value"
+)
+
+// feedOp sends the outputs of elements, on any input, through the uses of a source, and gives its handle.
+func (p *planner) feedOp(from *source, elements node) node {
+	wants := func(*reach.Set) *reach.Set { return p.needOfElements(from.top.elements) }
+	return (&operation{name: "feed", wants: wants, open: func(r *reader) jq.Foreign {
+		f := &feeder{reader: r, source: from}
+		return jq.Foreign{Begin: f.begin, Put: f.put, One: f.end}
+	}}).node(elements)
+}
+
+// A feeder is an Extractor and a store for a source that the remainder feeds.
+type feeder struct {
+	reader    *reader
+	source    *source
+	store     *store
+	extractor *Extractor
+	part      Part
+}
+
+func (f *feeder) begin() {
+	const partSize = 64 << 10
+	r := f.reader
+	if f.store == nil {
+		f.store = r.state.newStore(f.source)
+		keys := r.state.newReader(r.ctx, jq.Host{}, nil) // the keys of groups read their handles
+		f.extractor = newExtractor(keys.evaluator, f.source, Work{PartSize: partSize, Full: f.flush})
+	}
+	f.store.empty()
+	f.extractor.Take(&f.part) // what an error has left
+	f.part.Empty()
+}
+
+func (f *feeder) put(v value.Value) error { return f.extractor.Add(v) }
+
+func (f *feeder) flush() error {
+	defer f.part.Empty()
+	f.extractor.Take(&f.part)
+	return f.store.add(&f.part)
+}
+
+func (f *feeder) end(in value.Value, _ []value.Value) (value.Value, error) {
+	if err := f.flush(); err != nil {
+		return in, err
+	}
+	arena := f.reader.arena
+	handle, err := f.store.appendTopHandle(f.reader.ctx, arena.Buffer())
+	return value.String(arena.Take(handle)), err
+}
+

@@ -1,0 +1,37 @@
+package whole
+
+import "github.com/weir-streams/weir/internal/jq/value"
+
+// The operations that print have no outputs.
+
+func printing(name string, write func(out Output, in value.Value) error) node {
+	return (&operation{name: name, open: many(func(r *reader, in value.Value, _ []value.Value, _ sink) error {
+		return write(r.out, in)
+	})}).node()
+}
+
+func openOp() node {
+	return printing("open", func(out Output, _ value.Value) error { return out.Open() })
+}
+
+func closeOp() node {
+	return printing("close", func(out Output, _ value.Value) error { return out.Close() })
+}
+
+// printEachOp prints each element of a table's array, without parsing those that are packed as JSON.
+func printEachOp(u *use) node {
+	each := func(r *reader, handle value.Value, _ []value.Value, _ sink) error {
+		return r.eachPayload(handle, u, func(payload []byte) error {
+			if json, ok := value.PackedJSON(payload); ok {
+				return r.out.Container(json)
+			}
+			r.scratch.Reset()
+			v, _, err := unpack(&r.scratch, payload)
+			if err != nil {
+				return err
+			}
+			return r.out.Value(v)
+		})
+	}
+	return (&operation{name: "print", wants: wanting(u, allOf), open: many(each)}).node()
+}

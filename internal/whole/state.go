@@ -1,0 +1,117 @@
+package whole
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/spool"
+)
+
+// Options say what a State has to work with.
+type Options struct {
+	Spool   *spool.Spool
+	Monitor *progress.Monitor // if not nil, is told how far the merging is
+	Notify  func(text string) // if not nil, is told once of a step that has passed the budget
+}
+
+// A State is one run of a Plan, on one goroutine. Call Add for each Part in input order, then
+// Finish, and in any case Close. An error of the spool is a *[spool.Error].
+type State struct {
+	plan    *Plan
+	options Options
+	stores  []*store // that of the records, and then those that the remainder has fed
+
+	holding  int64 // bytes that cannot spill
+	notified bool
+}
+
+// NewState returns a State that has seen no records.
+func (p *Plan) NewState(o Options) *State {
+	if o.Monitor == nil {
+		o.Monitor = new(progress.Monitor)
+	}
+	s := &State{plan: p, options: o}
+	s.newStore(p.sources[0])
+	return s
+}
+
+// Add takes in a copy of p.
+func (s *State) Add(p *Part) error { return s.stores[0].add(p) }
+
+// An Output takes the results of a program. Each value is valid during the call.
+type Output interface {
+	// Value takes a result, or the next element of the array that was opened last.
+	Value(value.Value) error
+	// Container is Value for an array or object that is given as compact JSON, as jq would print it.
+	Container(json []byte) error
+	// Open begins an array in the place of a Value, and Close ends it.
+	Open() error
+	Close() error
+}
+
+// Finish runs the remainder of the program, which takes the Filename and Stderr of host. Its error
+// is as that of [jq.Machine.Run], or one of out or the spool.
+func (s *State) Finish(ctx context.Context, host jq.Host, out Output) error {
+	r := s.newReader(ctx, host, out)
+	handle, err := s.stores[0].appendTopHandle(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if s.plan.replayed != nil {
+		return r.replay(host, handle)
+	}
+	return r.evaluator.Run(r.evaluator.Compile(s.plan.remainder, out.Value), value.View(handle))
+}
+
+// replay runs the program as it is, on records that it reads from their list.
+func (r *reader) replay(host jq.Host, handle []byte) error {
+	records, err := r.state.spanIn(r.ctx, handle, r.state.plan.replayed)
+	if err != nil {
+		return err
+	}
+	var arena value.Arena
+	var next int64
+	host.Emit = r.out.Value
+	host.Input = func() (value.Value, error) {
+		if next == records.count {
+			return value.Value{}, io.EOF
+		}
+		payload, err := records.table.list.at(next)
+		if err != nil {
+			return value.Value{}, err
+		}
+		next++
+		arena.Reset()
+		record, _ := arena.Unpack(payload)
+		return record, nil
+	}
+	return r.state.plan.program.NewMachine(r.ctx, host).Run(value.Value{})
+}
+
+// Close frees the State's memory and files.
+func (s *State) Close() {
+	for _, st := range s.stores {
+		st.empty()
+	}
+}
+
+// Hold counts bytes that a step keeps in memory and cannot spill, or with a negative size gives them back.
+func (s *State) Hold(size int64, step string) {
+	s.holding += size
+	s.options.Spool.Overdraw(size)
+	if limit := s.options.Spool.Limit(); s.holding > limit && !s.notified && s.options.Notify != nil {
+		s.notified = true
+		s.options.Notify(OverBudget(step, limit))
+	}
+}
+
+// OverBudget words the notice of a step that holds more than the budget.
+func OverBudget(step string, limit int64) string {
+	return fmt.Sprintf("%s cannot be spooled, and holds more than --memory (%s); going on", step, humanize.IBytes(uint64(limit)))
+}

@@ -1,0 +1,183 @@
+package whole
+
+import (
+	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/syntax"
+)
+
+// A source is where the elements of an array come from: the records, or a part of the remainder.
+type source struct {
+	number int // in Plan.sources
+	top    *scope
+	tables []*use // by use.table: the lists and the groupings. The first stands for top, as the only group of all.
+}
+
+// A scope is all the elements of a source, or those of one group. Its reducers share a row.
+type scope struct {
+	source   *source
+	elements *flow
+	reducers []*use
+	tables   []*use
+}
+
+// A flow is the elements of a scope in their order, or what a filter makes of those of another flow.
+type flow struct {
+	scope   *scope
+	filter  *syntax.Node
+	element array // what the elements are, if they are handles
+
+	branches []*flow
+	keys     []*sortKey
+	uses     []*use
+}
+
+// A sortKey orders the elements of a flow by the outputs of a filter.
+type sortKey struct {
+	filter  *syntax.Node
+	written *syntax.Node // the filter as the program has it
+	extreme bool         // it serves min and max, to which a NaN is below an earlier one; in a sort it is above
+}
+
+// A useKind is a way to consume the elements of a flow.
+type useKind uint8
+
+// The reducers have a small state, and the tables a row for each element or key.
+const (
+	reduceCount   useKind = iota
+	reduceSum             // as add does
+	reduceLeast           // keeps the first few elements
+	reduceFailure         // keeps the first error of the flow's filter, or of the key
+	tableList             // keeps all elements
+	tableGroups           // makes a scope of the elements that have one key
+	tableDistinct         // the same, to keep the first of each
+)
+
+// A request says what is asked of a flow. Equal requests share a use.
+type request struct {
+	kind     useKind
+	key      *sortKey // nil: the elements' own order
+	reversed bool
+	keep     int // of reduceLeast
+}
+
+// A use is a request with its place in the state. One that has no key and keeps elements takes an
+// error of the flow's filter as one more element, which is raised when it is read.
+type use struct {
+	request
+	flow   *flow
+	wanted *reach.Set // of each element that it keeps
+	group  *scope     // of a grouping
+	place  int        // among the reducers, or the tables, of its scope
+	table  int        // among the tables of its source
+	heldBy string     // the step that makes a real array of this list, if there is one
+}
+
+func (u *use) isTable() bool { return u.kind >= tableList }
+
+// want notes that more is wanted of the elements that u gives.
+func (u *use) want(s *reach.Set) {
+	if u.kind == tableDistinct {
+		u = u.group.reducers[0]
+	}
+	u.wanted = reach.Union(u.wanted, s)
+}
+
+func (p *planner) newSource(element array) *source {
+	s := &source{number: len(p.plan.sources)}
+	s.top = newScope(s, element)
+	s.tables = []*use{{request: request{kind: tableGroups}, group: s.top}}
+	p.plan.sources = append(p.plan.sources, s)
+	return s
+}
+
+func newScope(from *source, element array) *scope {
+	s := &scope{source: from}
+	s.elements = &flow{scope: s, element: element}
+	return s
+}
+
+// branch returns the flow of the outputs of filter.
+func (f *flow) branch(filter *syntax.Node) *flow {
+	for _, known := range f.branches {
+		if sameNode(known.filter, filter) {
+			return known
+		}
+	}
+	branch := &flow{scope: f.scope, filter: filter}
+	f.branches = append(f.branches, branch)
+	return branch
+}
+
+// sortKey returns the key that the program writes so, whose input is an element of f.
+func (p *planner) sortKey(f *flow, written *syntax.Node, extreme bool) *sortKey {
+	for _, known := range f.keys {
+		if known.extreme == extreme && sameNode(known.written, written) {
+			return known
+		}
+	}
+	key := &sortKey{filter: p.operand(written, f.element), written: written, extreme: extreme}
+	f.keys = append(f.keys, key)
+	return key
+}
+
+// use returns the use of f that serves r.
+func (f *flow) use(r request) *use {
+	for _, known := range f.uses {
+		if known.request == r {
+			return known
+		}
+	}
+	u, s := &use{request: r, flow: f}, f.scope
+	f.uses = append(f.uses, u)
+	if u.isTable() {
+		u.place, u.table = len(s.tables), len(s.source.tables)
+		s.tables, s.source.tables = append(s.tables, u), append(s.source.tables, u)
+	} else {
+		u.place = len(s.reducers)
+		s.reducers = append(s.reducers, u)
+	}
+	switch r.kind {
+	case reduceSum:
+		u.wanted = reach.All()
+	case tableGroups:
+		u.group = newScope(s.source, f.element)
+	case tableDistinct:
+		u.group = newScope(s.source, f.element)
+		u.group.elements.use(request{kind: reduceLeast, keep: 1})
+	}
+	return u
+}
+
+// An array is what the planner knows of a value that is a handle. The zero array is any other value.
+type array struct {
+	flow     *flow
+	key      *sortKey // if not nil, it is sorted by this
+	reversed bool
+	grouping *use // if not nil, it is the groups of flow, or the first of each
+}
+
+func (a array) isHandle() bool { return a.flow != nil }
+
+// inOrder reports whether a is the elements of its flow as they come.
+func (a array) inOrder() bool { return a.isHandle() && a == array{flow: a.flow} }
+
+// element returns what each element of a is.
+func (a array) element() array {
+	if a.grouping != nil && a.grouping.kind == tableGroups {
+		return array{flow: a.grouping.group.elements}
+	}
+	return a.flow.element
+}
+
+// list returns the table that has the elements of a.
+func (a array) list() *use {
+	if a.grouping != nil {
+		return a.grouping
+	}
+	return a.flow.use(request{kind: tableList, key: a.key, reversed: a.reversed})
+}
+
+// least returns the reducer that keeps the first elements of a, or the last ones from the end back.
+func (a array) least(keep int, fromEnd bool) *use {
+	return a.flow.use(request{kind: reduceLeast, key: a.key, reversed: a.reversed != fromEnd, keep: keep})
+}

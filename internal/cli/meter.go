@@ -86,7 +86,13 @@ func (m *meter) line(width int) string {
 	return words[:min(len(words), width)]
 }
 
-func (s sample) fraction() float64 { return min(float64(s.Bytes)/float64(s.Total), 1) }
+// fraction returns how much is done: of the input, and after that of the merging.
+func (s sample) fraction() float64 {
+	if s.ToMerge > 0 {
+		return min(float64(s.Merged)/float64(s.ToMerge), 1)
+	}
+	return min(float64(s.Bytes)/float64(s.Total), 1)
+}
 
 // words returns the figures, in ASCII.
 func (m *meter) words(terse bool) string {
@@ -97,6 +103,9 @@ func (m *meter) words(terse bool) string {
 			long = short
 		}
 		parts = append(parts, long)
+	}
+	if p.ToMerge > 0 {
+		return fmt.Sprintf("merging  %d%%  %s of %s rows", int(100*p.fraction()), roughly(p.Merged), roughly(p.ToMerge))
 	}
 	done := size(float64(p.Bytes))
 	if p.Total > 0 {

@@ -30,6 +30,10 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	if err != nil {
 		return err
 	}
+	if o.Explain {
+		_, err = io.WriteString(env.Stdout, compiled.Explain())
+		return err
+	}
 	identities, err := o.ReadIdentities()
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ type stats struct {
 	Bytes          int64         `json:"bytes"`
 	TotalBytes     int64         `json:"total_bytes,omitzero"`
 	ResumedAt      int64         `json:"resumed_at"`
+	Spooled        int64         `json:"spooled_bytes"`
 	Seconds        float64       `json:"seconds"`
 	BytesPerSecond int64         `json:"bytes_per_second"`
 	Waiting        waitShares    `json:"waiting"`
@@ -108,7 +109,7 @@ func newStats(result job.Result, m *meter, status int) stats {
 	share := func(w progress.Wait) float64 { return math.Round(100*float64(m.waits[w])/float64(samples)) / 100 }
 	s := stats{
 		Status: status, Records: result.Records, Rejects: result.Rejects,
-		Bytes: result.Bytes, TotalBytes: m.last().Total, ResumedAt: result.ResumedAt,
+		Bytes: result.Bytes, TotalBytes: m.last().Total, ResumedAt: result.ResumedAt, Spooled: result.Spooled,
 		Seconds:        float64(result.Elapsed.Microseconds()) / 1e6,
 		BytesPerSecond: int64(perSecond(result.Bytes-result.ResumedAt, result.Elapsed)),
 		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},

@@ -6,6 +6,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 // errOverflow fails a record that prints more than can be held back for it.
@@ -23,11 +24,12 @@ type branch struct {
 	values int64
 	truthy bool // the last value was
 
-	machine *jq.Machine
-	encoder format.Encoder
-	ender   format.RecordEnder // the encoder, if it is one
-	flush   func() error
-	tee     string // the name of its output; "" for the main program
+	machine   *jq.Machine      // runs the program, unless it has a Plan
+	extractor *whole.Extractor // and else takes what the Plan needs of the records
+	encoder   format.Encoder
+	ender     format.RecordEnder // the encoder, if it is one
+	flush     func() error
+	tee       string // the name of its output; "" for the main program
 
 	unended bool // a value has been printed since the last EndRecord
 	once    bool // the program is not run record by record

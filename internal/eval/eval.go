@@ -9,12 +9,14 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
 )
 
 // A Branch is a program, and the output that its results are printed for.
 type Branch struct {
 	Program  *jq.Program
+	Plan     *whole.Plan // if not nil, the program is over the whole input, and runs by this
 	Encoding output.Encoding
 	Name     string // of the output, for the errors of a tee
 }
@@ -28,12 +30,15 @@ type Rejects struct {
 // Options configure a Stage.
 type Options struct {
 	Main    Branch
-	Tees    []Branch // each runs on every record, whatever Null and Slurp say, and carries no state
+	Tees    []Branch // each runs on every record, whatever Null and Slurp say, and without a Plan carries no state
 	Rejects *Rejects // nil: the first bad record ends the run
 
 	Null      bool // -n: the main program runs once, on null; records are read only if something asks
 	Slurp     bool // -s: its one input is an array of all records
 	SlurpText bool // with Slurp, the records are strings, and are joined into one instead
+
+	Whole whole.Options // for the branches that have a Plan
+	Piece int           // see whole.Work
 
 	Workers           int
 	ChunkSize         int   // results are handed on when a program has printed this much
@@ -41,7 +46,7 @@ type Options struct {
 	MaxRecord         int   // bounds what one record may print while it can still become a reject
 }
 
-// Sequential reports whether a main program must see the records in order, on one goroutine.
+// Sequential reports whether a main program that has no Plan must see the records in order, on one goroutine.
 func Sequential(main *jq.Program, null, slurp bool) bool { return null || slurp || main.Stateful() }
 
 // A Stage evaluates the blocks of one run.
@@ -59,10 +64,14 @@ func New(o Options) *Stage { return &Stage{options: o} }
 // error of blocks as it is.
 func (s *Stage) Results(blocks stream.Stream[*format.Block], from State) stream.Stream[*Results] {
 	o := s.options
-	if Sequential(o.Main.Program, o.Null, o.Slurp) {
-		return s.account(s.pack(s.inSequence(blocks)), from)
+	results := stream.Ordered(blocks, o.Workers, s.newWorker)
+	if o.Main.Plan == nil && Sequential(o.Main.Program, o.Null, o.Slurp) {
+		results = s.pack(s.inSequence(blocks))
 	}
-	return s.account(stream.Ordered(blocks, o.Workers, s.newWorker), from)
+	if s.hasPlans() {
+		results = s.withRemainders(results)
+	}
+	return s.account(results, from)
 }
 
 // branches returns the tees and then the main program: the order in which they run on a record, so

@@ -15,11 +15,13 @@ import (
 // An evaluator runs the programs on records and gathers what they give into Results. It serves one
 // goroutine.
 type evaluator struct {
-	stage    *Stage
-	options  *Options
-	branches []*branch // in the order of Stage.branches
-	tees     []*branch
-	main     *branch
+	stage      *Stage
+	options    *Options
+	branches   []*branch // in the order of Stage.branches
+	running    []*branch // those that have a machine
+	tees       []*branch // those of them that are tees
+	extracting []*branch // those that have an extractor
+	main       *branch
 	// plain says that a record needs nothing but the main program.
 	plain bool
 
@@ -33,24 +35,42 @@ type evaluator struct {
 	badBytes int // in results.bad
 }
 
-// newEvaluator takes the functions behind input and input_line_number, or nil for a worker's.
-func (s *Stage) newEvaluator(ctx context.Context, input func() (value.Value, error), line func() int) *evaluator {
+// newPrinters returns an evaluator whose branches can print, and run nothing yet.
+func (s *Stage) newPrinters(ctx context.Context) *evaluator {
 	o := &s.options
 	e := &evaluator{stage: s, options: o}
-	if line == nil {
-		line = e.line
-	}
 	for _, described := range s.branches() {
 		b := &branch{limit: o.ChunkSize, encoder: described.Encoding.NewEncoder(ctx), flush: e.flush, tee: described.Name}
 		b.ender, _ = b.encoder.(format.RecordEnder)
+		b.once = described.Plan != nil
+		e.branches = append(e.branches, b)
+	}
+	e.main = e.branches[len(o.Tees)]
+	e.main.tee, e.main.once = "", o.Null || o.Slurp
+	return e
+}
+
+// newEvaluator takes the functions behind input and input_line_number, or nil for a worker's.
+func (s *Stage) newEvaluator(ctx context.Context, input func() (value.Value, error), line func() int) *evaluator {
+	e, o := s.newPrinters(ctx), &s.options
+	if line == nil {
+		line = e.line
+	}
+	for i, described := range s.branches() {
+		b := e.branches[i]
+		if described.Plan != nil {
+			e.newExtractor(ctx, b, described.Plan, line)
+			continue
+		}
 		b.machine = described.Program.NewMachine(ctx, jq.Host{
 			Input: input, Filename: e.filename, Line: line, Stderr: e.stderr, Emit: b.printer(),
 		})
-		e.branches = append(e.branches, b)
+		e.running = append(e.running, b)
+		if b != e.main {
+			e.tees = append(e.tees, b)
+		}
 	}
-	e.tees, e.main = e.branches[:len(o.Tees)], e.branches[len(o.Tees)]
-	e.main.tee, e.main.once = "", o.Null || o.Slurp
-	e.plain = len(e.tees) == 0 && o.Rejects == nil && o.FlushEveryRecords == 0 && e.main.ender == nil
+	e.plain = len(o.Tees) == 0 && o.Main.Plan == nil && o.Rejects == nil && o.FlushEveryRecords == 0 && e.main.ender == nil
 	return e
 }
 
@@ -81,7 +101,7 @@ func (e *evaluator) Records(b *format.Batch) error {
 	e.batch = b
 	if !e.plain || b.Strings {
 		for e.index = range b.Len() {
-			if _, err := e.apply(b.Value(e.index), e.branches); err != nil {
+			if _, err := e.apply(b.Value(e.index), e.running); err != nil {
 				return err
 			}
 		}
@@ -134,6 +154,9 @@ func (e *evaluator) apply(v value.Value, branches []*branch) (passed bool, err e
 		b.endRecord()
 	}
 	full := e.endHold(branches)
+	if err := e.extract(v); err != nil {
+		return false, err
+	}
 	if full || e.results.Records == e.options.FlushEveryRecords {
 		return true, e.flush()
 	}

@@ -15,10 +15,13 @@ import (
 // begin makes b the block whose results are gathered.
 func (e *evaluator) begin(b *format.Block) {
 	e.block = b
+	for _, branch := range e.extracting {
+		branch.extractor.Begin(b.Serial())
+	}
 	if e.results == nil {
 		e.startResults()
 	}
-	for _, branch := range e.branches {
+	for _, branch := range e.running {
 		if b.Long() && len(branch.text) == 0 && !e.stage.stretched(branch.text) {
 			if text, ok := e.stage.longTexts.Get().(*[]byte); ok {
 				branch.text = *text
@@ -45,6 +48,9 @@ func (e *evaluator) send() error {
 	for i, b := range e.branches {
 		r.printed[i].Text, r.printed[i].Values = b.text, b.values
 		b.text = nil
+		if b.extractor != nil {
+			b.extractor.Take(&r.parts[i])
+		}
 	}
 	switch {
 	case e.main.values > 0 && e.main.truthy:

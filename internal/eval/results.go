@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -21,6 +22,7 @@ type Results struct {
 	AtBlockBoundary bool
 
 	printed   []*output.Chunk // those of Chunks that programs print to, in the order of Stage.branches
+	parts     []whole.Part    // of the branches that have a Plan, in the same order
 	bad       []badRecord
 	last      Last
 	turn      chan struct{} // if not nil, is closed when all earlier Results have been delivered
@@ -54,6 +56,7 @@ func (s *Stage) newResults() *Results {
 		r.printed = append(r.printed, &r.Chunks.Tees[i])
 	}
 	r.printed = append(r.printed, &r.Chunks.Main)
+	r.parts = make([]whole.Part, len(r.printed))
 	return r
 }
 
@@ -62,8 +65,11 @@ func (s *Stage) recycle(r *Results) {
 		s.empty(chunk)
 	}
 	s.empty(&r.Chunks.Rejects)
+	for i := range r.parts {
+		r.parts[i].Empty()
+	}
 	clear(r.bad)
-	*r = Results{Chunks: r.Chunks, printed: r.printed, bad: r.bad[:0]}
+	*r = Results{Chunks: r.Chunks, printed: r.printed, parts: r.parts, bad: r.bad[:0]}
 	s.spare.Put(r)
 }
 

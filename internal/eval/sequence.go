@@ -77,13 +77,7 @@ func (st *Stage) inSequence(blocks stream.Stream[*format.Block]) stream.Stream[*
 		})
 		defer stop()
 		s.e = st.newEvaluator(ctx, s.input, s.line)
-		s.e.emit = func(r *Results) error {
-			err := emit(r)
-			if err != nil {
-				cancel(err) // for a program that only prints messages
-			}
-			return err
-		}
+		s.e.emit = cancelling(emit, cancel)
 		s.e.startResults()
 		if err := s.runAll(); err != nil {
 			return s.e.fail(err)
@@ -108,7 +102,7 @@ func (s *sequence) runAll() (err error) {
 		return e.blame(e.main, err)
 	}
 	// The tees get the records that the program did not ask for, too.
-	for len(e.tees) > 0 && err == nil {
+	for len(e.options.Tees) > 0 && err == nil {
 		_, err = s.take()
 	}
 	return ignoreEOF(err)
@@ -120,7 +114,7 @@ func (s *sequence) runEach() error {
 			return ignoreEOF(err)
 		}
 		s.pinned = true
-		_, err := s.e.apply(s.e.batch.Value(s.e.index), s.e.branches)
+		_, err := s.e.apply(s.e.batch.Value(s.e.index), s.e.running)
 		s.pinned = false
 		if err != nil {
 			return err

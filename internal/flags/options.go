@@ -21,6 +21,7 @@ type Options struct {
 	FromFile          bool
 	Color, Monochrome bool
 	Progress, Quiet   bool
+	Explain           bool
 	Stats             string
 
 	recipients                  []string // as typed: keys, or files of them

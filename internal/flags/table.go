@@ -107,6 +107,7 @@ func (o *Options) runFlags() []Flag {
 		{Name: "workers", Values: "N", Help: "work on N cores (default: all usable ones)", Set: Number(&d.Workers, 1, maxWorkers)},
 		{Name: "memory", Values: "SIZE", Help: "hold at most this much across records, and spool the rest (default 256MiB)", Set: Size(&d.Memory)},
 		{Name: "spool-dir", Values: "DIR", Help: "where to spool (default: the temporary folder)", Set: Text(&d.SpoolDir)},
+		{Name: "explain", Help: "read nothing, and print the steps of the run with what each holds", Set: Switch(&o.Explain)},
 		{Name: "rate", Values: "RATE", Help: "read at most 10MB/s, say, or 500/s records",
 			Set: func(v []string) error { return parseRate(&d.Rate, v[0]) }},
 		{Name: "shard", Values: "I/N", Help: "do part I of N, counting from 1",

@@ -56,6 +56,9 @@ func FromCut(b cut.Block, text *input.Text) Block {
 	}
 }
 
+// Serial returns the block's place among those of the run, from 1.
+func (b *Block) Serial() int64 { return b.serial }
+
 // Long reports whether a record has stretched the block well past the usual size.
 func (b *Block) Long() bool { return b.entries > 0 }
 

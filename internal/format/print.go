@@ -33,16 +33,27 @@ func (p *Printer) Append(dst []byte, v value.Value) ([]byte, error) {
 		if p.NUL && bytes.IndexByte(dst[start:], 0) >= 0 {
 			return dst[:start], errNUL
 		}
-	case p.Seq:
-		dst = p.Format.Append(append(dst, recordSeparator), v)
 	default:
-		dst = p.Format.Append(dst, v)
+		dst = p.Format.Append(p.AppendStart(dst), v)
 	}
+	return p.AppendEnd(dst), nil
+}
+
+// AppendStart appends what comes before a result that is printed as JSON.
+func (p *Printer) AppendStart(dst []byte) []byte {
+	if p.Seq {
+		return append(dst, recordSeparator)
+	}
+	return dst
+}
+
+// AppendEnd appends what comes after a result.
+func (p *Printer) AppendEnd(dst []byte) []byte {
 	switch {
 	case p.NUL:
-		return append(dst, 0), nil
+		return append(dst, 0)
 	case p.Join:
-		return dst, nil
+		return dst
 	}
-	return append(dst, '\n'), nil
+	return append(dst, '\n')
 }

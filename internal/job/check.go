@@ -48,14 +48,14 @@ func (j *Job) checkReading() error {
 func (j *Job) checkPrograms() error {
 	d := &j.Definition
 	for i, tee := range j.tees {
-		if tee.Stateful() {
-			return fault.Usagef("the --tee program for %s runs on each record, so it cannot use input, inputs or halt", label(d.Tees[i].Output))
+		if tee.Halts() {
+			return fault.Usagef("the --tee program for %s cannot halt the run", label(d.Tees[i].Output))
 		}
 	}
 	switch {
 	case d.Shard.Count > 0:
 		return j.CheckSplit()
-	case d.Resume && j.sequential():
+	case d.Resume && j.carriesState():
 		return fault.Usagef("--resume cannot save %s", carriesState)
 	}
 	return nil
@@ -64,7 +64,7 @@ func (j *Job) checkPrograms() error {
 // CheckSplit refuses a job whose programs cannot run on ranges of the inputs, each by itself.
 func (j *Job) CheckSplit() error {
 	switch {
-	case j.sequential():
+	case j.carriesState():
 		return fault.Usagef("%s needs the whole input, so it cannot run in shards", carriesState)
 	case j.countsLines():
 		return fault.Usagef("a program that uses input_line_number cannot run in shards: they do not know their first line")

@@ -28,6 +28,7 @@ type Job struct {
 	options jq.Options
 	main    *jq.Program
 	tees    []*jq.Program
+	plans   plans
 	each    *format.Path
 
 	schema, outSchema *schema.Schema // nil if there is none
@@ -55,6 +56,7 @@ func Compile(d Definition, access Access) (j Job, err error) {
 	if err := j.compileSchemas(); err != nil {
 		return j, err
 	}
+	j.plans = j.makePlans()
 	if err := j.check(); err != nil {
 		return j, err
 	}
@@ -112,8 +114,11 @@ func (j *Job) programs() []*jq.Program { return append([]*jq.Program{j.main}, j.
 
 // sequential reports whether the main program must see the records in order, on one goroutine.
 func (j *Job) sequential() bool {
-	return eval.Sequential(j.main, j.Definition.NullInput, j.Definition.Slurp)
+	return j.plans.main == nil && eval.Sequential(j.main, j.Definition.NullInput, j.Definition.Slurp)
 }
+
+// carriesState reports whether the results of some program depend on more than one record.
+func (j *Job) carriesState() bool { return j.sequential() || j.plans.any() }
 
 // countsLines reports whether a program asks for line numbers.
 func (j *Job) countsLines() bool { return slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine) }

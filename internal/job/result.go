@@ -15,6 +15,7 @@ type Result struct {
 	Records int64 // read, rejected ones included
 	Rejects int64
 	Causes  *eval.Causes  // of this run's rejects alone
+	Spooled int64         // bytes written to the spool's files
 	Elapsed time.Duration // of this run alone
 
 	Output        output.Result
@@ -46,7 +47,7 @@ func (r *run) result() Result {
 	tally := r.state.Tally
 	result := Result{
 		Bytes: tally.Bytes, Files: int64(r.state.Position.File), Records: tally.Records, Rejects: tally.Rejects, Causes: r.state.Causes, Last: tally.Last,
-		Elapsed: time.Since(r.began), Halted: r.halted, ReadPipe: r.sawLive, ResumedAt: r.setup.Monitor.ResumedAt.Load(),
+		Spooled: r.spool.Written(), Elapsed: time.Since(r.began), Halted: r.halted, ReadPipe: r.sawLive, ResumedAt: r.setup.Monitor.ResumedAt.Load(),
 	}
 	if r.outputs == nil {
 		return result

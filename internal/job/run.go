@@ -81,7 +81,7 @@ func (r *run) flow(ctx context.Context) error {
 
 	files := r.source.Files(r.state.Position)
 	blocks := reader.Blocks(files)
-	results := j.newEvaluation(r.outputs, sizes).Results(blocks, r.state)
+	results := r.newEvaluation(sizes).Results(blocks, r.state)
 	err := results(ctx, func(results *eval.Results) error { return delivery.write(ctx, results) })
 
 	r.state, r.sawLive = delivery.state, reader.SawLive()

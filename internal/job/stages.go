@@ -2,20 +2,22 @@ package job
 
 import (
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 // newEvaluation returns the stage that runs the programs and prints for the outputs.
-func (j *Job) newEvaluation(outputs *output.Set, s sizes) *eval.Stage {
+func (r *run) newEvaluation(s sizes) *eval.Stage {
+	j, outputs := r.job, r.outputs
 	d := &j.Definition
 	o := eval.Options{
-		Main: eval.Branch{Program: j.main, Encoding: j.mainEncoding(outputs.Main)},
+		Main: eval.Branch{Program: j.main, Plan: j.plans.main, Encoding: j.mainEncoding(outputs.Main)},
 		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput,
+		Whole:   whole.Options{Spool: r.spool, Monitor: r.setup.Monitor, Notify: r.setup.Notify},
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
 	}
 	for i, tee := range d.Tees {
-		o.Tees = append(o.Tees, eval.Branch{Program: j.tees[i], Encoding: outputs.Tees[i], Name: label(tee.Output)})
+		o.Tees = append(o.Tees, eval.Branch{Program: j.tees[i], Plan: j.plans.tees[i], Encoding: outputs.Tees[i], Name: label(tee.Output)})
 	}
 	if outputs.Rejects != nil {
 		o.Rejects = &eval.Rejects{Encoding: outputs.Rejects, Max: -1}

@@ -77,6 +77,12 @@ func Compile(source string, o Options) (*Program, error) {
 // the records in order, on one Machine.
 func (p *Program) Stateful() bool { return p.reads || p.halts }
 
+// Reads reports whether the program calls input or inputs.
+func (p *Program) Reads() bool { return p.reads }
+
+// Halts reports whether the program calls halt or halt_error.
+func (p *Program) Halts() bool { return p.halts }
+
 // UsesLine reports whether the program calls input_line_number.
 func (p *Program) UsesLine() bool { return p.usesLine }
 

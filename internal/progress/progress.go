@@ -26,12 +26,14 @@ type Snapshot struct {
 	Records           int64
 	Rejects           int64
 	Written           int64 // bytes stored, over all outputs
+	ToMerge           int64 `json:",omitzero"` // rows that have been sorted once the input had ended
+	Merged            int64 `json:",omitzero"` // those of them that have been read back
 	Waiting           Wait  // sample it to smooth it
 }
 
 // A Monitor follows one run, whose stages set its fields. The zero value is ready.
 type Monitor struct {
-	Bytes, Total, ResumedAt, Files, TotalFiles, Records, Rejects, Written atomic.Int64 // as in a Snapshot
+	Bytes, Total, ResumedAt, Files, TotalFiles, Records, Rejects, Written, ToMerge, Merged atomic.Int64 // as in a Snapshot
 
 	Reading, Writing, Pacing Gauge
 }
@@ -42,7 +44,7 @@ func (m *Monitor) Snapshot() Snapshot {
 		Bytes: m.Bytes.Load(), Total: m.Total.Load(), ResumedAt: m.ResumedAt.Load(),
 		Files: m.Files.Load(), TotalFiles: m.TotalFiles.Load(),
 		Records: m.Records.Load(), Rejects: m.Rejects.Load(), Written: m.Written.Load(),
-		Waiting: WaitCPU,
+		ToMerge: m.ToMerge.Load(), Merged: m.Merged.Load(), Waiting: WaitCPU,
 	}
 	switch {
 	case m.Writing.busy():

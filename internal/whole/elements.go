@@ -74,18 +74,19 @@ func (p *planner) collection(body, rest []node, in array, s setting) (node, arra
 		// Such a handle lasts only until its source is fed again, for the next element.
 		elements, element = p.real(elements, element), array{}
 	}
-	return p.feed(elements, element, rest, s)
+	return p.feed(sketch(collect(body...)), elements, element, rest, s)
 }
 
 // feed plans the array of the outputs of elements, which is planned, followed by rest.
-func (p *planner) feed(elements node, element array, rest []node, s setting) (node, array) {
+func (p *planner) feed(name string, elements node, element array, rest []node, s setting) (node, array) {
 	from := p.newSource(element)
+	from.name = name
 	return p.then(p.feedOp(from, elements), array{flow: from.top.elements}, rest, s)
 }
 
 // afresh plans stages, whose first needs its input in order, on an array that has been reordered.
 func (p *planner) afresh(stages []node, in array, s setting) (node, array) {
-	return p.feed(eachOp(in.list(), true), in.element(), stages, s)
+	return p.feed("the reordered array", eachOp(in.list(), true), in.element(), stages, s)
 }
 
 // index plans n, which is an index or a slice, followed by rest.
@@ -112,7 +113,7 @@ func (p *planner) index(n node, rest []node, in array, s setting) (node, array) 
 	case kind == numberKey:
 		return p.perhapsNull(placeOp(in.list(), p.operand(key, in), true), element, rest, s)
 	case kind == sliceKey && keep > 0 && element.isHandle():
-		return p.feed(syntax.Chain(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), each()), element, rest, s)
+		return p.feed(sketch(n), syntax.Chain(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), each()), element, rest, s)
 	case kind == sliceKey && keep > 0:
 		return p.then(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), element, rest, s)
 	case n.Optional:
@@ -133,7 +134,7 @@ func (p *planner) onRealArray(n node, rest []node, in array, s setting) (node, a
 func (p *planner) slice(key node, rest []node, in array, s setting) (node, array) {
 	bounds := new(syntax.Symbol)
 	planned := p.operand(key, in)
-	fed, out := p.feed(sliceOp(in.list(), variable(bounds)), in.element(), rest, s)
+	fed, out := p.feed(sketch(index(key)), sliceOp(in.list(), variable(bounds)), in.element(), rest, s)
 	return scoped(syntax.Chain(bind(bounds, planned), fed), bounds), out
 }
 

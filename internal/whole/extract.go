@@ -29,8 +29,9 @@ type Work struct {
 	// Full is called when the Extractor holds PartSize bytes, and must Take them.
 	Full     func() error
 	PartSize int
-	// Filename implements input_filename.
+	// Filename and Line are those of a jq.Host.
 	Filename func() value.Value
+	Line     func() int
 }
 
 // An Extractor sends records through the uses of a Plan, on one goroutine. It reduces what it can by
@@ -47,7 +48,7 @@ type Extractor struct {
 	top    *group
 	size   int // roughly, of what it holds
 
-	// The position of an element is the block, and how many positions have been taken in it.
+	// The position of an element is the block, and how many positions have been taken.
 	block   []byte
 	counter uint64
 
@@ -65,7 +66,7 @@ type group struct {
 
 // NewExtractor returns an Extractor for the records.
 func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
-	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename}), p.sources[0], w)
+	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename, Line: w.Line}), p.sources[0], w)
 	if p.first != nil {
 		x.add = x.evaluator.Compile(p.first, x.add)
 	}
@@ -94,7 +95,6 @@ func newExtractor(evaluator *jq.Evaluator, from *source, w Work) *Extractor {
 // Begin says that the records from now on are those of a block. Blocks are numbered in input order.
 func (x *Extractor) Begin(block int64) {
 	x.block = appendOrdinal(appendOrdinal(x.block[:0], uint64(x.work.Piece)), uint64(block))
-	x.counter = 0
 }
 
 // Add takes in a record. Its error is a *[jq.Error] that ends the program there, or that of Full or the context.

@@ -53,4 +53,3 @@ func (f *feeder) end(in value.Value, _ []value.Value) (value.Value, error) {
 	handle, err := f.store.appendTopHandle(f.reader.ctx, arena.Buffer())
 	return value.String(arena.Take(handle)), err
 }
-

@@ -90,8 +90,8 @@ func sumOp(u *use) node {
 		state := stateIn(r.handle(handle), u)
 		if len(state) > longState {
 			size := memoryOf(int64(len(state)), 0)
-			r.state.Hold(size, "the sum of add")
-			defer r.state.Hold(-size, "")
+			r.state.hold(size, "the sum of add")
+			defer r.state.hold(-size, "")
 		}
 		return addUp(r.arena, state)
 	})}).node()
@@ -205,4 +205,3 @@ func holdOp(u *use) node {
 	}
 	return (&operation{name: "hold", wants: wanting(u, itemsOf), open: one(hold)}).node()
 }
-

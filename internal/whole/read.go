@@ -16,7 +16,7 @@ type reader struct {
 	arena     *value.Arena
 	out       Output
 
-	marked bool // the arena's one Mark is in use
+	marked  bool // the arena's one Mark is in use
 	reads   int
 	scratch value.Arena
 }
@@ -146,7 +146,7 @@ type held struct {
 	reads int64 // of its elements
 	items []value.Value
 	array value.Value
-	size  int64 // counted by State.Hold
+	size  int64 // counted by State.hold
 }
 
 // memoryOf estimates the memory that values take, from the size of their payloads.
@@ -154,7 +154,7 @@ func memoryOf(payloads, count int64) int64 { return 3*payloads + 32*count }
 
 func (s *State) letGo(h *held) {
 	if h.size != 0 {
-		s.Hold(-h.size, "")
+		s.hold(-h.size, "")
 	}
 	*h = held{}
 }
@@ -208,7 +208,7 @@ func (r *reader) hold(s span) (value.Value, error) {
 		items[i] = value.Keep(item)
 		uncounted += memoryOf(int64(len(payload)), 1)
 		if uncounted >= countEvery {
-			r.state.Hold(uncounted, s.table.use.heldBy)
+			r.state.hold(uncounted, s.table.use.heldBy)
 			h.size, uncounted = h.size+uncounted, 0
 		}
 	}

@@ -90,7 +90,6 @@ func appendAddends(state, payloads []byte) []byte {
 	return append(state, payloads...)
 }
 
-
 func (m *merger) mergeSums(state, later []byte, fromStart bool) []byte {
 	if fromStart && len(state) > 0 && state[1] == raisedMark {
 		return state

@@ -77,6 +77,11 @@ func (r *reader) replay(host jq.Host, handle []byte) error {
 	}
 	var arena value.Arena
 	var next int64
+	var filename value.Value
+	var line int
+	if r.state.plan.first != nil {
+		host.Filename, host.Line = func() value.Value { return filename }, func() int { return line }
+	}
 	host.Emit = r.out.Value
 	host.Input = func() (value.Value, error) {
 		if next == records.count {
@@ -89,6 +94,10 @@ func (r *reader) replay(host jq.Host, handle []byte) error {
 		next++
 		arena.Reset()
 		record, _ := arena.Unpack(payload)
+		if r.state.plan.first != nil {
+			filename, line = value.Keep(arena.At(record, 1)), int(arena.At(record, 2).Float())
+			record = arena.At(record, 0)
+		}
 		return record, nil
 	}
 	return r.state.plan.program.NewMachine(r.ctx, host).Run(value.Value{})
@@ -101,8 +110,8 @@ func (s *State) Close() {
 	}
 }
 
-// Hold counts bytes that a step keeps in memory and cannot spill, or with a negative size gives them back.
-func (s *State) Hold(size int64, step string) {
+// hold counts bytes that a step keeps in memory and cannot spill, or with a negative size gives them back.
+func (s *State) hold(size int64, step string) {
 	s.holding += size
 	s.options.Spool.Overdraw(size)
 	if limit := s.options.Spool.Limit(); s.holding > limit && !s.notified && s.options.Notify != nil {

@@ -7,7 +7,8 @@ import (
 
 // A source is where the elements of an array come from: the records, or a part of the remainder.
 type source struct {
-	number int // in Plan.sources
+	number int    // in Plan.sources
+	name   string // of one that the remainder feeds
 	top    *scope
 	tables []*use // by use.table: the lists and the groupings. The first stands for top, as the only group of all.
 }

@@ -25,7 +25,7 @@ type Plan struct {
 	first     *syntax.Node // makes the elements of the array from a record; nil if they are the records
 	sources   []*source    // the input, and then the arrays that the remainder feeds
 	remainder *syntax.Node
-	replayed  *use // if not nil, the list from which the remainder's input and inputs read
+	replayed  *use // if not nil, the list from which the program reads; then first adds the file and the line
 }
 
 // The reasons why a program has no Plan. It can still run on a [jq.Machine].
@@ -60,19 +60,23 @@ func Inputs(program *jq.Program) (*Plan, error) {
 // program can look at them, and at the end lets it read them.
 func Replay(program *jq.Program) *Plan {
 	p := newPlanner(program)
-	
+
 	p.plan.replayed = p.records().list()
 	p.plan.replayed.wanted = program.Needs().Inputs
+	if program.UsesLine() || contains(program.Tree(), func(n node) bool { return signature(n) == "input_filename/0" }) {
+		p.plan.first = collect(syntax.New(syntax.Comma, self(), syntax.Builtin("input_filename"), syntax.Builtin("input_line_number")))
+		p.plan.replayed.wanted = reach.All()
+	}
 	return p.plan
 }
 
 // A planner makes one Plan.
 type planner struct {
-	plan    *Plan
-	arrays  map[*syntax.Symbol]array // the variables that hold handles
+	plan     *Plan
+	arrays   map[*syntax.Symbol]array   // the variables that hold handles
 	keyKinds map[*syntax.Symbol]keyKind // what the variables are as keys
-	replays int                      // how many times it has made the remainder go through a list
-	steps   int
+	replays  int                        // how many times it has made the remainder go through a list
+	steps    int
 }
 
 // maxSteps bounds the planning, which looks at a function anew for each call, and at what follows a

@@ -1,0 +1,181 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/whole"
+	"github.com/weir-streams/weir/stream"
+)
+
+// This file runs the branches that have a Plan. The evaluators extract from the records, the parts
+// travel with their Results, and when those have ended each program's remainder prints.
+
+func (s *Stage) hasPlans() bool {
+	return slices.ContainsFunc(s.branches(), func(b Branch) bool { return b.Plan != nil })
+}
+
+// newExtractor makes b extract for a plan, in place of running a machine.
+func (e *evaluator) newExtractor(ctx context.Context, b *branch, plan *whole.Plan, line func() int) {
+	b.extractor = plan.NewExtractor(ctx, whole.Work{
+		Piece: e.options.Piece, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
+	})
+	e.extracting = append(e.extracting, b)
+}
+
+// extract gives the extractors a record that has passed all other branches.
+func (e *evaluator) extract(v value.Value) error {
+	for _, b := range e.extracting {
+		if err := b.extractor.Add(v); err != nil {
+			return e.blame(b, err)
+		}
+	}
+	return nil
+}
+
+// withRemainders gathers the parts of results, and follows those with what the remainders print.
+func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*Results] {
+	return func(ctx context.Context, emit func(*Results) error) error {
+		states := make([]*whole.State, len(s.branches()))
+		for i, b := range s.branches() {
+			if b.Plan != nil {
+				states[i] = b.Plan.NewState(s.options.Whole)
+				defer states[i].Close()
+			}
+		}
+		var filename value.Value
+		err := results(ctx, func(r *Results) error {
+			for i := range r.parts {
+				if states[i] == nil {
+					continue
+				}
+				if err := states[i].Add(&r.parts[i]); err != nil {
+					return err
+				}
+			}
+			if r.block != nil && r.block.EndFile {
+				filename = validText(r.block.File.Label)
+			}
+			return emit(r)
+		})
+		// A program that halts with 0 has succeeded, so the tees owe their results.
+		if halt, ok := errors.AsType[*jq.Halt](err); err != nil && (!ok || halt.Code != 0) {
+			return err
+		}
+		if failure := s.pack(s.remainders(states, filename))(ctx, emit); failure != nil {
+			return failure
+		}
+		return err
+	}
+}
+
+// remainders runs what is left of each program that has a state.
+func (s *Stage) remainders(states []*whole.State, filename value.Value) stream.Stream[*Results] {
+	return func(ctx context.Context, emit func(*Results) error) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		e := s.newPrinters(ctx)
+		e.emit = cancelling(emit, cancel)
+		e.startResults()
+		host := jq.Host{Filename: func() value.Value { return filename }, Stderr: e.stderr}
+		for i, state := range states {
+			if state == nil {
+				continue
+			}
+			b := e.branches[i]
+			if err := state.Finish(ctx, host, newResultPrinter(b, state)); err != nil {
+				return e.fail(e.blame(b, err))
+			}
+		}
+		return e.send()
+	}
+}
+
+// cancelling returns emit, which on failure also stops a program that only prints messages.
+func cancelling(emit func(*Results) error, cancel context.CancelCauseFunc) func(*Results) error {
+	return func(r *Results) error {
+		err := emit(r)
+		if err != nil {
+			cancel(err)
+		}
+		return err
+	}
+}
+
+func newResultPrinter(b *branch, state *whole.State) whole.Output {
+	if printer, ok := b.encoder.(*format.Printer); ok {
+		return &piecePrinter{branch: b, printer: printer}
+	}
+	return state.Assemble(b.print)
+}
+
+// A piecePrinter is the whole.Output that prints an array as its elements come.
+type piecePrinter struct {
+	branch  *branch
+	printer *format.Printer
+	depth   int  // arrays that are open
+	empty   bool // the innermost has no element yet
+	arena   value.Arena
+}
+
+// start prints what comes before a container, or before any element.
+func (p *piecePrinter) start() {
+	b := p.branch
+	if p.depth == 0 {
+		b.text = p.printer.AppendStart(b.text)
+	} else {
+		b.text = p.printer.Format.AppendElementStart(b.text, p.depth, p.empty)
+	}
+}
+
+// end prints what comes after it.
+func (p *piecePrinter) end() error {
+	b := p.branch
+	p.empty = false
+	if p.depth == 0 {
+		b.text, b.values, b.truthy = p.printer.AppendEnd(b.text), b.values+1, true
+	}
+	if len(b.text) < b.limit {
+		return nil
+	}
+	return b.flush()
+}
+
+func (p *piecePrinter) Value(v value.Value) error {
+	if p.depth == 0 {
+		return p.branch.print(v)
+	}
+	p.start()
+	p.branch.text = p.printer.Format.AppendElement(p.branch.text, v, p.depth)
+	return p.end()
+}
+
+func (p *piecePrinter) Container(json []byte) error {
+	if p.printer.Format != (value.Format{}) {
+		p.arena.Reset()
+		v, err := p.arena.Parse(p.arena.Str(value.View(json)))
+		if err != nil {
+			return err
+		}
+		return p.Value(v)
+	}
+	p.start()
+	p.branch.text = append(p.branch.text, json...)
+	return p.end()
+}
+
+func (p *piecePrinter) Open() error {
+	p.start()
+	p.depth, p.empty = p.depth+1, true
+	return nil
+}
+
+func (p *piecePrinter) Close() error {
+	p.depth--
+	p.branch.text = p.printer.Format.AppendArrayEnd(p.branch.text, p.depth, p.empty)
+	return p.end()
+}

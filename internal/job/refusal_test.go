@@ -23,7 +23,7 @@ func TestRefusedJobChangesNothing(t *testing.T) {
 		"--encrypt-to":            func(d *job.Definition) { d.Tees = tee("audit.gz.age") },
 		"cannot be an input":      func(d *job.Definition) { d.Inputs[0], d.Output = "old.part", "old" },
 		"rejects would replace":   func(d *job.Definition) { d.Rejects = "in" },
-		"cannot use":              func(d *job.Definition) { d.Tees = []job.Tee{{Program: "halt", Output: "audit"}} },
+		"cannot halt":             func(d *job.Definition) { d.Tees = []job.Tee{{Program: "halt", Output: "audit"}} },
 		"--each needs":            func(d *job.Definition) { d.Each = ".[-1]" },
 		"from 1 to N":             func(d *job.Definition) { d.Shard = input.Shard{Index: 3, Count: 2} },
 		"in shards":               func(d *job.Definition) { d.Shard, d.Slurp = input.Shard{Index: 1, Count: 2}, true },

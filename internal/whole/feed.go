@@ -37,7 +37,12 @@ func (f *feeder) begin() {
 	f.part.Empty()
 }
 
-func (f *feeder) put(v value.Value) error { return f.extractor.Add(v) }
+// put does not borrow v as Add does, since a key may release a part of the arena while it is in use.
+func (f *feeder) put(v value.Value) error {
+	x := f.extractor
+	x.arena.Reset()
+	return x.evaluator.Run(x.add, v)
+}
 
 func (f *feeder) flush() error {
 	defer f.part.Empty()

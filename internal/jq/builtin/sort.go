@@ -53,11 +53,24 @@ func (s *sorter) sort(a *value.Arena, in value.Value, args []value.Value) (value
 	// A filter's outputs come wrapped in an array, and there is usually one.
 	wrapped := !slices.ContainsFunc(keys, func(key value.Value) bool { return !isArray(key) || a.Len(key) != 1 })
 	order := slices.Grow(s.order, len(keys))
+	longLiterals := false
 	for i, key := range keys {
 		if wrapped {
 			key = a.At(key, 0)
 		}
-		order = append(order, ranked{decoded(a, key), i})
+		key = decoded(a, key)
+		longLiterals = longLiterals || key.Kind() == value.KindNumber && key != key.Computed()
+		order = append(order, ranked{key, i})
+	}
+	// A float equals every literal that rounds to it, so beside those the others must keep their digits too.
+	for i := 0; longLiterals && i < len(keys); i++ {
+		if order[i].key.Kind() != value.KindNumber {
+			continue
+		}
+		order[i].key = keys[i]
+		if wrapped {
+			order[i].key = a.At(keys[i], 0)
+		}
 	}
 	// Each NaN compares as less than any other NaN. As in jq's merge sort, the earlier one comes first.
 	slices.SortFunc(order, func(x, y ranked) int {

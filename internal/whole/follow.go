@@ -225,7 +225,8 @@ func (w *ways) agree() (out array, ok bool) {
 			outs = append(outs, w.outs[i])
 		}
 	}
-	if outs = slices.Compact(outs); len(outs) == 1 {
+	outs = slices.Compact(outs)
+	if len(outs) == 1 {
 		return outs[0], true
 	}
 	return array{}, len(outs) == 0

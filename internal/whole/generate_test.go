@@ -69,7 +69,8 @@ func (g *generator) records(count int, dirty bool) string {
 			fmt.Sprintf(`"o":{"x":%d,"y%d":"%s"}`, g.IntN(5), g.IntN(3), pad),
 		}
 		spoiled := dirty && g.IntN(count) < 2
-		if at := g.IntN(len(fields)); spoiled {
+		at := g.IntN(len(fields))
+		if spoiled {
 			name, _, _ := strings.Cut(fields[at], ":")
 			fields[at] = name + ":" + g.anyValue()
 		} else if at > 5 && g.oneIn(8) {

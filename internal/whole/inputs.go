@@ -12,7 +12,7 @@ import (
 // records are read before the program starts, and that an error of f ends the run at its record.
 func cutCollection(n, all node) (rest, filter node) {
 	if n.Op == syntax.Array {
-		if filter = cutInputs(n.Args[0]); filter != nil {
+		if filter := cutInputs(n.Args[0]); filter != nil {
 			return all, filter
 		}
 	}

@@ -97,11 +97,11 @@ func (c contest) time(ctx context.Context) ([]float64, error) {
 	for range 5 { // in turns, so that all meet the same noise
 		for i, who := range c.contestants {
 			runtime.GC()
-			start := time.Now()
+			start := cpuTime()
 			if err := errors.Join(who.run(), ctx.Err()); err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", c.name, who.name, err)
 			}
-			best[i] = min(best[i], float64(time.Since(start))/float64(c.records))
+			best[i] = min(best[i], float64(cpuTime()-start)/float64(c.records))
 		}
 	}
 	return best, nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/stream"
@@ -73,22 +74,23 @@ func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'}
 type input struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	cutter cut.Cutter
 	copies chan *stream.Slab // of the chunks; closed when the Stream has returned
 	err    error             // the Stream's, set by then
+	ended  atomic.Bool       // err is set, and nothing more will be sent
 
+	limit   int
+	byLines bool
+	cutter  cut.Cutter // made when it is first needed
 	current *stream.Slab
 	unread  []byte // of current
 }
 
 func startInput(ctx context.Context, s stream.Stream[[]byte], limit int, byLines bool) *input {
-	in := &input{copies: make(chan *stream.Slab, 1)}
+	in := &input{copies: make(chan *stream.Slab, 1), limit: limit, byLines: byLines}
 	in.ctx, in.cancel = context.WithCancelCause(ctx)
-	in.cutter = cut.Records(in, cut.Options{
-		Pool: &slabs, BlockSize: blockSize, MaxRecord: limit, Lines: byLines, Eager: true, Line: 1,
-	})
 	go func() {
 		defer close(in.copies)
+		defer in.ended.Store(true)
 		catch(&in.err, func() error { return s(in.ctx, in.send) })
 	}()
 	return in
@@ -143,6 +145,21 @@ func (in *input) Read(p []byte) (int, error) {
 // error is the Stream's. Unless the input is read by lines, a block that is too
 // large is the last, and next must not be called after it.
 func (in *input) next() (b cut.Block, ok bool, err error) {
+	if in.cutter == nil {
+		first := <-in.copies
+		if first == nil {
+			return b, false, in.err
+		}
+		// An input that came in one chunk needs no cutting ("go run ./bench library", one small record).
+		whole := in.ended.Load() && len(in.copies) == 0 && in.err == nil
+		if whole && len(first.Bytes) <= in.limit {
+			return cut.Block{Slab: first, Size: len(first.Bytes), Line: 1}, true, nil
+		}
+		in.current, in.unread = first, first.Bytes
+		in.cutter = cut.Records(in, cut.Options{
+			Pool: &slabs, BlockSize: blockSize, MaxRecord: in.limit, Lines: in.byLines, Eager: true, Line: 1,
+		})
+	}
 	b, err = in.cutter.Next()
 	if err != nil {
 		return b, false, in.err

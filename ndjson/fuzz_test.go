@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 // comparisons each hold Decode and Encode equal to encoding/json on some lines, and
 // return how many of them fitted the type.
 var comparisons = []func(*testing.T, [][]byte, ndjson.Options) int{
-	compare[scalars], compare[tags], compare[quoted], compare[containers], compare[embedding],
+	compare[scalars], compare[plainFields], compare[tags], compare[quoted], compare[containers], compare[embedding],
 	compare[taggedEmbedding], compare[methods], compare[oddities], compare[*scalars], compare[any],
 	compare[map[string]any], compare[map[uint8][]float32], compare[tree], compare[verbatim],
 	compare[struct{ verbatim }], compare[*shout], compare[struct{}],
@@ -87,7 +88,7 @@ func compareEncoding[T any](t *testing.T, v T) {
 
 var (
 	randomKeys = strings.Split(`a,A,b,B,c,C,d,D,e,E,f,F,g,G,h,H,k,K,s,S,ſ,\u212a,\u0061,-,Dash,d',É <,,x,7,+7,-7,300`, ",")
-	leaves     = strings.Fields(`null null true false 0 -0 1 7 -1 127 128 -129 255 256 65536 1.5 1.0 1e2 1e-7 1e21 1e39 1e400
+	leaves     = strings.Fields(`null null true false 0 -0 1 7 -1 127 128 -129 255 256 65536 2147483647 2147483648 -2147483649 -0.0 1.5 1.0 1e2 1e-7 1e21 1e39 1e400
 		9223372036854775807 9223372036854775808 18446744073709551615 18446744073709551616 [] {} [1,2,3] [null]
 		"" "x" "7" "-7" "+7" "07" "300" "1.5" "true" "null" "\"x\"" "aGk=" "aG\nk=" "é\n\u2028<\ud83d\ude00" "\ud800" "\u0000\u007f"
 		"192.0.2.1" "2026-01-02T03:04:05.5+01:00" "0001-01-01T00:00:00Z"`)
@@ -140,6 +141,22 @@ func TestAgainstEncodingJSON(t *testing.T) {
 				t.Errorf("only %d records fit type %d", fitted, i)
 			}
 		}
+	}
+}
+
+// TestNumbersAgainstEncodingJSON covers each length and each place of the point.
+func TestNumbersAgainstEncodingJSON(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	var lines [][]byte
+	for range 5000 {
+		number := []string{"", "-"}[r.IntN(2)] + strconv.FormatUint(r.Uint64()>>r.IntN(64), 10)
+		if decimals := r.IntN(28) - 12; decimals > 0 {
+			number += "." + fmt.Sprintf("%020d", r.Uint64())[20-decimals:]
+		}
+		lines = append(lines, fmt.Appendf(nil, `{"%c":%s}`, "ABDGG"[r.IntN(5)], number))
+	}
+	if fitted := compare[plainFields](t, lines, ndjson.Options{}); fitted < 2500 {
+		t.Errorf("only %d records fit", fitted)
 	}
 }
 

@@ -26,6 +26,23 @@ type scalars struct {
 	S uintptr
 }
 
+// plainFields are those that are stored by their offsets, here also through an embedded struct.
+type plainFields struct {
+	A int32
+	B int
+	C bool
+	plainInner
+	G float64
+	H label
+}
+
+type plainInner struct {
+	D int64
+	E string
+}
+
+type label string
+
 type tags struct {
 	A      int    `json:"-"`
 	Dash   int    `json:"-,"`

@@ -28,7 +28,7 @@ const (
 // blocked is abandoned: its goroutine ends when it returns, and its bytes are lost.
 func FromReader(r io.Reader) Stream[[]byte] {
 	return func(ctx context.Context, emit func([]byte) error) error {
-		if ctx.Done() == nil || inMemory(r) { // no Read will have to be left behind
+		if inMemory(r) || ctx.Done() == nil { // no Read will have to be left behind
 			return readChunks(ctx, func(p []byte) (n int, err error) {
 				guard(func() error { n, err = r.Read(p); return err }, func(outcome error) { err = outcome })
 				return n, err

@@ -100,6 +100,7 @@ find("#forward").onclick = () => go(position + 1);
 find("#chunk").onchange = find("#mark").onchange = () => {
   wanted = readMenus();
   exhibit.start();
+  find(".settings").scrollIntoView({ block: "nearest" }); // clear of where a notice would be
 };
 addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

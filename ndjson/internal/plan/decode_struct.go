@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"reflect"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/weir-streams/weir/internal/scan"
 )
@@ -13,6 +14,8 @@ type decodedField struct {
 	name   []byte
 	path   []int
 	decode *DecodeFunc
+	store  storeFunc     // or nil
+	offset uintptr       // for store
 	next   *decodedField // in the struct, and so most likely in the record
 }
 
@@ -70,7 +73,8 @@ func structDecoder(b *builder[DecodeFunc], t reflect.Type) DecodeFunc {
 		case f.option("string") || !f.exported:
 			decode = new(DecodeFunc(giveUpDecoding))
 		}
-		index.add(&decodedField{name: []byte(f.name), path: f.path, decode: decode})
+		store, offset := shortcut(t, f)
+		index.add(&decodedField{name: []byte(f.name), path: f.path, decode: decode, store: store, offset: offset})
 	}
 	var first *decodedField
 	if len(index.all) > 0 {
@@ -80,7 +84,7 @@ func structDecoder(b *builder[DecodeFunc], t reflect.Type) DecodeFunc {
 		if e := &d.doc.Tape[i]; e.Kind != scan.Object {
 			return otherKind(e, v)
 		}
-		expected := first
+		expected, base := first, unsafe.Pointer(v.UnsafeAddr())
 		for c, member := range d.children(i) {
 			f, key := expected, d.key(member)
 			if f == nil || !bytes.Equal(f.name, key) {
@@ -92,6 +96,10 @@ func structDecoder(b *builder[DecodeFunc], t reflect.Type) DecodeFunc {
 			if f == nil {
 				continue
 			}
+			expected = f.next
+			if f.store != nil && f.store(d, member, unsafe.Add(base, f.offset)) {
+				continue
+			}
 			target, ok := reach(v, f.path)
 			if !ok {
 				return errGiveUp
@@ -99,7 +107,6 @@ func structDecoder(b *builder[DecodeFunc], t reflect.Type) DecodeFunc {
 			if err := (*f.decode)(d, c, target); err != nil {
 				return err
 			}
-			expected = f.next
 		}
 		return nil
 	}

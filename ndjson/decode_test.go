@@ -50,6 +50,46 @@ func TestDecodeIgnoresLayoutAndChunking(t *testing.T) {
 	}
 }
 
+// An input of one chunk is usually decoded without being cut.
+func TestOneChunkGivesWhatManyDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	pieces := []string{`{"n":1}`, `{"n":2}`, "\n", "\n", "\r\n", " ", "\ufeff", `{"n":`, "3", "}", `"`, "null", "x"}
+	// Where a broken record spans lines, the words of its error depend on how much of it had arrived.
+	describe := func(err error) string {
+		bad, ok := errors.AsType[*ndjson.Error](err)
+		if !ok {
+			return fmt.Sprint(err)
+		}
+		return fmt.Sprintf("line %d: %T", bad.Line, bad.Err)
+	}
+	transcript := func(chunks [][]byte, o ndjson.Options, goOn bool) string {
+		var seen strings.Builder
+		if goOn {
+			o.OnBadRecord = new(func(text []byte, bad *ndjson.Error) error {
+				fmt.Fprintf(&seen, "%q %v, ", text, bad)
+				return nil
+			})
+		}
+		err := ndjson.Decode[sample](stream.Of(chunks...), o)(t.Context(), func(v sample) error {
+			fmt.Fprint(&seen, v)
+			return nil
+		})
+		return seen.String() + describe(err)
+	}
+	for range 3000 {
+		var text []byte
+		for range 1 + random.IntN(7) {
+			text = append(text, pieces[random.IntN(len(pieces))]...)
+		}
+		o, goOn := ndjson.Options{MaxRecord: len(text)}, random.IntN(2) == 0
+		one := transcript([][]byte{text}, o, goOn)
+		many := transcript(slices.Collect(slices.Chunk(text, 1+random.IntN(4))), o, goOn)
+		if one != many {
+			t.Fatalf("%q\nin one chunk: %s\nin many: %s", text, one, many)
+		}
+	}
+}
+
 func TestDecodeNamesTheLineAfterEveryGoodRecord(t *testing.T) {
 	const good = 20_000
 	for name, bad := range map[string]string{

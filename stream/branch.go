@@ -21,7 +21,8 @@ const lookahead = 16
 //
 // If the consumer stops early, branch is cancelled and may miss items that the
 // consumer got. So put a [Take] before a Tee, not after it. An error of the
-// branch's own, as against that cancellation, is still what Tee returns.
+// branch's own, as against that cancellation, is still what Tee returns; a later
+// stage that runs ahead, such as [Buffer], drops it with the rest of its queue.
 func Tee[T any](s Stream[T], branch Sink[T]) Stream[T] {
 	return func(ctx context.Context, emit func(T) error) error {
 		return tee(ctx, s, newCounted[T](lookahead), branch, emit)

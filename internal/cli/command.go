@@ -184,7 +184,7 @@ func (c Command) isBinary() bool { return !strings.Contains(c.Name, " ") }
 
 func (c Command) groups() []flags.Group {
 	_, groups := c.instance()
-	return groups
+	return flags.Offered(groups)
 }
 
 // version is set by packaging/release, through the linker.

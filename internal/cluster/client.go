@@ -68,6 +68,13 @@ func (c *Client) Start(ctx context.Context, p *Plan, limits Limits) (*manifest.M
 }
 
 func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) (*manifest.Manifest, error) {
+	const keepsLimits = "job %s is running already, and keeps the limits that it was started with"
+	if running, err := c.running(ctx, p.id); err != nil {
+		return nil, err
+	} else if running { // and may be in the middle of its commit, so the folder is left alone
+		c.notef(keepsLimits, p.id)
+		return nil, nil
+	}
 	m, err := folder{p, c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
 	if m != nil || err != nil {
 		return m, err
@@ -80,7 +87,7 @@ func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) 
 		ID: p.id, TaskQueue: c.queue, WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, workflowName, s)
 	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
-		c.notef("job %s is running already, and keeps the limits that it was started with", p.id)
+		c.notef(keepsLimits, p.id)
 		return nil, nil
 	}
 	return nil, err

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -17,85 +16,13 @@ import (
 
 	"filippo.io/age"
 	"go.temporal.io/sdk/temporal"
-	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %s", err, want)
-	}
-}
-
-func idle(string) (bool, error) { return false, nil }
-
-// planned writes the inputs to a new folder and plans a job on them.
-func planned(t *testing.T, task job.Definition, partSize int64, inputs ...string) folder {
-	t.Helper()
-	root := t.TempDir()
-	var names []string
-	for i, text := range inputs {
-		names = append(names, filepath.Join(root, fmt.Sprint("in", i)))
-		must(t, os.WriteFile(names[i], []byte(text), 0o666))
-	}
-	s := new(store.Store)
-	p, err := NewPlan(t.Context(), s, task, names, filepath.Join(root, "out"), partSize)
-	must(t, err)
-	return folder{p, s}
-}
-
-func claimed(t *testing.T, task job.Definition, partSize int64, inputs ...string) folder {
-	t.Helper()
-	f := planned(t, task, partSize, inputs...)
-	_, err := f.claim(t.Context(), idle)
-	must(t, err)
-	return f
-}
-
-func (f folder) try(t *testing.T, piece int) error {
-	compiled, err := compile(f.Task)
-	must(t, err)
-	_, err = f.runPiece(t.Context(), piece, compiled, job.Setup{})
-	return err
-}
-
-// finish does what workers would, and returns the manifest once it has verified.
-func (f folder) finish(t *testing.T, identities ...age.Identity) *manifest.Manifest {
-	t.Helper()
-	for piece := range f.Pieces {
-		must(t, f.try(t, piece))
-	}
-	must(t, f.commit(t.Context()))
-	m, err := manifest.Read(t.Context(), f.store, f.path(manifest.Name))
-	must(t, err)
-	report, err := manifest.Verifier{Identities: identities}.Verify(t.Context(), manifest.OfJob(f.store, f.Dir, m))
-	if err != nil || report.Faults != nil || report.Unlined+report.Sealed > 0 {
-		t.Fatalf("verify: %+v, %v", report, err)
-	}
-	return m
-}
-
-func zipped(text string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return b.String()
-}
 
 func TestEachRecordIsInExactlyOnePiece(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
@@ -119,9 +46,10 @@ func TestEachRecordIsInExactlyOnePiece(t *testing.T) {
 		partSize := rapid.Int64Range(8, 300).Draw(r, "part size")
 		f := planned(t, job.Definition{Program: "."}, partSize, inputs...)
 		for piece, spans := range f.Pieces {
-			compiled, err := compile(f.Task)
+			compiled, err := job.Compile(f.Task, job.Access{})
 			must(r, err)
-			inputs, size := f.inputs(piece)
+			inputs, size, err := f.inputs(piece)
+			must(r, err)
 			if size > partSize && (len(spans) > 1 || !f.Inputs[spans[0].Input].whole) {
 				r.Fatalf("piece %d has %d bytes", piece, size)
 			}
@@ -141,10 +69,10 @@ func TestCutting(t *testing.T) {
 	if m := claimed(t, job.Definition{Program: "."}, 8, "").finish(t); len(m.Parts) != 1 || m.Size != 0 {
 		t.Errorf("an empty input gave %+v", m)
 	}
-	if pieces, err := cut([]pinnedInput{{Size: 100e12}}, 1e9); err != nil || len(pieces) != 100_000 {
+	if pieces, err := cut(input.NewCutter(1e9), []pinnedInput{{Size: 100e12}}, 1e9); err != nil || len(pieces) != 100_000 {
 		t.Errorf("100 TB gave %d pieces, %v", len(pieces), err)
 	}
-	_, err := cut([]pinnedInput{{Size: 100e12}}, 1)
+	_, err := cut(input.NewCutter(1), []pinnedInput{{Size: 100e12}}, 1)
 	wantError(t, err, "raise --part-size")
 }
 
@@ -157,7 +85,7 @@ func TestURLInputs(t *testing.T) {
 	s := new(store.Store)
 	defer s.Close()
 	plan := func(names ...string) (*Plan, error) {
-		return NewPlan(t.Context(), s, job.Definition{Program: "."}, names, t.TempDir(), 3)
+		return NewPlan(t.Context(), s, job.Definition{Program: ".", Inputs: names, Output: t.TempDir()}, 3, nil)
 	}
 	p, err := plan(server.URL+"/data@2", server.URL+"/empty")
 	must(t, err)
@@ -190,7 +118,7 @@ func TestVersion1PlanIsContinued(t *testing.T) {
 	if got := (folder{p, s}).finish(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	_, err = decodePlan([]byte(`{"version":2,"pieces":"elsewhere"}`))
+	_, err = decodePlan([]byte(`{"version":99,"pieces":"elsewhere"}`))
 	wantError(t, err, "needs a later release")
 }
 
@@ -229,11 +157,9 @@ func TestTheAttemptThatPublishedIsInTheManifest(t *testing.T) {
 
 func TestAFolderHoldsOneJob(t *testing.T) {
 	first := claimed(t, job.Definition{Program: "."}, 2, "1\n2\n")
-	plan, err := NewPlan(t.Context(), first.store, job.Definition{Program: ". + 1"}, []string{first.Inputs[0].Name}, first.Dir, 2)
-	must(t, err)
-	second := folder{plan, first.store}
+	second := plan(t, job.Definition{Program: ". + 1", Inputs: []string{first.Inputs[0].Name}, Output: first.Dir}, 2)
 
-	_, err = second.claim(t.Context(), func(id string) (bool, error) { return id == first.id, nil })
+	_, err := second.claim(t.Context(), func(id string) (bool, error) { return id == first.id, nil })
 	wantError(t, err, "is writing to")
 	_, err = second.claim(t.Context(), idle) // the first has nothing to lose
 	must(t, err)
@@ -273,12 +199,12 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
 	f := claimed(t, job.Definition{Program: "if . == 0 then debug end"}, 1<<20, "0\n"+strings.Repeat("1\n", 20_000))
-	compiled, err := compile(f.Task)
-	must(t, err)
-	overwrite := writerFunc(func(p []byte) (int, error) {
+	a := f.assign(t, 0)
+	a.setup.BlockSize = 100
+	a.setup.Stderr = writerFunc(func(p []byte) (int, error) {
 		return len(p), os.WriteFile(f.Inputs[0].Name, bytes.Repeat([]byte("2\n"), 30_000), 0o666)
 	})
-	_, err = f.runPiece(t.Context(), 0, compiled, job.Setup{Stderr: overwrite, BlockSize: 100})
+	_, err := writePart(t.Context(), a)
 	wantError(t, err, "in0: it has changed")
 	if left, err := manifest.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)

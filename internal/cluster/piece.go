@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/output"
@@ -33,11 +35,24 @@ func (f folder) receiptPath(piece, n int) string {
 	return statePath(f.Dir, fmt.Sprintf("%s-%06d.%d.json", f.id, piece, n))
 }
 
-// runPiece publishes a piece, unless that has been done. j is the plan's task, compiled.
-func (f folder) runPiece(ctx context.Context, piece int, j job.Job, setup job.Setup) (*receipt, error) {
-	if r, err := f.published(ctx, piece); r != nil || err != nil {
-		return r, err
+// writePart publishes the part of a piece, unless that has been done.
+func writePart(ctx context.Context, a assignment) (Tally, error) {
+	inputs, size, err := a.folder.inputs(a.piece)
+	if err != nil {
+		return Tally{}, err
 	}
+	r, err := a.folder.published(ctx, a.piece)
+	if r == nil && err == nil {
+		r, err = makePart(ctx, a, inputs)
+	}
+	if err != nil {
+		return Tally{}, err
+	}
+	return Tally{Pieces: 1, Bytes: size, Records: r.Read, Rejects: r.Rejects.Records, Written: r.Part.Records}, nil
+}
+
+func makePart(ctx context.Context, a assignment, inputs []input.Request) (*receipt, error) {
+	f, piece, j, setup := a.folder, a.piece, a.job, a.setup
 	part, rejects := partName(&f.Task, piece), ""
 	j.Definition.Output = f.path(part)
 	if f.Task.Rejects != "" {
@@ -45,8 +60,7 @@ func (f folder) runPiece(ctx context.Context, piece int, j job.Job, setup job.Se
 		j.Definition.Rejects = f.path(rejects)
 	}
 	var made receipt
-	setup.Inputs, _ = f.inputs(piece)
-	setup.Store, setup.Hash = f.store, true
+	setup.Inputs, setup.Hash = inputs, true
 	setup.Create = func(ctx context.Context, name string) (store.Output, error) {
 		stored, err := f.store.CreateNew(ctx, name)
 		if errors.Is(err, fs.ErrExist) {
@@ -69,7 +83,7 @@ func (f folder) runPiece(ctx context.Context, piece int, j job.Job, setup job.Se
 }
 
 func describe(name string, out output.Result) manifest.File {
-	return manifest.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256}
+	return manifest.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256, Unlined: format.ByEnding(name).IsTable()}
 }
 
 // firstWins is a file that another attempt may publish before this one, which is no failure.

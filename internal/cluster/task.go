@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,16 +16,19 @@ import (
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/store"
 )
 
-// NewTask returns the part of d that a plan holds: all that decides the contents of the parts, apart
+// newTask returns the part of d that a plan holds: all that decides the contents of the parts, apart
 // from the inputs. It names no file, so a worker needs nothing else. Its Rejects is a name such as
 // bad.ndjson.gz, into which each piece puts its number.
-//
-// The error is the *jq.CompileError or *fault.UsageError that each piece would meet.
-func NewTask(d job.Definition) (job.Definition, error) {
+func newTask(d job.Definition) (job.Definition, error) {
 	task := d.Fixed()
 	task.Inputs, task.Output, task.SHA256 = nil, "", false
+	if d.Rejects != "" {
+		inFolder := strings.TrimPrefix(d.Rejects, strings.TrimSuffix(d.Output, "/")+"/")
+		task.Rejects = cmp.Or(inFolder, "rejects.ndjson") // the folder itself may have been named
+	}
 	if codec.Format(task.Compress).Ending() == "" {
 		task.Compress, task.Level = "", 0
 	}
@@ -36,11 +40,7 @@ func NewTask(d job.Definition) (job.Definition, error) {
 	for i := range task.Positional {
 		task.Positional[i] = compact(task.Positional[i])
 	}
-	if err := checkRejectsName(&task); err != nil {
-		return task, err
-	}
-	_, err := compile(task)
-	return task, err
+	return task, checkRejectsName(&task)
 }
 
 // compact leaves text that is not JSON as it is, for the compiler to refuse.
@@ -65,14 +65,17 @@ func checkRejectsName(task *job.Definition) error {
 	return nil
 }
 
-// compile returns the job that all pieces share.
-func compile(task job.Definition) (job.Job, error) {
-	if len(task.Tees) > 0 {
-		return job.Job{}, fault.Usagef("a cluster job has one output, so it cannot have a --tee")
-	}
+// compile returns the job that all pieces share, with the folder as its output. The error is the
+// *jq.CompileError or *fault.UsageError that each piece would meet.
+func (p *Plan) compile() (job.Job, error) {
 	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
 	// and the fields that are free to change are the worker's to set.
-	compiled, err := job.Compile(task.Fixed(), job.Access{})
+	d := p.Task.Fixed()
+	d.Output = manifest.Prefix(p.Dir)
+	if d.Rejects != "" {
+		d.Rejects = store.Join(p.Dir, rejectsName(&d, 0))
+	}
+	compiled, err := job.Compile(d, job.Access{})
 	if err != nil {
 		return compiled, err
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -26,7 +28,7 @@ const (
 
 	// stopTimeout lets a worker that is stopping abort its uploads.
 	stopTimeout = 45 * time.Second
-	// plansKept bounds the cache of plans, which have about 50 bytes a piece.
+	// plansKept bounds the cache of plans, which have about 50 bytes a piece and 200 an input.
 	plansKept = 8
 )
 
@@ -36,18 +38,24 @@ var errStopping = errors.New("the worker is stopping")
 type Worker struct {
 	Slots      int              // pieces at once
 	Cores      int              // for each piece; 0 is all
+	Memory     int64            // for all that the pieces hold across records; 0 is the spool's default
+	SpoolDir   string           // for the rest of that
 	Identities codec.Identities // for encrypted inputs
 	Stderr     io.Writer        // gets what programs print with debug and stderr, from several goroutines
 
 	client *Client
+	memory *spool.Budget
 	mu     sync.Mutex
 	plans  map[string]*Plan
+	stores map[Access]*store.Store
 }
 
 // Run blocks, doing the work on c's queue, until ctx ends. Pieces in progress are then abandoned
 // to other workers, and the error is nil.
 func (w *Worker) Run(ctx context.Context, c *Client) error {
-	w.client, w.plans = c, map[string]*Plan{}
+	w.client, w.plans, w.stores = c, map[string]*Plan{}, map[Access]*store.Store{}
+	w.memory = spool.NewBudget(cmp.Or(w.Memory, spool.DefaultMemory()))
+	defer w.closeStores()
 	fatal := make(chan error, 1)
 	running := worker.New(c.temporal, c.queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: w.Slots,
@@ -64,7 +72,7 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 	})
 	running.RegisterWorkflowWithOptions(runJob, workflow.RegisterOptions{Name: workflowName})
 	running.RegisterActivityWithOptions(w.piece, activity.RegisterOptions{Name: pieceName})
-	running.RegisterActivityWithOptions(w.commit, activity.RegisterOptions{Name: commitName})
+	running.RegisterActivityWithOptions(w.end, activity.RegisterOptions{Name: endName})
 	if err := running.Start(); err != nil {
 		return err
 	}
@@ -80,37 +88,70 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 
 func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
 	var monitor progress.Monitor
-	label := fmt.Sprintf("%s: piece %d", o.Job, o.Piece)
+	label := fmt.Sprintf("%s: %s %d", o.Job, phases[o.Phase].pieceNoun, o.Piece)
 	w.client.notef("%s: started, attempt %d", label, activity.GetInfo(ctx).Attempt)
-	err = w.attempt(ctx, o, label, &monitor, func(ctx context.Context, f folder) error {
-		if o.Piece < 0 || o.Piece >= len(f.Pieces) {
-			return fault.Usagef("the plan has no piece %d", o.Piece)
-		}
-		j, err := compile(f.Task.Fixed())
-		if err != nil {
-			return err
-		}
-		j.Definition.Workers, j.Definition.Rate = w.Cores, o.Rate
-		if o.MaxRejects >= 0 {
-			j.Definition.MaxRejects = &o.MaxRejects
-		}
-		r, err := f.runPiece(ctx, o.Piece, j, job.Setup{Identities: w.Identities, Stderr: w.Stderr, Monitor: &monitor})
-		if err != nil {
-			return err
-		}
-		_, size := f.inputs(o.Piece)
-		done = Tally{Pieces: 1, Bytes: size, Records: r.Read, Rejects: r.Rejects.Records, Written: r.Part.Records}
-		return nil
+	err = w.attempt(ctx, o, label, &monitor, func(ctx context.Context, p phase, a assignment) (err error) {
+		done, err = p.piece(ctx, a)
+		return err
 	})
 	return done, err
 }
 
-func (w *Worker) commit(ctx context.Context, o order) error {
-	return w.attempt(ctx, o, o.Job+": manifest", new(progress.Monitor), func(ctx context.Context, f folder) error { return f.commit(ctx) })
+func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
+	label := o.Job + ": " + phases[o.Phase].endNoun
+	err = w.attempt(ctx, o, label, new(progress.Monitor), func(ctx context.Context, p phase, a assignment) (err error) {
+		next, err = p.end(ctx, a)
+		return err
+	})
+	return next, err
+}
+
+// assign turns an order into what a phase needs to carry it out.
+func (w *Worker) assign(ctx context.Context, o order, label string, monitor *progress.Monitor) (a assignment, err error) {
+	a.piece, a.folder.store = o.Piece, w.storeFor(o.Access)
+	a.folder.Plan, err = w.plan(ctx, a.folder.store, o)
+	if err != nil {
+		return a, err
+	}
+	if _, known := phases[o.Phase]; !known {
+		return a, fault.Usagef("the job's phase %q needs a later release of weir-cluster", o.Phase)
+	}
+	a.job, err = a.folder.compile()
+	d := &a.job.Definition
+	d.Workers, d.SpoolDir, d.Rate = w.Cores, w.SpoolDir, o.Rate
+	if o.MaxRejects >= 0 {
+		d.MaxRejects = &o.MaxRejects
+	}
+	log := func(text string) { w.client.notef("%s: %s", label, text) }
+	a.setup = job.Setup{
+		Store: a.folder.store, Identities: w.Identities, Memory: w.memory,
+		Stderr: w.Stderr, Warn: log, Notify: log, Monitor: monitor,
+	}
+	return a, err
+}
+
+// storeFor returns a store that does as both the job's flags and the worker's say.
+func (w *Worker) storeFor(access Access) *store.Store {
+	own := w.client.store
+	access = Access{access.NoSignRequest || own.NoSignRequest, access.RequestPayer || own.RequestPayer}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stores[access] == nil {
+		w.stores[access] = &store.Store{NoSignRequest: access.NoSignRequest, RequestPayer: access.RequestPayer, Warn: own.Warn}
+	}
+	return w.stores[access]
+}
+
+func (w *Worker) closeStores() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.stores {
+		s.Close()
+	}
 }
 
 // attempt runs work as an activity: with heartbeats, a line in the log, and an error for Temporal.
-func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *progress.Monitor, work func(context.Context, folder) error) error {
+func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *progress.Monitor, work func(context.Context, phase, assignment) error) error {
 	began := time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	var heart sync.WaitGroup
@@ -118,10 +159,9 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *pr
 	defer cancel(nil)
 	heart.Go(func() { cancel(beat(ctx, w.client.heartbeat, monitor)) })
 
-	plan, err := w.plan(ctx, o)
-	f := folder{plan, w.client.store}
+	a, err := w.assign(ctx, o, label, monitor)
 	if err == nil {
-		err = work(ctx, f)
+		err = work(ctx, phases[o.Phase], a)
 	}
 	if err == nil {
 		w.client.notef("%s: done in %s", label, time.Since(began).Round(time.Millisecond))
@@ -134,7 +174,7 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *pr
 	if temporal.IsCanceledError(err) {
 		return err
 	}
-	return f.forTemporal(ctx, o.Piece, err)
+	return a.folder.forTemporal(ctx, o.Piece, err)
 }
 
 // beat reports progress until ctx ends or the worker stops. Cancellation arrives in the replies.
@@ -154,14 +194,14 @@ func beat(ctx context.Context, period time.Duration, monitor *progress.Monitor) 
 }
 
 // plan returns the plan of o's job. The id is its hash, so a kept one cannot be stale.
-func (w *Worker) plan(ctx context.Context, o order) (*Plan, error) {
+func (w *Worker) plan(ctx context.Context, s *store.Store, o order) (*Plan, error) {
 	w.mu.Lock()
 	p := w.plans[o.Job]
 	w.mu.Unlock()
 	if p != nil {
 		return p, nil
 	}
-	p, err := readPlan(ctx, w.client.store, o.Dir)
+	p, err := readPlan(ctx, s, o.Dir)
 	if err != nil && store.KindOf(o.Dir) == store.Local {
 		return nil, fmt.Errorf("%w (every worker must see the folder at this path)", err)
 	} else if err != nil {

@@ -16,7 +16,7 @@ import (
 const (
 	workflowName = "weir.job.v1"
 	pieceName    = "weir.piece.v1"
-	commitName   = "weir.commit.v1"
+	endName      = "weir.commit.v1"
 	statusQuery  = "status"
 )
 
@@ -48,7 +48,11 @@ type Limits struct {
 	Parallel   int      // pieces running or waiting for a worker
 	Rate       job.Rate // for each piece
 	MaxRejects int64    // of the whole job; negative: no limit
+	Access     Access   `json:",omitzero"`
 }
+
+// Access says how the workers reach S3 for one job.
+type Access struct{ NoSignRequest, RequestPayer bool }
 
 // A Tally counts work.
 type Tally struct {
@@ -67,9 +71,11 @@ func (t *Tally) add(u Tally) {
 // query. Its size does not depend on the job's.
 type Status struct {
 	Job, Dir string
-	Pieces   int
-	Bytes    int64 // of input in all
-	Done     Tally
+	Bytes    int64 // to be read, in all phases
+
+	Phase  string `json:",omitempty"` // a key of phases
+	Pieces int    // of this phase
+	Done   Tally
 
 	Limits    Limits
 	PerRun    int
@@ -79,12 +85,20 @@ type Status struct {
 // An order is the argument of an activity.
 type order struct {
 	Job, Dir   string
+	Phase      string `json:",omitempty"`
 	Piece      int
 	Rate       job.Rate
 	MaxRejects int64
+	Access     Access `json:",omitzero"`
 }
 
-// runJob is the workflow. A run starts with no piece pending, so those done are the first ones.
+func (s *Status) order(piece int) order {
+	l := s.Limits
+	return order{Job: s.Job, Dir: s.Dir, Phase: s.Phase, Piece: piece, Rate: l.Rate, MaxRejects: l.MaxRejects, Access: l.Access}
+}
+
+// runJob is the workflow, which knows of a phase only how many pieces it has. A run is within one
+// phase. It starts with no piece pending, so those done are the first ones.
 func runJob(ctx workflow.Context, s Status) (Status, error) {
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (Status, error) { return s, nil }); err != nil {
 		return s, err
@@ -102,7 +116,12 @@ func runJob(ctx workflow.Context, s Status) (Status, error) {
 	if s.Done.Pieces < s.Pieces {
 		return s, workflow.NewContinueAsNewError(ctx, workflowName, s)
 	}
-	return s, workflow.ExecuteActivity(ctx, commitName, order{Job: s.Job, Dir: s.Dir}).Get(ctx, nil)
+	var next *sequel
+	if err := workflow.ExecuteActivity(ctx, endName, s.order(0)).Get(ctx, &next); err != nil || next == nil {
+		return s, err
+	}
+	s.Phase, s.Pieces, s.Done = next.Phase, next.Pieces, next.Done
+	return s, workflow.NewContinueAsNewError(ctx, workflowName, s)
 }
 
 // runPieces runs the pieces before end. After the first failure it stops the others and waits.
@@ -125,8 +144,7 @@ func (s *Status) runPieces(ctx workflow.Context, end int) (failure error) {
 	}
 	for {
 		for ; next < end && pending < s.Limits.Parallel && pieces.Err() == nil; next, pending = next+1, pending+1 {
-			o := order{Job: s.Job, Dir: s.Dir, Piece: next, Rate: s.Limits.Rate, MaxRejects: s.Limits.MaxRejects}
-			selector.AddFuture(workflow.ExecuteActivity(pieces, pieceName, o), finish)
+			selector.AddFuture(workflow.ExecuteActivity(pieces, pieceName, s.order(next)), finish)
 		}
 		if pending == 0 {
 			break

@@ -47,7 +47,7 @@ func TestRunsAreBounded(t *testing.T) {
 			ran.Add(1)
 			return Tally{Pieces: 1}, nil
 		}, activity.RegisterOptions{Name: pieceName})
-		env.RegisterActivityWithOptions(func(order) error { commits.Add(1); return nil }, activity.RegisterOptions{Name: commitName})
+		env.RegisterActivityWithOptions(func(order) error { commits.Add(1); return nil }, activity.RegisterOptions{Name: endName})
 		env.ExecuteWorkflow(workflowName, s)
 		if ran.Load() != want.pieces || commits.Load() != want.commits {
 			t.Fatalf("a run had %d pieces and %d commits, want %v", ran.Load(), commits.Load(), want)

@@ -23,6 +23,9 @@ type Flag struct {
 	Set func(values []string) error
 	// Rest, if set, receives the operands that follow the flag, except the command's first.
 	Rest func(operand string) error
+
+	// Refusal, if set, says why this command cannot take a flag that others do. No help shows the flag.
+	Refusal string
 }
 
 // Spelling returns the flag as help shows it, such as "-o, --output OUT".
@@ -61,6 +64,17 @@ func Only(groups []Group, names ...string) []Group {
 	}
 	if found != len(names) {
 		panic(fmt.Sprintf("flags: only %d of the flags %q exist", found, names))
+	}
+	return kept
+}
+
+// Offered returns the groups without the flags that are refused.
+func Offered(groups []Group) (kept []Group) {
+	for _, g := range groups {
+		g.Flags = slices.DeleteFunc(slices.Clone(g.Flags), func(f Flag) bool { return f.Refusal != "" })
+		if len(g.Flags) > 0 {
+			kept = append(kept, g)
+		}
 	}
 	return kept
 }
@@ -163,7 +177,7 @@ func (p *parser) long(arg string) error {
 func (p *parser) suggest(name string) string {
 	var near []string
 	for _, f := range p.flags {
-		if len(name) > 2 && (strings.HasPrefix(f.Name, name) || strings.HasPrefix(name, f.Name)) {
+		if len(name) > 2 && f.Refusal == "" && (strings.HasPrefix(f.Name, name) || strings.HasPrefix(name, f.Name)) {
 			near = append(near, "--"+f.Name)
 		}
 	}
@@ -199,6 +213,9 @@ func (p *parser) cluster(arg string) error {
 
 // apply completes a flag's values from the arguments and hands them over.
 func (p *parser) apply(f Flag, spelling string, values []string) error {
+	if f.Refusal != "" {
+		return Usagef("%s is refused: %s", spelling, f.Refusal)
+	}
 	names := strings.Fields(f.Values)
 	missing := len(names) - len(values)
 	if missing > len(p.args) {

@@ -19,6 +19,8 @@ type Selection struct {
 	Shard    Shard
 	// Resume fixes the version of every file, so that a Position means the same in a later run.
 	Resume bool
+	// Pieces fixes the version of every file too, so that other processes can each read a Range of it.
+	Pieces bool
 	// MissingInTurn makes a missing local file an error only when its turn comes, as in jq.
 	MissingInTurn bool
 	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
@@ -32,7 +34,7 @@ type choice struct {
 	info    store.Info // otherwise
 }
 
-func (s Selection) needsVersions() bool { return s.Resume || s.Shard.Count > 0 }
+func (s Selection) needsVersions() bool { return s.Resume || s.Pieces || s.Shard.Count > 0 }
 
 // choose looks up each request.
 func (s Selection) choose(ctx context.Context, from *store.Store) ([]choice, error) {
@@ -88,6 +90,8 @@ func (s Selection) check(r Request, info store.Info) error {
 	switch {
 	case s.Resume && info.Version == "":
 		return fault.Usagef("--resume needs input that can be read again from an offset, and %s cannot", r.Label())
+	case s.Pieces && (info.Size < 0 || info.Version == ""):
+		return fault.Usagef("workers need inputs that they can read from an offset, and %s is not one", r.Label())
 	case s.Shard.Count > 0 && (info.Size < 0 || r.Range != nil):
 		return fault.Usagef("--shard needs inputs of known size, and %s has none", r.Label())
 	}

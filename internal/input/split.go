@@ -29,6 +29,9 @@ type Span struct {
 // A Cutter divides large inputs evenly into pieces, and gathers small ones. A cluster job's id depends
 // on where it cuts.
 type Cutter struct {
+	// MostSpans, unless it is 0, bounds the inputs that are gathered in one piece.
+	MostSpans int
+
 	size, room int64
 	inputs     int
 	pieces     [][]Span
@@ -45,7 +48,8 @@ func (c *Cutter) Add(size int64, whole bool) {
 	}
 	for start := int64(0); start < size; n-- {
 		length := (size - start) / n
-		if length > c.room && c.room < c.size {
+		crowded := c.MostSpans > 0 && len(c.pieces[len(c.pieces)-1]) == c.MostSpans
+		if crowded || length > c.room && c.room < c.size {
 			c.pieces, c.room = append(c.pieces, nil), c.size
 		}
 		last := &c.pieces[len(c.pieces)-1]

@@ -115,6 +115,9 @@ func newGlob(name, root, pattern string) *Tree {
 // String returns the name as it was given.
 func (t *Tree) String() string { return store.Display(t.name) }
 
+// IsKeyGlob reports whether t is an S3 glob without **.
+func (t *Tree) IsKeyGlob() bool { return t.keyGlob }
+
 // prefix is what the names of all files begin with.
 func (t *Tree) prefix() string {
 	special := `*?[{\/`

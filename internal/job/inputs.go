@@ -35,7 +35,7 @@ func (j *Job) formats() []format.Format {
 func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input.List, error) {
 	d := &j.Definition
 	selection := input.Selection{
-		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume,
+		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume, Pieces: s.listsPieces,
 		// Someone who watches the output gets what comes before a missing input. A run that could
 		// publish nothing in the end should not start.
 		MissingInTurn: s.Writers[d.mainName()] != nil,

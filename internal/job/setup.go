@@ -55,6 +55,8 @@ type Setup struct {
 	MaxSpool        int64         // the most that the run may spool to disk; 0: no limit
 	BlockSize       int           // input bytes handed to a worker at a time; 0 chooses. Results do not depend on it.
 	CheckpointEvery time.Duration // 0: a second
+
+	listsPieces bool // set by Job.List
 }
 
 // withDefaults returns s with nothing left nil that a stage would use. The caller closes a Store that it did not give.

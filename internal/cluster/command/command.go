@@ -93,7 +93,7 @@ type worker struct {
 }
 
 func (w *worker) Flags() []flags.Group {
-	groups := flags.Only(w.link.options.Flags(), "identity", "no-sign-request", "request-payer", "workers")
+	groups := flags.Only(w.link.options.Flags(), "identity", "no-sign-request", "request-payer", "workers", "memory", "spool-dir")
 	return append(groups, flags.Group{Title: "Cluster", Flags: []flags.Flag{
 		w.link.queueFlag(),
 		{Name: "slots", Values: "N", Help: fmt.Sprintf("run N pieces at once (default %d)", cluster.DefaultSlots), Set: flags.Number(&w.slots, 1, maxSlots)},
@@ -114,7 +114,8 @@ func (w *worker) Run(ctx context.Context, env *cli.Env, operands []string) error
 		return err
 	}
 	defer client.Close()
-	running := cluster.Worker{Slots: w.slots, Cores: o.Definition.Workers, Identities: identities, Stderr: env.Stderr}
+	d := &o.Definition
+	running := cluster.Worker{Slots: w.slots, Cores: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir, Identities: identities, Stderr: env.Stderr}
 	return running.Run(ctx, client)
 }
 

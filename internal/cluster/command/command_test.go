@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -84,6 +85,9 @@ func TestRefusals(t *testing.T) {
 		{2, ". in", "-o DIR/ is needed"},
 		{2, ". -o out", "inputs must be named"},
 		{2, ". missing -o out", "missing"},
+		{2, ". . -o out", "would take in the output"},
+		{2, ". in -o out --identity key", "--identity is refused: it is a flag of weir-cluster worker"},
+		{2, ". in -o out --tab", "one record a line"},
 		{2, ". in -o out.gz", "-o takes a folder"},
 		{2, "-s . in -o out", "need the whole input"},
 		{2, "[.,input] in -o out", "carries state between records"},
@@ -115,7 +119,7 @@ func TestWeirDoesNotLinkTemporal(t *testing.T) {
 func TestEveryFlagOfTheClusterIsInTheManual(t *testing.T) {
 	page := get(t, "../../../docs/scale.md")
 	for _, sub := range Cluster().Subcommands {
-		for _, group := range sub.New().Flags() {
+		for _, group := range flags.Offered(sub.New().Flags()) {
 			for _, f := range group.Flags {
 				if !strings.Contains(page, "--"+f.Name) && !strings.Contains(page, "`-"+string(f.Short)) {
 					t.Errorf("docs/scale.md does not mention --%s of %s", f.Name, sub.Name)

@@ -1,0 +1,196 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// claim makes the folder this job's, unless it holds another's results or running says that
+// another is at work there. If the job is already complete, it returns the manifest.
+func (f folder) claim(ctx context.Context, running func(id string) (bool, error)) (*manifest.Manifest, error) {
+	listing, err := manifest.List(ctx, f.store, f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	lake, _, err := manifest.ReadDataset(ctx, f.store, f.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err == nil && lake.ID != "" && lake.Job == "" {
+		return nil, fault.Usagef("%s already holds a dataset; add to it with --append, or use --replace", f.Dir)
+	} else if err == nil && lake.ID != "" && lake.Job != f.id {
+		return nil, f.foreign(manifest.Name)
+	}
+	var faults []manifest.Fault
+	_, committed := listing[manifest.Name]
+	if committed {
+		m, err := manifest.Read(ctx, f.store, f.path(manifest.Name))
+		switch {
+		case err != nil:
+			return nil, err
+		case m.Job != f.id:
+			return nil, f.foreign(manifest.Name)
+		}
+		faults = m.Compare(listing)
+		if faults == nil {
+			return m, nil
+		}
+	}
+	held, err := readPlan(ctx, f.store, f.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	ours, own := held != nil && held.id == f.id, f.ownNames()
+	switch {
+	case committed && held == nil:
+		return nil, fault.Usagef("%s: %s, and without %s the result cannot be mended; empty the folder or name another",
+			f.path(faults[0].Name), faults[0].Problem, f.path(stateFolder))
+	case held != nil && !ours: // before any advice to empty the folder
+		if busy, err := running(held.id); err != nil {
+			return nil, err
+		} else if busy {
+			return nil, fault.Usagef("another job, %s, is writing to %s", held.id, f.Dir)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(listing)) {
+		due := own[strings.TrimSuffix(name, unfinished)]
+		if due && !ours || !due && strings.HasPrefix(name, manifest.PartPrefix) {
+			return nil, f.foreign(name)
+		}
+	}
+	switch {
+	case ours:
+		return nil, f.reopen(ctx, committed, lake)
+	case held != nil:
+		if err := f.store.Remove(ctx, statePath(f.Dir, planName)); err != nil {
+			return nil, err
+		}
+	}
+	return nil, f.writePlan(ctx)
+}
+
+// reopen removes the manifests that the folder has, since parts were taken away to be made again.
+func (f folder) reopen(ctx context.Context, committed bool, lake *manifest.Dataset) error {
+	var names []string
+	if committed {
+		names = append(names, manifest.Name)
+	}
+	if lake != nil {
+		names = append(names, manifest.IntentPath(lake.Commit))
+		for _, list := range lake.Lists {
+			names = append(names, list.Path())
+		}
+		names = append(names, manifest.DatasetName)
+	}
+	for _, name := range names {
+		if err := f.store.Remove(ctx, f.path(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f folder) foreign(name string) error {
+	return fault.Usagef("%s is from another job (its program, flags or inputs differ); empty the folder or name another", f.path(name))
+}
+
+// ownNames returns the name of every part and rejects file that the job may write.
+func (f folder) ownNames() map[string]bool {
+	names := map[string]bool{}
+	for piece := range f.Pieces {
+		names[partName(&f.Task, piece)] = true
+		if f.Task.Rejects != "" {
+			names[rejectsName(&f.Task, piece)] = true
+		}
+	}
+	return names
+}
+
+func commitParts(ctx context.Context, a assignment) (*sequel, error) {
+	return nil, a.folder.commit(ctx)
+}
+
+// commit writes both manifests, once every piece is done. It may be repeated.
+func (f folder) commit(ctx context.Context) error {
+	receipts := make([]*receipt, len(f.Pieces))
+	err := each(ctx, len(receipts), func(ctx context.Context, piece int) (err error) {
+		receipts[piece], err = f.published(ctx, piece)
+		if err == nil && receipts[piece] == nil {
+			err = fault.Usagef("%s has gone; run the job again", f.path(partName(&f.Task, piece)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	m := &manifest.Manifest{Version: manifest.Version, Job: f.id, Program: f.Task.Program, Lines: !f.Task.RawOutput}
+	for _, r := range receipts {
+		m.Parts = append(m.Parts, r.Part)
+		if r.Rejects.Records > 0 {
+			m.Rejects = append(m.Rejects, r.Rejects)
+		}
+	}
+	m.Size, m.Records = manifest.Total(m.Parts)
+
+	listing, err := f.sweep(ctx)
+	if err != nil {
+		return err
+	}
+	if faults := m.Compare(listing); faults != nil {
+		return f.foreign(faults[0].Name)
+	}
+	if err := f.declareDataset(ctx, m); err != nil {
+		return err
+	}
+	return m.Write(ctx, f.store, f.Dir)
+}
+
+// declareDataset makes the parts a dataset, where they are.
+func (f folder) declareDataset(ctx context.Context, m *manifest.Manifest) (err error) {
+	// Only the tidying up of an earlier attempt may have failed, as for a worker that may not delete.
+	if lake, _, err := manifest.ReadDataset(ctx, f.store, f.Dir); err == nil && lake.Job == f.id {
+		return nil
+	}
+	d, err := dataset.Open(ctx, f.store, f.Dir, dataset.Options{ClusterJob: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.Close(ctx)) }()
+	if d.HasRun(f.id) { // Open has completed an earlier attempt
+		return nil
+	}
+	if _, err := d.Begin(ctx, dataset.Create); err != nil {
+		return err
+	}
+	change := dataset.ChangeOfJob(d, m)
+	change.Run = f.id
+	return dataset.Commit(ctx, change)
+}
+
+// sweep discards what dead workers had begun to write, and lists what remains.
+func (f folder) sweep(ctx context.Context) (manifest.Listing, error) {
+	own := f.ownNames()
+	if store.KindOf(f.Dir) == store.S3 {
+		// No reader sees an open upload, so a worker that may not list them can still commit.
+		_ = f.store.AbortUploads(ctx, f.Dir, func(name string) bool {
+			return own[name] || strings.HasPrefix(name, fmt.Sprintf("%s/%s-", stateFolder, f.id))
+		})
+	}
+	listing, err := manifest.List(ctx, f.store, f.Dir)
+	for name := range listing {
+		if target, ok := strings.CutSuffix(name, unfinished); ok && own[target] {
+			delete(listing, name)
+			err = errors.Join(err, f.store.Remove(ctx, f.path(name)))
+		}
+	}
+	return listing, err
+}

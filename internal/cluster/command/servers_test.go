@@ -190,7 +190,7 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 	for _, name := range []string{out + "manifest.json", out, s3.URL("out")} {
 		weir(t, "verify", name).finish(0)
 	}
-	weir(t, "verify", "s3://"+s3.Bucket).finish(2, s3.URL("manifest.json: "))
+	weir(t, "verify", "s3://"+s3.Bucket).finish(2, "it has no manifest")
 	name := out + "part-000003.ndjson.gz"
 	changed := []byte(get(t, name))
 	changed[len(changed)/2] ^= 1

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"encoding"
 	"errors"
 	"os"
@@ -19,6 +20,10 @@ type State struct {
 	Begun    int64             `json:"begun"` // files
 	Finished []manifest.Staged `json:"finished,omitempty"`
 	Open     []openFile        `json:"open,omitempty"`
+	// Whole says that the Writer had finished.
+	Whole bool `json:"whole,omitempty"`
+	// Base is the ID of the commit that the files are to follow.
+	Base string `json:"base,omitempty"`
 
 	// Hold is the ticket of the file in which a table's rows wait, and Backlogs has them by partition.
 	Hold     string             `json:"hold,omitempty"`
@@ -61,8 +66,15 @@ func (w *Writer) WantsCheckpoint() bool {
 }
 
 // Checkpoint blocks until every row so far is durable, and returns the State to continue from. Call
-// it between records.
+// it between records, or after Finish. One that ends no file is made even if the context has ended.
 func (w *Writer) Checkpoint() (*State, error) {
+	if w.whole {
+		return &State{Begun: w.begun.Load(), Finished: slices.Clone(w.finished), Whole: true, Base: w.stage.base}, nil
+	}
+	if !w.endsFiles() {
+		defer func(ctx context.Context) { w.ctx = ctx }(w.ctx)
+		w.ctx = context.WithoutCancel(w.ctx)
+	}
 	w.checkpointed = w.seen
 	if w.named != nil {
 		if err := w.relieve(true); err != nil {
@@ -71,7 +83,7 @@ func (w *Writer) Checkpoint() (*State, error) {
 	} else if err := w.drainAll(w.order, w.endsFiles()); err != nil {
 		return nil, err
 	}
-	s := &State{Begun: w.begun.Load(), Finished: slices.Clone(w.finished)}
+	s := &State{Begun: w.begun.Load(), Finished: slices.Clone(w.finished), Base: w.stage.base}
 	if w.named != nil {
 		s.Hold, s.HoldSize, s.Backlogs = w.named.ticket, w.hold.size, map[string]backlog{}
 	}
@@ -96,10 +108,10 @@ func (w *Writer) Checkpoint() (*State, error) {
 }
 
 // Restore makes a new Writer continue from the checkpoint of one with the same options, for the same
-// commit. It fails with ErrStale, and changes nothing, if the files that s counts on are gone.
+// commit. Dataset.Check must have accepted s.
 func (w *Writer) Restore(s *State) error {
-	if err := w.checkStaged(s); err != nil {
-		return err
+	if !s.Whole && (s.Hold != "") != (w.named != nil) || len(s.Open) > 0 && w.slots.most != anyFiles {
+		return ErrStale
 	}
 	w.begun.Store(s.Begun)
 	w.finished = slices.Clone(s.Finished)
@@ -131,15 +143,16 @@ func (w *Writer) Restore(s *State) error {
 	return w.nameHold(w.stage.reopenLocal(s.Hold, s.HoldSize))
 }
 
-func (w *Writer) checkStaged(s *State) error {
-	if (s.Hold != "") != (w.named != nil) || len(s.Open) > 0 && w.slots.most != anyFiles {
-		return ErrStale
+// Check changes nothing, and says why if a Writer could not continue from s.
+func (d *Dataset) Check(s *State) error {
+	if s.Base != d.base.ID {
+		return errors.New("another run has written to " + d.name + " since the interrupted one")
 	}
-	if !w.stage.local() {
+	if !d.local() {
 		return nil // an upload that is gone shows at the commit
 	}
 	for ticket, size := range s.sizes() {
-		info, err := os.Lstat(store.Join(w.stage.dir, ticket))
+		info, err := os.Lstat(d.path(ticket))
 		if !manifest.ValidPath(ticket) || err != nil || info.Size() < size {
 			return ErrStale
 		}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/codec"
 )
@@ -31,6 +32,9 @@ func (r rows) memory() int64 { return int64(cap(r.text) + cap(r.marks)) }
 // joined reports whether the first row must go into the file of the row before it.
 func (r rows) joined() bool { return r.marks[0]&1 != 0 }
 
+// join joins the first row to the row before it.
+func (r rows) join() { r.marks[0] |= 1 }
+
 // cut divides r at the first row that may begin a file and has at least size bytes or count rows before it.
 func (r rows) cut(size, count int64) (head, rest rows) {
 	if int64(len(r.text)) <= size && r.count <= count && size > 0 {
@@ -48,22 +52,21 @@ func (r rows) cut(size, count int64) (head, rest rows) {
 	return rows{r.text[:text], r.marks[:marks], taken}, rows{r.text[text:], r.marks[marks:], r.count - taken}
 }
 
-// A Chunk says where the rows of a piece of text end, and to which partitions they go. One goroutine
-// marks it as the text is printed, and packs it; then a Writer takes it. The zero Chunk is ready.
+// A Chunk is consecutive rows on their way to a Writer. One goroutine adds the rows and packs it, and
+// then the Writer takes it. The zero Chunk is ready.
 type Chunk struct {
-	// Continues says that the chunk may begin among the results of a record, and not with the first.
-	Continues bool
-
-	ends   []rowEnd
+	added  []addedRow
 	groups []group
 	index  map[string]int // into groups
-	sorted []byte         // the text, group by group, if there are several
+	sorted []byte         // the rows, group by group
+
+	ended   int64 // records
+	unended bool  // the last row's record is not among those
 }
 
-type rowEnd struct {
-	offset int
-	group  int32
-	joined bool
+type addedRow struct {
+	text  []byte
+	group int
 }
 
 // A group is a chunk's rows of one partition.
@@ -71,31 +74,37 @@ type group struct {
 	partition string
 	rows      rows
 	size      int
-	packed    *codec.Block // the rows compressed, or nil
-	block     codec.Block  // where packed points
+	// first and last are the records of its first and last rows, counted from the chunk's first.
+	first, last int64
+
+	packed *codec.Block // the rows compressed, or nil
+	block  codec.Block  // where packed points
 }
 
 // Reset empties c, and keeps its buffers.
 func (c *Chunk) Reset() {
-	c.Continues, c.ends, c.groups = false, c.ends[:0], c.groups[:0]
+	c.added, c.groups, c.ended, c.unended = c.added[:0], c.groups[:0], 0, false
 	clear(c.index)
 }
 
-// Mark adds a row that ends at this offset of the text. partition is made with AppendFolder, or is
-// empty. A joined row comes from the same record as the row before it in that partition, so that no
-// new file may part them.
-func (c *Chunk) Mark(end int, partition string, joined bool) {
-	var at int32
-	if n := len(c.ends); n > 0 && c.groups[c.ends[n-1].group].partition == partition {
-		at = c.ends[n-1].group
-	} else {
-		at = int32(c.groupOf(partition))
-	}
-	c.ends = append(c.ends, rowEnd{end, at, joined})
+// Add adds a row, which must not change until Pack. partition is made with AppendFolder, or is empty.
+func (c *Chunk) Add(row, partition []byte) {
+	at := c.groupOf(partition)
+	g := &c.groups[at]
+	g.rows.mark(len(row), g.rows.count > 0 && g.last == c.ended)
+	g.size, g.last = g.size+len(row), c.ended
+	c.added, c.unended = append(c.added, addedRow{row, at}), true
 }
 
-func (c *Chunk) groupOf(partition string) int {
-	at, ok := c.index[partition]
+// EndRecord follows the rows that came of one record, some of which may be in earlier chunks. No new
+// file parts those of them that are in one partition.
+func (c *Chunk) EndRecord() { c.ended, c.unended = c.ended+1, false }
+
+func (c *Chunk) groupOf(partition []byte) int {
+	if n := len(c.added); n > 0 && c.groups[c.added[n-1].group].partition == string(partition) {
+		return c.added[n-1].group
+	}
+	at, ok := c.index[string(partition)]
 	if ok {
 		return at
 	}
@@ -103,60 +112,37 @@ func (c *Chunk) groupOf(partition string) int {
 		c.index = map[string]int{}
 	}
 	at = len(c.groups)
-	c.index[partition] = at
-	if at < cap(c.groups) {
-		c.groups = c.groups[:at+1]
-	} else {
-		c.groups = append(c.groups, group{})
-	}
-	c.groups[at].partition = partition
+	c.groups = slices.Grow(c.groups, 1)[:at+1]
+	g := &c.groups[at]
+	g.partition, g.rows, g.size, g.first, g.packed = string(partition), rows{marks: g.rows.marks[:0]}, 0, c.ended, nil
+	c.index[g.partition] = at
 	return at
 }
 
-// Len returns how many rows have been marked.
-func (c *Chunk) Len() int { return len(c.ends) }
-
-// Truncate forgets all but the first n rows.
-func (c *Chunk) Truncate(n int) { c.ends = c.ends[:n] }
-
 // Pack gathers the rows of each partition and, unless compressor is nil, compresses those that are
-// enough for that. c refers to text, which must not change until the Writer has taken c.
-func (c *Chunk) Pack(text []byte, compressor *codec.Compressor) {
+// enough for that.
+func (c *Chunk) Pack(compressor *codec.Compressor) {
+	size := 0
 	for i := range c.groups {
-		g := &c.groups[i]
-		g.rows, g.size, g.packed = rows{marks: g.rows.marks[:0]}, 0, nil
+		size += c.groups[i].size
 	}
-	start := 0
-	for _, end := range c.ends {
-		g := &c.groups[end.group]
-		g.rows.mark(end.offset-start, end.joined)
-		g.size, start = g.size+end.offset-start, end.offset
-	}
-	if len(c.groups) == 1 {
-		c.groups[0].rows.text = text[:start]
-	} else {
-		c.sort(text[:start])
-	}
-	for i := range c.groups {
-		if g := &c.groups[i]; compressor != nil && g.size >= directSize {
-			compressor.Compress(&g.block, g.rows.text)
-			g.packed = &g.block
-		}
-	}
-}
-
-func (c *Chunk) sort(text []byte) {
-	if cap(c.sorted) < len(text) || cap(c.sorted) > 4*max(len(text), pieceSize) {
-		c.sorted = make([]byte, len(text)+len(text)/8)
+	if cap(c.sorted) < size || cap(c.sorted) > 4*max(size, pieceSize) {
+		c.sorted = make([]byte, size+size/8)
 	}
 	start := 0
 	for i := range c.groups {
 		g := &c.groups[i]
 		g.rows.text, start = c.sorted[start:start], start+g.size
 	}
-	start = 0
-	for _, end := range c.ends {
-		g := &c.groups[end.group]
-		g.rows.text, start = append(g.rows.text, text[start:end.offset]...), end.offset
+	for _, row := range c.added {
+		g := &c.groups[row.group]
+		g.rows.text = append(g.rows.text, row.text...)
+	}
+	clear(c.added)
+	for i := range c.groups {
+		if g := &c.groups[i]; compressor != nil && g.size >= directSize {
+			compressor.Compress(&g.block, g.rows.text)
+			g.packed = &g.block
+		}
 	}
 }

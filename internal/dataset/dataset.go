@@ -183,7 +183,7 @@ func (d *Dataset) begin(mode Mode) {
 	first := d.base.Next
 	d.mode = mode
 	d.stage = NewStage(d.store, d.work, manifest.Bookkeeping, func(n int64) string { return manifest.PartName(first + n) })
-	d.stage.admit = d.admit
+	d.stage.base, d.stage.admit = d.base.ID, d.admit
 }
 
 // admit refuses files that are partitioned by other keys than those that will stay beside them.
@@ -236,4 +236,9 @@ func (d *Dataset) discardUploads(ctx context.Context) error {
 }
 
 // Suspend lets go of the dataset, and leaves the staged files and the journal to a run that resumes.
-func (d *Dataset) Suspend() error { return d.unlock() }
+func (d *Dataset) Suspend() error {
+	if d.lock != nil && d.untouched() {
+		return d.tidyFolder(context.Background())
+	}
+	return d.unlock()
+}

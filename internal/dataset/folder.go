@@ -217,6 +217,12 @@ func (d *Dataset) tidyFolder(ctx context.Context) error {
 	return d.removeBookkeeping()
 }
 
+// untouched reports whether a local dataset has nothing in its bookkeeping but the lock.
+func (d *Dataset) untouched() bool {
+	entries, err := os.ReadDir(d.path(manifest.Bookkeeping))
+	return err == nil && len(entries) == 1 && d.base.Commit == 0
+}
+
 // removeHidden removes a new dataset that will never appear.
 func (d *Dataset) removeHidden() error {
 	if err := d.clear(nil); err != nil {

@@ -204,14 +204,13 @@ func stageRows(ctx context.Context, d *Dataset, w write) (Change, error) {
 	}
 	defer writer.Close() //nolint:errcheck // the test looks at what is left
 	var chunk Chunk
-	var text []byte
 	for _, partition := range slices.Sorted(maps.Keys(w.rows)) {
 		for line := range strings.Lines(w.rows[partition]) {
-			text = append(text, line...)
-			chunk.Mark(len(text), partition, false)
+			chunk.Add([]byte(line), []byte(partition))
+			chunk.EndRecord()
 		}
 	}
-	chunk.Pack(text, nil)
+	chunk.Pack(nil)
 	err = writer.Write(&chunk)
 	batch, finishErr := writer.Finish()
 	return Change{Dataset: d, Batch: batch}, cmp.Or(err, finishErr)

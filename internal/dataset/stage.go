@@ -32,6 +32,7 @@ type Stage struct {
 	store  *store.Store
 	dir    string
 	prefix string // of the tickets of local files
+	base   string // the ID of the commit that the files are to follow
 	name   func(n int64) string
 	admit  func(keys []string) error
 

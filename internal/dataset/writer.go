@@ -65,6 +65,8 @@ type Writer struct {
 	order      []*partition // by first row
 	keys       []string     // of them all
 	seen       int64        // bytes of rows so far
+	records    int64        // that have ended
+	inRecord   bool         // some rows of the next have come
 
 	pending  []*partition // those with rows in memory
 	memory   int64        // which those take
@@ -77,6 +79,8 @@ type Writer struct {
 	compactAt    int64 // the size of hold at which to see how much of it is in use
 	checkpointed int64 // seen, at the last checkpoint
 
+	whole bool // every row is in a finished file
+
 	begun    atomic.Int64 // files
 	mu       sync.Mutex
 	finished []manifest.Staged
@@ -88,11 +92,12 @@ type partition struct {
 	backlog backlog
 	pending rows
 
-	ratio   float64 // of the size of its rows to what they are stored in
-	lastRow int64   // Writer.seen, when that came
-	slot    slotState
-	listed  bool // in Writer.pending
-	ripe    bool // in Writer.ripe
+	ratio      float64 // of the size of its rows to what they are stored in
+	lastRow    int64   // Writer.seen, when that came
+	lastRecord int64   // Writer.records, when that came
+	slot       slotState
+	listed     bool // in Writer.pending
+	ripe       bool // in Writer.ripe
 }
 
 // NewWriter returns a Writer that stages its files in stage. ctx governs all its calls. It must be closed.
@@ -129,7 +134,7 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 
 // Write takes the rows of a packed chunk, and keeps no part of it. Chunks must come in order.
 func (w *Writer) Write(c *Chunk) error {
-	if !c.Continues {
+	if !w.inRecord {
 		if err := w.betweenRecords(); err != nil {
 			return err
 		}
@@ -139,6 +144,8 @@ func (w *Writer) Write(c *Chunk) error {
 			return err
 		}
 	}
+	w.records += c.ended
+	w.inRecord = c.unended || w.inRecord && c.ended == 0
 	budget := max(w.options.Spool.Limit()/8, pieceSize)
 	if w.memory > min(budget, 2*pieceSize*int64(len(w.pending))) {
 		if err := w.relieve(w.memory > budget); err != nil {
@@ -151,15 +158,15 @@ func (w *Writer) Write(c *Chunk) error {
 }
 
 func (w *Writer) take(g *group) error {
-	if g.rows.count == 0 {
-		return nil
-	}
 	p, err := w.partition(g.partition)
 	if err != nil {
 		return err
 	}
+	if p.lastRecord == w.records+g.first {
+		g.rows.join()
+	}
 	w.seen += int64(g.size)
-	p.lastRow = w.seen
+	p.lastRow, p.lastRecord = w.seen, w.records+g.last
 	direct := g.size >= directSize
 	if direct {
 		direct, err = w.mayWrite(p)
@@ -195,7 +202,7 @@ func (w *Writer) partition(path string) (*partition, error) {
 	if len(w.order) == w.options.MaxPartitions {
 		return nil, TooManyPartitions(w.options.MaxPartitions, path)
 	}
-	p := &partition{path: path, ratio: 1}
+	p := &partition{path: path, ratio: 1, lastRecord: -1}
 	w.partitions[path], w.order = p, append(w.order, p)
 	return p, nil
 }
@@ -223,6 +230,7 @@ func (w *Writer) Finish() (Batch, error) {
 	if err := w.drainAll(w.order, true); err != nil {
 		return Batch{}, err
 	}
+	w.whole = true
 	batch := Batch{Files: w.finished, Numbers: w.begun.Load()}
 	if w.named != nil {
 		batch.scratch = []string{w.named.ticket}

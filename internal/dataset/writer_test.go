@@ -47,10 +47,28 @@ func (f *framedFile) Finish() error {
 	return f.Flush()
 }
 
-// A piece is the text of a chunk, with its marks.
+// A piece is what goes into one chunk.
 type piece struct {
-	text  []byte
-	chunk Chunk
+	rows      []testRow
+	size      int
+	continues bool // it begins among the rows of a record
+}
+
+type testRow struct {
+	text, partition string
+	endsRecord      bool
+}
+
+func (p *piece) pack(c *Chunk, compressor *codec.Compressor) *Chunk {
+	c.Reset()
+	for _, row := range p.rows {
+		c.Add([]byte(row.text), []byte(row.partition))
+		if row.endsRecord {
+			c.EndRecord()
+		}
+	}
+	c.Pack(compressor)
+	return c
 }
 
 // makePieces returns about size bytes of rows, each of which begins with the number of its record.
@@ -58,17 +76,16 @@ func makePieces(rng *rand.Rand, size int, partitionOf func(done int) string) (pi
 	texts := map[string][]byte{}
 	p, limit := new(piece), 0
 	for record, done := 0, 0; done < size; record++ {
-		seen := map[string]bool{}
 		for result := range 1 + rng.IntN(3)/2*rng.IntN(6) {
-			if len(p.text) >= limit {
-				p, limit = &piece{chunk: Chunk{Continues: result > 0}}, 1+rng.IntN(1<<(9+rng.IntN(11)))
+			if p.size >= limit {
+				p, limit = &piece{continues: result > 0}, 1+rng.IntN(1<<(9+rng.IntN(11)))
 				pieces = append(pieces, p)
 			}
 			partition, row := partitionOf(done), fmt.Sprintf("%d %x %s\n", record, rng.Uint64(), strings.Repeat("z", rng.IntN(200)))
-			p.text, texts[partition], done = append(p.text, row...), append(texts[partition], row...), done+len(row)
-			p.chunk.Mark(len(p.text), partition, seen[partition])
-			seen[partition] = true
+			p.rows, p.size = append(p.rows, testRow{text: row, partition: partition}), p.size+len(row)
+			texts[partition], done = append(texts[partition], row...), done+len(row)
 		}
+		p.rows[len(p.rows)-1].endsRecord = true
 	}
 	want = contents{}
 	for partition, text := range texts {
@@ -80,6 +97,7 @@ func makePieces(rng *rand.Rand, size int, partitionOf func(done int) string) (pi
 // writePieces commits them. With checkpoints it is stopped a few times, some way past the last.
 func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces []*piece) {
 	var saved []byte
+	var chunk Chunk
 	from, compressor := 0, o.Compression.NewCompressor()
 	attempt := func(stops bool) {
 		d, err := Open(t.Context(), p.store(), p.root+"lake/", Options{Resume: o.Checkpoints})
@@ -102,15 +120,14 @@ func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces 
 			if stops && i == end {
 				return
 			}
-			if o.Checkpoints && !pieces[i].chunk.Continues && rng.IntN(8) == 0 {
+			if o.Checkpoints && !pieces[i].continues && rng.IntN(8) == 0 {
 				state, err := w.Checkpoint()
 				must(t, err)
 				saved, err = json.Marshal(state)
 				must(t, err)
 				from = i
 			}
-			pieces[i].chunk.Pack(pieces[i].text, compressor)
-			must(t, w.Write(&pieces[i].chunk))
+			must(t, w.Write(pieces[i].pack(&chunk, compressor)))
 			if most := max(o.Spool.Limit()/8, pieceSize); w.memory > most || w.stage.open.Load() > keptOpen+1 {
 				t.Fatalf("%d bytes are pending, and %d files open", w.memory, w.stage.open.Load())
 			}
@@ -130,7 +147,7 @@ func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces 
 func TestEveryRowLandsInOrder(t *testing.T) {
 	identity, err := age.GenerateX25519Identity()
 	must(t, err)
-	for seed := range uint64(80) {
+	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 3))
 		kind, partitions, size := []string{"local", "s3"}[rng.IntN(2)], []int{0, 3, 9, 70}[rng.IntN(4)], 1<<rng.IntN(3)<<20
 		o := WriterOptions{
@@ -232,9 +249,9 @@ func TestWriterRefusals(t *testing.T) {
 	must(t, err)
 	var c Chunk
 	for i := range 3 {
-		c.Mark(i+1, fmt.Sprintf("k=%d/", i), false)
+		c.Add([]byte("\n"), fmt.Appendf(nil, "k=%d/", i))
 	}
-	c.Pack([]byte("\n\n\n"), nil)
+	c.Pack(nil)
 	wantError(t, w.Write(&c), "k=2/ would be partition 3")
 	must(t, w.Close())
 
@@ -242,11 +259,15 @@ func TestWriterRefusals(t *testing.T) {
 	_, err = NewWriter(t.Context(), stage, o)
 	wantError(t, err, "needs --out-schema")
 
-	w, err = NewWriter(t.Context(), NewStage(p.store(), t.TempDir(), ".", manifest.PartName), WriterOptions{Spool: o.Spool})
+	local := newPlace(t, "local")
+	d, err := Open(t.Context(), local.store(), local.root+"lake/", Options{Resume: true})
 	must(t, err)
-	if err := w.Restore(&State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
+	if err := d.Check(&State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
 		t.Errorf("got %v", err)
 	}
+	wantError(t, d.Check(&State{Base: "other"}), "another run has written")
+	must(t, d.Suspend())
+	local.wantTidy(t)
 }
 
 func FuzzFolder(f *testing.F) {

@@ -1,0 +1,173 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// This file has what a run does for the outputs that are datasets.
+
+func (t target) isDataset() bool { return dataset.IsName(t.name) }
+
+// ending returns that of a dataset's files, before those of compression and encryption.
+func (t target) ending() string {
+	switch p := t.printer; {
+	case t.format != "":
+		return "." + string(t.format)
+	case p.Text():
+		return ".txt"
+	case t.unlined() || p.Seq:
+		return ".json"
+	}
+	return ".ndjson"
+}
+
+// unlined reports whether a result may be other than one line.
+func (t target) unlined() bool {
+	f := t.printer.Format
+	return t.printer.Text() || f.Indent > 0 || f.Tab || f.Lines
+}
+
+func (j *Job) compilePartitioning() (err error) {
+	if j.Definition.PartitionBy == "" {
+		return nil
+	}
+	j.partitionBy, err = jq.Compile(j.Definition.PartitionBy, j.options)
+	if bad, ok := err.(*jq.CompileError); ok && bad.File == "" { //nolint:errorlint // Compile returns it bare
+		bad.File = "--partition-by"
+	}
+	return err
+}
+
+// checkDatasets refuses the options of datasets that cannot work.
+func (j *Job) checkDatasets() error {
+	d, targets := &j.Definition, j.targets()
+	const needsDataset = "%s needs a dataset, which is an output whose name ends in a slash, as in -o lake/"
+	switch {
+	case d.FileSize < 0 || d.FileRecords < 0 || d.MaxPartitions < 0:
+		return fault.Usagef("--file-size, --file-records and --max-partitions cannot be negative")
+	case d.Append && d.Replace:
+		return fault.Usagef("--append cannot be combined with --replace")
+	case d.MaxPartitions != 0 && d.PartitionBy == "":
+		return fault.Usagef("--max-partitions needs --partition-by")
+	case d.PartitionBy != "" && !targets[0].isDataset():
+		return fault.Usagef(needsDataset, "--partition-by")
+	case j.partitionBy != nil && (j.partitionBy.Stateful() || j.partitionBy.UsesLine()):
+		return fault.Usagef("--partition-by runs on each result, so it cannot use input, inputs, input_line_number or halt")
+	case slices.ContainsFunc(targets, target.isDataset):
+		return nil
+	case d.FileSize != 0:
+		return fault.Usagef(needsDataset, "--file-size")
+	case d.FileRecords != 0:
+		return fault.Usagef(needsDataset, "--file-records")
+	case d.Append:
+		return fault.Usagef(needsDataset, "--append")
+	case d.Replace:
+		return fault.Usagef(needsDataset, "--replace")
+	}
+	return nil
+}
+
+// checkNesting refuses to write anything else within a dataset, whose readers would take it for data.
+func checkNesting(targets []target, s Setup) error {
+	for i, t := range targets {
+		if !t.isDataset() || s.Stages[t.name] != nil {
+			continue
+		}
+		others := []string{s.Report}
+		for _, other := range slices.Delete(slices.Clone(targets), i, i+1) {
+			if s.Writers[other.name] == nil {
+				others = append(others, other.name)
+			}
+		}
+		for _, name := range others {
+			if name != "" && dataset.Holds(t.name, name) {
+				return fault.Usagef("%s would be written in the dataset %s; put it beside that", store.Display(name), store.Display(t.name))
+			}
+		}
+	}
+	return nil
+}
+
+// rewrites reports whether tree is the dataset that the run replaces by its main output.
+func (j *Job) rewrites(tree *input.Tree) bool {
+	d := &j.Definition
+	return d.Replace && d.Shard.Count == 0 && dataset.IsName(d.Output) && tree.Is(d.Output)
+}
+
+// newDataset returns the sink for a target that is a dataset.
+func (r *run) newDataset(ctx context.Context, t target, list *input.List) (output.Sink, error) {
+	j, d, s := r.job, &r.job.Definition, r.setup
+	rows, err := j.newTable(t, false)
+	if err != nil {
+		return nil, err
+	}
+	o := dataset.SinkOptions{
+		Name: t.name, Printer: t.printer, Table: rows,
+		Files: dataset.WriterOptions{
+			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
+			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions,
+			Spool: r.spool, Workers: d.workers(),
+		},
+		Stage: s.Stages[t.name], Store: s.Store, Monitor: s.Monitor, Warn: s.Warn,
+	}
+	var rewritten *input.Tree
+	if t.role == roleMain {
+		o.PartitionBy = j.partitionBy
+		if list != nil {
+			rewritten = j.rewrittenTree(list)
+		}
+	}
+	o.Rewrites = rewritten != nil
+	switch {
+	case d.Append:
+		o.Mode = dataset.Append
+	case d.Replace && o.PartitionBy != nil && !o.Rewrites:
+		o.Mode = dataset.ReplacePartitions
+	case d.Replace:
+		o.Mode = dataset.ReplaceAll
+	}
+	if d.Resume {
+		o.Run = sync.OnceValues(func() (string, error) { return j.runSum(ctx, list, rewritten) })
+	}
+	return r.datasets.NewSink(o), nil
+}
+
+func (j *Job) rewrittenTree(list *input.List) *input.Tree {
+	trees := list.Trees()
+	if i := slices.IndexFunc(trees, j.rewrites); i >= 0 {
+		return trees[i]
+	}
+	return nil
+}
+
+// runSum stands for the command and its inputs, apart from the files of a dataset that it rewrites.
+// It waits until they have been listed. Manifests store it, so what it says must never change.
+func (j *Job) runSum(ctx context.Context, list *input.List, rewritten *input.Tree) (_ string, err error) {
+	digest := sum(func(w io.Writer) {
+		fmt.Fprintf(w, "%s %q %t\n", j.fingerprint(j.targets()), j.Definition.OutputNames()[1:], rewritten != nil)
+		err = list.All()(ctx, func(f *input.File) error {
+			if rewritten == nil || !rewritten.Takes(f.Request.Name) {
+				describeInput(w, f)
+			}
+			return nil
+		})
+	})
+	return digest, err
+}
+
+// repeats reports, once the outputs are open, whether the main one is a dataset that has the result
+// of this run already. The others were then committed with it, or before it.
+func (r *run) repeats() bool {
+	return dataset.IsName(r.job.Definition.Output) && len(r.datasets.Sinks()) > 0 && r.datasets.Sinks()[0].Repeats()
+}

@@ -1,0 +1,36 @@
+package job
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/weir-streams/weir/internal/fault"
+)
+
+// checkGates refuses limits that make no sense.
+func (j *Job) checkGates() error {
+	switch d := &j.Definition; {
+	case d.MinRecords < 0:
+		return fault.Usagef("--min-records cannot be negative")
+	case d.MaxRejectsPercent != nil && !(*d.MaxRejectsPercent >= 0 && *d.MaxRejectsPercent <= 100):
+		return fault.Usagef("--max-rejects takes a share from 0%% to 100%%")
+	}
+	return nil
+}
+
+// PassGates returns a *fault.GateError if a run with these totals must not be published. records
+// counts those that were read, and results what the main program gave.
+func (d *Definition) PassGates(records, rejects, results int64) error {
+	// Both sides are the nearest float64 to a quotient, so a share that is just at the limit passes.
+	if most := d.MaxRejectsPercent; most != nil && rejects > 0 && float64(100*rejects)/float64(records) > *most {
+		return &fault.GateError{Message: fmt.Sprintf("%s of %s records are bad, which is more than the %v%% that --max-rejects allows",
+			humanize.Comma(rejects), humanize.Comma(records), *most)}
+	}
+	if results < d.MinRecords {
+		return &fault.GateError{Message: fmt.Sprintf("the program gave %s %s, and --min-records asks for %s",
+			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), humanize.Comma(d.MinRecords))}
+	}
+	return nil
+}

@@ -95,7 +95,7 @@ func statusOf(err error) int {
 		return statusPipe
 	case errors.As(err, new(*jq.CompileError)):
 		return statusCompile
-	case errors.As(err, new(*fault.RecordError)):
+	case errors.As(err, new(*fault.RecordError)), errors.As(err, new(*fault.GateError)):
 		return statusBadInput
 	}
 	return statusUsage

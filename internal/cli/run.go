@@ -129,7 +129,7 @@ func summarize(env *Env, d *job.Definition, result job.Result) {
 		}
 	}
 	for _, out := range result.Outputs() {
-		if d.SHA256 && out.DigestFile == "" { // it was written in place
+		if d.SHA256 && out.DigestFile == "" && out.SHA256 != "" { // it was written in place
 			fmt.Fprintf(env.Stderr, "%s  %s\n", out.SHA256, harmless(strings.Replace(out.Name, job.Stdout, "-", 1), messageLimit))
 		}
 	}

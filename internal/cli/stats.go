@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -41,6 +42,8 @@ type outputStats struct {
 	Size    int64  `json:"bytes"`
 	Records int64  `json:"records"`
 	SHA256  string `json:"sha256,omitzero"`
+	// Files are those that were committed to a dataset, by their paths in it.
+	Files []outputStats `json:"files,omitzero"`
 }
 
 // A statsFile is where --stats goes. The zero statsFile takes it nowhere.
@@ -116,7 +119,18 @@ func newStats(result job.Result, m *meter, status int) stats {
 		Outputs:        []outputStats{},
 	}
 	for _, out := range result.Outputs() {
-		s.Outputs = append(s.Outputs, outputStats{out.Name, out.Size, out.Records, out.SHA256})
+		s.Outputs = append(s.Outputs, newOutputStats(out))
+	}
+	return s
+}
+
+func newOutputStats(out output.Result) outputStats {
+	s := outputStats{Name: out.Name, Size: out.Size, Records: out.Records, SHA256: out.SHA256}
+	if out.Files != nil {
+		s.Files = make([]outputStats, len(out.Files))
+	}
+	for i, f := range out.Files {
+		s.Files[i] = outputStats{Name: f.Name, Size: f.Size, Records: f.Records, SHA256: f.SHA256}
 	}
 	return s
 }

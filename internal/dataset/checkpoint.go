@@ -62,7 +62,8 @@ func (w *Writer) endsFiles() bool { return w.named == nil && w.slots.most != any
 
 // WantsCheckpoint reports whether a checkpoint now would not make needlessly small files.
 func (w *Writer) WantsCheckpoint() bool {
-	return !w.endsFiles() || w.seen-w.checkpointed >= w.fileWorth()
+	fresh := w.seen - w.checkpointed
+	return !w.endsFiles() || fresh == 0 || fresh >= w.fileWorth()
 }
 
 // Checkpoint blocks until every row so far is durable, and returns the State to continue from. Call

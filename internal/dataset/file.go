@@ -18,7 +18,7 @@ type Table interface {
 	// all rows aside, and calls NewFile only from Finish.
 	Waits() bool
 	// NewFile begins a file on w. It is called from several goroutines at once.
-	NewFile(w io.Writer) (TableFile, error)
+	NewFile(w *codec.Writer) (TableFile, error)
 }
 
 // A TableFile is one file of a Table, used by one goroutine at a time.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 const lockPath = manifest.Bookkeeping + "/lock"
@@ -48,6 +49,17 @@ func Resolve(name string) (string, error) {
 	}
 	parent, err = Resolve(parent)
 	return filepath.Join(parent, base), err
+}
+
+// Holds reports whether name is the dataset in dir or lies in it, however the two are spelled.
+func Holds(dir, name string) bool {
+	if store.KindOf(dir) != store.Local || store.KindOf(name) != store.Local {
+		return strings.HasPrefix(name, dir)
+	}
+	dir, dirErr := Resolve(dir)
+	name, nameErr := Resolve(name)
+	relative, err := filepath.Rel(dir, name)
+	return errors.Join(dirErr, nameErr, err) == nil && filepath.IsLocal(relative)
 }
 
 // cause drops the path from an error of the system.

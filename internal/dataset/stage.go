@@ -42,6 +42,7 @@ type Stage struct {
 	mu       sync.Mutex
 	staged   []manifest.Staged // all that Discard removes; only the names and tickets are set
 	unsynced []*localFile
+	batch    Batch // that has been handed over
 }
 
 // NewStage returns a Stage for a process that writes files of the dataset in dir but does not commit
@@ -111,6 +112,12 @@ func (s *Stage) sync(ctx context.Context) error {
 	folder, _, _ := strings.Cut(s.prefix, "/")
 	return s.store.Disk().SyncDir(store.Join(s.dir, folder))
 }
+
+// handOver makes b the answer of Batch, and no longer the Stage's to discard.
+func (s *Stage) handOver(b Batch) { s.batch, s.staged = b, nil }
+
+// Batch returns the files of a Sink that was given s, once that has committed.
+func (s *Stage) Batch() Batch { return s.batch }
 
 // Discard removes all that has been staged. Close the Writer first.
 func (s *Stage) Discard(ctx context.Context) error {

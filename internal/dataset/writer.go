@@ -100,14 +100,21 @@ type partition struct {
 	ripe       bool // in Writer.ripe
 }
 
+// Endings returns all those of a file whose format has this ending.
+func Endings(ending string, c codec.Compression, encrypted bool) string {
+	ending += c.Format.Ending()
+	if encrypted {
+		ending += ".age"
+	}
+	return ending
+}
+
 // NewWriter returns a Writer that stages its files in stage. ctx governs all its calls. It must be closed.
 func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, error) {
 	o.FileSize, o.FileRecords = cmp.Or(o.FileSize, DefaultFileSize), cmp.Or(o.FileRecords, math.MaxInt64)
 	o.MaxPartitions = cmp.Or(o.MaxPartitions, DefaultMaxPartitions)
-	w := &Writer{ctx: ctx, stage: stage, options: o, endings: o.Ending + o.Compression.Format.Ending(), partitions: map[string]*partition{}}
-	if len(o.Recipients) > 0 {
-		w.endings += ".age"
-	}
+	w := &Writer{ctx: ctx, stage: stage, options: o, partitions: map[string]*partition{}}
+	w.endings = Endings(o.Ending, o.Compression, len(o.Recipients) > 0)
 	w.packers.compression = o.Compression
 	w.packers.turns = make(chan struct{}, cmp.Or(o.Workers, runtime.GOMAXPROCS(0)))
 	w.spooled, w.compactAt = o.Spool.NewBuffer(), o.Spool.Limit()

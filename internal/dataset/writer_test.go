@@ -27,7 +27,7 @@ type framedFile struct {
 
 func (t framed) Waits() bool { return t.waits }
 
-func (framed) NewFile(w io.Writer) (TableFile, error) {
+func (framed) NewFile(w *codec.Writer) (TableFile, error) {
 	return &framedFile{w: w, held: []byte("head\n")}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 // An evaluator runs the programs on records and gathers what they give into Results. It serves one
 // goroutine.
 type evaluator struct {
+	ctx        context.Context //nolint:containedctx // that of its machines
 	stage      *Stage
 	options    *Options
 	branches   []*branch // in the order of Stage.branches
@@ -38,10 +39,13 @@ type evaluator struct {
 // newPrinters returns an evaluator whose branches can print, and run nothing yet.
 func (s *Stage) newPrinters(ctx context.Context) *evaluator {
 	o := &s.options
-	e := &evaluator{stage: s, options: o}
+	e := &evaluator{ctx: ctx, stage: s, options: o}
 	for _, described := range s.branches() {
 		b := &branch{limit: o.ChunkSize, encoder: described.Encoding.NewEncoder(ctx), flush: e.flush, tee: described.Name}
 		b.ender, _ = b.encoder.(format.RecordEnder)
+		if user, ok := b.encoder.(format.FilenameUser); ok {
+			user.SetFilename(e.filename)
+		}
 		b.once = described.Plan != nil
 		e.branches = append(e.branches, b)
 	}
@@ -196,6 +200,8 @@ func (e *evaluator) blame(b *branch, err error) error {
 		return err
 	case errors.Is(err, errOverflow):
 		cause, err = fault.CauseTooLarge, fault.TooLarge("the record's output", e.options.MaxRecord)
+	case isEncoding && e.ctx.Err() != nil: // which may be why the encoder's own program failed
+		return context.Cause(e.ctx)
 	case isEncoding:
 		err = unprintable.cause
 	case !errors.As(err, new(*jq.Error)):

@@ -100,6 +100,12 @@ type UsageError struct{ Message string }
 
 func (e *UsageError) Error() string { return e.Message }
 
+// A GateError says that a run came to its end with too few results or too many rejects to be
+// published (exit status 5). The message is complete and in the command's terms.
+type GateError struct{ Message string }
+
+func (e *GateError) Error() string { return e.Message }
+
 // Usagef returns a *UsageError.
 func Usagef(format string, args ...any) error {
 	return &UsageError{Message: fmt.Sprintf(format, args...)}

@@ -37,7 +37,7 @@ func (o *Options) Load(ctx context.Context, operands []string, warn func(text st
 	switch {
 	case len(operands) == 0:
 		return Usagef("a program is needed; . prints each record as it is")
-	case d.MaxRejects != nil && d.Rejects == "":
+	case (d.MaxRejects != nil || d.MaxRejectsPercent != nil) && d.Rejects == "":
 		return Usagef("--max-rejects needs --rejects OUT")
 	}
 	d.Program, d.Inputs = operands[0], operands[1:]

@@ -3,6 +3,8 @@ package flags
 import (
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/job"
 )
@@ -17,6 +19,7 @@ func (o *Options) Flags() []Group {
 		{"Input", o.inputFlags()},
 		{"Printing", o.printFlags()},
 		{"Outputs", o.outputFlags()},
+		{"Datasets", o.datasetFlags()},
 		{"Tables", o.tableFlags()},
 		{"Running", o.runFlags()},
 	}
@@ -80,7 +83,7 @@ func (o *Options) outputFlags() []Flag {
 	d := &o.Definition
 	return []Flag{
 		{Name: "output", Short: 'o', Values: "OUT", Set: once(&d.Output),
-			Help: "publish to a path or s3:// name, whole or not at all; the endings .gz, .zst and .age choose the encoding"},
+			Help: "publish to a path or s3:// name, whole or not at all; the endings .gz, .zst and .age choose the encoding, and a last / makes a dataset"},
 		{Name: "compress", Values: "gzip|zstd|none", Help: "compress the main output, whatever its name", Set: Text(&d.Compress)},
 		{Name: "level", Values: "N", Help: "its level: 1 to 9 for gzip, 1 to 22 for zstd", Set: Number(&d.Level, 1, 22)},
 		{Name: "tee", Values: "PROGRAM OUT", Help: "run another program over the same records, in the same pass; repeatable",
@@ -89,14 +92,24 @@ func (o *Options) outputFlags() []Flag {
 				return Text(&d.Tees[len(d.Tees)-1].Output)(v[1:])
 			}},
 		{Name: "rejects", Values: "OUT", Help: "keep bad records there, and go on", Set: once(&d.Rejects)},
-		{Name: "max-rejects", Values: "N", Help: "fail once more than N records are bad",
-			Set: func(v []string) error {
-				d.MaxRejects = new(int64)
-				return Number(d.MaxRejects, 0, math.MaxInt64)(v)
-			}},
+		{Name: "max-rejects", Values: "N", Help: "fail once more than N records are bad; a share, such as 1%, is judged at the end", Set: o.setMaxRejects},
+		{Name: "min-records", Values: "N", Help: "fail, and publish nothing, if the program gives fewer than N results",
+			Set: Number(&d.MinRecords, 0, math.MaxInt64)},
 		{Name: "encrypt-to", Values: "RECIPIENT", Help: "encrypt every output to an age or SSH public key, or a file of them; repeatable",
 			Set: collect(&o.recipients)},
 		{Name: "sha256", Help: "write OUT.sha256 beside each output", Set: Switch(&d.SHA256)},
+	}
+}
+
+func (o *Options) datasetFlags() []Flag {
+	d := &o.Definition
+	return []Flag{
+		{Name: "partition-by", Values: "OBJECT", Help: "put each result in folders KEY=VALUE/, as in '{day: .ts[:10]}'", Set: once(&d.PartitionBy)},
+		{Name: "max-partitions", Values: "N", Help: "fail rather than write more partitions (default 10000)", Set: Number(&d.MaxPartitions, 1, math.MaxInt32)},
+		{Name: "file-size", Values: "SIZE", Help: "start a new file at about this stored size (default 256MiB)", Set: Size(&d.FileSize)},
+		{Name: "file-records", Values: "N", Help: "start a new file at this many results", Set: Number(&d.FileRecords, 1, math.MaxInt64)},
+		{Name: "append", Help: "add to a dataset that is there", Set: Switch(&d.Append)},
+		{Name: "replace", Help: "replace the partitions that get results, or all of a dataset without --partition-by", Set: Switch(&d.Replace)},
 	}
 }
 
@@ -125,7 +138,23 @@ func (o *Options) setIndent(v []string) error {
 	return Number(o.Definition.Indent, -1, 7)(v)
 }
 
-// once is Text for the name of an output, where a second use would silently drop the first.
+// setMaxRejects takes a count or a share. One of each may be given.
+func (o *Options) setMaxRejects(v []string) error {
+	d := &o.Definition
+	number, isShare := strings.CutSuffix(v[0], "%")
+	if !isShare {
+		d.MaxRejects = new(int64)
+		return Number(d.MaxRejects, 0, math.MaxInt64)(v)
+	}
+	percent, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(percent >= 0 && percent <= 100) {
+		return fmt.Errorf("%q is not a share from 0%% to 100%%", v[0])
+	}
+	d.MaxRejectsPercent = &percent
+	return nil
+}
+
+// once is Text for a value such as the name of an output, where a second use would silently drop the first.
 func once(p *string) func([]string) error {
 	return func(v []string) error {
 		if *p != "" {

@@ -71,3 +71,9 @@ type TurnTaker interface {
 	// wait blocks until all results before the one that is being appended have been printed.
 	SetWait(wait func() error)
 }
+
+// A FilenameUser is an Encoder that runs a program, which may ask for input_filename.
+type FilenameUser interface {
+	// SetFilename is called before the first Append. filename answers for the result being appended.
+	SetFilename(filename func() value.Value)
+}

@@ -19,7 +19,7 @@ const carriesState = "a program that carries state between records (-n, -s, inpu
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs} {
+	for _, step := range []func() error{j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkDatasets, j.checkGates} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -74,10 +74,11 @@ func (j *Job) CheckSplit() error {
 
 func (j *Job) checkOutputs() error {
 	d := &j.Definition
-	if d.Resume && len(d.Recipients) > 0 {
-		return fault.Usagef("--resume cannot continue encrypted output: that would mean keeping its key on disk")
-	}
 	for _, t := range j.targets() {
+		if d.Resume && len(d.Recipients) > 0 && !t.isDataset() {
+			return fault.Usagef("--resume cannot continue encrypted output: that would mean keeping its key on disk; " +
+				"it can if every output is a dataset, as in -o lake/")
+		}
 		if err := t.check(len(d.Recipients) > 0); err != nil {
 			return err
 		}

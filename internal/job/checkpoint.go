@@ -33,7 +33,7 @@ type checkpoint struct {
 var errNoJournal = errors.New("it is not a journal of weir's, or is damaged")
 
 func readCheckpoint(ctx context.Context, s *store.Store, name string) (*checkpoint, error) {
-	const most = 16 << 20
+	const most = 256 << 20 // that of a dataset lists its files
 	info, err := s.Stat(ctx, name)
 	if err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ type Job struct {
 	plans   plans
 	each    *format.Path
 
+	partitionBy *jq.Program // nil if there is none
+
 	schema, outSchema *schema.Schema // nil if there is none
 }
 
@@ -88,7 +90,7 @@ func (j *Job) compilePrograms() (err error) {
 		}
 		j.tees = append(j.tees, program)
 	}
-	return nil
+	return j.compilePartitioning()
 }
 
 func (j *Job) parseArguments() error {
@@ -109,8 +111,14 @@ func (j *Job) parseArguments() error {
 	return nil
 }
 
-// programs returns the main program and then the tees'.
-func (j *Job) programs() []*jq.Program { return append([]*jq.Program{j.main}, j.tees...) }
+// programs returns the main program, the tees', and that of --partition-by.
+func (j *Job) programs() []*jq.Program {
+	programs := append([]*jq.Program{j.main}, j.tees...)
+	if j.partitionBy != nil {
+		programs = append(programs, j.partitionBy)
+	}
+	return programs
+}
 
 // sequential reports whether the main program must see the records in order, on one goroutine.
 func (j *Job) sequential() bool {

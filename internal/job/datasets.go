@@ -1,7 +1,9 @@
 package job
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -43,8 +45,8 @@ func (j *Job) compilePartitioning() (err error) {
 		return nil
 	}
 	j.partitionBy, err = jq.Compile(j.Definition.PartitionBy, j.options)
-	if bad, ok := err.(*jq.CompileError); ok && bad.File == "" { //nolint:errorlint // Compile returns it bare
-		bad.File = "--partition-by"
+	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+		bad.File = cmp.Or(bad.File, "--partition-by")
 	}
 	return err
 }

@@ -83,6 +83,18 @@ type Definition struct {
 	// the cells of CSV input, and give the columns of a table. schema.Read makes one of a file.
 	Schema    *schema.Source `json:"schema,omitempty" resume:"fixed"`
 	OutSchema *schema.Source `json:"out_schema,omitempty" resume:"fixed"`
+
+	// An output whose name ends in a slash is a dataset. The first two of these concern the main output alone.
+	PartitionBy   string `json:"partition_by,omitempty" resume:"fixed"`  // a program that gives an object for each result
+	MaxPartitions int    `json:"max_partitions,omitempty" resume:"free"` // 0: dataset.DefaultMaxPartitions
+	FileSize      int64  `json:"file_size,omitempty" resume:"fixed"`     // as stored; 0: dataset.DefaultFileSize
+	FileRecords   int64  `json:"file_records,omitempty" resume:"fixed"`  // 0: no limit
+	Append        bool   `json:"append,omitempty" resume:"fixed"`
+	Replace       bool   `json:"replace,omitempty" resume:"fixed"`
+
+	// The gates, by which a run is judged at its end.
+	MinRecords        int64    `json:"min_records,omitempty" resume:"free"`         // results of the main program
+	MaxRejectsPercent *float64 `json:"max_rejects_percent,omitempty" resume:"free"` // of the records read; nil: no limit
 }
 
 // An Argument is one of the programs' variables.

@@ -55,6 +55,7 @@ func (j *Job) programSum() string {
 	for _, tee := range j.Definition.Tees {
 		texts = append(texts, tee.Program)
 	}
+	texts = append(texts, j.Definition.PartitionBy)
 	return sum(func(w io.Writer) {
 		for i, program := range j.programs() {
 			writeField(w, "program", texts[i])
@@ -77,12 +78,16 @@ func (id identity) inputSum(ctx context.Context, prepared bool) (_ string, files
 			if prepared && slices.ContainsFunc(id.replaced, func(r *input.File) bool { return r.Label == f.Label }) {
 				fmt.Fprintf(w, "%q\n", f.Label)
 			} else {
-				fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
+				describeInput(w, f)
 			}
 			return nil
 		})
 	})
 	return digest, files, err
+}
+
+func describeInput(w io.Writer, f *input.File) {
+	fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
 }
 
 func writeField(w io.Writer, name, text string) { fmt.Fprintf(w, "%s %d %s\n", name, len(text), text) }

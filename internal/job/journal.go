@@ -17,10 +17,13 @@ import (
 // unfinishedEnding is that of a local file while it is written.
 const unfinishedEnding = ".part"
 
+// slowCheckpoint is how long one may take before the next is put off in proportion. That of a
+// dataset syncs a file for each partition.
+const slowCheckpoint = 100 * time.Millisecond
+
 // A journal keeps the checkpoints of a run under --resume. The lock on the main output guards its
 // file. The methods that a run calls on its way do nothing on a nil journal.
 type journal struct {
-	name     string
 	identity identity
 	outputs  *output.Set
 	sinks    []output.Resumable
@@ -45,7 +48,7 @@ func newJournal(outputs *output.Set, s Setup, id identity) (*journal, error) {
 		}
 		j.sinks = append(j.sinks, resumable)
 	}
-	j.name, j.due = j.sinks[0].JournalName(), time.Now().Add(j.every)
+	j.due = time.Now().Add(j.every)
 	return j, nil
 }
 
@@ -61,17 +64,24 @@ func removeStaleJournal(ctx context.Context, s *store.Store, main output.Sink) e
 	return output.Failure(main, s.Remove(ctx, resumable.JournalName()))
 }
 
-// open opens the outputs and puts them as the last checkpoint has them, or empties them if there is none.
-func (j *journal) open(ctx context.Context, maxRejects *int64) (eval.State, error) {
-	if err := j.outputs.Open(ctx, j.name, j.name+unfinishedEnding); err != nil {
-		return eval.State{}, err
+func (j *journal) name() string { return j.sinks[0].JournalName() }
+
+// openOutputs opens the outputs, none of which may be the journal.
+func (j *journal) openOutputs(ctx context.Context) error {
+	if j.name() == "" {
+		return j.outputs.Open(ctx)
 	}
-	saved, err := readCheckpoint(ctx, j.store, j.name)
+	return j.outputs.Open(ctx, j.name(), j.name()+unfinishedEnding)
+}
+
+// restore puts the outputs as the last checkpoint has them, or empties them if there is none.
+func (j *journal) restore(ctx context.Context, maxRejects *int64) (eval.State, error) {
+	saved, err := readCheckpoint(ctx, j.store, j.name())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return eval.State{}, j.startAfresh(ctx)
 	case errors.Is(err, errNoJournal):
-		return eval.State{}, j.refusal(j.name + ": " + err.Error())
+		return eval.State{}, j.refusal(j.name() + ": " + err.Error())
 	case err != nil:
 		return eval.State{}, output.Failure(j.sinks[0], err)
 	}
@@ -98,8 +108,8 @@ func (j *journal) open(ctx context.Context, maxRejects *int64) (eval.State, erro
 func (j *journal) startAfresh(ctx context.Context) error {
 	j.adopted = true
 	// A run that was killed while it wrote its first checkpoint leaves this.
-	if j.exists(ctx, j.name+unfinishedEnding) {
-		if err := j.store.Remove(ctx, j.name+unfinishedEnding); err != nil {
+	if j.exists(ctx, j.name()+unfinishedEnding) {
+		if err := j.store.Remove(ctx, j.name()+unfinishedEnding); err != nil {
 			return output.Failure(j.sinks[0], err)
 		}
 	}
@@ -141,7 +151,7 @@ func (j *journal) mismatch(saved *checkpoint, files int, maxRejects *int64) stri
 }
 
 func (j *journal) refusal(reason string) error {
-	return fault.Usagef("cannot resume: %s; to start over, remove %s or run without --resume", reason, j.name)
+	return fault.Usagef("cannot resume: %s; to start over, remove %s or run without --resume", reason, j.name())
 }
 
 // leaveBoundary is called before anything is written to the outputs.
@@ -161,6 +171,11 @@ func (j *journal) reachBoundary(ctx context.Context, state eval.State) error {
 	if time.Now().Before(j.due) || !j.identity.inputs.Listed() {
 		return nil
 	}
+	for _, sink := range j.sinks {
+		if !sink.WantsCheckpoint() {
+			return nil
+		}
+	}
 	return j.checkpoint(ctx)
 }
 
@@ -168,6 +183,7 @@ func (j *journal) reachBoundary(ctx context.Context, state eval.State) error {
 func (j *journal) checkpoint(ctx context.Context) error {
 	j.monitor.Writing.Enter()
 	defer j.monitor.Writing.Leave()
+	began := time.Now()
 	j.atBoundary = false // a failed checkpoint is not tried again
 	if j.inputSum == "" {
 		sum, _, err := j.identity.inputSum(ctx, j.prepared)
@@ -187,15 +203,15 @@ func (j *journal) checkpoint(ctx context.Context) error {
 		}
 		c.Outputs = append(c.Outputs, saved)
 	}
-	err := c.write(ctx, j.store, j.name)
-	j.due = time.Now().Add(j.every)
-	return fault.Output(j.name, err)
+	err := c.write(ctx, j.store, j.name())
+	j.due = time.Now().Add(j.every * max(1, time.Since(began)/slowCheckpoint))
+	return fault.Output(j.name(), err)
 }
 
 // notePrepared records that the outputs are whole and durable. A run too short to have a journal
 // can simply be done again, unless it replaces its own input.
 func (j *journal) notePrepared(ctx context.Context) error {
-	if j == nil || !j.exists(ctx, j.name) && len(j.identity.replaced) == 0 {
+	if j == nil || !j.exists(ctx, j.name()) && len(j.identity.replaced) == 0 {
 		return nil
 	}
 	j.prepared, j.inputSum = true, ""
@@ -207,7 +223,7 @@ func (j *journal) remove(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
-	return output.Failure(j.sinks[0], j.store.Remove(ctx, j.name))
+	return output.Failure(j.sinks[0], j.store.Remove(ctx, j.name()))
 }
 
 // suspend lets go of the outputs after a run that ended with err, and leaves the journal as useful
@@ -228,13 +244,13 @@ func (j *journal) suspend(ctx context.Context, err error) (resumable bool) {
 }
 
 func (j *journal) keep(ctx context.Context, err error) bool {
-	if notResumable(err) && j.store.Remove(ctx, j.name) == nil {
+	if notResumable(err) && j.store.Remove(ctx, j.name()) == nil {
 		return false
 	}
 	if j.atBoundary && !errors.As(err, new(*fault.OutputError)) {
 		_ = j.checkpoint(ctx) // else the one before serves
 	}
-	return j.exists(ctx, j.name)
+	return j.exists(ctx, j.name())
 }
 
 // notResumable reports whether getting past err takes a change that a journal would refuse.
@@ -245,5 +261,6 @@ func notResumable(err error) bool {
 	if in, ok := errors.AsType[*fault.InputError](err); ok {
 		return in.Corrupt || errors.Is(err, store.ErrChanged)
 	}
-	return errors.As(err, new(*fault.UsageError)) || errors.Is(err, ErrFalsy) || errors.Is(err, ErrNoResult)
+	return errors.As(err, new(*fault.UsageError)) || errors.As(err, new(*fault.GateError)) ||
+		errors.Is(err, ErrFalsy) || errors.Is(err, ErrNoResult)
 }

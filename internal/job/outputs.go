@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 	"strings"
@@ -10,8 +11,8 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/output"
-	"github.com/weir-streams/weir/internal/spool"
 )
 
 // A target is one output as the Definition describes it.
@@ -58,9 +59,17 @@ func label(name string) string {
 	return name
 }
 
+// bareName returns the name without the slash of a dataset, whose folder may have endings as a file does.
+func (t target) bareName() string {
+	if t.isDataset() {
+		return t.name[:len(t.name)-1]
+	}
+	return t.name
+}
+
 // compression goes by the name's ending unless the target says otherwise.
 func (t target) compression() codec.Compression {
-	byName, _ := codec.ForName(t.name)
+	byName, _ := codec.ForName(t.bareName())
 	if t.format == format.NameParquet {
 		return codec.Compression{Format: byName} // the flags are for its pages
 	}
@@ -75,10 +84,10 @@ func (t target) compression() codec.Compression {
 var unwritable = []string{".bz2", ".xz", ".lz4", ".zip", ".7z", ".lzma", ".lz", ".br", ".sz", ".snappy", ".tar", ".tgz"}
 
 func (t target) check(encrypted bool) error {
-	if _, namedSo := codec.ForName(t.name); namedSo && !encrypted {
+	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted {
 		return fault.Usagef("%s is named as encrypted, but there is no --encrypt-to RECIPIENT", t.name)
 	}
-	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.name), ".age"))
+	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.bareName()), ".age"))
 	if t.compress == "" && slices.Contains(unwritable, ending) {
 		advice := "name it .gz or .zst"
 		if t.role == roleMain {
@@ -97,10 +106,15 @@ func (t target) check(encrypted bool) error {
 }
 
 // newOutputs makes a sink for each target, and changes nothing yet.
-func (j *Job) newOutputs(targets []target, s Setup, held *spool.Spool) (*output.Set, error) {
+// list is nil if the inputs are not a fixed set of files.
+func (r *run) newOutputs(ctx context.Context, targets []target, list *input.List) (*output.Set, error) {
+	s := r.setup
+	if err := checkNesting(targets, s); err != nil {
+		return nil, err
+	}
 	set := &output.Set{Store: s.Store, Monitor: s.Monitor}
 	for _, t := range targets {
-		sink, err := j.newSink(t, s, held)
+		sink, err := r.newSink(ctx, t, list)
 		switch {
 		case err != nil:
 			return nil, err
@@ -118,8 +132,11 @@ func (j *Job) newOutputs(targets []target, s Setup, held *spool.Spool) (*output.
 }
 
 // newSink chooses the kind of an output. A new kind is registered here.
-func (j *Job) newSink(t target, s Setup, held *spool.Spool) (output.Sink, error) {
-	d := &j.Definition
+func (r *run) newSink(ctx context.Context, t target, list *input.List) (output.Sink, error) {
+	j, d, s := r.job, &r.job.Definition, r.setup
+	if t.isDataset() && s.Writers[t.name] == nil {
+		return r.newDataset(ctx, t, list)
+	}
 	o := output.FileOptions{
 		Name: label(t.name), Writer: s.Writers[t.name],
 		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
@@ -131,7 +148,7 @@ func (j *Job) newSink(t target, s Setup, held *spool.Spool) (output.Sink, error)
 	case err != nil:
 		return nil, err
 	case rows != nil:
-		return table.NewSink(rows, o, held, s.Warn)
+		return table.NewSink(rows, o, r.spool, s.Warn)
 	}
 	return output.NewFile(o)
 }

@@ -70,6 +70,9 @@ var (
 
 // judge returns why a run that has come to its end must not be published, or nil.
 func (j *Job) judge(r Result) error {
+	if err := j.Definition.PassGates(r.Records, r.Rejects, r.Output.Records); err != nil {
+		return err
+	}
 	switch {
 	case !j.Definition.ExitStatus || r.Halted || r.Last == eval.LastTruthy:
 		return nil

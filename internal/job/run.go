@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
@@ -46,10 +47,11 @@ type run struct {
 	setup Setup
 	began time.Time
 
-	spool   *spool.Spool
-	source  input.Source
-	outputs *output.Set
-	journal *journal // nil without Definition.Resume
+	spool    *spool.Spool
+	source   input.Source
+	outputs  *output.Set
+	datasets dataset.Group // among the outputs
+	journal  *journal      // nil without Definition.Resume
 
 	state   eval.State // after the last results that were written
 	halted  bool
@@ -59,6 +61,10 @@ type run struct {
 func (r *run) execute(ctx context.Context) error {
 	if err := r.open(ctx); err != nil {
 		return err
+	}
+	if r.repeats() {
+		r.setup.Notify(r.outputs.Main.Result().Name + " has the result of this command and these inputs already; nothing was done")
+		return nil
 	}
 	if r.journal == nil || !r.journal.prepared {
 		if err := r.flow(ctx); err != nil {
@@ -118,7 +124,7 @@ func (r *run) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.outputs, err = j.newOutputs(targets, setup, r.spool)
+	r.outputs, err = r.newOutputs(ctx, targets, list)
 	if err != nil {
 		return err
 	}
@@ -132,7 +138,10 @@ func (r *run) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.state, err = r.journal.open(ctx, j.Definition.MaxRejects)
+	if err := r.journal.openOutputs(ctx); err != nil || r.repeats() {
+		return err
+	}
+	r.state, err = r.journal.restore(ctx, j.Definition.MaxRejects)
 	return err
 }
 
@@ -159,7 +168,7 @@ func (r *run) commit(ctx context.Context) error {
 func (r *run) release(ctx context.Context, err error) (resumable bool) {
 	switch {
 	case r.outputs == nil:
-	case err != nil && r.journal != nil:
+	case r.journal != nil && (err != nil || r.repeats()):
 		return r.journal.suspend(context.WithoutCancel(ctx), err)
 	default:
 		r.outputs.Abort()

@@ -91,6 +91,13 @@ func (e *checkedEncoder) EndRecord(dst []byte) []byte {
 	return dst
 }
 
+// SetFilename implements format.FilenameUser.
+func (e *checkedEncoder) SetFilename(filename func() value.Value) {
+	if user, ok := e.inner.(format.FilenameUser); ok {
+		user.SetFilename(filename)
+	}
+}
+
 // SetWait implements format.TurnTaker.
 func (e *checkedEncoder) SetWait(wait func() error) {
 	if taker, ok := e.inner.(format.TurnTaker); ok {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/output"
@@ -41,6 +42,8 @@ type Setup struct {
 	Identities codec.Identities // open encrypted inputs
 	// Create, if set, starts each named output in place of Store.Create.
 	Create func(ctx context.Context, name string) (store.Output, error)
+	// Stages take the files of the datasets that have their names, which the caller commits.
+	Stages map[string]*dataset.Stage
 	// Report names a file that the caller writes about the run. Like an output, no folder or glob may take it in.
 	Report string
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.

@@ -38,8 +38,11 @@ func (j *Job) takesOutput(tree *input.Tree, t target, w io.Writer) bool {
 	switch {
 	case w != nil:
 		return false
-	case dataset.IsName(t.name):
-		return tree.TakesSome(t.name, manifest.PartName(0)+".ndjson")
+	case t.role == roleMain && j.rewrites(tree):
+		return false
+	case t.isDataset():
+		endings := dataset.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
+		return tree.TakesSome(t.name, manifest.PartName(0)+endings)
 	}
 	local, isLocal := localTarget(t.name)
 	return isLocal && tree.Takes(local.Path) || (isLocal || store.KindOf(t.name) == store.S3) && tree.Takes(t.name)

@@ -21,6 +21,9 @@ func (f *File) JournalName() string {
 	return f.target.Path + journalEnding
 }
 
+// WantsCheckpoint implements Resumable.
+func (f *File) WantsCheckpoint() bool { return true }
+
 // Checkpoint implements Resumable.
 func (f *File) Checkpoint(prepared bool) (saved State, err error) {
 	if !prepared {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/manifest"
 )
 
 // A Chunk is consecutive results for one sink. Chunks are reused, so a sink keeps nothing of one.
@@ -80,6 +81,9 @@ type Result struct {
 	SHA256  string // in hex, of the bytes as stored; empty unless asked for and the output is finished
 
 	DigestFile string // where the digest is published; "" if nowhere, as for a writer or a FIFO
+
+	// Files are those that the last commit gave a dataset. It is nil for any other output, and before a commit.
+	Files []manifest.File
 }
 
 // A Resumable is a Sink that a later run can continue. After Open, a run that keeps a journal calls
@@ -88,7 +92,10 @@ type Resumable interface {
 	Sink
 
 	// JournalName says where the journal is kept, if this is the main output. Open's lock guards it.
+	// A sink that no other output can write into may give "" until it is open.
 	JournalName() string
+	// WantsCheckpoint reports whether a checkpoint now would do the output no harm.
+	WantsCheckpoint() bool
 	// Checkpoint makes all that has been written durable, and returns what a later run needs to go
 	// on from there. With prepared set it follows Prepare, and that run has only to Commit.
 	Checkpoint(prepared bool) (State, error)

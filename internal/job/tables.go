@@ -33,8 +33,9 @@ func (j *Job) tableFormats() []format.Format {
 }
 
 func (j *Job) parquetFormat() *parquet.Input {
-	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: j.Definition.From == format.NameParquet}
-	if j.Definition.Rejects != "" {
+	d := &j.Definition
+	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
+	if d.Rejects != "" {
 		in.Needs = reach.All // a reject has the whole row
 	}
 	return in

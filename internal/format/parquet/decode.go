@@ -41,6 +41,7 @@ func (d *blockDecoder) Reset(b *format.Block, _ []byte, whole bool) {
 		d.stretch = 2 * d.sizes.Block
 	}
 	d.stretch = min(d.stretch, d.sizes.MaxRecord) // so that only the last row can be too long
+	d.rows.MaxRow = d.sizes.MaxRecord
 	d.rows.Reset(b.Detail.(*Block))
 	b.Detail = nil // the block outlives its use of the pages
 }

@@ -9,6 +9,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,22 +30,26 @@ const (
 
 // An Error says that a file is damaged, or uses a feature that cannot be read. Any other error
 // of this package's reading is the source's own.
-type Error struct{ message string }
+type Error struct {
+	message string
+	cause   error // or nil
+}
 
 func (e *Error) Error() string { return e.message }
+func (e *Error) Unwrap() error { return e.cause }
 
 func damaged(what string, args ...any) error {
-	return &Error{"damaged Parquet file: " + fmt.Sprintf(what, args...)}
+	return &Error{message: "damaged Parquet file: " + fmt.Sprintf(what, args...)}
 }
 
 func unsupported(what string, args ...any) error {
-	return &Error{"cannot read Parquet with " + fmt.Sprintf(what, args...)}
+	return &Error{message: "cannot read Parquet with " + fmt.Sprintf(what, args...)}
 }
 
 // inColumn adds a column's name to an *Error.
 func inColumn(err error, path string) error {
 	if bad := new(Error); errors.As(err, &bad) {
-		return &Error{fmt.Sprintf("%s (column %q)", bad.message, path)}
+		return &Error{fmt.Sprintf("%s (column %q)", bad.message, path), bad.cause}
 	}
 	return err
 }
@@ -63,11 +68,14 @@ type File struct {
 	root    *node
 	groups  []format.RowGroup
 	rows    int64
+	room    int64 // for a row group
 }
 
 // Open reads the footer of a file of this size. The source must allow reads at the same time.
-func Open(source io.ReaderAt, size int64) (*File, error) {
-	footer, err := readFooter(source, size)
+// maxWindow is that of package codec, and bounds the memory that the file may ask for.
+func Open(source io.ReaderAt, size, maxWindow int64) (*File, error) {
+	maxWindow = cmp.Or(maxWindow, 2<<30)
+	footer, err := readFooter(source, size, min(maxWindow, maxFooter))
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +88,7 @@ func Open(source io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	f := &File{source: source, dataEnd: size - trailerSize - int64(len(footer)), root: root, groups: meta.RowGroups}
+	f.room = windowsOfRoom * maxWindow
 	for _, g := range f.groups {
 		if len(g.Columns) != columns || g.NumRows < 0 || f.rows+g.NumRows < 0 {
 			return nil, damaged("a row group does not match the schema")
@@ -96,7 +105,7 @@ func Open(source io.ReaderAt, size int64) (*File, error) {
 // Rows returns the number of rows.
 func (f *File) Rows() int64 { return f.rows }
 
-func readFooter(source io.ReaderAt, size int64) ([]byte, error) {
+func readFooter(source io.ReaderAt, size, limit int64) ([]byte, error) {
 	tail := make([]byte, min(size, tailSize))
 	if err := readAt(source, tail, size-int64(len(tail))); err != nil {
 		return nil, err
@@ -108,7 +117,7 @@ func readFooter(source io.ReaderAt, size int64) ([]byte, error) {
 	case end < len(magic) || string(tail[end+4:]) != magic:
 		head := make([]byte, len(magic))
 		if n, _ := source.ReadAt(head, 0); n == len(head) && string(head) != magic {
-			return nil, &Error{"it is not a Parquet file"}
+			return nil, &Error{message: "it is not a Parquet file"}
 		}
 		return nil, damaged("it has no footer, so it was cut short or is still being written")
 	}
@@ -116,8 +125,8 @@ func readFooter(source io.ReaderAt, size int64) ([]byte, error) {
 	switch {
 	case length > size-trailerSize-int64(len(magic)):
 		return nil, damaged("its footer is longer than the file")
-	case length > maxFooter:
-		return nil, unsupported("a footer of over %d MiB", maxFooter>>20)
+	case length > limit:
+		return nil, tooLarge("the Parquet footer is", limit)
 	case length <= int64(end):
 		return tail[end-int(length) : end], nil
 	}

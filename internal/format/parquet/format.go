@@ -21,6 +21,8 @@ type Input struct {
 	Always bool
 	// Refusal, if set, says why the run cannot read a table.
 	Refusal string
+	// MaxWindow is that of [codec.Options].
+	MaxWindow int64
 }
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
@@ -77,7 +79,7 @@ func (s *fileSplitter) open(ctx context.Context, in *Input, sizes format.Sizes) 
 		return err
 	}
 	s.release = release
-	s.file, err = Open(whole, whole.Size())
+	s.file, err = Open(whole, whole.Size(), in.MaxWindow)
 	if err != nil {
 		return err
 	}

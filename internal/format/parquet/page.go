@@ -40,6 +40,8 @@ type chunkReader struct {
 
 	dictionary     values // as JSON
 	dictionarySize int
+
+	pageRoom, dictionaryRoom claim
 }
 
 // next returns the next page that has entries, or io.EOF.
@@ -85,6 +87,9 @@ func (c *chunkReader) read() (header *format.PageHeader, body []byte, err error)
 	if max(header.CompressedPageSize, header.UncompressedPageSize) > maxPageSize {
 		return nil, nil, unsupported("a page of over %d MiB", maxPageSize>>20)
 	}
+	if err := c.pageRoom.cover(decodedSize(header)); err != nil {
+		return nil, nil, err
+	}
 	whole, err := c.bytes.take(size + int(header.CompressedPageSize))
 	if err != nil {
 		return nil, nil, err
@@ -94,6 +99,13 @@ func (c *chunkReader) read() (header *format.PageHeader, body []byte, err error)
 		return nil, nil, damaged("a page does not match its checksum")
 	}
 	return header, body, nil
+}
+
+// decodedSize returns about how much memory a page takes.
+func decodedSize(h *format.PageHeader) int64 {
+	const perEntry = 6 // two levels and an index
+	entries := max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues)
+	return int64(max(h.CompressedPageSize, h.UncompressedPageSize)) + perEntry*int64(entries)
 }
 
 // decode returns an empty page for one that is not of data.
@@ -138,7 +150,7 @@ func (c *chunkReader) decodeDictionary(h *format.DictionaryPageHeader, body []by
 		return err
 	}
 	count := int(h.NumValues)
-	raw, err := decodeValues(c.leaf, format.Plain, body, count)
+	raw, err := decodeValues(c.leaf, format.Plain, body, count, &c.pageRoom)
 	if err != nil {
 		return err
 	}
@@ -151,6 +163,9 @@ func (c *chunkReader) decodeDictionary(h *format.DictionaryPageHeader, body []by
 		}
 		if len(text) > math.MaxInt32 {
 			return unsupported("a dictionary of over 2 GiB")
+		}
+		if err := c.dictionaryRoom.cover(int64(cap(text))); err != nil {
+			return err
 		}
 		starts[i+1] = uint32(len(text))
 	}
@@ -230,7 +245,7 @@ func (c *chunkReader) decodeEntries(entries int, repetitions, definitions []byte
 		p.values = c.dictionary
 		p.indices, err = decodeIndices(data, count, c.dictionarySize)
 	default:
-		p.values, err = decodeValues(c.leaf, encoding, data, count)
+		p.values, err = decodeValues(c.leaf, encoding, data, count, &c.pageRoom)
 	}
 	return p, err
 }

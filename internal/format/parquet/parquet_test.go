@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
@@ -89,7 +90,7 @@ func everything() parquet.Options {
 }
 
 func readFrom(t testing.TB, source io.ReaderAt, size int, o parquet.Options) (text []byte, err error) {
-	f, err := parquet.Open(source, int64(size))
+	f, err := parquet.Open(source, int64(size), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -349,6 +350,29 @@ func TestDamageIsNoticed(t *testing.T) {
 				t.Fatalf("bit %d of byte %d changed: %v\n%s", bit, i, err, got)
 			}
 		}
+	}
+}
+
+func TestASmallFileCannotAskForMuchMemory(t *testing.T) {
+	const window = 4 << 10
+	file := write(fmt.Appendf(nil, `{"a":%q}`, strings.Repeat("x", 100*window)), 1)
+	f := must(parquet.Open(bytes.NewReader(file), int64(len(file)), window))
+	s := must(f.Split(t.Context(), everything()))
+	defer s.Close()
+	if _, err := s.Next(); !errors.Is(err, codec.ErrWindow) || len(file) > window {
+		t.Errorf("a file of %d bytes: %v", len(file), err)
+	}
+}
+
+func TestALongRowIsNotPrintedInFull(t *testing.T) {
+	file := write([]byte(`{"a":[`+strings.Repeat(`"text",`, 10_000)+`""]} {"a":["next"]}`), 2)
+	s := must(must(parquet.Open(bytes.NewReader(file), int64(len(file)), 0)).Split(t.Context(), parquet.Options{Needs: reach.All(), EndRow: 2, BlockSize: 1 << 20}))
+	defer s.Close()
+	d := parquet.Decoder{MaxRow: 100}
+	d.Reset(must(s.Next()))
+	long, next, _ := strings.Cut(string(must(d.AppendRows(nil, 1<<20))), "\n")
+	if len(long) <= 100 || len(long) > 120 || next != `{"a":["next"]}`+"\n" {
+		t.Errorf("got %q and %q", long, next)
 	}
 }
 

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -10,6 +12,10 @@ import (
 // holds each column's levels to what the others say, so columns that disagree are an error.
 // The zero Decoder is ready for Reset.
 type Decoder struct {
+	// MaxRow, if not 0, is the length past which a row is no longer printed in full, nor as JSON.
+	MaxRow int
+
+	tooLong int // the length of the text at which the present row passes MaxRow
 	schema  *node
 	root    *place
 	cursors []cursor
@@ -64,7 +70,9 @@ func newPlace(n *node, cursors []cursor) *place {
 // AppendRows appends rows until dst has enough bytes or the block has ended. Text that is not
 // UTF-8 is passed on, for the scanner to refuse its row.
 func (d *Decoder) AppendRows(dst []byte, enough int) ([]byte, error) {
+	maxRow := cmp.Or(d.MaxRow, math.MaxInt32)
 	for ; d.rows > 0 && len(dst) < enough && d.err == nil; d.rows-- {
+		d.tooLong = len(dst) + maxRow
 		dst = append(d.appendStruct(dst, d.root, 0), '\n')
 	}
 	for i := 0; d.rows == 0 && i < len(d.cursors); i++ {
@@ -132,7 +140,11 @@ func (d *Decoder) appendPlace(dst []byte, p *place, repetition uint8) []byte {
 	}
 	dst = d.appendElement(append(dst, brackets[0]), p, repetition)
 	for d.err == nil && c.definition(p.repeated) >= 0 {
+		before := len(dst)
 		dst = d.appendElement(append(dst, ','), p, p.repeated)
+		if before > d.tooLong {
+			dst = dst[:before]
+		}
 	}
 	return append(dst, brackets[1])
 }
@@ -176,6 +188,9 @@ func (d *Decoder) appendElement(dst []byte, p *place, repetition uint8) []byte {
 func (d *Decoder) appendValue(dst []byte, c *cursor) []byte {
 	i := c.firstValue
 	c.from, c.firstValue = c.from+1, i+1
+	if len(dst) > d.tooLong {
+		return append(dst, '0')
+	}
 	if c.indices != nil {
 		return append(dst, c.values.at(int(c.indices[i]))...)
 	}

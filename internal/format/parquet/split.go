@@ -156,9 +156,10 @@ func (s *Splitter) startColumns(g *group, meta *format.RowGroup) error {
 	}
 	g.rowSize = int(min(rowSize, maxPageSize))
 	g.blockRows = int64(max(s.options.BlockSize/g.rowSize, 1))
+	shared := &room{limit: s.file.room}
 	for i, w := range s.fetcher.windows(s.ctx, extents) {
 		reader := readers[i]
-		reader.bytes = w
+		reader.bytes, reader.pageRoom.room, reader.dictionaryRoom.room = w, shared, shared
 		c := &column{leaf: reader.leaf, pages: make(chan *page)}
 		g.columns = append(g.columns, c)
 		s.readers.Go(func() { c.supply(s.ctx, &reader) })

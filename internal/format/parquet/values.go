@@ -10,9 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-var (
-	errTooFew = errors.New("it holds fewer values than it says")
-)
+var errTooFew = errors.New("it holds fewer values than it says")
 
 // values are byte strings in one buffer: all of one width, or else found by starts.
 type values struct {
@@ -30,7 +28,7 @@ func (v *values) at(i int) []byte {
 }
 
 // decodeValues decodes count values of a leaf, in any encoding but a dictionary's.
-func decodeValues(leaf *node, encoding format.Encoding, src []byte, count int) (values, error) {
+func decodeValues(leaf *node, encoding format.Encoding, src []byte, count int, memory *claim) (values, error) {
 	isBool, isInt := leaf.physical == format.Boolean, leaf.physical == format.Int32 || leaf.physical == format.Int64
 	isBytes := leaf.physical == format.ByteArray || leaf.physical == format.FixedLenByteArray
 	switch {
@@ -51,7 +49,7 @@ func decodeValues(leaf *node, encoding format.Encoding, src []byte, count int) (
 		return joinStreams(src, leaf.width, count)
 	case encoding == format.DeltaBinaryPacked && isInt,
 		(encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && isBytes:
-		return decodeDeltas(leaf.width, encoding, src, count)
+		return decodeDeltas(leaf.width, encoding, src, count, memory)
 	}
 	return values{}, unsupported("the encoding %s (%d) of %s", encoding, encoding, leaf.physical)
 }
@@ -106,7 +104,7 @@ func joinStreams(src []byte, width, count int) (values, error) {
 	return values{data: data, width: width}, nil
 }
 
-func decodeDeltas(width int, encoding format.Encoding, src []byte, count int) (v values, err error) {
+func decodeDeltas(width int, encoding format.Encoding, src []byte, count int, memory *claim) (v values, err error) {
 	// The third number of the header is the count, for which the decoders make room.
 	var stated uint64
 	for header, i := src, 0; i < 3; i++ {
@@ -133,6 +131,9 @@ func decodeDeltas(width int, encoding format.Encoding, src []byte, count int) (v
 	case encoding == format.DeltaLengthByteArray:
 		v.data, v.starts, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, src, nil)
 	default:
+		if err := coverPrefixes(src, memory); err != nil {
+			return v, err
+		}
 		v.data, v.starts, err = new(delta.ByteArrayEncoding).DecodeByteArray(nil, src, nil)
 	}
 	if err == nil && len(v.starts) != count+1 {
@@ -144,6 +145,22 @@ func decodeDeltas(width int, encoding format.Encoding, src []byte, count int) (v
 		}
 	}
 	return v, err
+}
+
+// coverPrefixes claims room for a page of DELTA_BYTE_ARRAY, whose values each repeat the start of the one before.
+func coverPrefixes(src []byte, memory *claim) error {
+	lengths, err := new(delta.BinaryPackedEncoding).DecodeInt32(nil, src)
+	if err != nil {
+		return err
+	}
+	size := int64(len(src))
+	for _, length := range lengths {
+		size += int64(uint32(length))
+	}
+	if size > maxPageSize {
+		return unsupported("a page of over %d MiB", maxPageSize>>20)
+	}
+	return memory.cover(size)
 }
 
 // cutPrefixed cuts off the bytes whose length src starts with.

@@ -56,7 +56,7 @@ func (s *server) Flags() []flags.Group {
 		}},
 		{Title: "Limits", Flags: []flags.Flag{
 			{Name: "max-requests", Values: "N", Help: "answer 503 past N requests at once (default 256)", Set: flags.Number(&c.MaxRequests, 1, 1<<20)},
-			{Name: "max-window", Values: "SIZE", Help: "refuse zstd input that needs a larger window (default 8MiB)", Set: s.setWindow},
+			{Name: "max-window", Values: "SIZE", Help: "refuse zstd input that needs a larger window, and Parquet that needs 16 times that (default 8MiB)", Set: s.setWindow},
 			{Name: "max-spool", Values: "SIZE", Help: "refuse a checkpoint whose result is larger (default 1GiB)", Set: flags.Size(&c.MaxSpool)},
 			{Name: "idle-timeout", Values: "TIME", Help: "drop a client that neither sends nor reads for so long (default 1m)", Set: flags.Duration(&c.IdleTimeout)},
 			{Name: "grace", Values: "TIME", Help: "how long running requests may take after a signal (default 25s)", Set: flags.Duration(&c.Grace)},
@@ -65,7 +65,7 @@ func (s *server) Flags() []flags.Group {
 		"from-file", "library-path", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
 		"null-input", "slurp", "raw-input", "stream", "seq", "each", "encoding", "max-record",
 		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys",
-		"from", "to", "separator", "no-header", "skip-lines", "strings", "keep-formulas",
+		"from", "to", "separator", "no-header", "skip-lines", "strings", "keep-formulas", "schema", "out-schema",
 		"workers", "memory", "spool-dir")...)
 }
 

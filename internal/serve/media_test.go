@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/schema"
 )
 
 func TestTablesByContentTypeAndAccept(t *testing.T) {
@@ -37,6 +38,58 @@ func TestTablesByContentTypeAndAccept(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestParquetBothWays(t *testing.T) {
+	const parquet, rows = "application/vnd.apache.parquet", `{"a":1,"b":null}` + "\n" + `{"a":null,"b":["x"]}` + "\n"
+	r := start(t, ".", Config{})
+	for _, request := range []string{"POST /river", "POST /checkpoint"} {
+		resp, file := r.call(request, strings.NewReader(`{"a":1} {"b":["x"]}`), "Accept: "+parquet, "Accept-Encoding: gzip")
+		if h := resp.Header; h.Get("Content-Type") != parquet || h.Get("Content-Encoding") != "" {
+			t.Errorf("%s: got %v", request, h)
+		}
+		for _, sent := range []string{parquet, "application/octet-stream"} {
+			if _, got := r.call(request, strings.NewReader(file), "Content-Type: "+sent); got != rows {
+				t.Errorf("%s of %s: got %q", request, sent, got)
+			}
+		}
+		if resp, body := r.call(request, strings.NewReader(file[:len(file)-1]), "Content-Type: "+parquet); resp.StatusCode != http.StatusUnprocessableEntity {
+			t.Errorf("%s of a cut file: got %d %s", request, resp.StatusCode, body)
+		}
+	}
+}
+
+func TestParquetUploadsAreBounded(t *testing.T) {
+	_, file := start(t, `{text: ("x" * 1e6)}`, Config{}).call("POST /checkpoint", strings.NewReader("1"), "Accept: application/vnd.apache.parquet")
+	r := start(t, "1", Config{MaxSpool: 1 << 20, Job: job.Job{Definition: job.Definition{MaxWindow: 4 << 10, Schema: schemaOf("true")}}})
+	for _, upload := range []string{file, file + strings.Repeat("x", 4<<20)} {
+		if resp, body := r.call("POST /checkpoint", strings.NewReader(upload)); resp.StatusCode != http.StatusRequestEntityTooLarge {
+			t.Errorf("%d bytes: got %d %s", len(upload), resp.StatusCode, body)
+		}
+	}
+}
+
+func schemaOf(text string) *schema.Source {
+	const uri = "file:///schema.json"
+	return &schema.Source{URI: uri, Texts: map[string]string{uri: text}}
+}
+
+func TestSchemas(t *testing.T) {
+	r := start(t, "{zip, n: .n}", Config{Job: job.Job{Definition: job.Definition{
+		Schema:    schemaOf(`{"properties":{"zip":{"type":"string"}}}`),
+		OutSchema: schemaOf(`{"properties":{"n":{"maximum":9},"zip":true,"note":true}}`),
+	}}})
+	for upload, want := range map[string]string{
+		"zip,n\n10001,1\n":       "n,zip,note\n1,10001,\n",
+		"zip,n\n10001,1\n1,10\n": `at .n: maximum wants at most 9, found 10","line":3`,
+	} {
+		if _, got := r.call("POST /checkpoint", strings.NewReader(upload), "Content-Type: text/csv", "Accept: text/csv"); !strings.Contains(got, want) {
+			t.Errorf("%q: got %q", upload, got)
+		}
+	}
+	if resp, got := r.call("POST /checkpoint", strings.NewReader(`{"zip":1}`)); resp.StatusCode != http.StatusUnprocessableEntity {
+		t.Errorf("a record that does not fit: got %d %s", resp.StatusCode, got)
 	}
 }
 

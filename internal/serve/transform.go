@@ -54,7 +54,8 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 		w.Header.Set("Content-Type", contentType(&j.Definition))
 		w.Header.Set("Vary", "Accept-Encoding")
 		w.Header.Add("Vary", "Accept")
-		if coding := negotiate(r.Header); coding != codec.None {
+		// Parquet has its compression within.
+		if coding := negotiate(r.Header); coding != codec.None && j.Definition.To != format.NameParquet {
 			j.Definition.Compress = string(coding)
 			w.Header.Set("Content-Encoding", string(coding))
 			if coding == codec.Zstd && rank > fullShares {
@@ -106,10 +107,7 @@ func (s *Server) newRun(d *job.Definition, rank int, upload io.Reader, response 
 		// httpstream ends a read that the job abandons, and waits for it.
 		Inputs:  []input.Request{{Name: inputName, Reader: upload}},
 		Writers: map[string]io.Writer{outputName: response},
-		Memory:  s.memory, Tapes: s.tapes,
-	}
-	if d.To.IsTable() || d.From == format.NameParquet {
-		setup.MaxSpool = s.config.MaxSpool
+		Memory:  s.memory, Tapes: s.tapes, MaxSpool: s.config.MaxSpool,
 	}
 	if rank > fullShares {
 		d.Workers, setup.BlockSize = max(d.Workers*fullShares/rank, 1), max(sharedBlocks/rank, leastBlock)

@@ -28,6 +28,7 @@ var sections = []section{
 	{"streams", "the stream library, beside channels, rill and Node", true, (*lab).streams},
 	{"library", "package ndjson, beside encoding/json and goccy/go-json", true, (*lab).library},
 	{"startup", "an empty run, beside jq", true, (*lab).startup},
+	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},
 	{"scale", "time and memory as input through a pipe grows", false, (*lab).scale},

@@ -28,6 +28,20 @@ func TestJobs(t *testing.T) {
 	}
 }
 
+// TestTables does the same for the jobs with tables.
+func TestTables(t *testing.T) {
+	var report bytes.Buffer
+	l := &lab{out: &report, mb: 1, runs: 1}
+	if err := l.report(t.Context(), []string{"tables"}); err != nil {
+		t.Fatal(err)
+	}
+	for _, j := range tableJobs {
+		if !strings.Contains(report.String(), "\n"+j.name+" ") {
+			t.Errorf("no row for %s in\n%s", j.name, &report)
+		}
+	}
+}
+
 func TestOutputsAreCompared(t *testing.T) {
 	read := func(text string) outcome {
 		path := t.TempDir() + "/output"

@@ -43,6 +43,7 @@ type plainInner struct {
 
 type label string
 
+//nolint:staticcheck // the odd tags are what is tested
 type tags struct {
 	A      int    `json:"-"`
 	Dash   int    `json:"-,"`
@@ -56,6 +57,7 @@ type tags struct {
 	s      int    //nolint:unused // must be ignored
 }
 
+//nolint:staticcheck // the odd tags are what is tested
 type quoted struct {
 	A bool    `json:",string"`
 	B float64 `json:",string"`

@@ -181,7 +181,7 @@ func (r *reader) Close() error {
 func ReadThrough(s Stream[[]byte], wrap func(r io.Reader) (io.Reader, error)) Stream[[]byte] {
 	return func(ctx context.Context, emit func([]byte) error) error {
 		in := NewReader(ctx, s)
-		defer in.Close()
+		defer in.Close() //nolint:errcheck // it cannot fail
 		r, err := wrap(struct{ io.Reader }{in})
 		if err != nil {
 			return readError(err) // gzip, for one, answers an empty input with io.EOF

@@ -61,7 +61,7 @@ func TestHeaderArrivesBeforeTheUploadBegins(t *testing.T) {
 				continue // net/http hides Expect from an HTTP/2 handler, and the client goes on after its timeout
 			}
 			upload, uploader := io.Pipe()
-			res := post(t, countingEcho(t, http2, httpstream.Options{}), "/early", header, upload)
+			res := post(t, countingEcho(t, http2, httpstream.Options{}), "/early", header, upload) //nolint:bodyclose // closed at the end of the test
 			_, _ = io.WriteString(uploader, "hello")
 			_ = uploader.Close()
 			got, err := io.ReadAll(res.Body)
@@ -77,7 +77,7 @@ func TestTrailer(t *testing.T) {
 		for _, whole := range []bool{false, true} {
 			server := countingEcho(t, http2, httpstream.Options{Whole: whole})
 			for _, body := range []string{"", "hello"} {
-				res := post(t, server, "/", http.Header{}, strings.NewReader(body))
+				res := post(t, server, "/", http.Header{}, strings.NewReader(body)) //nolint:bodyclose // closed at the end of the test
 				got, err := io.ReadAll(res.Body)
 				fields := res.Trailer
 				if whole {
@@ -92,7 +92,7 @@ func TestTrailer(t *testing.T) {
 }
 
 func TestAWholeResponseRefusesToSendItsHeaderEarly(t *testing.T) {
-	res := post(t, countingEcho(t, false, httpstream.Options{Whole: true}), "/early", http.Header{}, nil)
+	res := post(t, countingEcho(t, false, httpstream.Options{Whole: true}), "/early", http.Header{}, nil) //nolint:bodyclose // closed at the end of the test
 	if res.StatusCode != http.StatusInternalServerError {
 		t.Errorf("got %s", res.Status)
 	}

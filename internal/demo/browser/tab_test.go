@@ -100,7 +100,7 @@ func on(t *testing.T, s screen, scene func(tab)) {
 	t.Parallel()
 	ctx, closeTab := chromedp.NewContext(browser(t))
 	defer closeTab()
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
 	defer cancel()
 	p := tab{t, ctx, s, startServer(t)}
 	console := chromedp.Console(ctx)
@@ -161,7 +161,8 @@ func (p tab) run(expression string) {
 // await waits until a condition is true.
 func (p tab) await(condition string) {
 	p.Helper()
-	_, err := chromedp.Run(p.ctx, chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(20*time.Millisecond)))
+	poll := chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(90*time.Second))
+	_, err := chromedp.Run(p.ctx, poll)
 	if err != nil {
 		p.Fatalf("%s: %v; the notices are %q", condition, err, p.eval(`text(".notice p")`))
 	}

@@ -24,6 +24,10 @@ func advise(d *job.Definition, err error, result job.Result) []string {
 	case result.Resumable:
 		advice = append(advice, "nothing was published; the same command continues from the last checkpoint")
 	case errors.As(err, new(*fault.UsageError)):
+	case d.Follow && (d.Position != "" || isPublished(d.OutputNames()[0])):
+		return followAdvice(d, err)
+	case d.Every > 0 && slices.ContainsFunc(d.OutputNames(), isPublished):
+		advice = append(advice, "only the periods before this one were committed")
 	case errors.As(err, new(*fault.OutputError)) && !isBrokenPipe(err):
 		// It may have struck between one rename and the next.
 	case slices.ContainsFunc(d.OutputNames(), isPublished):
@@ -38,6 +42,14 @@ func advise(d *job.Definition, err error, result job.Result) []string {
 		advice = slices.Insert(advice, 0, remedy) // next to the record that it speaks of
 	}
 	return advice
+}
+
+// followAdvice is advise for a run that keeps its position.
+func followAdvice(d *job.Definition, err error) (advice []string) {
+	if remedy := Remedy(d, err); remedy != "" {
+		advice = append(advice, remedy)
+	}
+	return append(advice, "the next run continues from the last commit, even with other flags or a mended program")
 }
 
 // isPublished tells an output that appears at the end from one that is written in place.
@@ -82,6 +94,9 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 		return "if the input is one array of records, --each . runs the program on each of them"
 	case d.Rejects != "" || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
 		return ""
+	}
+	if d.Periodic() {
+		return "--rejects DIR/ keeps bad records and goes on"
 	}
 	return "--rejects FILE keeps bad records and goes on"
 }

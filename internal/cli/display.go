@@ -24,15 +24,16 @@ const (
 
 // A Display follows a run and shows its progress on standard error.
 type Display struct {
-	env     *Env
-	look    func() progress.Snapshot
-	watched bool // the meter is fed
-	visible bool
-	redraw  bool // one line in place, rather than a line now and then
-	forced  bool
-	meter   meter
-	stop    chan struct{}
-	watcher sync.WaitGroup
+	env      *Env
+	look     func() progress.Snapshot
+	watched  bool // the meter is fed
+	visible  bool
+	redraw   bool // one line in place, rather than a line now and then
+	forced   bool
+	meter    meter
+	sampling sync.Mutex // guards changes to the meter, and looks at it from outside
+	stop     chan struct{}
+	watcher  sync.WaitGroup
 
 	screen  sync.Mutex // guards the screen and what follows
 	shown   bool       // at some time
@@ -79,13 +80,32 @@ func (d *Display) watch() {
 		case <-d.stop:
 			return
 		case now := <-ticker.C:
-			d.meter.add(now, d.look())
+			d.sample(now)
 			if d.visible && !now.Before(next) {
 				d.draw()
 				next = now.Add(period)
 			}
 		}
 	}
+}
+
+func (d *Display) sample(now time.Time) {
+	d.sampling.Lock()
+	defer d.sampling.Unlock()
+	d.meter.add(now, d.look())
+}
+
+// totals are what the samples of a run add up to.
+type totals struct {
+	waits waitCounts
+	input int64 // bytes in all, or 0
+}
+
+// totals may be called from any goroutine, once the display has started.
+func (d *Display) totals() totals {
+	d.sampling.Lock()
+	defer d.sampling.Unlock()
+	return totals{d.meter.waits, d.look().Total}
 }
 
 func (d *Display) draw() {
@@ -134,7 +154,7 @@ func (d *Display) Share(w io.Writer) io.Writer {
 func (d *Display) Stop(succeeded bool) {
 	close(d.stop)
 	d.watcher.Wait()
-	d.meter.add(time.Now(), d.look())
+	d.sample(time.Now())
 	d.screen.Lock()
 	defer d.screen.Unlock()
 	d.erase()

@@ -47,7 +47,7 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 		return err
 	}
 	setup := job.Setup{
-		Stdin: env.Stdin, Writers: map[string]io.Writer{job.Standard: standardOutput(ctx, env, display)},
+		Stdin: env.Stdin, Writers: map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
 		Stderr: display.Share(env.Stderr), Warn: display.Note,
 		Store: names, Identities: identities, Monitor: monitor, Summarize: m.summarize,
 		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
@@ -58,13 +58,19 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	if !o.Quiet {
 		setup.Notify = display.Note
 	}
+	if d.Periodic() { // for which a signal is the normal end
+		setup.Stop, ctx = ctx.Done(), context.WithoutCancel(ctx)
+	}
+	if o.Stats != "" {
+		setup.Committed = func(result job.Result) error { return stats.write(result, display.totals(), statusRunning) }
+	}
 
 	display.Start(monitor.Snapshot)
 	result, err := compiled.Run(ctx, setup)
 	display.Stop(err == nil)
 
 	err = m.conclude(env, result, err)
-	if statsErr := stats.write(result, &display.meter, statusOf(err)); statsErr != nil {
+	if statsErr := stats.write(result, display.totals(), statusOf(err)); statsErr != nil {
 		env.report(err)
 		return statsErr
 	}

@@ -59,7 +59,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": positive(status), "write": positive(write), "records": positive(records), "await": positive(await),
 			"start": positive(start), "feed": positive(feed), "expect": positive(expect), "flood": positive(flood),
-			"signal": positive(sendSignal), "finish": positive(finish),
+			"append": positive(appendTo), "signal": positive(sendSignal), "finish": positive(finish),
 		},
 	})
 }
@@ -95,6 +95,14 @@ func checkStatus(ts *testscript.TestScript, err error, want string) {
 // write FILE TEXT creates a file from text with Go's escapes, in which quotes stand for themselves.
 func write(ts *testscript.TestScript, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), unescape(ts, args[1]), 0o666))
+}
+
+// append FILE TEXT is write for the end of a file.
+func appendTo(ts *testscript.TestScript, args []string) {
+	file, err := os.OpenFile(ts.MkAbs(args[0]), os.O_WRONLY|os.O_APPEND, 0)
+	ts.Check(err)
+	_, err = file.Write(unescape(ts, args[1]))
+	ts.Check(errors.Join(err, file.Close()))
 }
 
 func unescape(ts *testscript.TestScript, s string) []byte {

@@ -17,11 +17,12 @@ import (
 
 // stats is the document of --stats. It holds no text of any record, since it is never encrypted.
 type stats struct {
-	Status         int           `json:"status"`
+	Status         *int          `json:"status"` // null until the run has ended
 	Records        int64         `json:"records"`
 	Rejects        int64         `json:"rejects"`
 	Bytes          int64         `json:"bytes"`
 	TotalBytes     int64         `json:"total_bytes,omitzero"`
+	UnreadBytes    *int64        `json:"unread_bytes,omitzero"` // of followed files
 	ResumedAt      int64         `json:"resumed_at"`
 	Spooled        int64         `json:"spooled_bytes"`
 	Seconds        float64       `json:"seconds"`
@@ -48,9 +49,14 @@ type outputStats struct {
 
 // A statsFile is where --stats goes. The zero statsFile takes it nowhere.
 type statsFile struct {
-	stdout io.Writer
-	file   store.Output
+	stdout  io.Writer
+	create  func() (store.Output, error)
+	file    store.Output // that has been created, and not written
+	follows bool
 }
+
+// statusRunning stands for the status of a run that goes on.
+const statusRunning = -1
 
 // createStats runs before the job, so that a bad name does not come to light hours later.
 func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store) (statsFile, error) {
@@ -61,7 +67,7 @@ func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store
 	case o.Stats == "-" && standardUses(d) > 0:
 		return statsFile{}, flags.Usagef("--stats - would mix with the records on standard output; name their output with -o")
 	case o.Stats == "-":
-		return statsFile{stdout: env.Stdout}, nil
+		return statsFile{stdout: env.Stdout, follows: d.Follow}, nil
 	}
 	taken := append(d.OutputNames(), d.ProgramFile)
 	for _, name := range d.OutputNames() {
@@ -73,11 +79,12 @@ func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store
 		}
 	}
 	// A run that a signal stopped has a summary too.
-	file, err := s.Create(context.WithoutCancel(ctx), o.Stats)
+	create := func() (store.Output, error) { return s.Create(context.WithoutCancel(ctx), o.Stats) }
+	file, err := create()
 	if err != nil {
 		return statsFile{}, fmt.Errorf("--stats: %w", err)
 	}
-	return statsFile{file: file}, nil
+	return statsFile{create: create, file: file, follows: d.Follow}, nil
 }
 
 // samePath reports whether two names are one file, or will be once it is created.
@@ -87,16 +94,20 @@ func samePath(a, b string) bool {
 	return a == b || errA == nil && errB == nil && targetA.Path == targetB.Path
 }
 
-func (f statsFile) write(result job.Result, m *meter, status int) (err error) {
+// write replaces the file, or adds a line to standard output.
+func (f *statsFile) write(result job.Result, t totals, status int) (err error) {
+	s := newStats(result, t)
+	if status != statusRunning {
+		s.Status = &status
+	}
+	if f.follows {
+		s.UnreadBytes = &result.Unread
+	}
 	switch {
 	case f.stdout != nil:
-		err = json.NewEncoder(f.stdout).Encode(newStats(result, m, status))
-	case f.file != nil:
-		defer f.file.Abort() //nolint:errcheck // it only tidies up after the error that is returned
-		err = json.NewEncoder(f.file).Encode(newStats(result, m, status))
-		if err == nil {
-			err = f.file.Commit()
-		}
+		err = json.NewEncoder(f.stdout).Encode(s)
+	case f.create != nil:
+		err = f.replace(s)
 	}
 	if err != nil {
 		return fmt.Errorf("--stats: %w", err)
@@ -104,15 +115,33 @@ func (f statsFile) write(result job.Result, m *meter, status int) (err error) {
 	return nil
 }
 
-func newStats(result job.Result, m *meter, status int) stats {
+func (f *statsFile) replace(s stats) (err error) {
+	file := f.file
+	f.file = nil
+	if file == nil {
+		file, err = f.create()
+		if err != nil {
+			return err
+		}
+	}
+	defer file.Abort() //nolint:errcheck // it only tidies up after the error that is returned
+	if err := json.NewEncoder(file).Encode(s); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+func newStats(result job.Result, t totals) stats {
 	samples := 0
-	for _, n := range m.waits {
+	for _, n := range t.waits {
 		samples += n
 	}
-	share := func(w progress.Wait) float64 { return math.Round(100*float64(m.waits[w])/float64(samples)) / 100 }
+	share := func(w progress.Wait) float64 {
+		return math.Round(100*float64(t.waits[w])/float64(max(samples, 1))) / 100
+	}
 	s := stats{
-		Status: status, Records: result.Records, Rejects: result.Rejects,
-		Bytes: result.Bytes, TotalBytes: m.last().Total, ResumedAt: result.ResumedAt, Spooled: result.Spooled,
+		Records: result.Records, Rejects: result.Rejects,
+		Bytes: result.Bytes, TotalBytes: t.input, ResumedAt: result.ResumedAt, Spooled: result.Spooled,
 		Seconds:        float64(result.Elapsed.Microseconds()) / 1e6,
 		BytesPerSecond: int64(perSecond(result.Bytes-result.ResumedAt, result.Elapsed)),
 		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},

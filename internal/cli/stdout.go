@@ -12,9 +12,10 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
-// standardOutput returns standard output as a run may write to it.
-func standardOutput(ctx context.Context, env *Env, display *Display) io.Writer {
-	w := abandonable(ctx, env.Stdout)
+// standardOutput returns standard output as a run may write to it. If finishes, the run goes on to a
+// normal end when ctx is cancelled.
+func standardOutput(ctx context.Context, env *Env, display *Display, finishes bool) io.Writer {
+	w := abandonable(ctx, env.Stdout, finishes)
 	if isTerminal(env.Stdout) {
 		return display.Share(w)
 	}
@@ -74,14 +75,21 @@ func palette(env *Env, o *flags.Options) *value.Palette {
 // live one is not left with half a record.
 const writeGrace = 500 * time.Millisecond
 
+// finishGrace is the same for each write of a run that goes on to its end.
+const finishGrace = 5 * time.Second
+
 // abandonable keeps a reader that has stalled from holding a cancelled run for ever. A write to
 // an inherited pipe or terminal cannot be interrupted, so it is left to end with the process.
-func abandonable(ctx context.Context, w io.Writer) io.Writer {
+func abandonable(ctx context.Context, w io.Writer, finishes bool) io.Writer {
 	if !isPipe(w) && !isTerminal(w) {
 		return w
 	}
+	grace, abandoned := writeGrace, false
+	if finishes {
+		grace = finishGrace
+	}
 	return writerFunc(func(p []byte) (int, error) {
-		if ctx.Err() != nil {
+		if abandoned || ctx.Err() != nil && !finishes {
 			return 0, context.Cause(ctx)
 		}
 		var n int
@@ -97,9 +105,13 @@ func abandonable(ctx context.Context, w io.Writer) io.Writer {
 		case <-ctx.Done():
 		}
 		select {
-		case <-done:
-		case <-time.After(writeGrace):
+		case err := <-done:
+			if finishes {
+				return n, err
+			}
+		case <-time.After(grace):
 		}
+		abandoned = true
 		return 0, context.Cause(ctx)
 	})
 }

@@ -79,6 +79,9 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 	}
 }
 
+// PlainReader returns the Reader for text that is known to be plain, and is read without it.
+func PlainReader() *Reader { return &Reader{plain: true} }
+
 func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 	maxWindow := uint64(cmp.Or(o.MaxWindow, 2<<30))
 	switch k {

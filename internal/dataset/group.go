@@ -22,8 +22,20 @@ func (g *Group) Sinks() []*Sink { return g.sinks }
 // Position returns the last that a commit has recorded, or nil. The sinks must be open.
 func (g *Group) Position() json.RawMessage { return g.sinks[0].dataset.Position() }
 
-// SetPosition gives the next commit a position to record, which must be small.
-func (g *Group) SetPosition(position json.RawMessage) { g.position = position }
+// Commit finishes the sinks, if there are any, and commits them. It records position, which must be
+// small, unless that is nil.
+func (g *Group) Commit(position json.RawMessage) error {
+	for _, s := range g.sinks {
+		if err := s.Finish(); err != nil {
+			return output.Failure(s, err)
+		}
+	}
+	if len(g.sinks) == 0 {
+		return nil
+	}
+	g.position = position
+	return output.Failure(g.sinks[0], g.sinks[0].Commit())
+}
 
 // Next readies the sinks, after a commit, for the chunks of another. That one appends.
 func (g *Group) Next() error {

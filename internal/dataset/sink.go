@@ -156,7 +156,7 @@ func (s *Sink) Write(c *output.Chunk) error {
 	p := c.Detail.(*packed)
 	if s.options.Table != nil {
 		if err := s.options.Table.Add(p.columns); err != nil {
-			return err
+			return s.refusal(refusef("%s: %v", store.Display(s.options.Name), err))
 		}
 	}
 	s.options.Monitor.Writing.Enter()

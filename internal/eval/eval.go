@@ -36,6 +36,7 @@ type Options struct {
 	Null      bool // -n: the main program runs once, on null; records are read only if something asks
 	Slurp     bool // -s: its one input is an array of all records
 	SlurpText bool // with Slurp, the records are strings, and are joined into one instead
+	ReadAll   bool // the records that a program under Null does not ask for are read all the same
 
 	Whole whole.Options // for the branches that have a Plan
 	Piece int           // see whole.Work

@@ -102,7 +102,7 @@ func (s *sequence) runAll() (err error) {
 		return e.blame(e.main, err)
 	}
 	// The tees get the records that the program did not ask for, too.
-	for len(e.options.Tees) > 0 && err == nil {
+	for (len(e.options.Tees) > 0 || e.options.ReadAll) && err == nil {
 		_, err = s.take()
 	}
 	return ignoreEOF(err)

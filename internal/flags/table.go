@@ -21,6 +21,7 @@ func (o *Options) Flags() []Group {
 		{"Outputs", o.outputFlags()},
 		{"Datasets", o.datasetFlags()},
 		{"Tables", o.tableFlags()},
+		{"Following", o.followFlags()},
 		{"Running", o.runFlags()},
 	}
 }

@@ -30,13 +30,15 @@ type Position struct {
 	Lines  int64 `json:"lines"`            // newlines in them
 }
 
-// Options say how files are reached and opened. All but Codec are required.
+// Options say how files are reached and opened. All but Codec and Stop are required.
 type Options struct {
 	Store   *store.Store
 	Codec   codec.Options
 	Monitor *progress.Monitor
 	Spool   *spool.Spool // holds a long listing
 	Workers int          // how many files are decompressed at once
+	// Stop, if set, ends an input that is a pipe or the like with ErrStopped, once it is closed.
+	Stop <-chan struct{}
 	// Warn is told what a user must not miss, and Notify what is only good to know, from any goroutine.
 	Warn, Notify func(text string)
 }
@@ -106,6 +108,7 @@ type File struct {
 	Followed bool
 
 	opener *opener
+	origin string // of a Piece
 	inTree bool
 	early  early
 	read   int64 // stored bytes, once it has been read

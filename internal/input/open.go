@@ -62,6 +62,10 @@ func (t *Text) start(ctx context.Context, o Options) (err error) {
 		ctx: ctx, store: o.Store, reading: &o.Monitor.Reading,
 		info: store.Info{Name: request.Name, Size: -1, Version: request.Version},
 	}
+	if o.Stop != nil && f.mayBeEndless() {
+		t.stored.stop = o.Stop
+		t.stored.ctx, t.stored.release = UntilStopped(ctx, o.Stop, stopLag)
+	}
 	if request.Reader != nil {
 		t.stored.store, t.stored.info.Name = &store.Store{Stdin: request.Reader}, "-"
 	}
@@ -114,6 +118,9 @@ func (o *opener) free(t *Text) (err error) {
 		err = t.File.Failure(t.guard.check())
 	}
 	t.stored.close()
+	if t.stored.release != nil {
+		t.stored.release()
+	}
 	o.mu.Lock()
 	delete(o.open, t)
 	o.changed = cmp.Or(o.changed, err)

@@ -14,6 +14,8 @@ type storedReader struct {
 	store   *store.Store
 	reading *progress.Gauge
 	info    store.Info
+	stop    <-chan struct{} // Options.Stop, if it governs ctx
+	release func()          // then frees ctx
 
 	open   *store.Input // nil after close
 	offset int64
@@ -52,6 +54,9 @@ func (r *storedReader) Read(p []byte) (int, error) {
 	r.offset += int64(n)
 	if n > 0 && err == io.EOF && r.offset == r.until { //nolint:errorlint // a wrapped EOF is a failure
 		err = nil
+	}
+	if err == io.EOF && r.stop != nil && stoppedSoon(r.stop) { //nolint:errorlint // as above
+		err = ErrStopped
 	}
 	return n, err
 }

@@ -118,6 +118,9 @@ func (t *Tree) String() string { return store.Display(t.name) }
 // IsKeyGlob reports whether t is an S3 glob without **.
 func (t *Tree) IsKeyGlob() bool { return t.keyGlob }
 
+// Root returns the folder that holds all its files: "", or a name that ends in a separator.
+func (t *Tree) Root() string { return t.root }
+
 // prefix is what the names of all files begin with.
 func (t *Tree) prefix() string {
 	special := `*?[{\/`

@@ -19,7 +19,7 @@ const carriesState = "a program that carries state between records (-n, -s, inpu
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkDatasets, j.checkGates} {
+	for _, step := range []func() error{j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkDatasets, j.checkGates, j.checkPeriods} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -64,6 +64,8 @@ func (j *Job) checkPrograms() error {
 // CheckSplit refuses a job whose programs cannot run on ranges of the inputs, each by itself.
 func (j *Job) CheckSplit() error {
 	switch {
+	case j.Definition.Periodic():
+		return fault.Usagef("%s is for input that has no end, so it cannot run in shards", j.Definition.periodFlag())
 	case j.carriesState():
 		return fault.Usagef("%s needs the whole input, so it cannot run in shards", carriesState)
 	case j.countsLines():

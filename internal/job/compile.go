@@ -128,8 +128,11 @@ func (j *Job) sequential() bool {
 // carriesState reports whether the results of some program depend on more than one record.
 func (j *Job) carriesState() bool { return j.sequential() || j.plans.any() }
 
-// countsLines reports whether a program asks for line numbers.
-func (j *Job) countsLines() bool { return slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine) }
+// countsLines reports whether each block must know its line: a program asks, or the block before it
+// may be of another file or period.
+func (j *Job) countsLines() bool {
+	return j.Definition.Periodic() || slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine)
+}
 
 // readsInput reports whether anything will ask for a record.
 func (j *Job) readsInput() bool {

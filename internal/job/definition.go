@@ -2,6 +2,7 @@ package job
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
@@ -95,6 +96,14 @@ type Definition struct {
 	// The gates, by which a run is judged at its end.
 	MinRecords        int64    `json:"min_records,omitempty" resume:"free"`         // results of the main program
 	MaxRejectsPercent *float64 `json:"max_rejects_percent,omitempty" resume:"free"` // of the records read; nil: no limit
+
+	// Follow waits at the end of the Inputs for more, until Setup.Stop or UntilIdle ends the run.
+	Follow       bool          `json:"follow,omitempty" resume:"free"`
+	SkipExisting bool          `json:"skip_existing,omitempty" resume:"free"` // unless there is a position
+	UntilIdle    time.Duration `json:"until_idle,omitempty" resume:"free"`
+	Position     string        `json:"position,omitempty" resume:"free"` // the file that keeps it, if no dataset does
+	// Every is the length of a period: the programs start afresh for each, and its results are committed.
+	Every time.Duration `json:"every,omitempty" resume:"free"`
 }
 
 // An Argument is one of the programs' variables.

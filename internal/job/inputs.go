@@ -46,10 +46,18 @@ func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input
 			return nil, err
 		}
 	}
-	return input.NewList(ctx, selection, input.Options{
+	o := input.Options{
 		Store: s.Store, Monitor: s.Monitor, Spool: held, Workers: d.workers(), Warn: s.Warn, Notify: s.Notify,
-		Codec: codec.Options{Identities: s.Identities, Encoding: d.Encoding, MaxWindow: d.MaxWindow},
-	})
+		Codec: j.codecOptions(s),
+	}
+	if d.Periodic() {
+		o.Stop = s.Stop
+	}
+	return input.NewList(ctx, selection, o)
+}
+
+func (j *Job) codecOptions(s Setup) codec.Options {
+	return codec.Options{Identities: s.Identities, Encoding: j.Definition.Encoding, MaxWindow: j.Definition.MaxWindow}
 }
 
 func (j *Job) requests(s Setup) []input.Request {

@@ -14,6 +14,7 @@ type Result struct {
 	Files   int64 // read to their end; an archive counts as one
 	Records int64 // read, rejected ones included
 	Rejects int64
+	Unread  int64         // bytes of followed files that were seen, and are not read yet
 	Causes  *eval.Causes  // of this run's rejects alone
 	Spooled int64         // bytes written to the spool's files
 	Elapsed time.Duration // of this run alone
@@ -58,6 +59,9 @@ func (r *run) result() Result {
 	}
 	if r.outputs.Rejects != nil {
 		result.RejectsOutput = new(r.outputs.Rejects.Result())
+	}
+	if r.place != nil {
+		r.place.complete(&result)
 	}
 	return result
 }

@@ -8,10 +8,12 @@ import (
 
 	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/stream"
 )
 
 // Run does the job and blocks until everything that it started has stopped. Output is in input order.
@@ -52,6 +54,7 @@ type run struct {
 	outputs  *output.Set
 	datasets dataset.Group // among the outputs
 	journal  *journal      // nil without Definition.Resume
+	place    *place        // nil without Definition.Follow
 
 	state   eval.State // after the last results that were written
 	halted  bool
@@ -59,12 +62,27 @@ type run struct {
 }
 
 func (r *run) execute(ctx context.Context) error {
+	d := &r.job.Definition
+	if err := r.job.check(); err != nil {
+		return err
+	}
+	if d.Periodic() {
+		if err := r.job.checkPeriodOutputs(r.setup); err != nil {
+			return err
+		}
+	}
+	if d.Follow {
+		return r.follow(ctx)
+	}
 	if err := r.open(ctx); err != nil {
 		return err
 	}
 	if r.repeats() {
 		r.setup.Notify(r.outputs.Main.Result().Name + " has the result of this command and these inputs already; nothing was done")
 		return nil
+	}
+	if d.Periodic() {
+		return r.flowPipe(ctx)
 	}
 	if r.journal == nil || !r.journal.prepared {
 		if err := r.flow(ctx); err != nil {
@@ -86,31 +104,38 @@ func (r *run) flow(ctx context.Context) error {
 	delivery := newDelivery(r.outputs, r.journal, j.Definition.Rate, r.setup, r.state)
 
 	files := r.source.Files(r.state.Position)
-	blocks := reader.Blocks(files)
-	results := r.newEvaluation(sizes).Results(blocks, r.state)
-	err := results(ctx, func(results *eval.Results) error { return delivery.write(ctx, results) })
-
-	r.state, r.sawLive = delivery.state, reader.SawLive()
-	if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
-		r.halted, err = true, nil
-	}
+	err := r.evaluate(ctx, reader.Blocks(files), sizes, delivery)
+	r.sawLive = reader.SawLive()
 	err = cmp.Or(r.source.Close(), err) // an input that changed explains any bad record
 	if err != nil {
-		if ctx.Err() == nil {
-			_ = r.outputs.Flush() // the first error is the one to report
-		}
-		return err
+		return r.fail(ctx, err)
 	}
 	r.journal.leaveBoundary() // a finished output cannot go on
 	return r.outputs.Finish()
 }
 
+// evaluate runs the programs on blocks, and delivers their results.
+func (r *run) evaluate(ctx context.Context, blocks stream.Stream[*format.Block], sizes sizes, delivery *delivery) error {
+	results := r.newEvaluation(sizes).Results(blocks, r.state)
+	err := results(ctx, func(results *eval.Results) error { return delivery.write(ctx, results) })
+	r.state = delivery.state
+	if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
+		r.halted, err = true, nil
+	}
+	return err
+}
+
+// fail lets whoever watches an output see what came before err, and returns err.
+func (r *run) fail(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		_ = r.outputs.Flush() // the first error is the one to report
+	}
+	return err
+}
+
 // open finds the inputs, locks the outputs, and takes up an earlier run's checkpoint.
 func (r *run) open(ctx context.Context) error {
 	j, setup := r.job, r.setup
-	if err := j.check(); err != nil {
-		return err
-	}
 	list, err := j.newSource(ctx, setup, r.spool)
 	if err != nil {
 		return err

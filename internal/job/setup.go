@@ -51,6 +51,12 @@ type Setup struct {
 	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being published.
 	BeforeCommit func(Result) error
 
+	// Stop ends a Periodic run, once it is closed, as if its input had ended: what has arrived is committed.
+	Stop <-chan struct{}
+	// Committed is called after each commit of a Periodic run but the last, and while a follower's commits
+	// fail, before each new try. Its error ends the run.
+	Committed func(Result) error
+
 	Monitor *progress.Monitor  // lets another goroutine follow the run
 	Memory  *spool.Budget      // shared with other runs, in place of Definition.Memory
 	Tapes   *format.TapeBudget // shared with other runs

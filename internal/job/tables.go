@@ -35,6 +35,9 @@ func (j *Job) tableFormats() []format.Format {
 func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
+	if j.Definition.Follow {
+		in.Refusal = parquetGrows
+	}
 	if d.Rejects != "" {
 		in.Needs = reach.All // a reject has the whole row
 	}

@@ -20,7 +20,7 @@ type Format struct {
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
 func (f *Format) Claims(text *input.Text) bool {
-	return f.Ending == "" || format.ByEnding(text.File.Label) == f.Ending && !format.OpensWithJSON(text)
+	return f.Ending == "" || format.ByEnding(text.File.FormatName()) == f.Ending && !format.OpensWithJSON(text)
 }
 
 // Split implements format.Format.

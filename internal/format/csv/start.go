@@ -50,16 +50,21 @@ func (r *headReader) from(read []byte, offset int64, near bool) (io.Reader, erro
 	return r.text, err
 }
 
-// WholeRows returns the length of the whole rows in text, which starts with a row or is the start of
-// its file. head is the start of that file. Until it holds the whole header, there are none.
-func (f *Format) WholeRows(head, text []byte) int {
+// WholeRecords implements format.Spanning. The header counts only together with a row.
+func (f *Format) WholeRecords(p input.Piece) int {
 	q := quoteState{dialect: dialect{',', '\n'}} // if the header is bad, reading will say so
-	p := headerParser{ReadOptions: f.ReadOptions, text: head, full: true}
-	h, err := p.parse()
-	if err == nil {
-		q.dialect = h.dialect
-	} else if errors.Is(err, errNeedMore) && len(head) < input.HeadSize {
+	parser := headerParser{ReadOptions: f.ReadOptions, text: p.Start, full: true}
+	header, err := parser.parse()
+	switch {
+	case errors.Is(err, errNeedMore) && len(p.Start) < input.HeadSize:
 		return 0
+	case err != nil:
+		return q.lastRowEnd(p.Text)
 	}
-	return q.follow(text)
+	q.dialect = header.dialect
+	before := int(min(max(header.Size-p.Offset, 0), int64(len(p.Text))))
+	if rows := q.lastRowEnd(p.Text[before:]); rows > 0 {
+		return before + rows
+	}
+	return 0
 }

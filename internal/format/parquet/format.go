@@ -135,3 +135,7 @@ func (s *fileSplitter) Close() error {
 	s.release()
 	return nil
 }
+
+// WholeRecords implements format.Spanning. A file that grows has no footer to be read by, so any part
+// of it goes on to be refused.
+func (*Input) WholeRecords(p input.Piece) int { return len(p.Text) }

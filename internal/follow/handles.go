@@ -1,0 +1,151 @@
+package follow
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+)
+
+// handles keeps the files open that were used last, and reads their text. Being open lets a file be
+// finished after it was deleted, and keeps its ID from going to another.
+type handles struct {
+	system System
+	most   int
+	codec  codec.Options
+
+	files     []*file   // the one that was used last is last
+	unpacking *unpacker // of one of them, or nil: each can take much memory
+}
+
+// use opens x if need be. It returns errChanged if its name no longer leads to it.
+func (h *handles) use(x *file) error {
+	if n := len(h.files); x.handle != nil && h.files[n-1] == x {
+		return nil
+	}
+	if x.handle == nil {
+		if err := h.reopen(x); err != nil {
+			x.examined = x.examined && !errors.Is(err, errChanged)
+			return err
+		}
+	}
+	h.files = append(slices.DeleteFunc(h.files, func(other *file) bool { return other == x }), x)
+	return nil
+}
+
+func (h *handles) reopen(x *file) error {
+	if len(h.files) >= h.most {
+		named := slices.IndexFunc(h.files, func(other *file) bool { return !other.unlinked })
+		h.close(h.files[max(named, 0)])
+	}
+	handle, err := h.system.Open(x.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errChanged
+	} else if err != nil {
+		return failure(x, err)
+	}
+	info, err := handle.Stat()
+	if err == nil && info.ID == x.ID && (!x.packed || info.Size == x.Size) {
+		x.handle = handle
+		return nil
+	}
+	_ = handle.Close() // it was only read
+	if err != nil {
+		return failure(x, err)
+	}
+	return errChanged
+}
+
+func (h *handles) close(x *file) {
+	if x.handle == nil {
+		return
+	}
+	h.stopUnpacking(x)
+	_ = x.handle.Close() // it was only read
+	x.handle, x.start = nil, nil
+	h.files = slices.DeleteFunc(h.files, func(other *file) bool { return other == x })
+}
+
+// readAt fills p with text that x had when it was examined.
+func (h *handles) readAt(x *file, p []byte, offset int64) error {
+	if err := h.use(x); err != nil {
+		return err
+	}
+	var err error
+	if x.packed {
+		err = h.unpack(x, p, offset)
+	} else if n, readErr := x.handle.ReadAt(p, offset); n < len(p) {
+		err = readErr
+	}
+	_, damaged := errors.AsType[*codec.Error](err)
+	if damaged || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		h.stopUnpacking(x)
+		x.examined = false
+		return errChanged
+	}
+	return failure(x, err)
+}
+
+// An unpacker reads the text of a packed file. It goes back only as far as its last read began.
+type unpacker struct {
+	file   *file
+	text   *codec.Reader
+	kept   []byte // the last that was taken from text
+	offset int64  // of kept
+}
+
+func (h *handles) unpack(x *file, p []byte, offset int64) error {
+	u := h.unpacking
+	if u == nil || u.file != x || offset < u.offset {
+		text, err := h.newText(x)
+		if err != nil {
+			return err
+		}
+		if u != nil {
+			u.text.Close()
+		}
+		u = &unpacker{file: x, text: text}
+		h.unpacking = u
+	}
+	passed := min(offset-u.offset, int64(len(u.kept)))
+	if _, err := io.CopyN(io.Discard, u.text, offset-u.offset-passed); err != nil {
+		return err
+	}
+	u.kept, u.offset = u.kept[:copy(u.kept, u.kept[passed:])], offset
+	if had := len(u.kept); had < len(p) {
+		u.kept = slices.Grow(u.kept, len(p)-had)[:len(p)]
+		if _, err := io.ReadFull(u.text, u.kept[had:]); err != nil {
+			return err
+		}
+	}
+	copy(p, u.kept)
+	return nil
+}
+
+// newText reads x, which is open, from its start.
+func (h *handles) newText(x *file) (*codec.Reader, error) {
+	return codec.NewReader(io.NewSectionReader(x.handle, 0, math.MaxInt64), h.codec)
+}
+
+func (h *handles) stopUnpacking(x *file) {
+	if u := h.unpacking; u != nil && u.file == x {
+		u.text.Close()
+		h.unpacking = nil
+	}
+}
+
+// failure returns an error that came of reading x as a *fault.InputError.
+func failure(x *file, err error) error {
+	if err == nil || errors.As(err, new(*fault.InputError)) {
+		return err
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	corrupt := errors.As(err, new(*codec.Error)) && !errors.Is(err, codec.ErrNoIdentity)
+	return &fault.InputError{Name: x.Name, Err: err, Corrupt: corrupt}
+}

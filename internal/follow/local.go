@@ -1,0 +1,186 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// Local is the System of this machine. It is not safe for concurrent use.
+type Local struct {
+	store   *store.Store
+	files   []string
+	trees   []*input.Tree
+	watcher *watcher
+	// notify is told what a tree leaves out, in the first listing only.
+	notify func(text string)
+}
+
+// NewLocal returns the System for some local files, folders and globs, none of which need exist yet.
+// It must be closed.
+func NewLocal(ctx context.Context, s *store.Store, names []string, notify func(text string)) (*Local, error) {
+	l := &Local{store: s, notify: notify}
+	for _, name := range names {
+		tree, err := input.NewTree(ctx, s, name)
+		if err != nil {
+			return nil, &fault.InputError{Name: name, Err: err}
+		}
+		if tree != nil {
+			l.trees = append(l.trees, tree)
+			continue
+		}
+		if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+			return nil, fault.Usagef("--follow needs files, and %s is a pipe or a device; --every alone commits what comes through one", name)
+		}
+		l.files = append(l.files, name)
+	}
+	l.watcher = newWatcher(notify)
+	return l, nil
+}
+
+// Close stops watching.
+func (l *Local) Close() { l.watcher.close() }
+
+// Trees returns the folders and globs among the names.
+func (l *Local) Trees() []*input.Tree { return l.trees }
+
+// Files returns the other names.
+func (l *Local) Files() []string { return l.files }
+
+// CheckPresent returns an error for a file that is not there, or a glob whose folder is not: at the
+// start of a new job, that is more likely a slip than a log that is yet to come.
+func (l *Local) CheckPresent() error {
+	for _, name := range slices.Concat(l.files, l.folders()) {
+		if _, err := os.Stat(name); err != nil {
+			return &fault.InputError{Name: name, Err: errors.Unwrap(err)}
+		}
+	}
+	return nil
+}
+
+// folders returns those in which a file may appear, whatever is there now.
+func (l *Local) folders() (folders []string) {
+	for _, name := range l.files {
+		folders = append(folders, filepath.Dir(name))
+	}
+	for _, tree := range l.trees {
+		folders = append(folders, filepath.Clean(tree.Root()))
+	}
+	return folders
+}
+
+// List implements System.
+func (l *Local) List(ctx context.Context) ([]Info, error) {
+	names := slices.Clone(l.files)
+	for _, tree := range l.trees {
+		found, err := l.listTree(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, found...)
+	}
+	l.notify = func(string) {}
+	infos, err := describeAll(names)
+	if err == nil {
+		l.watcher.watch(l.folders(), infos)
+	}
+	return infos, err
+}
+
+func (l *Local) listTree(ctx context.Context, tree *input.Tree) (names []string, err error) {
+	// A folder that is deleted during a listing ends it early, with the error of one that finds nothing.
+	for range 3 {
+		names = nil
+		err = tree.Files(l.store, l.notify)(ctx, func(info store.Info) error {
+			names = append(names, info.Name)
+			return nil
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	switch {
+	case err == nil, len(names) == 0 && errors.Is(err, fs.ErrNotExist):
+		return names, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	}
+	return nil, &fault.InputError{Name: tree.String(), Err: err}
+}
+
+// Folder implements System.
+func (l *Local) Folder(name string) ([]Info, error) {
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return nil, &fault.InputError{Name: name, Err: errors.Unwrap(err)}
+	}
+	var infos []Info
+	for _, entry := range entries {
+		// A neighbour that cannot be described is not one of the inputs, which List would report.
+		if info, err := describe(filepath.Join(name, entry.Name())); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	return infos, nil
+}
+
+// describeAll leaves out the names that lead to no regular file.
+func describeAll(names []string) ([]Info, error) {
+	infos := make([]Info, 0, len(names))
+	for _, name := range names {
+		switch info, err := describe(name); {
+		case err == nil:
+			infos = append(infos, info)
+		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+			return nil, &fault.InputError{Name: name, Err: err}
+		}
+	}
+	return infos, nil
+}
+
+// Stat implements System.
+func (*Local) Stat(name string) (Info, error) { return describe(name) }
+
+// Open implements System.
+func (*Local) Open(name string) (Handle, error) {
+	file, err := openShared(name)
+	if err != nil {
+		return nil, err
+	}
+	return localHandle{file}, nil
+}
+
+// Now implements System.
+func (*Local) Now() time.Time { return time.Now() }
+
+// Wait implements System.
+func (l *Local) Wait(ctx context.Context, least, most time.Duration) {
+	timer := time.NewTimer(least)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return
+	case <-timer.C:
+	}
+	timer.Reset(most - least)
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-l.watcher.changed:
+	}
+}
+
+type localHandle struct{ file *os.File }
+
+func (h localHandle) ReadAt(p []byte, offset int64) (int, error) { return h.file.ReadAt(p, offset) }
+func (h localHandle) Close() error                               { return h.file.Close() }
+func (h localHandle) Stat() (Info, error)                        { return describeOpen(h.file) }

@@ -1,0 +1,47 @@
+package follow
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Names only decide in which order files are read, whether one has been rotated away, and where to
+// look for one that is gone. They never decide which log a file holds.
+
+// rotatedName matches app.log.1, app.log-20260101 and app.log.old, and in its last two groups
+// app-2026-01-01T00-00-00.000.log.
+var rotatedName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(.+?)[._-](?:\d[\d._T-]*|old)|(.+?)[._-]\d{4}-?\d\d[\d._T-]*(\.[a-zA-Z]+))$`)
+})
+
+// originOf returns the name that a file had before it was rotated and compressed, going by how
+// that is usually done. Both names are last elements.
+func originOf(base string) string {
+	base = withoutCompression(base)
+	if !strings.ContainsAny(base, "0123456789") && !strings.HasSuffix(base, "old") {
+		return base
+	}
+	if m := rotatedName().FindStringSubmatch(base); m != nil {
+		return m[1] + m[2] + m[3]
+	}
+	return base
+}
+
+func withoutCompression(name string) string {
+	switch ending := filepath.Ext(name); ending {
+	case ".gz", ".zst", ".bz2", ".xz":
+		return strings.TrimSuffix(name, ending)
+	}
+	return name
+}
+
+// family returns the path under which a log that is now called name was written. The logs that have
+// had that path in turn share it.
+func (l *log) family(name string) string {
+	if l.origin == "" {
+		l.origin = originOf(l.First)
+	}
+	return filepath.Join(filepath.Dir(name), l.origin)
+}

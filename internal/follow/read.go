@@ -1,0 +1,193 @@
+package follow
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weir-streams/weir/internal/cut"
+	"github.com/weir-streams/weir/internal/input"
+)
+
+// planTurns queues the files that have something to read: the rotated ones by age, then the others by name.
+func (f *Follower) planTurns() {
+	clear(f.behind)
+	f.turns, f.turnEnds = nil, time.Time{}
+	now := f.system.Now()
+	for _, x := range f.sorted() {
+		unread := x.own && x.log.Read.Offset < x.end.Offset
+		if unread && (x.stuckAt < x.end.Offset || x.finished(now)) {
+			f.turns = append(f.turns, x)
+		}
+	}
+	slices.SortStableFunc(f.turns, func(a, b *file) int {
+		if a.rotated && b.rotated {
+			return a.Modified.Compare(b.Modified)
+		}
+		return falseFirst(!a.rotated, !b.rotated)
+	})
+	// A packed file can only be entered at its start, so those are read one after another.
+	packed := false
+	for _, x := range f.turns {
+		x.deferred = x.packed && packed
+		packed = packed || x.packed
+	}
+}
+
+// finished reports whether the end of x is the end of a record, newline or not.
+func (x *file) finished(now time.Time) bool {
+	return x.rotated && x.still(now) && x.limit == x.end.Offset
+}
+
+// takeTurn reads the next Piece of the file whose turn it is, or ends the turn and returns an empty one.
+func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
+	x := f.turns[0]
+	family := x.log.family(x.Name)
+	if f.turnEnds.IsZero() {
+		f.turnEnds = now.Add(max(shortestTurn, 20*f.cost))
+	}
+	unfinished := true
+	if !f.behind[family] && !x.deferred && now.Before(f.turnEnds) {
+		piece, err := f.read(x)
+		if len(piece.Text) > 0 {
+			f.lastCame = now
+			return piece, nil
+		} else if err != nil && !errors.Is(err, errChanged) {
+			return input.Piece{}, err
+		}
+		unfinished = err != nil || x.limit < x.end.Offset
+	}
+	f.turns, f.turnEnds = f.turns[1:], time.Time{}
+	f.hurry = f.hurry || unfinished
+	if unfinished && x.rotated {
+		f.behind[family] = true
+	}
+	return input.Piece{}, nil
+}
+
+// read takes the next records of x, or returns an empty Piece if none ends within its limit.
+func (f *Follower) read(x *file) (input.Piece, error) {
+	l, longest := x.log, f.options.MaxRecord+len("\r\n")
+	if l.Read.Offset >= x.limit {
+		return input.Piece{}, nil
+	}
+	if err := f.loadStart(x); err != nil {
+		return input.Piece{}, err
+	}
+	for size := f.options.PieceSize; ; {
+		left := x.limit - l.Read.Offset
+		text, err := f.load(x, l.Read.Offset, int(min(int64(size), left)))
+		if err != nil {
+			return input.Piece{}, err
+		}
+		// A writer that does not append leaves a hole where its file was truncated.
+		if hole := len(text) - len(bytes.TrimLeft(text, "\x00")); hole > 0 && l.Lines == 0 {
+			f.advance(x, text[:hole])
+			if int64(hole) == left {
+				return input.Piece{}, nil
+			}
+			continue
+		}
+		piece := input.Piece{
+			Name: x.Name, Origin: filepath.Base(l.family(x.Name)), Start: x.start,
+			Offset: l.Read.Offset, Lines: l.Lines, Text: text,
+		}
+		whole, all := f.options.WholeRecords(piece), int64(len(text)) == left
+		switch {
+		case whole > 0:
+		case len(text) >= longest:
+			whole = cut.WholeLines(text)
+			if whole == 0 {
+				return f.cutLongLine(x, piece)
+			}
+		case !all:
+			size = min(4*size, longest)
+			continue
+		case x.finished(f.system.Now()):
+			whole = len(text)
+		default:
+			x.stuckAt = x.limit
+			return input.Piece{}, nil
+		}
+		piece.Text = text[:whole]
+		f.advance(x, piece.Text)
+		return piece, nil
+	}
+}
+
+func (f *Follower) loadStart(x *file) error {
+	want := min(x.end.Offset, input.HeadSize)
+	if x.handle != nil && int64(len(x.start)) == want {
+		return nil
+	}
+	start := make([]byte, want)
+	err := f.open.readAt(x, start, 0)
+	if err == nil {
+		err = f.checkIntact(x)
+	}
+	if err == nil {
+		x.start = start
+	}
+	return err
+}
+
+// load returns n bytes of x's text. They are the end of f.buf, which begins with up to a window of
+// the bytes before them.
+func (f *Follower) load(x *file, offset int64, n int) ([]byte, error) {
+	before := int(min(offset, window))
+	if cap(f.buf) > 2*(window+max(n, f.options.PieceSize)) {
+		f.buf = nil // a long record has stretched it
+	}
+	f.buf = slices.Grow(f.buf[:0], before+n)[:before+n]
+	if err := f.open.readAt(x, f.buf, offset-int64(before)); err != nil {
+		return nil, err
+	}
+	if at := x.log.Read; offset == at.Offset && offset > 0 && xxhash.Sum64(f.buf[:before]) != at.Tail {
+		x.examined = false
+		return nil, errChanged
+	}
+	return f.buf[before:], f.checkIntact(x)
+}
+
+// advance counts as read the start of what was loaded at the log's place.
+func (f *Follower) advance(x *file, text []byte) {
+	l := x.log
+	before := int(min(l.Read.Offset, window))
+	l.Read = newMark(l.Read.Offset+int64(len(text)), x.head, f.buf[:before+len(text)])
+	l.Lines += int64(bytes.Count(text, []byte{'\n'}))
+}
+
+// cutLongLine is given the start of a line that is over the limit. Once the line has ended, it passes
+// over the rest, and returns that start, for the format to refuse.
+func (f *Follower) cutLongLine(x *file, piece input.Piece) (input.Piece, error) {
+	piece.Text = append(bytes.Clone(piece.Text), '\n')
+	l, end := x.log, int64(0)
+	for offset := max(l.Read.Offset, x.stuckAt); offset < x.limit && end == 0; {
+		text, err := f.load(x, offset, int(min(int64(f.options.PieceSize), x.limit-offset)))
+		if err != nil {
+			return input.Piece{}, err
+		}
+		if i := bytes.IndexByte(text, '\n'); i >= 0 {
+			end = offset + int64(i) + 1
+		}
+		offset += int64(len(text))
+	}
+	if end == 0 && !x.finished(f.system.Now()) {
+		x.stuckAt = x.limit
+		return input.Piece{}, nil
+	}
+	read, err := f.markAt(x, cmp.Or(end, x.limit))
+	if err == nil {
+		err = f.checkIntact(x)
+	}
+	if err != nil {
+		return input.Piece{}, err
+	}
+	l.Read, l.Lines = read, l.Lines+1
+	return piece, nil
+}

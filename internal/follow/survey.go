@@ -1,0 +1,286 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// A listing is the files that were found, by their IDs.
+type listing map[ID]sighting
+
+type sighting struct {
+	Info
+	stray, onTrial bool
+}
+
+// survey brings the files up to date, and makes orphans of the logs that are no longer where they were.
+//
+// It lists twice, because one listing can miss a file that is being renamed. And a file is read only as
+// far as it reached in the first: so any copy that was finished before those bytes were written is in
+// the second, and is noted as the log's Copy before the log is read past it.
+func (f *Follower) survey(ctx context.Context) error {
+	began := f.system.Now()
+	first, err := f.list(ctx)
+	if err != nil {
+		return err
+	}
+	f.cost = f.system.Now().Sub(began)
+	found := first
+	if f.differs(first) {
+		second, err := f.list(ctx)
+		if err != nil {
+			return err
+		}
+		found = maps.Clone(first)
+		maps.Copy(found, second)
+	}
+	if err := f.findStrays(found); err != nil {
+		return err
+	}
+	if err := f.update(found); err != nil {
+		return err
+	}
+	if err := f.examineAll(ctx); err != nil {
+		return err
+	}
+	for id, x := range f.files {
+		x.limit = x.end.Offset
+		if !x.packed && !x.unlinked && first[id].Size < x.limit {
+			x.limit = first[id].Size
+		}
+	}
+	return nil
+}
+
+func (f *Follower) list(ctx context.Context) (listing, error) {
+	infos, err := f.system.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := make(listing, len(infos))
+	for _, info := range infos {
+		// A file with two names, as through a link, keeps the one that it has had.
+		_, twice := found[info.ID]
+		if known := f.files[info.ID]; !twice || known != nil && known.Name == info.Name {
+			found[info.ID] = sighting{Info: info}
+		}
+	}
+	for _, x := range f.sorted() {
+		if _, listed := found[x.ID]; listed || !x.stray || x.unlinked {
+			continue
+		}
+		if info, err := f.system.Stat(x.Name); err == nil && info.ID == x.ID {
+			found[x.ID] = sighting{Info: info, stray: true, onTrial: x.onTrial}
+		}
+	}
+	return found, nil
+}
+
+// differs reports whether there is anything in a listing to examine or to judge.
+func (f *Follower) differs(found listing) bool {
+	for id, x := range f.files {
+		if now := found[id]; !x.examined || now.Name != x.Name || !sameContent(now.Info, x.Info) {
+			return true
+		}
+	}
+	return len(found) != len(f.files) || len(f.orphans) > 0
+}
+
+func sameContent(a, b Info) bool { return a.Size == b.Size && a.Modified.Equal(b.Modified) }
+
+// findStrays adds to a listing the files to which lost logs may have been rotated, though the inputs
+// do not name them.
+func (f *Follower) findStrays(found listing) error {
+	lost := slices.DeleteFunc(slices.Clone(f.orphans), func(l *log) bool { return l.searched })
+	for _, x := range f.sorted() {
+		if _, listed := found[x.ID]; !listed && !x.unlinked && x.log.Name != "" {
+			lost = append(lost, x.log)
+		}
+	}
+	folders := map[string][]Info{}
+	for _, l := range lost {
+		dir := filepath.Dir(l.Name)
+		if _, done := folders[dir]; !done {
+			for range 2 { // as in survey
+				infos, err := f.system.Folder(dir)
+				if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+					return err
+				}
+				folders[dir] = append(infos, folders[dir]...)
+			}
+		}
+		for _, info := range folders[dir] {
+			if known, listed := found[info.ID]; !listed || known.onTrial {
+				l.consider(info, found)
+			}
+		}
+	}
+	return nil
+}
+
+// consider adds a file of l's folder to the listing if it may hold l, or a log that came after l.
+func (l *log) consider(info Info, found listing) {
+	// Some programs keep only whole seconds of an original's time.
+	const coarse = 2 * time.Second
+	family, modified := l.family(l.Name), time.Unix(0, l.Modified)
+	rotation := filepath.Base(family) == originOf(filepath.Base(info.Name)) && filepath.Clean(info.Name) != family
+	switch {
+	case info.Name == l.Name && !l.Stray: // the inputs have been changed to leave it out
+	case info.ID == l.ID:
+		found[info.ID] = sighting{Info: info, stray: true, onTrial: !rotation}
+	case rotation && info.Modified.After(modified.Add(-coarse)):
+		found[info.ID] = sighting{Info: info, stray: true, onTrial: !info.Modified.After(modified)}
+	}
+}
+
+// update makes the files those of a listing.
+func (f *Follower) update(found listing) error {
+	now := f.system.Now()
+	for _, x := range f.sorted() {
+		seen, listed := found[x.ID]
+		switch {
+		case listed:
+		case x.handle == nil || !x.own && x.end.Offset > 0:
+			f.orphan(x)
+			f.forget(x)
+			continue
+		default:
+			info, err := x.handle.Stat()
+			if err != nil {
+				return failure(x, err)
+			}
+			seen.Info, seen.Name, seen.stray = info, x.Name, x.stray
+		}
+		if f.inDoubt(x, seen.Info) {
+			f.orphan(x)
+		}
+		x.observe(seen, !listed, now)
+	}
+	for id, seen := range found {
+		if f.files[id] == nil {
+			x := &file{log: newLog(seen.Name)}
+			x.observe(seen, false, now)
+			f.files[id] = x
+		}
+	}
+	for _, l := range f.orphans {
+		l.searched = true
+	}
+	return nil
+}
+
+// inDoubt reports whether x may be a copy of another file that was given x's ID. The marks do not
+// tell if all that was seen of x is what every file begins with, so its log must be matched afresh.
+func (f *Follower) inDoubt(x *file, now Info) bool {
+	moved := now.Name != x.Name || x.restored && filepath.Clean(x.Name) != x.log.family(x.Name)
+	return x.handle == nil && moved && !sameContent(now, x.Info)
+}
+
+// observe takes in what a listing says of x.
+func (x *file) observe(seen sighting, unlinked bool, now time.Time) {
+	changed := !sameContent(seen.Info, x.Info)
+	rotatedNow := !x.rotated && (seen.Name != x.Name || unlinked && !x.unlinked)
+	if changed || rotatedNow || x.stillSince.IsZero() {
+		// A file server's clock may be behind ours, so its word counts only for a file that we have not watched.
+		since := now
+		if x.stillSince.IsZero() && seen.Changed.Before(now) {
+			since = seen.Changed
+		}
+		x.stillSince = since
+	}
+	x.examined = x.examined && !changed && !x.racy && x.trouble == nil
+	x.Info, x.stray, x.unlinked = seen.Info, seen.stray, unlinked
+	x.onTrial = seen.onTrial && x.log.Seen.Offset == 0
+}
+
+// examineAll examines the files that have changed, and sees whether they still hold their logs.
+func (f *Follower) examineAll(ctx context.Context) error {
+	files, now := f.sorted(), f.system.Now()
+	named := make(map[string]*file, len(files))
+	for _, x := range files {
+		if !x.unlinked {
+			named[filepath.Clean(x.Name)] = x
+		}
+	}
+	var changed error
+	for _, x := range files { // by name, so a file comes before its compression
+		name := filepath.Clean(x.Name)
+		source := named[withoutCompression(name)]
+		if source == x {
+			source = nil
+		}
+		if !x.examined && (x.trouble == nil || !now.Before(x.notBefore)) {
+			err := f.examine(ctx, x, source)
+			if err == nil {
+				err = f.verify(x)
+			}
+			if errors.Is(err, errChanged) {
+				x.examined, changed = false, err
+				continue
+			} else if err != nil {
+				return err
+			}
+		}
+		if source != nil && !x.own {
+			source.log.Packing = x.ID
+		}
+		family := x.log.family(name)
+		x.rotated = x.unlinked || name != family && (filepath.Base(name) != x.log.First || x.packed || named[family] != nil)
+		if x.trouble == nil && !x.onTrial {
+			x.log.note(x)
+		}
+	}
+	return changed
+}
+
+// verify sees whether x, just examined, holds its log. If not it returns errChanged, since the
+// log's copy may be newer than the listing.
+func (f *Follower) verify(x *file) (err error) {
+	l := x.log
+	x.repeats, x.restored = nil, false
+	if l.Seen.Offset == 0 {
+		if l.Size == 0 && originOf(filepath.Base(x.Name)) == filepath.Base(x.Name) {
+			x.log = newLog(x.Name) // an empty file's ID may have gone to any other
+		}
+		return nil
+	}
+	if x.trouble != nil {
+		x.own = false
+		if !x.packed || sameContent(x.Info, Info{Size: l.Size, Modified: time.Unix(0, l.Modified)}) || x.Name == l.Name {
+			return nil // the log waits for it
+		}
+		f.orphan(x)
+		return errChanged
+	}
+	x.own = !l.Sealed || x.end == l.Read
+	for _, m := range [...]mark{l.Seen, l.Read} {
+		if x.own {
+			x.own, err = f.holds(x, m)
+		}
+	}
+	if err != nil || x.own {
+		return err
+	}
+	f.orphan(x)
+	return errChanged
+}
+
+// orphan parts x from its log.
+func (f *Follower) orphan(x *file) {
+	if x.log.Name != "" {
+		x.log.searched = false
+		f.orphans = append(f.orphans, x.log)
+	}
+	x.log, x.own, x.start = newLog(x.Name), false, nil
+	x.onTrial = x.stray
+}
+
+func (f *Follower) forget(x *file) {
+	f.open.close(x)
+	delete(f.files, x.ID)
+}

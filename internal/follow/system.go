@@ -1,0 +1,45 @@
+package follow
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// A System is the files and the clock that a Follower sees. [Local] is the real one.
+type System interface {
+	// List describes the regular files that are to be followed. It need not be a snapshot: a file that
+	// is renamed meanwhile may be missing, or there twice.
+	List(ctx context.Context) ([]Info, error)
+	// Folder is List for all regular files in one folder.
+	Folder(name string) ([]Info, error)
+	Stat(name string) (Info, error)
+	Open(name string) (Handle, error)
+
+	Now() time.Time
+	// Wait blocks for at least the first time, and then until a file may have changed, but no longer
+	// than the second time or ctx allows.
+	Wait(ctx context.Context, least, most time.Duration)
+}
+
+// A Handle is an open file. It stays with the file when that is renamed or deleted.
+type Handle interface {
+	io.ReaderAt
+	io.Closer
+	Stat() (Info, error)
+}
+
+// An ID tells apart the files that exist at one time. A later file may get that of a deleted one.
+type ID struct {
+	Device uint64 `json:"device,string"`
+	Inode  uint64 `json:"inode,string"`
+}
+
+// Info describes a file.
+type Info struct {
+	Name     string
+	ID       ID
+	Size     int64
+	Modified time.Time // which a copy may take from its original
+	Changed  time.Time // when it was last written or renamed, which nobody can set
+}

@@ -1,0 +1,54 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/progress"
+)
+
+// A Piece is whole records of a file that is still growing.
+type Piece struct {
+	Name   string
+	Origin string // the last element of Name, as it was before any rotation
+	Start  []byte // the first bytes of the file's text, up to HeadSize, for a format that has a header
+	Offset int64  // of Text in the file's text
+	Lines  int64  // newlines before Offset
+	Text   []byte
+}
+
+var errLongHeader = errors.New("the header of a file that is followed must lie within its first 64 KiB")
+
+// File returns p as a file that was read as far as p.Offset before, and ends with p.Text. before is
+// the bytes of the run's earlier pieces. The File uses the bytes of p until its text is closed, so it
+// must be read by a format that counts lines, which leaves no block in its file.
+func (p Piece) File(before int64) *File {
+	f := &File{
+		Request: Request{Name: p.Name}, Label: p.Name, Size: p.Offset + int64(len(p.Text)),
+		Before: before - p.Offset, From: Position{Offset: p.Offset, Lines: p.Lines}, origin: p.Origin,
+	}
+	t := &Text{File: f, detached: true, at: pieceReader{p}, rest: bytes.NewReader(p.Text), decoded: codec.PlainReader()}
+	t.stored.reading, t.stored.info.Size = new(progress.Gauge), f.Size
+	t.holders.Store(1)
+	if p.Offset > 0 {
+		t.head, t.rest = p.Start[:len(p.Start):len(p.Start)], failedReader{io.EOF}
+		if len(p.Start) == HeadSize {
+			t.rest = failedReader{errLongHeader}
+		}
+	}
+	f.early.text = t
+	return f
+}
+
+// A pieceReader reads a Piece by the offsets of its file.
+type pieceReader struct{ piece Piece }
+
+func (r pieceReader) ReadAt(p []byte, offset int64) (int, error) {
+	return bytes.NewReader(r.piece.Text).ReadAt(p, offset-r.piece.Offset)
+}
+
+// FormatName returns the name whose ending may tell the format. Rotation does not change it.
+func (f *File) FormatName() string { return cmp.Or(f.origin, f.Label) }

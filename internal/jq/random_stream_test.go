@@ -33,7 +33,7 @@ const (
 		reduce %G as $r ([]; (. + [$r | %X])[-3:]) ;; reduce %G as $r ({n: 0}; {n: (.n + 1), last: ($r | %X), before: .last})
 		reduce range(4) as $i ([]; . + [limit(2; %G) | %X]) ;; [foreach %G as $r ({}; .last = ($r | %X) | .n += 1; [.n, .last])]
 		foreach %G as $r ([]; . + [$r | %X] | .[-2:]) ;; range(3) | {first: {n: .}, read: [limit(2; %G) | {x: (%X)}], after: {n: .}}
-		{n: 0} | until(.n > 4; input as $r | .n += 1 | .["k\(.n %% 3)"] = ($r | %X)) ;; def go: if length < 4 then [.[], (first(%G) | %X)] | go end; [] | go
+		{n: 0} | until(.n > 4; input as $r | .n += 1 | .["k\(.n %% 3)"] = ($r | %X)) ;; def go: if length < 4 then [.[], ((first(%G) | %X) // 0)] | go end; [] | go
 		{q: [1]} | .q |= reduce %G as $r (.; . + [$r | %X]) | .q += [0]`
 )
 

@@ -7,6 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/reach"
 )
 
 // JSON is the format of JSON values with white space between them. It claims every file.
@@ -19,6 +20,8 @@ type JSON struct {
 	Diverting bool
 	// CountLines gives each block its Line, for a program that asks for line numbers.
 	CountLines bool
+	// Needs returns the parts of a record that must be indexed. It is nil if all must.
+	Needs func() *reach.Set
 }
 
 // Claims implements Format.

@@ -33,7 +33,11 @@ type jsonDecoder struct {
 
 // NewDecoder implements Format.
 func (j *JSON) NewDecoder(sizes Sizes) Decoder {
-	return &jsonDecoder{format: j, maxRecord: sizes.MaxRecord}
+	d := &jsonDecoder{format: j, maxRecord: sizes.MaxRecord}
+	if j.Needs != nil {
+		d.scanner.Wanted = j.Needs().Selection()
+	}
+	return d
 }
 
 func (d *jsonDecoder) Reset(b *Block, text []byte, whole bool) {

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
@@ -26,9 +27,10 @@ func (j *Job) formats() []format.Format {
 	if d.RawInput {
 		return []format.Format{&format.Lines{KeepNewline: d.Slurp, CountLines: j.countsLines()}}
 	}
-	return append(j.tableFormats(),
-		&format.JSON{Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines()},
-	)
+	return append(j.tableFormats(), &format.JSON{
+		Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines(),
+		Needs: sync.OnceValue(j.needs),
+	})
 }
 
 // newSource finds the files of a run. A new kind of input is registered here.

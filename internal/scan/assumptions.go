@@ -40,6 +40,7 @@ func _() {
 	_ = holds[unsafe.Offsetof(s.size)-60]
 	_ = holds[unsafe.Offsetof(s.op)-61]
 	_ = holds[unsafe.Offsetof(s.dirty)-62]
+	_ = holds[unsafe.Offsetof(s.kept)-63]
 	_ = holds[unsafe.Sizeof(s)-64]
 
 	_, _, _ = holds[Null], holds[False-1], holds[True-2]

@@ -350,7 +350,8 @@ characters:
 	CMPB      -1(CX)(DX*1), $0x22
 	JNE       odd
 	MOVL      DX, 4(SI)
-	ADDQ      $0x18, SI
+	MOVBLZX   63(BX), R10
+	ADDQ      R10, SI
 	ORB       62(BX), DI
 	MOVLQSX   52(BX), R10
 	ADDQ      R10, BX
@@ -441,7 +442,8 @@ whole:
 
 number:
 	MOVL      DX, 4(SI)
-	ADDQ      $0x18, SI
+	MOVBLZX   63(BX), R10
+	ADDQ      R10, SI
 	ORB       62(BX), DI
 	MOVLQSX   52(BX), R10
 	ADDQ      R10, BX
@@ -540,7 +542,8 @@ word:
 	MOVB      R12, 22(SI)
 	LEAQ      4(DX)(R10*1), DX
 	MOVL      DX, 4(SI)
-	ADDQ      $0x18, SI
+	MOVBLZX   63(BX), R10
+	ADDQ      R10, SI
 	ORB       62(BX), DI
 	MOVLQSX   52(BX), R10
 	ADDQ      R10, BX

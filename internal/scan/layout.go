@@ -1,9 +1,6 @@
 package scan
 
-import (
-	"bytes"
-	"unsafe"
-)
+import "unsafe"
 
 // A layout is what remains of a record when its strings, numbers and words are taken
 // out. All the layouts seen so far are kept as one graph of steps, in which each step
@@ -13,6 +10,8 @@ import (
 // keys that they have so far, so a record that can be walked through the graph has
 // good grammar and no repeated key. Paths that differ only inside a value meet again
 // after it, and an array's elements loop.
+//
+// An array or object that needs no entry has no steps of its own: its brackets are glue.
 
 const (
 	glueWidth       = 32
@@ -44,7 +43,7 @@ type step struct {
 	size      uint8
 	op        op
 	dirty     Flags
-	_         uint8
+	kept      uint8 // the size of its entry, or 0 if it leaves none on the tape
 }
 
 // A link is the distance in bytes from one step to another.
@@ -113,7 +112,7 @@ func (l *layouts) score(hits int, missed bool) {
 }
 
 // learn adds the layout of a record that lies on one line and has no repeated key.
-func (l *layouts) learn(d *Doc, root int) {
+func (l *layouts) learn(d *Doc, root int, wanted Selection) {
 	// A few records are not worth the tables.
 	l.parsed++
 	if l.parsed < 3 || l.rest > 0 || d.Tape[root].Kind < Array {
@@ -122,124 +121,9 @@ func (l *layouts) learn(d *Doc, root int) {
 	if len(l.steps) == 0 {
 		l.steps, l.states = append(l.steps, step{op: opMiss}, step{op: opMiss}), map[turn]uint32{}
 	}
-	t := lesson{layouts: l, doc: d, last: root + maxLesson}
-	t.value(root, rootState, rootState, d.Tape[root].Start)
-}
-
-// A lesson walks one record through the graph and adds the steps that it lacks.
-// It may stop anywhere: each step is right by itself.
-type lesson struct {
-	*layouts
-	doc  *Doc
-	last int
-}
-
-// value leads entry i, whose glue starts at pos, from one state to another.
-func (t *lesson) value(i int, from, to, pos uint32) bool {
-	e, text := &t.doc.Tape[i], t.doc.Text
-	if i > t.last || to == nowhere {
-		return false
+	if wanted == nil {
+		wanted = everything{}
 	}
-	st := step{entry: entryTail{1, e.KeyBack, e.KeyLen, e.Depth, e.Kind, e.Flags & KeyEscaped}}
-	if e.KeyBack > 0 {
-		if _, flags := stringEnd(text, int(e.Start-e.KeyBack)); flags&Dirty != 0 {
-			st.dirty = Dirty
-		}
-	}
-	switch e.Kind {
-	case String:
-		st.op = opString
-		return t.add(from, to, st, text[pos:e.Start+1])
-	case Array, Object:
-		inside := t.state(turn{from: to, kind: e.Kind})
-		st.op = opOpen
-		return inside != nowhere && t.add(from, inside, st, text[pos:e.Start+1]) && t.contents(i, inside, to)
-	}
-	st.op, st.entry.kind = opScalar, Number
-	return t.add(from, to, st, text[pos:e.Start])
-}
-
-func (t *lesson) contents(i int, first, to uint32) bool {
-	e := &t.doc.Tape[i]
-	state, pos := first, e.Start+1
-	for c := i + 1; c < i+int(e.Span); c += int(t.doc.Tape[c].Span) {
-		past := turn{from: first}
-		if e.Kind == Object {
-			past = turn{from: state, key: string(t.doc.Key(&t.doc.Tape[c]))}
-		}
-		next := t.state(past)
-		if !t.value(c, state, next, pos) {
-			return false
-		}
-		state, pos = next, t.doc.Tape[c].End
-	}
-	return t.add(state, to, step{op: opClose}, t.doc.Text[pos:e.End])
-}
-
-// state finds or makes a state. It returns nowhere if the graph is full.
-func (t *lesson) state(by turn) uint32 {
-	id, ok := t.states[by]
-	if !ok && len(by.key) <= 8*glueWidth {
-		id = t.grow()
-		if id != nowhere {
-			t.states[by] = id
-		}
-	}
-	return id
-}
-
-func (t *lesson) grow() uint32 {
-	if len(t.steps) >= maxSteps {
-		return nowhere
-	}
-	t.steps = append(t.steps, step{op: opMiss})
-	return uint32(len(t.steps) - 1)
-}
-
-// add makes st, with the given glue, an alternative of one state that leads to another.
-func (t *lesson) add(from, to uint32, st step, glue []byte) bool {
-	if spaced(glue, st) {
-		st.dirty = Dirty
-	}
-	for ; len(glue) > glueWidth && from != nowhere; glue = glue[glueWidth:] {
-		from = t.place(from, step{op: opGlue}, glue[:glueWidth], t.grow)
-	}
-	return from != nowhere && t.place(from, st, glue, func() uint32 { return to }) != nowhere
-}
-
-// place finds among a state's steps the one with st's op and this glue, and returns where it leads.
-// If there is none, it adds one that leads to next.
-func (t *lesson) place(id uint32, st step, glue []byte, next func() uint32) uint32 {
-	st.size, st.mask = uint8(copy(st.glue[:], glue)), uint32(uint64(1)<<len(glue)-1)
-	for tried := 0; t.steps[id].op != opMiss; tried++ {
-		old := t.steps[id]
-		if old.op == st.op && old.size == st.size && old.glue == st.glue {
-			return old.next.from(id)
-		}
-		alt := old.alt.from(id)
-		if alt == nowhere && tried < maxAlternatives {
-			alt = t.grow()
-			t.steps[id].alt = linkTo(id, alt)
-		}
-		id = alt
-		if id == nowhere {
-			return nowhere
-		}
-	}
-	to := next()
-	if to != nowhere {
-		st.next, st.alt = linkTo(id, to), linkTo(id, nowhere)
-		t.steps[id] = st
-	}
-	return to
-}
-
-// spaced reports whether glue has white space outside its key.
-func spaced(glue []byte, st step) bool {
-	const blanks = " \t\r"
-	if st.entry.keyBack == 0 {
-		return bytes.ContainsAny(glue, blanks)
-	}
-	key := bytes.IndexByte(glue, '"') + 1
-	return bytes.ContainsAny(glue[:key], blanks) || bytes.ContainsAny(glue[key+int(st.entry.keyLen):], blanks)
+	t := lesson{layouts: l, doc: d, last: root + maxLesson, from: rootState, pos: d.Tape[root].Start}
+	t.value(root, rootState, wanted)
 }

@@ -93,7 +93,7 @@ func (m *matcher) record() bool {
 				return true
 			}
 		}
-		if st.op < opClose {
+		if st.kept != 0 {
 			tape = tape[:len(tape)+1]
 			e := &tape[len(tape)-1]
 			e.Start, e.End, e.Span = uint32(start), uint32(end), uint32(span)

@@ -18,6 +18,8 @@ type Scanner struct {
 	OneLine bool
 	// Seq takes RS between records for white space, as in RFC 7464.
 	Seq bool
+	// Wanted is what needs entries in each record; nil is all of it. It may not change after the first scan.
+	Wanted Selection
 
 	text  []byte
 	pos   int
@@ -83,7 +85,7 @@ func (s *Scanner) parseNext(b *Batch) *Error {
 	b.Records = append(b.Records, Record{Root: uint32(root), Line: uint32(line)})
 	// The matcher leaves the end of a text to the parser, so texts of one record gain nothing from learning.
 	if s.line == line && !s.keys.repeated && s.pos+margin <= len(s.text) {
-		s.layouts.learn(&b.Doc, root)
+		s.layouts.learn(&b.Doc, root, s.Wanted)
 	}
 	return nil
 }

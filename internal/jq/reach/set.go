@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
 )
 
 // A Set says which parts of a value are needed. It never changes.
@@ -146,6 +147,20 @@ func (s *Set) Items() *Set {
 		return s
 	}
 	return s.items
+}
+
+// OfMember is Field, for [scan.Selection].
+func (s *Set) OfMember(name string) scan.Selection { return s.Field(name).Selection() }
+
+// OfElements is Items, for [scan.Selection].
+func (s *Set) OfElements() scan.Selection { return s.Items().Selection() }
+
+// Selection returns s as what a scanner is to index, or nil if s is.
+func (s *Set) Selection() scan.Selection {
+	if s == nil {
+		return nil
+	}
+	return s
 }
 
 // Prune returns v with only what s needs. The result shares its scalars with v, and lasts as

@@ -15,7 +15,8 @@ const (
 	mStringEnds, mNumberEnds           = 128, 136
 
 	stepEntry, stepMask, stepNext, stepAlt = 32, 48, 52, 56
-	stepSize, stepOp, stepDirty, stepBytes = 60, 61, 62, 64
+	stepSize, stepOp, stepDirty, stepKept  = 60, 61, 62, 63
+	stepBytes                              = 64
 
 	entryStart, entryEnd, entrySpan   = 0, 4, 8
 	entryDepth, entryKind, entryFlags = 20, 22, 23
@@ -138,10 +139,13 @@ func (g *matcher) advance() {
 	JMP(LabelRef("container"))
 }
 
-// push ends a step that filled an entry for a value that ends at p.
+// push ends a step that filled an entry for a value that ends at p. If that entry is not kept,
+// the next overwrites it.
 func (g *matcher) push() {
+	kept := GP64()
 	MOVL(g.p.As32(), g.inEntry(entryEnd))
-	ADDQ(Imm(entryBytes), g.entry)
+	MOVBLZX(g.inStep(stepKept), kept.As32())
+	ADDQ(kept, g.entry)
 	g.advance()
 }
 

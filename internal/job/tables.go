@@ -79,7 +79,8 @@ func (j *Job) needs() *reach.Set {
 		needs = reach.Union(needs, main.Input)
 	}
 	for _, tee := range j.tees {
-		needs = reach.Union(needs, tee.Needs().Input)
+		ofTee := tee.Needs()
+		needs = reach.Union(needs, ofTee.Input, ofTee.Inputs)
 	}
 	return needs
 }

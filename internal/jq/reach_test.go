@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
 )
 
 // narrowingTemplates put an expression where only a part of its input or outputs is used.
@@ -22,9 +23,8 @@ const narrowingTemplates = `%E ;; %E ;; %E | «.%K¦.o.%K¦.[%I].%K¦.[].%K¦len
 	def h(c): .o as $v | def f: $v.%K, c, (empty | f); f; h(h(%E)) ;; def g($v): $v.%K, %E; g(g(.))`
 
 // outcome runs p on the first record, with the others as its inputs, and returns all that it says.
-func outcome(p *jq.Program, records []value.Value, input, inputs *reach.Set) string {
+func outcome(p *jq.Program, records []value.Value) string {
 	var said strings.Builder
-	var arena value.Arena
 	rest := records[1:]
 	m := p.NewMachine(context.Background(), jq.Host{
 		Emit: func(v value.Value) error {
@@ -37,12 +37,27 @@ func outcome(p *jq.Program, records []value.Value, input, inputs *reach.Set) str
 			}
 			next := rest[0]
 			rest = rest[1:]
-			return inputs.Prune(&arena, next), nil
+			return next, nil
 		},
 		Stderr: func(text []byte) { said.Write(text) },
 	})
-	err := m.Run(input.Prune(&arena, records[0]))
+	err := m.Run(records[0])
 	return fmt.Sprint(said.String(), err)
+}
+
+// pruned returns a record with only what needs asks for.
+func pruned(text string, needs *reach.Set) value.Value {
+	record, _ := value.Parse([]byte(text))
+	return needs.Prune(new(value.Arena), record)
+}
+
+// partlyIndexed returns a record that has all its text, but entries only for what needs asks for.
+func partlyIndexed(text string, needs *reach.Set) value.Value {
+	s, b := scan.Scanner{Wanted: reach.Union(needs, reach.Surface())}, new(scan.Batch)
+	for range 4 { // the scanner must learn the layout first
+		s.ScanSingle(b, []byte(text))
+	}
+	return value.Record(b, 0)
 }
 
 func TestProgramsSeeOnlyWhatTheyNeed(t *testing.T) {
@@ -59,14 +74,15 @@ func TestProgramsSeeOnlyWhatTheyNeed(t *testing.T) {
 			narrow++
 		}
 		for range 4 {
-			texts, records := make([]string, 3), make([]value.Value, 3)
-			for j := range records {
-				texts[j] = g.record()
-				records[j], _ = value.Parse([]byte(texts[j]))
+			texts := []string{g.record(), g.record(), g.record()}
+			on := func(read func(string, *reach.Set) value.Value, input, inputs *reach.Set) string {
+				return outcome(p, []value.Value{read(texts[0], input), read(texts[1], inputs), read(texts[2], inputs)})
 			}
-			got, want := outcome(p, records, needs.Input, needs.Inputs), outcome(p, records, reach.All(), reach.All())
-			if got != want {
-				t.Fatalf("%s\nneeds %s and of inputs %s\non %s\ngives %s\nwant  %s", source, needs.Input, needs.Inputs, texts, got, want)
+			want := on(pruned, reach.All(), reach.All())
+			for _, got := range []string{on(pruned, needs.Input, needs.Inputs), on(partlyIndexed, needs.Input, needs.Inputs)} {
+				if got != want {
+					t.Fatalf("%s\nneeds %s and of inputs %s\non %s\ngives %s\nwant  %s", source, needs.Input, needs.Inputs, texts, got, want)
+				}
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type gzipReader struct {
 	inMember  bool
 	crc, size uint32
 	err       error
+
+	stopAtSeams bool // Read returns errSeam after each member
 }
 
 // spareInflaters saves a run over many small files from clearing 300 KB of buffers for each.
@@ -49,10 +51,17 @@ func (g *gzipReader) Read(p []byte) (n int, _ error) {
 		}
 		n, g.err = g.stream.Read(p)
 		g.crc, g.size = crc32.Update(g.crc, crc32.IEEETable, p[:n]), g.size+uint32(n)
-		if g.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
+		switch g.err { //nolint:errorlint // both come bare
+		case deflate.ErrMark:
+			g.err = nil
+			return n, errSeam
+		case io.EOF:
 			g.err, g.inMember = nil, false
 			crc, size := g.number(4), g.number(4)
 			g.require(crc == g.crc && size == g.size, "the checksum does not match: the data is corrupt")
+			if g.stopAtSeams && g.err == nil {
+				return n, errSeam
+			}
 		}
 	}
 	return n, g.err

@@ -27,7 +27,7 @@ type deflater interface {
 }
 
 // newDeflater serves the middle levels with weir's own encoder, which is as tight
-// as the library's level 6 and half again as fast (BenchmarkEncode in deflate).
+// as the library's level 6 and a third faster (BenchmarkEncode in deflate).
 func newDeflater(level int) deflater {
 	if level == 0 || level >= 3 && level <= 7 {
 		return new(deflate.Encoder)
@@ -88,17 +88,20 @@ func (g *gzipJoiner) join(b *Block) error {
 	if err := g.write(b.text[:b.head]); err != nil {
 		return err
 	}
-	if err := g.flush(); err != nil {
+	n := len(b.text) - b.head
+	if err := g.flushBefore(n); err != nil {
 		return err
 	}
-	n := len(b.text) - b.head
 	g.state.CRC = combineCRC(g.state.CRC, b.crc, n)
 	g.state.Size += uint32(n)
 	g.remember(b.text)
 	return g.emit(b.packed)
 }
 
-func (g *gzipJoiner) flush() error {
+func (g *gzipJoiner) flush() error { return g.flushBefore(0) }
+
+// flushBefore compresses the text that is held back, which so many more bytes will refer to.
+func (g *gzipJoiner) flushBefore(more int) error {
 	text := g.text[g.held:]
 	if len(text) == 0 {
 		return nil
@@ -106,7 +109,14 @@ func (g *gzipJoiner) flush() error {
 	if g.deflater == nil {
 		g.deflater = newDeflater(g.level)
 	}
-	g.out = g.deflater.Append(g.out[:0], g.text, g.held)
+	if seamDue(int64(g.state.Size), len(text)+more) {
+		// What came before has ended with the first half of gzipSeam, and is forgotten.
+		g.out = g.deflater.Append(append(g.out[:0], emptyStoredBlock...), text, 0)
+		g.text = g.text[:copy(g.text, text)]
+		text = g.text
+	} else {
+		g.out = g.deflater.Append(g.out[:0], g.text, g.held)
+	}
 	g.state.CRC = crc32.Update(g.state.CRC, crc32.IEEETable, text)
 	g.state.Size += uint32(len(text))
 	g.remember(g.text)

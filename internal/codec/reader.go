@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/weir-streams/weir/stream"
 )
 
 // maxLayers bounds the nesting, and with it the memory, of an input.
@@ -16,9 +18,13 @@ type Options struct {
 	Identities Identities // for age input
 	Encoding   string     // of text with no byte-order mark; "" passes the bytes on, and "utf-8" replaces bad ones
 	MaxWindow  int64      // the largest window of zstd or xz; 0 is 2 GiB. Memory is up to twice the window in use.
+
+	// Decoders, if more than 1, lets Spread decode so many sections of gzip or zstd at once. The Reader then
+	// waits for bytes that it does not need yet, so the source must not be live.
+	Decoders int
 }
 
-// A Reader yields the text of an input. It starts no goroutine, and Read waits
+// A Reader yields the text of an input. Until Spread it starts no goroutine, and Read waits
 // for the source only when it has nothing to return, so text from a live pipe
 // comes out as soon as its writer has flushed it. Text before any damage is
 // delivered, and then an *Error.
@@ -29,6 +35,9 @@ type Reader struct {
 	plain   bool
 	archive bool
 	release []func()
+
+	spreader *spreader // the innermost decoder, if it is one
+	direct   *source   // text, if nothing else lies between that and spreader
 }
 
 // NewReader recognises the layers of src by their first bytes. It blocks for
@@ -63,6 +72,9 @@ func NewReader(src io.Reader, o Options) (*Reader, error) {
 				r.Close()
 				return nil, err
 			}
+			if r.text == io.Reader(s) && r.spreader != nil {
+				r.direct = s
+			}
 			return r, nil
 		}
 		l := &layer{name: kind.layer(), src: s}
@@ -84,6 +96,10 @@ func PlainReader() *Reader { return &Reader{plain: true} }
 
 func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 	maxWindow := uint64(cmp.Or(o.MaxWindow, 2<<30))
+	r.spreader = nil
+	if o.Decoders > 1 && (k == kindGzip || k == kindZstd) {
+		return r.newSpreader(k, src, o.Decoders, maxWindow)
+	}
 	switch k {
 	case kindAge:
 		return decrypt(src, o.Identities)
@@ -110,6 +126,38 @@ func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 	}
 }
 
+func (r *Reader) newSpreader(k kind, src *source, decoders int, maxWindow uint64) (_ io.Reader, err error) {
+	s := &spreader{stored: &storedQueue{src: src}, width: decoders + 1}
+	if k == kindGzip {
+		s.serial = newSeamedGzip(s.stored)
+	} else {
+		s.serial, err = newSeamedZstd(s.stored, maxWindow)
+	}
+	if err == nil {
+		r.spreader, r.release = s, append(r.release, s.release)
+	}
+	return s, err
+}
+
+// Spread lets r decode ahead on other goroutines, into slabs of the pool, wherever the data allows it:
+// in gzip members and zstd frames of a few megabytes at most, and in what a Writer wrote. It does nothing
+// without Options.Decoders. The text stays the same, and so does any failure.
+func (r *Reader) Spread(slabs *stream.Pool) {
+	const leastSlab = 512
+	if r.spreader != nil && slabs.Size >= leastSlab {
+		r.spreader.slabs = slabs
+	}
+}
+
+// Lend returns the next text in a slab of Spread's pool, which is then the caller's. It mostly ends
+// with a newline. If the result is nil, the next text or error has to be taken with Read.
+func (r *Reader) Lend() *stream.Slab {
+	if r.direct == nil || len(r.direct.head) > 0 {
+		return nil
+	}
+	return r.spreader.lend()
+}
+
 // Plain reports whether the text is the source byte for byte. If so, the
 // caller may drop the Reader and read the source at any offset instead.
 func (r *Reader) Plain() bool { return r.plain }
@@ -125,7 +173,7 @@ func (r *Reader) Close() {
 	for _, release := range r.release {
 		release()
 	}
-	r.release = nil
+	r.release, r.spreader, r.direct = nil, nil, nil
 }
 
 // A layer puts its name on the errors of one decoder.

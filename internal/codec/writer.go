@@ -66,6 +66,11 @@ type State struct {
 	Frame string `json:"frame,omitempty"`
 }
 
+// seamDue reports whether a joiner that has had size bytes of text should leave a seam before n more.
+func seamDue(size int64, n int) bool {
+	return size > 0 && size/seamEvery != (size+int64(n))/seamEvery
+}
+
 // A joiner is the serial half of a format.
 type joiner interface {
 	write(text []byte) error

@@ -35,8 +35,12 @@ func newZstdReader(src io.Reader, maxWindow uint64) (*zstdReader, error) {
 		}
 		z = &zstdReader{decoder, bufio.NewReader(nil), maxWindow}
 	}
+	return z, z.reset(src)
+}
+
+func (z *zstdReader) reset(src io.Reader) error {
 	z.stored.Reset(src)
-	return z, z.decoder.Reset(z.stored)
+	return z.decoder.Reset(z.stored)
 }
 
 func (z *zstdReader) release() {

@@ -75,15 +75,12 @@ type zstdJoiner struct {
 }
 
 func (z *zstdJoiner) write(text []byte) error {
-	if !z.encoding {
-		if z.encoder == nil {
-			z.encoder = newZstdEncoder(z.level)
-		}
-		z.encoder.Reset(&z.encoded)
-		z.encoding, z.headerTaken = true, false
-	}
 	for len(text) > 0 {
 		n := min(len(text), maxHeld) // this bounds z.encoded
+		if err := z.leaveSeam(n); err != nil {
+			return err
+		}
+		z.startEncoding()
 		if _, err := z.encoder.Write(text[:n]); err != nil {
 			return err
 		}
@@ -98,8 +95,19 @@ func (z *zstdJoiner) write(text []byte) error {
 	return nil
 }
 
+func (z *zstdJoiner) startEncoding() {
+	if z.encoding {
+		return
+	}
+	if z.encoder == nil {
+		z.encoder = newZstdEncoder(z.level)
+	}
+	z.encoder.Reset(&z.encoded)
+	z.encoding, z.headerTaken = true, false
+}
+
 func (z *zstdJoiner) join(b *Block) error {
-	if err := z.stopEncoding(); err != nil {
+	if err := cmp.Or(z.stopEncoding(), z.leaveSeam(len(b.text))); err != nil {
 		return err
 	}
 	blocks, err := afterFrameHeader(b.packed)
@@ -142,17 +150,32 @@ func afterFrameHeader(frame []byte) ([]byte, error) {
 // addBlocks copies whole blocks, none of them marked as the last.
 func (z *zstdJoiner) addBlocks(blocks []byte) {
 	for len(blocks) > 0 {
-		header := int(blocks[0]) | int(blocks[1])<<8 | int(blocks[2])<<16
-		stored := header >> 3
-		if header>>1&3 == runBlock {
-			stored = 1
-		}
-		end := blockHeaderSize + stored
-		if stored > 0 {
+		end, _ := blockSize(blocks)
+		if end > blockHeaderSize {
 			z.blocks = append(append(z.blocks, blocks[0]&^lastBlockBit), blocks[1:end]...)
 		}
 		blocks = blocks[end:]
 	}
+}
+
+// blockSize returns the stored size of the block that blocks begins with, its header included.
+func blockSize(blocks []byte) (size int, last bool) {
+	header := int(blocks[0]) | int(blocks[1])<<8 | int(blocks[2])<<16
+	size = header >> 3
+	if header>>1&3 == runBlock {
+		size = 1
+	}
+	return blockHeaderSize + size, header&lastBlockBit != 0
+}
+
+// leaveSeam marks one before n more bytes of text, if it is due.
+func (z *zstdJoiner) leaveSeam(n int) error {
+	if !seamDue(z.size, n) {
+		return nil
+	}
+	err := z.stopEncoding()
+	z.blocks = append(z.blocks, zstdSeam...)
+	return err
 }
 
 func (z *zstdJoiner) stopEncoding() error {
@@ -181,11 +204,17 @@ func (z *zstdJoiner) send(ending bool) error {
 }
 
 func (z *zstdJoiner) frameHeader(sized bool) []byte {
-	window := byte(bits.TrailingZeros(uint(zstdWindow(z.level)))-10) << 3
+	header := unsizedHeader(z.level)
 	if !sized {
-		return append([]byte(zstdMagic), hasChecksum, window)
+		return header
 	}
-	return binary.LittleEndian.AppendUint32(append([]byte(zstdMagic), hasChecksum|hasContentSize, window), uint32(z.size))
+	header[len(zstdMagic)] |= hasContentSize
+	return binary.LittleEndian.AppendUint32(header, uint32(z.size))
+}
+
+func unsizedHeader(level int) []byte {
+	window := byte(bits.TrailingZeros(uint(zstdWindow(level)))-10) << 3
+	return append([]byte(zstdMagic), hasChecksum, window)
 }
 
 func (z *zstdJoiner) flush() error {

@@ -20,7 +20,6 @@ func firstFrame(t *testing.T, stored []byte) []byte {
 		}
 		last, rest = header&lastBlockBit != 0, rest[blockHeaderSize+size:]
 	}
-	const checksumSize = 4
 	return stored[:len(stored)-len(rest)+checksumSize]
 }
 

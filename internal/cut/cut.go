@@ -75,6 +75,10 @@ type Options struct {
 	// Stop, with Lines and if not 0, ends the input before the first line that begins at or after it.
 	Stop int64
 
+	// Lend, if set, is asked before each read. It returns nil, or the reader's next bytes in a slab that
+	// holds at most BlockSize. One that ends between records becomes a block without being copied.
+	Lend func() *stream.Slab
+
 	// File is read in place of the reader. Blocks within its first FileSize bytes are left there
 	// whenever a look near their end proves a cut. With Eager or Line, none is.
 	File     io.ReaderAt

@@ -100,14 +100,31 @@ func damage(r *rand.Rand, text string) string {
 	return text[:i] + junk[r.IntN(len(junk)):][:r.IntN(2)] + text[i+r.IntN(2):]
 }
 
+// lender lends the bytes of r in slabs of every size, and now and then leaves some to be read.
+func lender(r io.Reader, pool *stream.Pool) func() *stream.Slab {
+	sizes := rand.New(rand.NewPCG(1, 1))
+	return func() *stream.Slab {
+		slab := pool.Get()
+		n, _ := r.Read(slab.Bytes[:sizes.IntN(pool.Size+1)])
+		if n == 0 {
+			slab.Release()
+			return nil
+		}
+		slab.Bytes = slab.Bytes[:n]
+		return slab
+	}
+}
+
 // checkRecords cuts input in each way and compares the outcome with that of scanning it whole.
 func checkRecords(t *testing.T, input string, blockSize int) {
 	want, wantValid := scanned(block{text: input})
-	for _, way := range []string{"filled", "eager", "file"} {
+	for _, way := range []string{"filled", "eager", "file", "lent"} {
 		o, r := options(blockSize), io.Reader(strings.NewReader(input))
 		switch way {
 		case "eager":
 			o.Eager, r = true, iotest.HalfReader(r)
+		case "lent":
+			o.Lend = lender(r, o.Pool)
 		case "file":
 			o.File, o.FileSize = strings.NewReader(input), int64(len(input))
 		}

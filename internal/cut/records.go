@@ -27,6 +27,7 @@ type records struct {
 	searched int          // no cut is to be found by looking at buf[:searched] again
 	follower follower     // in the record that starts buf
 	skipping bool         // the rest of the line is not wanted
+	lent     bool         // the end of buf was, so it is worth the search to leave no tail
 	long     *stream.Pool // for blocks that a record stretches
 	window   []byte       // for looks into o.File
 }
@@ -51,6 +52,10 @@ func (c *records) Next() (Block, error) {
 		if c.err != nil {
 			return c.end(c.err)
 		}
+		c.lent = c.borrow()
+		if c.lent {
+			continue
+		}
 		r := c.r
 		if c.o.File != nil {
 			at := c.o.Offset + int64(len(c.buf))
@@ -65,6 +70,27 @@ func (c *records) Next() (Block, error) {
 		}
 		c.buf, c.err = c.o.fill(r, c.buf)
 	}
+}
+
+// borrow adds what Options.Lend gives to buf, and reports whether there was anything.
+func (c *records) borrow() bool {
+	if c.o.Lend == nil {
+		return false
+	}
+	lent := c.o.Lend()
+	switch {
+	case lent == nil:
+		return false
+	case len(c.buf) == 0:
+		c.discard()
+		c.slab, c.buf = lent, lent.Bytes
+		return true
+	case cap(c.buf)-len(c.buf) < len(lent.Bytes):
+		c.grow()
+	}
+	c.buf = append(c.buf, lent.Bytes...)
+	lent.Release()
+	return true
 }
 
 // grow moves buf to a larger slab. Long records tend to come in a row, so the size that served the
@@ -133,7 +159,7 @@ func (c *records) cut() int {
 			c.follower = follower{}
 		}
 		c.searched = len(c.buf)
-		if !c.o.Lines && (n == 0 || c.o.Eager || c.err != nil) {
+		if !c.o.Lines && (n == 0 || c.o.Eager || c.lent || c.err != nil) {
 			n = c.follow(n)
 		}
 	}

@@ -88,6 +88,7 @@ func splitRecords(text *input.Text, sizes Sizes, o cut.Options, countLines bool)
 	if text.Random() {
 		o.File, o.FileSize = text, text.Size()
 	}
+	o.Lend = text.Lend
 	if err := text.SkipTo(o.Offset); err != nil {
 		return nil, err
 	}

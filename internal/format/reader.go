@@ -113,6 +113,7 @@ func (c *fileCutter) run(ctx context.Context) error {
 			return err
 		}
 	}
+	text.Spread(r.sizes.Slabs)
 	format := r.formatOf(text)
 	splitter, err := format.Split(ctx, text, r.sizes)
 	if err != nil {

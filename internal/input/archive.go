@@ -96,7 +96,7 @@ func (w *archiveWalk) member(archive *Text, header *tar.Header, r io.Reader, dep
 	t := &Text{File: f, detached: true, archive: w.outer, live: w.outer.live}
 	t.stored.info.Size = -1
 	t.holders.Store(1)
-	t.decoded, err = codec.NewReader(r, outer.opener.options.Codec)
+	t.decoded, err = codec.NewReader(r, outer.opener.options.codecFor(header.Size, t.live))
 	if err != nil {
 		return f.Failure(err)
 	}

@@ -123,7 +123,7 @@ func (f *File) openCopy(stored *storedCopy) (*Text, error) {
 	t.stored = storedReader{reading: &o.Monitor.Reading, info: stored.info, offset: int64(len(stored.bytes))}
 	t.holders.Store(1)
 	var err error
-	t.decoded, err = codec.NewReader(bytes.NewReader(stored.bytes), o.Codec)
+	t.decoded, err = codec.NewReader(bytes.NewReader(stored.bytes), o.codecFor(t.Size(), false))
 	if err != nil {
 		return nil, f.Failure(err)
 	}

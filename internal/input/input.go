@@ -36,11 +36,21 @@ type Options struct {
 	Codec   codec.Options
 	Monitor *progress.Monitor
 	Spool   *spool.Spool // holds a long listing
-	Workers int          // how many files are decompressed at once
+	Workers int          // how many files, or sections of one, are decompressed at once
 	// Stop, if set, ends an input that is a pipe or the like with ErrStopped, once it is closed.
 	Stop <-chan struct{}
 	// Warn is told what a user must not miss, and Notify what is only good to know, from any goroutine.
 	Warn, Notify func(text string)
+}
+
+// codecFor returns how to decode a file of so many stored bytes; -1 is an unknown number.
+func (o *Options) codecFor(size int64, live bool) codec.Options {
+	const worthSpreading = 128 << 10
+	c := o.Codec
+	if !live && (size < 0 || size >= worthSpreading) {
+		c.Decoders = min(o.Workers, maxDecoders)
+	}
+	return c
 }
 
 // A Request asks for one input, or for all that a pattern matches.

@@ -93,7 +93,7 @@ func (t *Text) start(ctx context.Context, o Options) (err error) {
 			return err
 		}
 	}
-	t.decoded, err = codec.NewReader(&t.stored, o.Codec)
+	t.decoded, err = codec.NewReader(&t.stored, o.codecFor(t.Size(), t.live))
 	t.rest = t.decoded
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/stream"
 )
 
 // HeadSize is the most that Text.Peek shows.
@@ -54,6 +55,20 @@ func (t *Text) Read(p []byte) (int, error) {
 	n := copy(p, t.head)
 	t.head = t.head[n:]
 	return n, nil
+}
+
+// Spread lets a compressed text be decoded ahead into slabs of the pool, on several cores, if its data allows it.
+func (t *Text) Spread(slabs *stream.Pool) { t.decoded.Spread(slabs) }
+
+// Lend is Read without the copy, as in [codec.Reader.Lend].
+func (t *Text) Lend() *stream.Slab {
+	if early, ok := t.rest.(*partsReader); ok && len(early.parts) == 0 {
+		t.rest = early.rest
+	}
+	if len(t.head) > 0 || t.rest != io.Reader(t.decoded) {
+		return nil
+	}
+	return t.decoded.Lend()
 }
 
 // Peek returns the start of the text without consuming it. It reads until enough is true of what it

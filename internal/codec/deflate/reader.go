@@ -9,6 +9,10 @@ import (
 // ErrCorrupt means that the input breaks the rules of the format.
 var ErrCorrupt = errors.New("the compressed data is corrupt")
 
+// ErrMark is what Read returns, with StopAtMarks, after the text before two empty stored blocks in a
+// row. The next Read goes on.
+var ErrMark = errors.New("a mark")
+
 // errStarved means that the next step needs input that has not been read yet.
 // The step has changed nothing, and is taken again when there is more.
 var errStarved = errors.New("starved")
@@ -27,6 +31,7 @@ const (
 	atHeader = iota
 	inStored
 	inCodes
+	atMark
 	atEnd
 )
 
@@ -34,6 +39,8 @@ const (
 // them. It reads the source only when it has nothing to return, so whatever
 // has arrived comes out at once, flushed or not.
 type Reader struct {
+	StopAtMarks bool // see ErrMark
+
 	src    io.Reader
 	srcErr error
 	err    error
@@ -42,6 +49,7 @@ type Reader struct {
 	final  bool // the current block is the last
 	fixed  bool // the tables hold the fixed codes
 	stored int  // bytes left in a stored block
+	empty  int  // stored blocks in a row, up to the current one, that have no bytes
 
 	pos, end         int // in bits: what is not yet decoded of in
 	returned, filled int // in bytes: what is not yet returned of out
@@ -57,11 +65,33 @@ func NewReader(src io.Reader) *Reader { return &Reader{src: src, state: atEnd} }
 // Reset makes r as NewReader would, and keeps its buffers.
 func (r *Reader) Reset(src io.Reader) {
 	r.src, r.srcErr, r.err, r.state = src, nil, nil, atEnd
-	r.pos, r.end, r.returned, r.filled = 0, 0, 0, 0
+	r.pos, r.end, r.returned, r.filled, r.StopAtMarks = 0, 0, 0, 0, false
 }
 
 // Start begins a stream at the next byte.
-func (r *Reader) Start() { r.state, r.returned, r.filled = atHeader, 0, 0 }
+func (r *Reader) Start() { r.state, r.returned, r.filled, r.empty = atHeader, 0, 0, 0 }
+
+// Unread returns the bytes that r has taken from the source and not used, which are valid until the next
+// call. r goes on with whatever the source gives next. Call it only at a mark or between streams.
+func (r *Reader) Unread() []byte {
+	r.align()
+	unused := r.in[r.pos/8 : r.end/8]
+	r.pos, r.end, r.srcErr = 0, 0, nil
+	return unused
+}
+
+// History returns the text that the next block may refer to, which is valid until the next call.
+func (r *Reader) History() []byte { return r.out[max(r.filled-Window, 0):r.filled] }
+
+// Remember adds the History of a Reader that has decoded some blocks in r's place. Call it only at a mark.
+func (r *Reader) Remember(history []byte) {
+	kept := copy(r.out[:], r.History())
+	r.filled = kept + copy(r.out[kept:], history)
+	r.returned = r.filled
+}
+
+// BetweenBlocks reports whether r has decoded every bit that it has read, as whole blocks of a stream that goes on.
+func (r *Reader) BetweenBlocks() bool { return r.state == atHeader && r.pos == r.end }
 
 // ReadByte returns the next byte of the source. Call it only between streams.
 func (r *Reader) ReadByte() (byte, error) {
@@ -82,12 +112,15 @@ func (r *Reader) Read(p []byte) (n int, _ error) {
 		copied := copy(p[n:], r.out[r.returned:r.filled])
 		n, r.returned = n+copied, r.returned+copied
 		switch {
-		case n == len(p), n > 0 && (starved || r.err != nil || r.state == atEnd):
+		case n == len(p), n > 0 && (starved || r.err != nil || r.state >= atMark):
 			return n, nil
 		case r.err != nil:
 			return 0, r.err
 		case r.state == atEnd:
 			return 0, io.EOF
+		case r.state == atMark:
+			r.state, r.empty = atHeader, 0
+			return 0, ErrMark
 		case starved:
 			starved, r.err = false, r.refill()
 			if r.err == io.EOF { //nolint:errorlint // only a bare io.EOF is a clean end
@@ -138,15 +171,22 @@ func (r *Reader) step() error {
 		} else if !ok {
 			return ErrCorrupt
 		}
-		r.state = state
+		r.state, r.empty = state, r.empty+1
+		if state != inStored || r.stored > 0 {
+			r.empty = 0
+		}
 		return nil
 	}
 }
 
 func (r *Reader) endBlock() {
-	r.state = atHeader
-	if r.final {
+	switch {
+	case r.final:
 		r.state = atEnd
+	case r.StopAtMarks && r.empty >= 2:
+		r.state = atMark
+	default:
+		r.state = atHeader
 	}
 }
 

@@ -16,6 +16,9 @@ func TestS3(t *testing.T) {
 	server := testenv.S3(t)
 	t.Run("output and stats", func(t *testing.T) { testOutputAndStats(t, server) })
 	t.Run("shards", func(t *testing.T) { testShards(t, server) })
+	t.Run("odd partitions", func(t *testing.T) { testOddPartitions(t, server) })
+	t.Run("each request of a commit fails", func(t *testing.T) { testEachRequestFails(t, server) })
+	t.Run("an append resumes", func(t *testing.T) { testAppendResumes(t, server) })
 }
 
 func testOutputAndStats(t *testing.T, server *testenv.S3Server) {

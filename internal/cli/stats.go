@@ -15,7 +15,8 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// stats is the document of --stats. It holds no text of any record, since it is never encrypted.
+// stats is the document of --stats. It is never encrypted, so it holds no text of any record but
+// the names of partitions.
 type stats struct {
 	Status         *int          `json:"status"` // null until the run has ended
 	Records        int64         `json:"records"`

@@ -106,12 +106,17 @@ func (s *scene) finish(when string, d job.Definition) job.Result {
 	return got
 }
 
-func TestEveryStepMayFail(t *testing.T) {
-	// What is durable is simulated, so waiting for a real disk at each rename would prove nothing.
+// useMemoryDisk is for a test that simulates what is durable, where waiting for a real disk at each
+// rename would prove nothing.
+func useMemoryDisk(t *testing.T) {
 	if dir, err := os.MkdirTemp("/dev/shm", "weir"); err == nil { //nolint:usetesting // it is to be TempDir's parent
 		t.Cleanup(func() { must(0, os.RemoveAll(dir)) })
 		t.Setenv("TMPDIR", dir)
 	}
+}
+
+func TestEveryStepMayFail(t *testing.T) {
+	useMemoryDisk(t)
 	for _, c := range []struct {
 		name                 string
 		resume, dead, chance bool

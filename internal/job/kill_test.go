@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -18,17 +19,18 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 )
 
-// victimVariable names the folder in which the test binary runs everything, in place of the tests.
+// victimVariable holds the Definition, as JSON, that the test binary runs in place of the tests.
 const victimVariable = "WEIR_TEST_VICTIM"
 
 // runVictim prints a line after each rename: at each checkpoint, and at each step of the commit. The
 // line says where the run took up the input.
-func runVictim(dir string) int {
-	must(0, os.Chdir(dir))
+func runVictim(definition string) int {
+	var d job.Definition
+	must(0, json.Unmarshal([]byte(definition), &d))
 	var monitor progress.Monitor
 	say := func() { fmt.Println(monitor.ResumedAt.Load()) }
 	s := job.Setup{Monitor: &monitor, BlockSize: 128 << 10} // large enough for the workers to compress
-	if _, err := run(context.Background(), everything(), on(s, renameHook{disk.OS{}, say}, everyBlock)); err != nil {
+	if _, err := run(context.Background(), d, on(s, renameHook{disk.OS{}, say}, everyBlock)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
@@ -36,10 +38,10 @@ func runVictim(dir string) int {
 }
 
 // attempt runs a victim, and kills it some time after so many renames.
-func attempt(t *testing.T, renames int, later time.Duration) (resumedAt int64, killed bool) {
+func attempt(t *testing.T, d job.Definition, renames int, later time.Duration) (resumedAt int64, killed bool) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
-	cmd.Env = append(os.Environ(), victimVariable+"="+must(os.Getwd()), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), victimVariable+"="+string(must(json.Marshal(d))), "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = &stderr
 	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 	must(0, cmd.Start())
@@ -58,9 +60,13 @@ func attempt(t *testing.T, renames int, later time.Duration) (resumedAt int64, k
 	return resumedAt, err != nil
 }
 
+func killsWanted(usual int) int {
+	return must(strconv.Atoi(cmp.Or(os.Getenv("WEIR_KILLS"), strconv.Itoa(usual))))
+}
+
 // TestKilledAtRandom kills a real process WEIR_KILLS times, 12 by default.
 func TestKilledAtRandom(t *testing.T) {
-	wanted := must(strconv.Atoi(cmp.Or(os.Getenv("WEIR_KILLS"), "12")))
+	wanted := killsWanted(12)
 	s := newScene(t, 25_000)
 	r := rand.New(rand.NewPCG(6, 6))
 	kills, continued := 0, 0
@@ -72,7 +78,7 @@ func TestKilledAtRandom(t *testing.T) {
 			if err != nil {
 				reached = 0 // the last attempt was killed as it ended, or there was none
 			}
-			resumedAt, killed := attempt(t, 1+r.IntN(6), time.Duration(r.Int64N(int64(3*time.Millisecond))))
+			resumedAt, killed := attempt(t, everything(), 1+r.IntN(6), time.Duration(r.Int64N(int64(3*time.Millisecond))))
 			// An attempt that was not killed may have found nothing to rename, and so said nothing.
 			if err == nil && killed && (resumedAt == 0 || resumedAt < reached) {
 				t.Fatalf("after kill %d the run went back from byte %d to %d", kills, reached, resumedAt)

@@ -25,8 +25,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if dir := os.Getenv(victimVariable); dir != "" {
-		os.Exit(runVictim(dir))
+	if definition := os.Getenv(victimVariable); definition != "" {
+		os.Exit(runVictim(definition))
 	}
 	value.PoisonReleased()
 	goleak.VerifyTestMain(m)

@@ -183,15 +183,16 @@ func TestHigherLimitOnRejectsContinues(t *testing.T) {
 
 var storeSample = flag.String("store-sample", "", "write an interrupted run to this new folder of testdata, for a new journal version")
 
+// dateInputs is needed because a file's version includes its time, which no checkout keeps.
+func dateInputs() {
+	for _, name := range []string{"a", "b"} {
+		must(0, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
+	}
+}
+
 // Each folder of testdata/journals holds a run that was interrupted by the release that wrote it.
 func TestStoredJournalsResume(t *testing.T) {
 	samples := must(filepath.Abs("testdata/journals"))
-	// A file's version includes its time, which no checkout keeps.
-	dateInputs := func() {
-		for _, name := range []string{"a", "b"} {
-			must(0, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
-		}
-	}
 	if *storeSample != "" {
 		newScene(t, 40)
 		dateInputs()

@@ -73,7 +73,7 @@ func NewFile(o FileOptions) (*File, error) {
 	case o.Resume && f.live():
 		return nil, fault.Usagef("--resume needs outputs that are files, and %s is not; name one with -o", o.Name)
 	case o.Resume && !local:
-		return nil, fault.Usagef("--resume cannot continue an upload to %s; weir-cluster writes a large result there in parts, and can", o.Name)
+		return nil, fault.Usagef("--resume cannot continue an upload to %s; it can continue a dataset, whose name ends in a slash", o.Name)
 	}
 	if o.Hash || o.DigestFile {
 		f.hash = sha256.New()

@@ -128,10 +128,16 @@ func (s *Set) Commit(ctx context.Context, decide func() error) error {
 	if err := eachDigest(digests, func(d digest) error { return s.Store.Remove(ctx, d.name) }); err != nil {
 		return err
 	}
-	if err := each(mainLast, Sink.Commit); err != nil {
-		return err
-	}
-	return eachDigest(digests, func(d digest) error { return d.file.Commit() })
+	return each(mainLast, func(sink Sink) error {
+		if err := sink.Commit(); err != nil {
+			return err
+		}
+		// At once, since a run that finds the main output complete does not come back to the others.
+		if i := slices.IndexFunc(digests, func(d digest) bool { return d.name == sink.Result().DigestFile }); i >= 0 {
+			return fault.Output(digests[i].name, digests[i].file.Commit())
+		}
+		return nil
+	})
 }
 
 // Abort frees every sink, the main one last, since its lock guards the journal.

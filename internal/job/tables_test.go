@@ -106,6 +106,7 @@ func TestProgramsSeeTablesAsTheySeeJSON(t *testing.T) {
 			{Program: "group_by(.late) | map({n: length, first: .[0].note})", Slurp: true}, {Program: "sort_by(.note)[0]", Slurp: true},
 			{Program: "[inputs.id]", NullInput: true}, {Program: "input | map(.id)", NullInput: true, Slurp: true},
 			{Program: ".id", Tees: []job.Tee{{Program: ".note", Output: "tee"}}},
+			{Program: ".id", Tees: []job.Tee{{Program: "[inputs.note] | max", Output: "tee"}}},
 		} {
 			results := func(input string) string {
 				d.Inputs = []string{input}

@@ -11,6 +11,7 @@ import (
 // A column says how its cells become members of a record.
 type column struct {
 	skipped bool
+	short   bool        // appendShortCells can take its cells
 	types   shape.Types // that a cell may be taken for; whatever is none of them is text
 	lead    []byte      // what comes before the value: a comma, and the key with its colon
 	keyLen  uint32
@@ -45,6 +46,7 @@ func newColumns(names []string, o ReadOptions) []column {
 		if o.Strings {
 			c.types = shape.String
 		}
+		c.short = c.types == anyPlain && len(c.lead) <= shortText
 	}
 	return columns
 }

@@ -3,7 +3,6 @@ package csv
 import (
 	"bytes"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -118,75 +117,61 @@ func (d *Decoder) check(source []byte, cells int) error {
 func (d *Decoder) appendRecord(doc *scan.Doc) {
 	columns := d.header.columns
 	root, start := len(doc.Tape), len(doc.Text)
-	text, tape := doc.Text, slices.Grow(doc.Tape, len(columns)+1)[:root+1]
+	doc.Tape = append(doc.Tape, scan.Entry{})
 	var dirty scan.Flags
-	for i, c := range d.row.cells {
-		column := &columns[i]
-		if column.skipped {
-			continue
+	for i := 0; i < len(columns); i++ {
+		i += appendShortCells(doc, columns[i:], d.row.cells[i:], d.text)
+		if i < len(columns) {
+			dirty |= d.appendCell(doc, &columns[i], d.row.cells[i])
 		}
-		text = appendShort(text, column.lead)
-		at := len(text)
-		source := d.text[c.start:c.end]
-		kind, flags := scan.String, column.flags
-		switch {
-		case column.types != anyPlain:
-			var inner []scan.Entry
-			text, kind, inner = d.appendDeclared(text, c, column.types)
-			if inner != nil {
-				dirty |= inner[0].Flags & scan.Dirty
-				tape = slices.Grow(splice(tape, inner, column, at), len(columns))
-				continue
-			}
-		case len(source) == 0 || mayBeTyped[source[0]]:
-			text, kind = d.appendTyped(text, source, anyPlain)
-		}
-		if kind == scan.String && c.special {
-			d.characters = c.characters(d.characters[:0], d.text)
-			text, flags = value.AppendJSON(text, value.View(d.characters)), flags|scan.Escaped
-		} else if kind == scan.String {
-			text = append(appendShort(append(text, '"'), source), '"')
-		}
-		// Field by field: building an Entry and copying it would stall on the copy.
-		tape = tape[:len(tape)+1]
-		e := &tape[len(tape)-1]
-		e.Start, e.End, e.Span, e.Depth, e.Kind, e.Flags = uint32(at), uint32(len(text)), 1, 1, kind, flags
-		e.KeyBack, e.KeyLen = column.keyBack(), column.keyLen
 	}
-	if len(text) == start {
-		text = append(text, ',')
+	if len(doc.Text) == start {
+		doc.Text = append(doc.Text, ',')
 	}
 	kind, brackets := scan.Object, "{}"
 	if !d.header.named {
 		kind, brackets = scan.Array, "[]"
 	}
-	text[start] = brackets[0] // in place of the first comma
-	text = append(text, brackets[1])
-	tape[root] = scan.Entry{Start: uint32(start), End: uint32(len(text)), Span: uint32(len(tape) - root), Kind: kind, Flags: dirty}
-	doc.Text, doc.Tape = text, tape
+	doc.Text[start] = brackets[0] // in place of the first comma
+	doc.Text = append(doc.Text, brackets[1])
+	e := &doc.Tape[root]
+	e.Start, e.End, e.Span, e.Kind, e.Flags = uint32(start), uint32(len(doc.Text)), uint32(len(doc.Tape)-root), kind, dirty
+}
+
+// appendCell adds a member to doc, and returns whether that makes its record dirty.
+func (d *Decoder) appendCell(doc *scan.Doc, column *column, c cell) scan.Flags {
+	text := append(doc.Text, column.lead...)
+	at, source := len(text), d.text[c.start:c.end]
+	kind, flags := scan.String, column.flags
+	if column.types == anyPlain {
+		text, kind = d.appendTyped(text, source, anyPlain)
+	} else {
+		var inner []scan.Entry
+		text, kind, inner = d.appendDeclared(text, c, column.types)
+		if inner != nil {
+			doc.Text, doc.Tape = text, splice(doc.Tape, inner, column, at)
+			return inner[0].Flags & scan.Dirty
+		}
+	}
+	if kind == scan.String && c.special {
+		d.characters = c.characters(d.characters[:0], d.text)
+		text, flags = value.AppendJSON(text, value.View(d.characters)), flags|scan.Escaped
+	} else if kind == scan.String {
+		text = append(append(append(text, '"'), source...), '"')
+	}
+	doc.Text, doc.Tape = text, append(doc.Tape, scan.Entry{})
+	column.describe(&doc.Tape[len(doc.Tape)-1], at, len(text), kind, flags)
+	return 0
+}
+
+// describe fills the entry of one of c's values, field by field: building an Entry and copying it
+// would stall on the copy.
+func (c *column) describe(e *scan.Entry, start, end int, kind scan.Kind, flags scan.Flags) {
+	e.Start, e.End, e.Span, e.Depth, e.Kind, e.Flags = uint32(start), uint32(end), 1, 1, kind, flags
+	e.KeyBack, e.KeyLen = c.keyBack(), c.keyLen
 }
 
 func (c *column) keyBack() uint32 { return uint32(max(len(c.lead)-len(`,"`), 0)) }
-
-const shortText = 32
-
-// appendShort is append. Where both slices have room, it copies a fixed number of bytes, which
-// takes no call (BenchmarkDecode).
-func appendShort(dst, s []byte) []byte {
-	n := len(dst)
-	if len(s) > shortText || cap(s) < shortText || cap(dst)-n < shortText {
-		return append(dst, s...)
-	}
-	to, from := (*[shortText]byte)(dst[n:n+shortText]), (*[shortText]byte)(s[:shortText])
-	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
-	return dst[:n+len(s)]
-}
-
-// mayBeTyped holds the first characters of numbers and booleans.
-var mayBeTyped = [256]bool{
-	'-': true, '0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
-	't': true, 'T': true, 'f': true, 'F': true,
-}
 
 // appendTyped appends the null, boolean or number that source spells, if that is among types.
 // Otherwise it appends nothing, and returns scan.String.
@@ -201,7 +186,7 @@ func (d *Decoder) appendTyped(dst, source []byte, types shape.Types) ([]byte, sc
 		return append(dst, "false"...), scan.False
 	case source[0] > '9' || types&numbers == 0:
 	case isNumber(source, '.'):
-		return appendShort(dst, source), scan.Number
+		return append(dst, source...), scan.Number
 	case d.header.separator == ';' && isNumber(source, ','):
 		dst = append(dst, source...)
 		dst[bytes.LastIndexByte(dst, ',')] = '.'

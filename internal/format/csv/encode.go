@@ -6,29 +6,21 @@ import (
 
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // An Encoder writes rows for one goroutine.
 type Encoder struct {
-	layout *Layout
-	cells  []value.Value // of the row, by column
-	arena  value.Arena
-	json   []byte // of a cell
-	group  []byte
+	layout  *Layout
+	cells   []value.Value // of the row, by column
+	entries []uint32      // or their places on a tape; 0 for none
+	arena   value.Arena
+	json    []byte // of a cell
+	group   []byte
 }
 
 // NewEncoder returns an Encoder of rows that have l's columns.
 func NewEncoder(l *Layout) *Encoder {
-	return &Encoder{layout: l, cells: make([]value.Value, l.columns)}
-}
-
-// Add takes each record of b as a row of the group.
-func (e *Encoder) Add(b *scan.Batch) (err error) {
-	for i := 0; i < len(b.Records) && err == nil; i++ {
-		e.group, err = e.Append(e.group, value.Record(b, i))
-	}
-	return err
+	return &Encoder{layout: l, cells: make([]value.Value, l.columns), entries: make([]uint32, l.columns)}
 }
 
 // Finish appends the rows added since the last call.
@@ -96,7 +88,7 @@ func (e *Encoder) appendRow(dst []byte, cells []value.Value) []byte {
 			dst = e.appendText(dst, e.arena.Str(v), len(cells) == 1)
 		case value.KindArray, value.KindObject:
 			e.json = value.Format{SortKeys: e.layout.options.SortKeys}.Append(e.json[:0], v)
-			dst = e.appendText(dst, e.arena.Str(value.View(e.json)), len(cells) == 1)
+			dst = e.appendText(dst, e.view(e.json), len(cells) == 1)
 		case value.KindBool, value.KindNumber:
 			if !v.IsNaN() { // which JSON has as null
 				dst = value.AppendJSON(dst, v)
@@ -104,11 +96,19 @@ func (e *Encoder) appendRow(dst []byte, cells []value.Value) []byte {
 		}
 		dst = append(dst, separator)
 	}
-	if len(dst)-start == len(cells) {
+	return e.endRow(dst, start, len(cells))
+}
+
+// view returns text as a string, without copying it.
+func (e *Encoder) view(text []byte) string { return e.arena.Str(value.View(text)) }
+
+// endRow ends the row that begins at start, whose cells each have a separator after them.
+func (e *Encoder) endRow(dst []byte, start, cells int) []byte {
+	if len(dst)-start == cells {
 		// Readers skip a row of nothing but separators.
 		dst = dst[:start]
-		for range max(len(cells), 1) {
-			dst = append(dst, '"', '"', separator)
+		for range max(cells, 1) {
+			dst = append(dst, '"', '"', e.layout.options.Separator)
 		}
 	}
 	dst[len(dst)-1] = '\n'

@@ -236,3 +236,40 @@ func BenchmarkDecode(b *testing.B) {
 		}
 	}
 }
+
+func TestShortCellsAgreeWithOthers(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	pieces := []string{"0", "0", "1", "9", "25", "4070", ".", ".", "-", ":", "/", "e", "+", ",", "t", "True", "false", "é", "\\", strings.Repeat("x", 31)}
+	text := []byte("a;" + strings.Repeat("k", 28) + ";" + strings.Repeat("l", 29) + ";\\\n")
+	for i := range 80_000 {
+		for range r.IntN(6) {
+			text = append(text, pieces[r.IntN(len(pieces))]...)
+		}
+		text = append(text, ";;;\n"[i%4])
+	}
+	quick, plain := read(t, bytes.NewReader(text), ReadOptions{}, 1<<16), plainly(t, text)
+	if !slices.Equal(quick, plain) || len(plain) < 19_000 {
+		t.Errorf("%d and %d records differ", len(quick), len(plain))
+	}
+}
+
+// plainly returns the records of a table, with no cell taken the short way.
+func plainly(t *testing.T, text []byte) (lines []string) {
+	h, _, err := ReadHeader(bytes.NewReader(text), ReadOptions{}, testMaxRecord)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range h.columns {
+		h.columns[i].short = false
+	}
+	var d Decoder
+	var b scan.Batch
+	d.Reset(h, text[h.Size:], testMaxRecord)
+	for err == nil {
+		_, err = d.Next(&b, nil)
+		for i := range b.Records {
+			lines = append(lines, string(b.Source(i)))
+		}
+	}
+	return lines
+}

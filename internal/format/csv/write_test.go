@@ -4,6 +4,7 @@ import (
 	std "encoding/csv"
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -98,4 +99,58 @@ func FuzzWrite(f *testing.F) {
 			t.Errorf("encoding/csv reads %q as %s, %v", text, quoted, err)
 		}
 	})
+}
+
+// randomRecord returns an object whose members come in any order, and need any kind of care.
+func randomRecord(r *rand.Rand, depth int) string {
+	keys := []string{`"a"`, `"b"`, `"c,d"`, `"e"`, `"f\n"`}
+	values := []string{`null`, `true`, `1.50`, `""`, `"x"`, `"x,y"`, `"\t\"\\"`, `"=1"`, `"-1"`, `"-\n"`, `[1,"a"]`, `{}`, `"` + strings.Repeat("é", 20) + `"`}
+	var members []string
+	for _, i := range r.Perm(len(keys))[:r.IntN(len(keys))] {
+		v := values[r.IntN(len(values))]
+		if depth < 2 && r.IntN(5) == 0 {
+			v = randomRecord(r, depth+1)
+		}
+		members = append(members, keys[i]+":"+v)
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+func TestRowsFromATapeAgreeWithOthers(t *testing.T) {
+	for seed := range uint64(200) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		records := make([]string, 1+r.IntN(30))
+		for i := range records {
+			records[i] = randomRecord(r, 0)
+		}
+		got, l := write(t, strings.Join(records, "\n"), WriteOptions{Separator: ",\t"[seed%2]})
+		want, e := slices.Clone(l.Header()), NewEncoder(l)
+		for _, record := range records {
+			v, err := value.Parse([]byte(record))
+			if err == nil {
+				want, err = e.Append(want, v)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got != string(want) {
+			t.Fatalf("seed %d:\n got %q\nwant %q", seed, got, want)
+		}
+	}
+}
+
+func BenchmarkEncode(b *testing.B) {
+	records := strings.Repeat(`{"ts":"2026-01-01T00:00:00Z","req":{"path":"/api/v1/70153"},"status":204,"ms":45.197,"msg":"fix the build"}`+"\n", 100)
+	_, l := write(b, records, WriteOptions{Separator: ','})
+	var rows table.Scanner
+	var group []byte
+	e, text := NewEncoder(l), []byte(records)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		if err := rows.Each(text, e.Add); err != nil {
+			b.Fatal(err)
+		}
+		group, _, _ = e.Finish(group[:0])
+	}
 }

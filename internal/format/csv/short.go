@@ -1,0 +1,106 @@
+package csv
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/weir-streams/weir/internal/scan"
+)
+
+// Most cells are short. Copying a fixed number of bytes, and keeping those that are wanted, takes no
+// call and no guess at the length (BenchmarkDecode).
+const shortText = 32
+
+// copyShort copies shortText bytes, for which both slices have room.
+func copyShort(dst, src []byte) {
+	to, from := (*[shortText]byte)(dst[:shortText]), (*[shortText]byte)(src[:shortText])
+	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
+}
+
+// appendShort is append.
+func appendShort(dst, s []byte) []byte {
+	n := len(dst)
+	if len(s) > shortText || cap(s) < shortText || cap(dst)-n < shortText {
+		return append(dst, s...)
+	}
+	copyShort(dst[n:], s)
+	return dst[:n+len(s)]
+}
+
+// appendShortCells is Decoder.appendCell for as long as cells are plain numbers, or text with no
+// escapes, of up to twice shortText. It returns how many it took or skipped.
+func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byte) (taken int) {
+	const room = 4 * shortText // for a key, a value, and quotes
+	n, entries := len(doc.Text), len(doc.Tape)
+	text, tape := doc.Text[:cap(doc.Text)], doc.Tape[:cap(doc.Tape)]
+	for cells = cells[:len(columns)]; taken < len(columns); taken++ {
+		column, c := &columns[taken], &cells[taken]
+		if column.skipped {
+			continue
+		}
+		size := int(c.end - c.start)
+		if !column.short || c.special || uint(size-1) >= 2*shortText ||
+			int(c.start)+2*shortText > len(block) || n+room > len(text) || entries >= len(tape) {
+			break
+		}
+		from := (*[2 * shortText]byte)(block[c.start:])
+		kind, quotes := scan.String, 1
+		if mayBeTyped[from[0]] {
+			found := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
+			if found == unsure {
+				break
+			} else if found == aNumber {
+				kind, quotes = scan.Number, 0
+			}
+		}
+		to := (*[room]byte)(text[n:])
+		copyShort(to[:], column.lead)
+		at := len(column.lead)
+		to[at] = '"'
+		copyShort(to[at+quotes:], from[:])
+		copyShort(to[at+quotes+shortText:], from[shortText:])
+		to[at+quotes+size] = '"'
+		end := n + at + size + 2*quotes
+		column.describe(&tape[entries], n+at, end, kind, column.flags)
+		n, entries = end, entries+1
+	}
+	doc.Text, doc.Tape = text[:n], tape[:entries]
+	return taken
+}
+
+// mayBeTyped holds the first characters of numbers and booleans.
+var mayBeTyped = [256]bool{
+	'-': true, '0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
+	't': true, 'T': true, 'f': true, 'F': true,
+}
+
+// A verdict is what a glance at a cell tells.
+type verdict uint8
+
+const (
+	unsure verdict = iota
+	aNumber
+	aString
+)
+
+// glance tells the type of most cells from their first eight bytes and their size, with no loop: of
+// short numbers with at most a point, of dates and times, and of words.
+func glance(head uint64, size uint) verdict {
+	w := head ^ ones*'0'
+	others := ((w&^tops + ones*0x76) | w) & tops & (1<<(8*size) - 1) // marks the bytes that are not digits
+	digits := min(uint(bits.TrailingZeros64(others))/8, size)
+	after := byte(head >> (8 * digits))
+	switch {
+	case digits == 0 && after != '-' && size > uint(len("false")):
+		return aString
+	case digits == 0:
+		return unsure
+	case others != 0 && (after == '-' || after == ':'):
+		return aString
+	case size > 8 || byte(w) == 0 && digits > 1:
+		return unsure
+	case others == 0, others&(others-1) == 0 && after == '.' && digits+1 < size:
+		return aNumber
+	}
+	return unsure
+}

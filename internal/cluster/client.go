@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -61,13 +62,13 @@ func (c *Client) Close() {
 	c.store.Close()
 }
 
-// Start stores p in its folder and sets the job going, unless it is running already. Parts that
-// an earlier run published are kept. If there is nothing left to do, it returns the manifest.
-func (c *Client) Start(ctx context.Context, p *Plan, limits Limits) (*manifest.Manifest, error) {
+// Start stores p in its folder and sets the job going, unless it is running already. Pieces that an
+// earlier run has done are kept. If there is nothing left to do, it returns what is known of the end.
+func (c *Client) Start(ctx context.Context, p *Plan, limits Limits) (complete *Status, _ error) {
 	return c.start(ctx, p, limits, piecesPerRun)
 }
 
-func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) (*manifest.Manifest, error) {
+func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) (*Status, error) {
 	const keepsLimits = "job %s is running already, and keeps the limits that it was started with"
 	if running, err := c.running(ctx, p.id); err != nil {
 		return nil, err
@@ -75,13 +76,20 @@ func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) 
 		c.notef(keepsLimits, p.id)
 		return nil, nil
 	}
-	m, err := folder{p, c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
-	if m != nil || err != nil {
-		return m, err
+	complete, err := folder{p, c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
+	if complete != nil || err != nil {
+		return complete, err
 	}
-	s := Status{Job: p.id, Dir: p.Dir, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat}
+	first, passes, err := p.firstPhase()
+	if err != nil {
+		return nil, err
+	}
+	s := Status{Job: p.id, Dir: p.Dir, Phase: first, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat}
+	if dataset.IsName(p.Task.Rejects) {
+		s.RejectsManifest = store.Join(p.Task.Rejects, manifest.DatasetName)
+	}
 	for _, in := range p.Inputs {
-		s.Bytes += in.Size
+		s.Bytes += passes * in.Size
 	}
 	_, err = c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: p.id, TaskQueue: c.queue, WorkflowExecutionErrorWhenAlreadyStarted: true,

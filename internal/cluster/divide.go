@@ -2,12 +2,15 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net/url"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -30,17 +33,38 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 		return err
 	}
 	defer listing.Close()
+	if listing.Rewritten != nil { // which is not listed before pin asks
+		p.listed, err = lastCommit(ctx, setup.Store, p.Dir)
+		if err != nil {
+			return err
+		}
+	}
 	p.Inputs, err = pin(ctx, listing, partSize)
 	if err != nil {
 		return err
 	}
+	if tree := listing.Rewritten; tree != nil {
+		others := slices.DeleteFunc(slices.Clone(p.Inputs), func(in pinnedInput) bool { return tree.Takes(in.Name) })
+		p.Rewrite = identify((&Plan{Version: p.Version, Dir: p.Dir, Task: p.Task, Inputs: others}).encode())
+	}
 	cutter := input.NewCutter(partSize)
 	// The id depends on the pieces, and the first release gathered any number of the files that it could find.
-	if slices.ContainsFunc(listing.Files.Trees(), func(t *input.Tree) bool { return !t.IsKeyGlob() }) {
+	if p.Version > partsVersion || slices.ContainsFunc(listing.Files.Trees(), func(t *input.Tree) bool { return !t.IsKeyGlob() }) {
 		cutter.MostSpans = filesPerPiece
 	}
 	p.Pieces, err = cut(cutter, p.Inputs, partSize)
 	return err
+}
+
+// lastCommit returns the ID of that of the dataset in dir, or "" if there is none.
+func lastCommit(ctx context.Context, s *store.Store, dir string) (string, error) {
+	m, _, err := manifest.ReadDataset(ctx, s, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return m.ID, nil
 }
 
 func mayHoldSecret(name string) bool {

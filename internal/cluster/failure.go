@@ -59,7 +59,7 @@ func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
 	}
 	input, _ := errors.AsType[*fault.InputError](err)
 	switch {
-	case input != nil && input.Corrupt:
+	case input != nil && input.Corrupt, errors.As(err, new(*fault.GateError)):
 		return temporal.NewNonRetryableApplicationError(err.Error(), badData, nil)
 	case errors.Is(err, codec.ErrNoIdentity):
 		return temporal.NewNonRetryableApplicationError(err.Error()+" to each worker", refused, nil)

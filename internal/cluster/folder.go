@@ -2,10 +2,14 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
@@ -43,11 +47,88 @@ func readPlan(ctx context.Context, s *store.Store, dir string) (*Plan, error) {
 	return p, nil
 }
 
-func (f folder) writePlan(ctx context.Context) error {
-	if store.KindOf(f.Dir) == store.Local {
-		if err := os.MkdirAll(f.path(stateFolder), 0o777); err != nil {
+// ownsState reports whether a path in the folder is one of this job's receipts or the like.
+func (f folder) ownsState(name string) bool { return strings.HasPrefix(name, stateFolder+"/"+f.id) }
+
+// claim makes the folder this job's, unless it holds another's results or running says that another
+// is at work there. If the job is already complete, it returns what is known of its end.
+func (f folder) claim(ctx context.Context, running func(id string) (bool, error)) (*Status, error) {
+	if f.Version == partsVersion {
+		return f.claimForParts(ctx, running)
+	}
+	return f.claimForStaging(ctx, running)
+}
+
+// heldPlan returns the plan that the folder holds, or nil. It refuses that of another job that is running.
+func (f folder) heldPlan(ctx context.Context, running func(id string) (bool, error)) (*Plan, error) {
+	held, err := readPlan(ctx, f.store, f.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil || held.id == f.id {
+		return held, err
+	}
+	busy, err := running(held.id)
+	if busy {
+		return nil, fault.Usagef("another job, %s, is writing to %s", held.id, f.Dir)
+	}
+	return held, err
+}
+
+// takeOver stores the plan in place of held, which may be nil, and of all the state of that.
+func (f folder) takeOver(ctx context.Context, held *Plan) error {
+	if held != nil {
+		if err := f.clearState(ctx, f.Dir, func(name string) bool { return name != planName }); err != nil {
 			return err
 		}
+		if err := f.store.Remove(ctx, statePath(f.Dir, planName)); err != nil {
+			return err
+		}
+	}
+	return f.writePlan(ctx)
+}
+
+// clearState removes the chosen files from the state folder of dir.
+func (f folder) clearState(ctx context.Context, dir string, chosen func(name string) bool) error {
+	listing, err := manifest.List(ctx, f.store, store.Join(dir, stateFolder))
+	if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(listing)), func(name string) bool { return !chosen(name) })
+	return each(ctx, len(names), func(ctx context.Context, i int) error { return f.store.Remove(ctx, statePath(dir, names[i])) })
+}
+
+// makeStateFolder makes that of dir, if dir is local.
+func makeStateFolder(dir string) error {
+	if store.KindOf(dir) != store.Local {
+		return nil
+	}
+	return os.MkdirAll(store.Join(dir, stateFolder), 0o777)
+}
+
+// readState reads a file of JSON from the state folder.
+func (f folder) readState(ctx context.Context, name string, into any) error {
+	text, err := readAll(ctx, f.store, statePath(f.Dir, name))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		return fault.Usagef("%s is damaged: %v", statePath(f.Dir, name), err)
+	}
+	return nil
+}
+
+// writeState replaces a file of JSON in the state folder.
+func (f folder) writeState(ctx context.Context, name string, v any) error {
+	text, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return f.store.Put(ctx, statePath(f.Dir, name), text)
+}
+
+func (f folder) writePlan(ctx context.Context) error {
+	if err := makeStateFolder(f.Dir); err != nil {
+		return err
 	}
 	err := publish(ctx, f.store.CreateNew, statePath(f.Dir, planName), f.encode())
 	if !errors.Is(err, fs.ErrExist) && !errors.Is(err, disk.ErrLocked) {

@@ -44,6 +44,7 @@ func (c *Client) Follow(ctx context.Context, id string, report func(progress.Sna
 	poller.Wait()
 	if err == nil {
 		report(progress.Snapshot{Bytes: s.Done.Bytes, Total: s.Bytes, ResumedAt: w.progress.ResumedAt, Records: s.Done.Records, Rejects: s.Done.Rejects})
+		c.tellNotes(ctx, s)
 	}
 	return s, err
 }

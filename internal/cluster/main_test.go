@@ -74,7 +74,7 @@ func claimed(t *testing.T, task job.Definition, partSize int64, inputs ...string
 func (f folder) assign(t *testing.T, piece int) assignment {
 	compiled, err := f.compile()
 	must(t, err)
-	return assignment{folder: f, piece: piece, job: compiled, setup: job.Setup{Store: f.store}}
+	return assignment{folder: f, piece: piece, job: compiled, setup: job.Setup{Store: f.store, Warn: func(string) {}}}
 }
 
 func (f folder) try(t *testing.T, piece int) error {

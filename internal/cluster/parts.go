@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -15,9 +14,8 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// claim makes the folder this job's, unless it holds another's results or running says that
-// another is at work there. If the job is already complete, it returns the manifest.
-func (f folder) claim(ctx context.Context, running func(id string) (bool, error)) (*manifest.Manifest, error) {
+// claimForParts is claim for a plan that publishes a part for each piece.
+func (f folder) claimForParts(ctx context.Context, running func(id string) (bool, error)) (*Status, error) {
 	listing, err := manifest.List(ctx, f.store, f.Dir)
 	if err != nil {
 		return nil, err
@@ -42,40 +40,29 @@ func (f folder) claim(ctx context.Context, running func(id string) (bool, error)
 		}
 		faults = m.Compare(listing)
 		if faults == nil {
-			return m, nil
+			_, rejects := manifest.Total(m.Rejects)
+			return &Status{Job: f.id, Dir: f.Dir, Pieces: len(m.Parts), Done: Tally{Written: m.Records, Rejects: rejects}}, nil
 		}
 	}
-	held, err := readPlan(ctx, f.store, f.Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	held, err := f.heldPlan(ctx, running) // before any advice to empty the folder
+	if err != nil {
 		return nil, err
 	}
-	ours, own := held != nil && held.id == f.id, f.ownNames()
-	switch {
-	case committed && held == nil:
+	if committed && held == nil {
 		return nil, fault.Usagef("%s: %s, and without %s the result cannot be mended; empty the folder or name another",
 			f.path(faults[0].Name), faults[0].Problem, f.path(stateFolder))
-	case held != nil && !ours: // before any advice to empty the folder
-		if busy, err := running(held.id); err != nil {
-			return nil, err
-		} else if busy {
-			return nil, fault.Usagef("another job, %s, is writing to %s", held.id, f.Dir)
-		}
 	}
+	ours, own := held != nil && held.id == f.id, f.ownNames()
 	for _, name := range slices.Sorted(maps.Keys(listing)) {
 		due := own[strings.TrimSuffix(name, unfinished)]
 		if due && !ours || !due && strings.HasPrefix(name, manifest.PartPrefix) {
 			return nil, f.foreign(name)
 		}
 	}
-	switch {
-	case ours:
+	if ours {
 		return nil, f.reopen(ctx, committed, lake)
-	case held != nil:
-		if err := f.store.Remove(ctx, statePath(f.Dir, planName)); err != nil {
-			return nil, err
-		}
 	}
-	return nil, f.writePlan(ctx)
+	return nil, f.takeOver(ctx, held)
 }
 
 // reopen removes the manifests that the folder has, since parts were taken away to be made again.
@@ -109,7 +96,7 @@ func (f folder) ownNames() map[string]bool {
 	for piece := range f.Pieces {
 		names[partName(&f.Task, piece)] = true
 		if f.Task.Rejects != "" {
-			names[rejectsName(&f.Task, piece)] = true
+			names[rejectsName(&f.Task, number(piece))] = true
 		}
 	}
 	return names
@@ -133,7 +120,9 @@ func (f folder) commit(ctx context.Context) error {
 		return err
 	}
 	m := &manifest.Manifest{Version: manifest.Version, Job: f.id, Program: f.Task.Program, Lines: !f.Task.RawOutput}
+	var notes noteCounts
 	for _, r := range receipts {
+		notes.add(r.Notes)
 		m.Parts = append(m.Parts, r.Part)
 		if r.Rejects.Records > 0 {
 			m.Rejects = append(m.Rejects, r.Rejects)
@@ -147,6 +136,9 @@ func (f folder) commit(ctx context.Context) error {
 	}
 	if faults := m.Compare(listing); faults != nil {
 		return f.foreign(faults[0].Name)
+	}
+	if err := f.keepNotes(ctx, notes); err != nil {
+		return err
 	}
 	if err := f.declareDataset(ctx, m); err != nil {
 		return err
@@ -181,9 +173,7 @@ func (f folder) sweep(ctx context.Context) (manifest.Listing, error) {
 	own := f.ownNames()
 	if store.KindOf(f.Dir) == store.S3 {
 		// No reader sees an open upload, so a worker that may not list them can still commit.
-		_ = f.store.AbortUploads(ctx, f.Dir, func(name string) bool {
-			return own[name] || strings.HasPrefix(name, fmt.Sprintf("%s/%s-", stateFolder, f.id))
-		})
+		_ = f.store.AbortUploads(ctx, f.Dir, func(name string) bool { return own[name] || f.ownsState(name) })
 	}
 	listing, err := manifest.List(ctx, f.store, f.Dir)
 	for name := range listing {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/job"
 )
@@ -19,12 +20,28 @@ type phase struct {
 
 // The names of the phases, which running workflows hold.
 const (
-	phaseParts = ""
+	phaseParts  = ""
+	phaseSurvey = "survey"
+	phaseStage  = "stage"
 )
 
 // phases holds all that workers do. A new phase is registered here.
 var phases = map[string]phase{
-	phaseParts: {piece: writePart, end: commitParts, pieceNoun: "piece", endNoun: "manifest"},
+	phaseParts:  {piece: writePart, end: commitParts, pieceNoun: "piece", endNoun: "manifest"},
+	phaseSurvey: {piece: surveyPiece, end: settleColumns, pieceNoun: "survey of piece", endNoun: "columns"},
+	phaseStage:  {piece: stagePiece, end: commitStaged, pieceNoun: "piece", endNoun: "commit"},
+}
+
+// firstPhase returns the phase that the job begins with, and how many times it reads its inputs.
+func (p *Plan) firstPhase() (name string, passes int64, _ error) {
+	if p.Version == partsVersion {
+		return phaseParts, 1, nil
+	}
+	outputs, err := p.datasets()
+	if slices.ContainsFunc(outputs, func(o job.DatasetOutput) bool { return o.Waits }) {
+		return phaseSurvey, 2, err
+	}
+	return phaseStage, 1, err
 }
 
 // A sequel is the phase that follows another.
@@ -40,4 +57,5 @@ type assignment struct {
 	piece  int
 	job    job.Job   // the plan's task, with the limits of this run
 	setup  job.Setup // with all that the worker provides, and no inputs
+	gates  Gates     // for the end to judge
 }

@@ -28,6 +28,7 @@ type receipt struct {
 	Read    int64         `json:"read"` // records, rejected ones included
 	Part    manifest.File `json:"part"`
 	Rejects manifest.File `json:"rejects,omitzero"`
+	Notes   []string      `json:"notes,omitempty"`
 }
 
 // receiptPath names the receipts of a piece, which are numbered without gaps.
@@ -56,11 +57,12 @@ func makePart(ctx context.Context, a assignment, inputs []input.Request) (*recei
 	part, rejects := partName(&f.Task, piece), ""
 	j.Definition.Output = f.path(part)
 	if f.Task.Rejects != "" {
-		rejects = rejectsName(&f.Task, piece)
+		rejects = rejectsName(&f.Task, number(piece))
 		j.Definition.Rejects = f.path(rejects)
 	}
 	var made receipt
 	setup.Inputs, setup.Hash = inputs, true
+	notes := recordWarnings(&setup)
 	setup.Create = func(ctx context.Context, name string) (store.Output, error) {
 		stored, err := f.store.CreateNew(ctx, name)
 		if errors.Is(err, fs.ErrExist) {
@@ -70,7 +72,7 @@ func makePart(ctx context.Context, a assignment, inputs []input.Request) (*recei
 		return firstWins{stored, func() bool { return name == f.path(part) || made.Rejects.Records > 0 }}, err
 	}
 	setup.BeforeCommit = func(result job.Result) error {
-		made = receipt{Read: result.Records, Part: describe(part, result.Output)}
+		made = receipt{Read: result.Records, Part: describe(part, result.Output), Notes: notes()}
 		if result.Rejects > 0 {
 			made.Rejects = describe(rejects, *result.RejectsOutput)
 		}

@@ -25,7 +25,12 @@ const (
 	// DefaultPartSize is the input that a piece takes, in bytes as stored.
 	DefaultPartSize = 1 << 30
 
-	planVersion = 1
+	// A plan of version 1 is for all that the first release could run, and publishes a part for each piece.
+	// One of version 2 stages the files of datasets for one commit. That release passes over fields that it
+	// does not know, but refuses a later version.
+	partsVersion, stagedVersion = 1, 2
+
+	idPrefix = "weir-"
 	// lookups is how many small requests go to a store at once.
 	lookups = 32
 )
@@ -37,8 +42,12 @@ type Plan struct {
 	Task    job.Definition `json:"task"`
 	Inputs  []pinnedInput  `json:"inputs"`
 	Pieces  [][]input.Span `json:"pieces"`
+	// Rewrite is set if the folder is an input too. It is the same for the same command after the commit,
+	// when the id is not.
+	Rewrite string `json:"rewrite,omitempty"`
 
-	id string
+	id     string
+	listed string // for a rewrite, the ID of the dataset's commit that NewPlan has listed
 }
 
 // A pinnedInput is tied to the version that the plan saw.
@@ -58,8 +67,8 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Version: planVersion, Dir: dir}
-	p.Task, err = newTask(d)
+	p := &Plan{Dir: dir}
+	p.Task, p.Version, err = newTask(d)
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +77,9 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 		return nil, err
 	}
 	compiled.Definition.Inputs = d.Inputs
+	if p.keepsRejects() {
+		compiled.Definition.Rejects = "" // they may lie within the dataset
+	}
 	if err := p.divide(ctx, compiled, job.Setup{Store: s, Notify: notify}, partSize); err != nil {
 		return nil, err
 	}
@@ -80,7 +92,7 @@ func (p *Plan) ID() string { return p.id }
 
 func identify(encoded []byte) string {
 	sum := sha256.Sum256(encoded)
-	return "weir-" + hex.EncodeToString(sum[:10])
+	return idPrefix + hex.EncodeToString(sum[:10])
 }
 
 func (p *Plan) encode() []byte {
@@ -94,7 +106,7 @@ func decodePlan(text []byte) (*Plan, error) {
 	strict := json.NewDecoder(bytes.NewReader(text))
 	strict.DisallowUnknownFields()
 	switch err := strict.Decode(p); {
-	case p.Version > planVersion:
+	case p.Version > stagedVersion:
 		return nil, fmt.Errorf("plan version %d needs a later release of weir-cluster", p.Version)
 	case err != nil && json.Unmarshal(text, new(Plan)) == nil:
 		return nil, fmt.Errorf("the plan needs a later release of weir-cluster: %s", strings.TrimPrefix(err.Error(), "json: "))

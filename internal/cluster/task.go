@@ -1,37 +1,34 @@
 // Package cluster runs one job as many pieces on Temporal workers.
 //
-// The output folder holds all the state: a plan, the parts, a receipt for each, and last the
-// manifest. Temporal sees only the folder's name, piece numbers and counts, so a job whose
-// history is lost continues from the folder. Each piece is one job.Run.
+// The output folder holds all the state: a plan, a receipt for each piece, and last the manifest.
+// Temporal sees only the folder's name, piece numbers and counts, so a job whose history is lost
+// continues from the folder. A job goes through [phases], in which each piece is one job.Run.
 package cluster
 
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// newTask returns the part of d that a plan holds: all that decides the contents of the parts, apart
-// from the inputs. It names no file, so a worker needs nothing else. Its Rejects is a name such as
-// bad.ndjson.gz, into which each piece puts its number.
-func newTask(d job.Definition) (job.Definition, error) {
-	task := d.Fixed()
+// newTask returns the part of d that a plan holds, and the version of plan that it needs. That is all
+// that decides the contents of the outputs, apart from the inputs. It names no file to be read, so a
+// worker needs nothing else. Its Rejects is a dataset, or a name such as bad.ndjson.gz into which each
+// piece puts its number.
+func newTask(d job.Definition) (task job.Definition, version int, err error) {
+	task = d.Fixed()
 	task.Inputs, task.Output, task.SHA256 = nil, "", false
-	if d.Rejects != "" {
-		inFolder := strings.TrimPrefix(d.Rejects, strings.TrimSuffix(d.Output, "/")+"/")
-		task.Rejects = cmp.Or(inFolder, "rejects.ndjson") // the folder itself may have been named
-	}
-	if codec.Format(task.Compress).Ending() == "" {
-		task.Compress, task.Level = "", 0
-	}
 	// However an argument was spaced, it is the same job.
 	task.Named, task.Positional = slices.Clone(task.Named), slices.Clone(task.Positional)
 	for i := range task.Named {
@@ -40,7 +37,43 @@ func newTask(d job.Definition) (job.Definition, error) {
 	for i := range task.Positional {
 		task.Positional[i] = compact(task.Positional[i])
 	}
-	return task, checkRejectsName(&task)
+	task.Tees = slices.Clone(task.Tees)
+	for i, tee := range task.Tees {
+		if !dataset.IsName(tee.Output) {
+			return task, 0, fault.Usagef("--tee %s: many workers cannot write one file; end the name with a slash, which makes it a dataset", tee.Output)
+		}
+		task.Tees[i].Output, err = sharedDataset(tee.Output)
+		if err != nil {
+			return task, 0, err
+		}
+	}
+	task.Rejects, err = rejectsOf(d)
+	if err != nil {
+		return task, 0, err
+	}
+	table := format.ByEnding(d.Output).IsTable() && !d.RawOutput
+	gated := d.MinRecords > 0 || d.MaxRejectsPercent != nil // so that nothing shows before the end
+	if table || gated || !knownToFirstRelease(task) {
+		return task, stagedVersion, nil
+	}
+	if codec.Format(task.Compress).Ending() == "" {
+		task.Compress, task.Level = "", 0
+	}
+	return task, partsVersion, nil
+}
+
+func knownToFirstRelease(t job.Definition) bool {
+	return !dataset.IsName(t.Rejects) && reflect.DeepEqual(t, job.Definition{
+		Program: t.Program, Named: t.Named, Positional: t.Positional,
+		RawInput: t.RawInput, Each: t.Each, Encoding: t.Encoding, MaxRecord: t.MaxRecord,
+		RawOutput: t.RawOutput, ASCII: t.ASCII, SortKeys: t.SortKeys,
+		Compress: t.Compress, Level: t.Level, Recipients: t.Recipients, Rejects: t.Rejects,
+	})
+}
+
+func sharedDataset(name string) (string, error) {
+	dir, err := sharedFolder(name)
+	return manifest.Prefix(dir), err
 }
 
 // compact leaves text that is not JSON as it is, for the compiler to refuse.
@@ -52,28 +85,39 @@ func compact(text string) string {
 	return string(value.AppendJSON(nil, v))
 }
 
-func checkRejectsName(task *job.Definition) error {
-	if task.Rejects == "" {
-		return nil
+// rejectsOf returns the Rejects of the task for d.
+func rejectsOf(d job.Definition) (string, error) {
+	if d.Rejects == "" {
+		return "", nil
 	}
-	switch name := rejectsName(task, 0); {
-	case !manifest.ValidName(task.Rejects) || task.Rejects[0] == '.':
-		return fault.Usagef("--rejects takes a plain name such as bad.ndjson, not %s: rejects are numbered and kept beside the parts", task.Rejects)
-	case strings.HasPrefix(name, manifest.PartPrefix) || strings.HasSuffix(name, unfinished):
-		return fault.Usagef("--rejects %s would give files that pass for parts", task.Rejects)
+	name := strings.TrimPrefix(d.Rejects, strings.TrimSuffix(d.Output, "/")+"/")
+	name = cmp.Or(name, "rejects.ndjson") // the folder itself may have been named
+	switch first := rejectsName(&job.Definition{Rejects: name, Recipients: d.Recipients}, "0"); {
+	case dataset.IsName(name):
+		return sharedDataset(d.Rejects)
+	case !manifest.ValidName(name) || name[0] == '.':
+		return "", fault.Usagef("--rejects takes a plain name such as bad.ndjson, or a dataset such as bad/, not %s: rejects are numbered and kept beside the parts", name)
+	case strings.HasPrefix(first, manifest.PartPrefix) || strings.HasSuffix(first, unfinished):
+		return "", fault.Usagef("--rejects %s would give files that pass for parts", name)
 	}
-	return nil
+	return name, nil
 }
 
-// compile returns the job that all pieces share, with the folder as its output. The error is the
-// *jq.CompileError or *fault.UsageError that each piece would meet.
+// keepsRejects reports whether each piece puts a file of rejects beside the data.
+func (p *Plan) keepsRejects() bool { return p.Task.Rejects != "" && !dataset.IsName(p.Task.Rejects) }
+
+// compile returns the job of the first piece, which the others need only give their own names. The error
+// is the *jq.CompileError or *fault.UsageError that each piece would meet.
 func (p *Plan) compile() (job.Job, error) {
 	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
 	// and the fields that are free to change are the worker's to set.
 	d := p.Task.Fixed()
 	d.Output = manifest.Prefix(p.Dir)
-	if d.Rejects != "" {
-		d.Rejects = store.Join(p.Dir, rejectsName(&d, 0))
+	if p.Version == partsVersion {
+		d.Output += partName(&d, 0)
+	}
+	if p.keepsRejects() {
+		d.Rejects = store.Join(p.Dir, rejectsName(&d, number(0)))
 	}
 	compiled, err := job.Compile(d, job.Access{})
 	if err != nil {
@@ -82,17 +126,19 @@ func (p *Plan) compile() (job.Job, error) {
 	return compiled, compiled.CheckSplit()
 }
 
+func number(piece int) string { return fmt.Sprintf("%06d", piece) }
+
 func partName(task *job.Definition, piece int) string {
 	ending := ".ndjson"
 	if task.RawOutput {
 		ending = ".txt"
 	}
-	return sealed(task, fmt.Sprintf("%s%06d%s%s", manifest.PartPrefix, piece, ending, codec.Format(task.Compress).Ending()))
+	return sealed(task, manifest.PartPrefix+number(piece)+ending+codec.Format(task.Compress).Ending())
 }
 
-func rejectsName(task *job.Definition, piece int) string {
+func rejectsName(task *job.Definition, number string) string {
 	stem, _, _ := strings.Cut(task.Rejects, ".")
-	return sealed(task, fmt.Sprintf("%s-%06d%s", stem, piece, task.Rejects[len(stem):]))
+	return sealed(task, stem+"-"+number+task.Rejects[len(stem):])
 }
 
 // sealed gives the name of an encrypted file its ending.

@@ -108,7 +108,7 @@ func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
 
 // assign turns an order into what a phase needs to carry it out.
 func (w *Worker) assign(ctx context.Context, o order, label string, monitor *progress.Monitor) (a assignment, err error) {
-	a.piece, a.folder.store = o.Piece, w.storeFor(o.Access)
+	a.piece, a.gates, a.folder.store = o.Piece, o.Gates, w.storeFor(o.Access)
 	a.folder.Plan, err = w.plan(ctx, a.folder.store, o)
 	if err != nil {
 		return a, err
@@ -116,9 +116,12 @@ func (w *Worker) assign(ctx context.Context, o order, label string, monitor *pro
 	if _, known := phases[o.Phase]; !known {
 		return a, fault.Usagef("the job's phase %q needs a later release of weir-cluster", o.Phase)
 	}
+	if o.Phase == phaseParts && a.folder.Version != partsVersion {
+		return a, fault.Usagef("a worker of the first release has taken up this job, and cannot run it; replace it, or use another --queue")
+	}
 	a.job, err = a.folder.compile()
 	d := &a.job.Definition
-	d.Workers, d.SpoolDir, d.Rate = w.Cores, w.SpoolDir, o.Rate
+	d.Workers, d.SpoolDir, d.Rate, d.MaxPartitions = w.Cores, w.SpoolDir, o.Rate, o.Gates.MaxPartitions
 	if o.MaxRejects >= 0 {
 		d.MaxRejects = &o.MaxRejects
 	}

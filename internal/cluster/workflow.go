@@ -9,6 +9,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // The names by which Temporal knows the code. Running jobs replay their history, so a change to
@@ -48,7 +50,20 @@ type Limits struct {
 	Parallel   int      // pieces running or waiting for a worker
 	Rate       job.Rate // for each piece
 	MaxRejects int64    // of the whole job; negative: no limit
+	Gates      Gates    `json:",omitzero"`
 	Access     Access   `json:",omitzero"`
+}
+
+// Gates are the limits that only the whole job can be held against. They are as in a job.Definition.
+type Gates struct {
+	MinRecords        int64
+	MaxRejectsPercent *float64
+	MaxPartitions     int
+}
+
+func (g Gates) pass(t Tally) error {
+	d := job.Definition{MinRecords: g.MinRecords, MaxRejectsPercent: g.MaxRejectsPercent}
+	return d.PassGates(t.Records, t.Rejects, t.Written)
 }
 
 // Access says how the workers reach S3 for one job.
@@ -60,11 +75,12 @@ type Tally struct {
 	Bytes   int64 // of input, as stored
 	Records int64 // read, rejected ones included
 	Rejects int64
-	Written int64 // records in parts
+	Written int64 // records of the main output
+	Files   int64 `json:",omitempty"` // that hold those, where that is not one a piece
 }
 
 func (t *Tally) add(u Tally) {
-	*t = Tally{t.Pieces + u.Pieces, t.Bytes + u.Bytes, t.Records + u.Records, t.Rejects + u.Rejects, t.Written + u.Written}
+	*t = Tally{t.Pieces + u.Pieces, t.Bytes + u.Bytes, t.Records + u.Records, t.Rejects + u.Rejects, t.Written + u.Written, t.Files + u.Files}
 }
 
 // A Status is the whole state of a job's workflow: its argument, its result and the answer to its
@@ -72,6 +88,8 @@ func (t *Tally) add(u Tally) {
 type Status struct {
 	Job, Dir string
 	Bytes    int64 // to be read, in all phases
+	// RejectsManifest lists the rejects, if they are a dataset of their own.
+	RejectsManifest string `json:",omitempty"`
 
 	Phase  string `json:",omitempty"` // a key of phases
 	Pieces int    // of this phase
@@ -82,6 +100,14 @@ type Status struct {
 	Heartbeat time.Duration `json:",omitempty"` // 0: DefaultHeartbeat
 }
 
+// Parts returns how many files of the main output a complete job has made, and the name of their manifest.
+func (s *Status) Parts() (files int64, manifestName string) {
+	if s.Phase == phaseParts {
+		return int64(s.Pieces), store.Join(s.Dir, manifest.Name)
+	}
+	return s.Done.Files, store.Join(s.Dir, manifest.DatasetName)
+}
+
 // An order is the argument of an activity.
 type order struct {
 	Job, Dir   string
@@ -89,12 +115,13 @@ type order struct {
 	Piece      int
 	Rate       job.Rate
 	MaxRejects int64
+	Gates      Gates  `json:",omitzero"`
 	Access     Access `json:",omitzero"`
 }
 
 func (s *Status) order(piece int) order {
 	l := s.Limits
-	return order{Job: s.Job, Dir: s.Dir, Phase: s.Phase, Piece: piece, Rate: l.Rate, MaxRejects: l.MaxRejects, Access: l.Access}
+	return order{Job: s.Job, Dir: s.Dir, Phase: s.Phase, Piece: piece, Rate: l.Rate, MaxRejects: l.MaxRejects, Gates: l.Gates, Access: l.Access}
 }
 
 // runJob is the workflow, which knows of a phase only how many pieces it has. A run is within one

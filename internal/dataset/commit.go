@@ -46,8 +46,8 @@ type Change struct {
 	// Position and Columns, if set, are kept until a later commit sets them. They must be small.
 	Position, Columns json.RawMessage
 
-	// Rejects are a cluster job's, already in their place. Job is its id, if it writes manifest.json too.
-	Rejects []manifest.File
+	// Rejects are a cluster job's, and lie beside the data. Job is its id, if it writes manifest.json too.
+	Rejects []manifest.Staged
 	Job     string
 }
 
@@ -238,7 +238,13 @@ func (c Change) annotate(intent *manifest.Intent) {
 	if m.Job != "" {
 		intent.Remove = append(intent.Remove, manifest.Name)
 	}
-	m.Job, m.Rejects = c.Job, slices.Concat(m.Rejects, c.Rejects)
+	m.Job, m.Rejects = c.Job, slices.Clone(m.Rejects)
+	for _, f := range c.Rejects {
+		m.Rejects = append(m.Rejects, f.File)
+		if f.Ticket != "" {
+			intent.Publish = append(intent.Publish, f)
+		}
+	}
 	if d.options.Resume || !d.swept {
 		intent.Remove = append(intent.Remove, journalPath)
 	}

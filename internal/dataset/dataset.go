@@ -57,6 +57,8 @@ type Options struct {
 	Resume bool
 	// ClusterJob says that the folder's other files are the caller's, and are about to be committed.
 	ClusterJob bool
+	// Shared says that the folder manifest.JobState is the caller's, and may hold the files of Shares.
+	Shared bool
 	// Note, if set, is told what the user should hear.
 	Note func(message string)
 }
@@ -131,7 +133,7 @@ func (d *Dataset) checkVacant(ctx context.Context) error {
 		name := info.Name[len(prefix):]
 		hidden := name == "" || name[0] == '.' || name[0] == '_' || name == "lost+found/"
 		marker := !d.local() && strings.HasSuffix(name, "/")
-		if !hidden && !marker || strings.HasPrefix(name, manifest.JobState+"/") {
+		if !hidden && !marker || !d.options.Shared && strings.HasPrefix(name, manifest.JobState+"/") {
 			return refusef("%s holds %s but no manifest, so it is not a dataset; empty it or name another folder", d.name, name)
 		}
 	}
@@ -147,6 +149,9 @@ func (d *Dataset) Columns() json.RawMessage { return d.base.Columns }
 
 // HasRun reports whether a recent commit was given this Change.Run, and nothing was replaced since.
 func (d *Dataset) HasRun(run string) bool { return slices.Contains(d.base.Runs, run) }
+
+// JustReplaced reports whether the last commit replaced files.
+func (d *Dataset) JustReplaced() bool { return d.base.Replaced == d.base.Commit }
 
 // Commits returns the number of the last commit, which is 0 for a new dataset.
 func (d *Dataset) Commits() int64 { return d.base.Commit }
@@ -182,17 +187,11 @@ func (d *Dataset) Begin(ctx context.Context, mode Mode) (*Stage, error) {
 func (d *Dataset) begin(mode Mode) {
 	first := d.base.Next
 	d.mode = mode
-	d.stage = NewStage(d.store, d.work, manifest.Bookkeeping, func(n int64) string { return manifest.PartName(first + n) })
+	d.stage = newStage(d.store, d.work, manifest.Bookkeeping, func(n int64) string { return manifest.PartName(first + n) })
 	d.stage.base, d.stage.admit = d.base.ID, d.admit
 }
 
-// admit refuses files that are partitioned by other keys than those that will stay beside them.
-func (d *Dataset) admit(keys []string) error {
-	if d.base.Files == 0 || d.mode == ReplaceAll || slices.Equal(keys, d.base.PartitionBy) {
-		return nil
-	}
-	return refusef("%s is %s, and the new files would be %s", d.name, describeKeys(d.base.PartitionBy), describeKeys(keys))
-}
+func (d *Dataset) admit(keys []string) error { return d.Base().admit(d.name, keys) }
 
 // adopt gives a cluster job's result, which has a manifest of version 1, one of version 2.
 func (d *Dataset) adopt(ctx context.Context, job *manifest.Manifest) error {
@@ -202,7 +201,10 @@ func (d *Dataset) adopt(ctx context.Context, job *manifest.Manifest) error {
 
 // ChangeOfJob returns the Change that takes in the files of a manifest of version 1 where they are.
 func ChangeOfJob(d *Dataset, job *manifest.Manifest) Change {
-	c := Change{Dataset: d, Batch: Batch{Numbers: int64(len(job.Parts))}, Rejects: job.Rejects, Job: job.Job}
+	c := Change{Dataset: d, Batch: Batch{Numbers: int64(len(job.Parts))}, Job: job.Job}
+	for _, f := range job.Rejects {
+		c.Rejects = append(c.Rejects, manifest.Staged{File: f})
+	}
 	for _, f := range job.Parts {
 		f.Unlined = !job.Lines
 		c.Files = append(c.Files, manifest.Staged{File: f})

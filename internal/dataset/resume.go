@@ -17,8 +17,7 @@ type savedSink struct {
 
 // findRun learns whether this run has been committed to the dataset before.
 func (s *Sink) findRun() error {
-	base := &s.dataset.base
-	if len(base.Runs) == 0 || s.options.Rewrites && base.Replaced != base.Commit {
+	if len(s.dataset.base.Runs) == 0 || s.options.Rewrites && !s.dataset.JustReplaced() {
 		return nil // without waiting for the inputs to be listed
 	}
 	run, err := s.options.Run()

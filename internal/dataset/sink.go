@@ -99,6 +99,9 @@ func (s *Sink) Open(ctx context.Context) (err error) {
 	o := &s.options
 	s.ctx = ctx
 	if o.Stage != nil {
+		if err := s.addColumns(o.Stage.columns); err != nil {
+			return err
+		}
 		s.writer, err = NewWriter(ctx, o.Stage, o.Files)
 		return s.refusal(err)
 	}
@@ -121,7 +124,7 @@ func (s *Sink) begin(mode Mode) error {
 		return err
 	}
 	if mode != ReplaceAll {
-		if err := s.checkFormat(); err != nil {
+		if err := s.dataset.CheckFormat(s.options.Files.Ending); err != nil {
 			return err
 		}
 		if err := s.addColumns(s.dataset.Columns()); err != nil {
@@ -132,17 +135,17 @@ func (s *Sink) begin(mode Mode) error {
 	return err
 }
 
-// checkFormat refuses to put files beside those of another format, which no other reader could take
+// CheckFormat refuses to put files beside those of another format, which no other reader could take
 // as one table.
-func (s *Sink) checkFormat() error {
-	lists := s.dataset.base.Lists
+func (d *Dataset) CheckFormat(ending string) error {
+	lists := d.base.Lists
 	if len(lists) == 0 {
 		return nil
 	}
 	_, endings, _ := strings.Cut(path.Base(lists[0].First), ".")
 	old, _, _ := strings.Cut(endings, ".")
-	if ending := s.options.Files.Ending; ending != "."+old {
-		return refusef("%s holds .%s files, and the new ones would be %s; --to and --raw-output choose the format", s.dataset.name, old, ending)
+	if ending != "."+old {
+		return refusef("%s holds .%s files, and the new ones would be %s; --to and --raw-output choose the format", d.name, old, ending)
 	}
 	return nil
 }
@@ -158,6 +161,9 @@ func (s *Sink) Write(c *output.Chunk) error {
 		if err := s.options.Table.Add(p.columns); err != nil {
 			return s.refusal(refusef("%s: %v", store.Display(s.options.Name), err))
 		}
+	}
+	if stage := s.options.Stage; stage != nil && stage.survey {
+		return nil
 	}
 	s.options.Monitor.Writing.Enter()
 	defer s.options.Monitor.Writing.Leave()
@@ -191,7 +197,11 @@ func (s *Sink) Prepare() error { return nil }
 func (s *Sink) Commit() error {
 	switch stage := s.options.Stage; {
 	case stage != nil:
-		stage.handOver(s.batch)
+		columns, err := s.columns()
+		if err != nil {
+			return err
+		}
+		stage.handOver(s.batch, columns)
 		s.noteCommitted()
 	case s == s.group.sinks[0]:
 		return s.refusal(s.group.commit())

@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,13 +43,16 @@ type Stage struct {
 	mu       sync.Mutex
 	staged   []manifest.Staged // all that Discard removes; only the names and tickets are set
 	unsynced []*localFile
-	batch    Batch // that has been handed over
+
+	// These are for a Share.
+	survey  bool
+	columns json.RawMessage
+	batch   Batch // that has been handed over
 }
 
-// NewStage returns a Stage for a process that writes files of the dataset in dir but does not commit
-// them. Local ones wait in folder, which must exist in dir. name gives the name of the nth file, from
-// 0 and without endings; later names must sort later.
-func NewStage(s *store.Store, dir, folder string, name func(n int64) string) *Stage {
+// newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist
+// in dir. name gives the name of the nth file, from 0 and without endings; later names must sort later.
+func newStage(s *store.Store, dir, folder string, name func(n int64) string) *Stage {
 	return &Stage{
 		store: s, dir: dir, name: name, admit: func([]string) error { return nil },
 		prefix: folder + "/" + stagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
@@ -113,11 +117,10 @@ func (s *Stage) sync(ctx context.Context) error {
 	return s.store.Disk().SyncDir(store.Join(s.dir, folder))
 }
 
-// handOver makes b the answer of Batch, and no longer the Stage's to discard.
-func (s *Stage) handOver(b Batch) { s.batch, s.staged = b, nil }
-
-// Batch returns the files of a Sink that was given s, once that has committed.
-func (s *Stage) Batch() Batch { return s.batch }
+// handOver gives Batch and Columns their answers. The files are no longer the Stage's to discard.
+func (s *Stage) handOver(b Batch, columns json.RawMessage) {
+	s.batch, s.columns, s.staged = b, columns, nil
+}
 
 // Discard removes all that has been staged. Close the Writer first.
 func (s *Stage) Discard(ctx context.Context) error {

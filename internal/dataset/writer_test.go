@@ -243,7 +243,7 @@ func TestIdlePartitionsGiveUpTheirFiles(t *testing.T) {
 
 func TestWriterRefusals(t *testing.T) {
 	p := newPlace(t, "s3")
-	stage := NewStage(p.store(), p.root, "", manifest.PartName)
+	stage := newStage(p.store(), p.root, "", manifest.PartName)
 	o := WriterOptions{MaxPartitions: 2, Spool: spool.New(spool.Options{})}
 	w, err := NewWriter(t.Context(), stage, o)
 	must(t, err)

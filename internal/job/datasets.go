@@ -131,18 +131,51 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (outpu
 		}
 	}
 	o.Rewrites = rewritten != nil
-	switch {
-	case d.Append:
-		o.Mode = dataset.Append
-	case d.Replace && o.PartitionBy != nil && !o.Rewrites:
-		o.Mode = dataset.ReplacePartitions
-	case d.Replace:
-		o.Mode = dataset.ReplaceAll
-	}
+	o.Mode = j.modeOf(t, o.Rewrites)
 	if d.Resume {
 		o.Run = sync.OnceValues(func() (string, error) { return j.runSum(ctx, list, rewritten) })
 	}
 	return r.datasets.NewSink(o), nil
+}
+
+// modeOf says what the commit does with the files that the dataset t has.
+func (j *Job) modeOf(t target, rewrites bool) dataset.Mode {
+	switch d := &j.Definition; {
+	case d.Append:
+		return dataset.Append
+	case d.Replace && t.role == roleMain && j.partitionBy != nil && !rewrites:
+		return dataset.ReplacePartitions
+	case d.Replace:
+		return dataset.ReplaceAll
+	}
+	return dataset.Create
+}
+
+// A DatasetOutput is an output that is a dataset, for a caller that gives Setup.Stages and commits them.
+type DatasetOutput struct {
+	Name   string
+	Mode   dataset.Mode
+	Ending string // of the format
+	Waits  bool   // it is a table that takes its columns from all results
+}
+
+// Datasets returns the outputs that are datasets, in the order of OutputNames. rewrites says that the
+// main one is an input too.
+func (j *Job) Datasets(rewrites bool) (outputs []DatasetOutput, _ error) {
+	for _, t := range j.targets() {
+		if !t.isDataset() {
+			continue
+		}
+		rows, err := j.newTable(t, false)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), t.ending(), rows != nil && rows.Waits()})
+		if rows != nil {
+			rows.Close()
+		}
+	}
+	return outputs, nil
 }
 
 func (j *Job) rewrittenTree(list *input.List) *input.Tree {

@@ -15,6 +15,8 @@ import (
 // and a version.
 type Listing struct {
 	Files *input.List
+	// Rewritten is the input that the main output replaces, or nil.
+	Rewritten *input.Tree
 
 	formats []format.Format
 	walks   bool // records are found by a walk from the start of each file
@@ -32,10 +34,14 @@ func (j Job) List(ctx context.Context, setup Setup) (*Listing, error) {
 	if err == nil {
 		err = j.checkTrees(j.targets(), setup, l.Files.Trees())
 	}
+	if err == nil {
+		err = checkNesting(j.targets(), setup)
+	}
 	if err != nil {
 		l.Close()
 		return nil, err
 	}
+	l.Rewritten = j.rewrittenTree(l.Files)
 	return l, nil
 }
 

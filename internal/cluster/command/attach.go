@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -12,9 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/cluster"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/flags"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/progress"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 const statusBadInput = 5
@@ -71,7 +70,7 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 		if bad, ok := errors.AsType[*fault.RecordError](err); ok && remedy != "" {
 			advice = append(advice, strings.Replace(remedy, "FILE", "NAME", 1))
 			if !bad.OverLimit {
-				advice = append(advice, "that makes another job, which needs a folder with no parts")
+				advice = append(advice, "that makes another job, which starts over and needs a folder with no parts of this one")
 			}
 		}
 		return cli.WithStatus(cli.WithAdvice(err, advice...), statusBadInput)
@@ -85,12 +84,14 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 
 // summarize mentions rejects even under --quiet.
 func (w watcher) summarize(outcome string, s cluster.Status) {
-	name := store.Join(s.Dir, manifest.Name)
-	if !w.options.Quiet {
-		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(int64(s.Pieces), "part"), name)
+	files, name := s.Parts()
+	if !w.options.Quiet && s.Pieces == 0 { // its commit may be one of many, so the manifest does not tell its counts
+		w.env.Notef("job %s %s; see %s", s.Job, outcome, name)
+	} else if !w.options.Quiet {
+		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(files, "part"), name)
 	}
 	if s.Done.Rejects > 0 {
-		w.env.Notef("%s rejected; %s lists the files", count(s.Done.Rejects, "record"), name)
+		w.env.Notef("%s rejected; %s lists the files", count(s.Done.Rejects, "record"), cmp.Or(s.RejectsManifest, name))
 	}
 }
 

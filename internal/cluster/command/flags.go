@@ -12,7 +12,9 @@ var sameFlags = []string{
 	"from-file", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
 	"raw-input", "each", "encoding", "max-record",
 	"compact-output", "raw-output", "ascii-output", "sort-keys", "monochrome-output", "unbuffered", "binary",
-	"level", "max-rejects", "encrypt-to", "progress", "quiet",
+	"level", "max-rejects", "encrypt-to", "progress", "quiet", "min-records",
+	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace",
+	"from", "separator", "no-header", "skip-lines", "strings", "keep-formulas", "schema", "out-schema",
 }
 
 // rewordedFlags has the values and the help of those that mean something else here.
@@ -22,8 +24,10 @@ var rewordedFlags = map[string]struct{ values, help string }{
 	"no-sign-request": {help: "reach S3 without credentials, here and on the workers"},
 	"request-payer":   {help: "agree to pay for requests to a requester-pays bucket, here and on the workers"},
 	"output":          {"DIR", "the shared folder or s3:// prefix for the parts and their manifest"},
+	"to":              {help: "write the parts in this format"},
+	"tee":             {"PROGRAM DIR", "run another program over the same records, into a dataset that is committed with the main one; repeatable"},
 	"compress":        {help: "compress each part"},
-	"rejects":         {"NAME", "keep bad records in DIR, and go on; bad.ndjson gives bad-000000.ndjson and so on"},
+	"rejects":         {"NAME", "keep bad records in DIR, and go on; bad.ndjson gives bad-000000.ndjson and so on, and bad/ is a dataset of its own"},
 	"sha256":          {help: "has no effect: the manifest always has the digests"},
 	"resume":          {help: "has no effect: the same command always continues a job"},
 	"rate":            {help: "each piece reads at most 10MB/s, say, or 500/s records"},

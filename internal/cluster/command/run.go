@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/manifest"
 )
 
 type run struct {
@@ -50,7 +50,7 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 		}
 	})
 	if bad, ok := errors.AsType[*jq.CompileError](err); ok && !errors.As(err, new(*job.TeeError)) {
-		bad.File = d.ProgramFile
+		bad.File = cmp.Or(bad.File, d.ProgramFile)
 	}
 	if err != nil {
 		return interrupted(ctx, err)
@@ -63,11 +63,12 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	defer client.Close()
 
 	limits := cluster.Limits{Parallel: r.parallel, Rate: d.Rate, MaxRejects: -1}
+	limits.Gates = cluster.Gates{MinRecords: d.MinRecords, MaxRejectsPercent: d.MaxRejectsPercent, MaxPartitions: d.MaxPartitions}
 	limits.Access = cluster.Access{NoSignRequest: s.NoSignRequest, RequestPayer: s.RequestPayer}
 	if d.MaxRejects != nil {
 		limits.MaxRejects = *d.MaxRejects
 	}
-	m, err := client.Start(ctx, plan, limits)
+	complete, err := client.Start(ctx, plan, limits)
 	if err != nil {
 		return interrupted(ctx, err)
 	}
@@ -77,11 +78,8 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 		}
 	}
 	switch {
-	case m != nil:
-		_, rejects := manifest.Total(m.Rejects)
-		w.summarize("was complete already", cluster.Status{
-			Job: m.Job, Dir: plan.Dir, Pieces: len(m.Parts), Done: cluster.Tally{Written: m.Records, Rejects: rejects},
-		})
+	case complete != nil:
+		w.summarize("was complete already", *complete)
 		return nil
 	case r.detach:
 		return nil
@@ -100,7 +98,9 @@ func checkOperands(d *job.Definition) error {
 		return flags.Usagef("inputs must be named: workers cannot read this command's standard input")
 	case d.NullInput || d.Slurp:
 		return errors.New("-n and -s need the whole input in one place, so they cannot run in pieces")
-	case !utf8.ValidString(d.Program):
+	case d.MaxPartitions != 0 && d.PartitionBy == "":
+		return flags.Usagef("--max-partitions needs --partition-by")
+	case !utf8.ValidString(d.Program+" "+d.PartitionBy) || slices.ContainsFunc(d.Tees, func(t job.Tee) bool { return !utf8.ValidString(t.Program) }):
 		return errors.New("the program is not UTF-8")
 	}
 	if format, encrypted := codec.ForName(d.Output); format.Ending() != "" || encrypted {

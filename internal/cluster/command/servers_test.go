@@ -26,6 +26,7 @@ func TestWithServers(t *testing.T) {
 	t.Run("bad data", testBadData)
 	t.Run("leave, attach, cancel and continue", testLifecycle)
 	t.Run("a worker and Temporal are killed", func(t *testing.T) { testCrashes(t, s3, temporal) })
+	t.Run("a lake on S3", func(t *testing.T) { testLake(t, s3) })
 	t.Run("weir on S3", func(t *testing.T) { testS3(t, s3) })
 }
 
@@ -196,6 +197,38 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 	changed[len(changed)/2] ^= 1
 	put(t, name, string(changed))
 	weir(t, "verify", out+"manifest.json").finish(5, name+": its SHA-256 differs")
+}
+
+func testLake(t *testing.T, s3 *testenv.S3Server) {
+	put(t, s3.URL("raw/a/1"), numbered(0, 300)+"bad\n")
+	weir(t, ".", put(t, "late", `{"n":300,"late":"=1+1"}`), "-o", s3.URL("raw/b/c/2.gz")).finish(0)
+	put(t, s3.URL("raw/_skipped"), "x")
+	raw, lake, tee := s3.URL("raw/**"), s3.URL("lake/"), s3.URL("tee.csv/")
+	args := []string{".", raw, "-o", lake, "--to", "parquet", "--partition-by", "{odd: (.n % 2)}", "--file-records", "60",
+		"--tee", "select(.n > 297)", tee, "--rejects", "bad.ndjson", "--part-size", "5kB"}
+	startWorker(t)
+
+	startJob(t, append(args, "--max-rejects", "0.1%")...).finish(5, "1 of 302 records are bad", "no manifest was written")
+	startJob(t, append(args, "--max-partitions", "1")...).finish(2, "raise --max-partitions")
+	weir(t, ".", lake).finish(2, "has not finished")
+	startJob(t, args...).finish(0, "left out 1 file", "is complete: 301 records", "1 record rejected", "leading '")
+	startJob(t, args...).finish(0, "was complete already")
+	want := weir(t, "-s", "sort_by(.n % 2)[] | {n, pad, late}", put(t, "all", numbered(0, 300)), "late").finish(0)
+	same(t, weir(t, ".", lake).finish(0), want)
+	same(t, get(t, list(t, tee, "part-")[0]), "n,pad,late\n298,"+strings.Repeat("x", 22)+",\n299,,\n300,,'=1+1\n")
+
+	// The command and the cluster add to what the other wrote.
+	partitioned := []string{"-o", lake, "--to", "parquet", "--partition-by", "{odd: (.n % 2)}"}
+	weir(t, append([]string{"{n: 1001}", "late", "--append"}, partitioned...)...).finish(0)
+	startJob(t, append([]string{"{n: 1003}", s3.URL("raw/b/"), "--append"}, partitioned...)...).finish(0)
+	startJob(t, append([]string{"{n: 1000}", s3.URL("raw/b/"), "--replace"}, partitioned...)...).finish(0)
+	same(t, weir(t, "-s", "[length, .[0].n, .[1].n, .[-2:][]]", lake).finish(0),
+		`[153,1000,1,{"n":1001,"pad":null,"late":null},{"n":1003,"pad":null,"late":null}]`+"\n")
+	weir(t, "verify", lake).finish(0)
+	weir(t, "verify", tee).finish(0)
+	if n := s3.OpenUploads(t); n > 0 {
+		t.Errorf("%d uploads are open", n)
+	}
 }
 
 func testS3(t *testing.T, s3 *testenv.S3Server) {

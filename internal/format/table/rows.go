@@ -99,7 +99,7 @@ func (e *lineEncoder) layout(v value.Value) (Layout, error) {
 		return nil, err
 	}
 	if columns.Root.Wide {
-		return nil, errTooWide
+		return nil, ErrTooWide
 	}
 	t.layout, err = t.options.Format(columns)
 	return t.layout, err

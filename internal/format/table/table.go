@@ -70,7 +70,8 @@ func (t *Table) direct() bool {
 	return lines
 }
 
-var errTooWide = fmt.Errorf("the results have over %d different keys, which is too many columns; "+
+// ErrTooWide means that the rows have more keys than a table can have columns.
+var ErrTooWide = fmt.Errorf("the results have over %d different keys, which is too many columns; "+
 	"to_entries[] would make a row of each", shape.MaxRootKeys)
 
 // Add takes in what an [Observer] has found, which may be nil, or the columns of earlier files.
@@ -84,7 +85,7 @@ func (t *Table) Add(columns *shape.Shape) error {
 	t.seen.Merge(columns)
 	t.layout = nil
 	if t.seen.Root.Wide {
-		return errTooWide
+		return ErrTooWide
 	}
 	return nil
 }

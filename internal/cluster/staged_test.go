@@ -102,7 +102,7 @@ func TestDatasetsEqualTheCommands(t *testing.T) {
 		"csv":        {Program: ".", To: "csv", Tees: []job.Tee{{Program: "del(.k)", Output: "tee.parquet/"}}},
 		"parquet":    {Program: ".", To: "parquet", PartitionBy: "{k}", Recipients: []string{key.Recipient().String()}},
 		"schemas":    {Program: "{k, n}", To: "parquet", Schema: typed, OutSchema: typed},
-		"nothing":    {Program: "empty", To: "csv", Tees: []job.Tee{{Program: ".n", Output: "tee/"}}},
+		"nothing":    {Program: "empty", To: "csv", Tees: []job.Tee{{Program: "{n}", Output: "tee/"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.Inputs, d.Output, d.Rejects = []string{in}, "out/", "bad/"
@@ -188,7 +188,9 @@ func TestAFailedCommitLeavesTheDataset(t *testing.T) {
 
 	commit := f.prepare(t, Gates{})
 	staged, _ := filepath.Glob(f.path("_job/stage-*"))
-	must(t, os.Remove(staged[0]))
+	for _, name := range staged {
+		must(t, os.Remove(name))
+	}
 	wantError(t, commit(), "the same command makes it again")
 	if now := visible(t, f.Dir); !maps.Equal(now, before) || records(t, f.Dir) != "[0]\n" {
 		t.Errorf("%v has become %v", before, now)

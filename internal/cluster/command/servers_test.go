@@ -215,7 +215,7 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	startJob(t, args...).finish(0, "was complete already")
 	want := weir(t, "-s", "sort_by(.n % 2)[] | {n, pad, late}", put(t, "all", numbered(0, 300)), "late").finish(0)
 	same(t, weir(t, ".", lake).finish(0), want)
-	same(t, get(t, list(t, tee, "part-")[0]), "n,pad,late\n298,"+strings.Repeat("x", 22)+",\n299,,\n300,,'=1+1\n")
+	same(t, get(t, list(t, tee, "part-")[0]), "n,pad,late\n298,"+strings.Repeat("x", 22)+",\n299,\"\",\n300,,'=1+1\n")
 
 	// The command and the cluster add to what the other wrote.
 	partitioned := []string{"-o", lake, "--to", "parquet", "--partition-by", "{odd: (.n % 2)}"}

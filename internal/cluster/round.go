@@ -133,7 +133,8 @@ func (f folder) claimForStaging(ctx context.Context, running func(id string) (bo
 // check refuses to commit the files of r if the datasets are no longer as it found them.
 func (r round) check(now round, outputs []job.DatasetOutput) error {
 	for i, base := range r.Bases {
-		switch name := outputs[i].Name; {
+		name := outputs[i].Name
+		switch {
 		case now.Bases[i].ID != base.ID:
 			return fault.Usagef("another run has written to %s since the job began; the same command starts the job over", name)
 		case now.Bases[i].Commit != base.Commit:

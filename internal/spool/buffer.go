@@ -5,6 +5,9 @@ import "io"
 // bufferMemory is the most that a Buffer holds in memory.
 const bufferMemory = 2 << 20
 
+// firstRoom is what a Buffer holds without asking for the default budget, which takes several files to work out.
+const firstRoom = 4 << 10
+
 // A Buffer holds bytes to be read again: in memory if they are few, and otherwise in a File.
 // Small writes are cheap. It may be read by many goroutines at once, but not during a Write.
 type Buffer struct {
@@ -17,8 +20,13 @@ type Buffer struct {
 
 // NewBuffer returns an empty Buffer.
 func (s *Spool) NewBuffer() *Buffer {
-	return &Buffer{spool: s, room: int(min(bufferMemory, s.Limit()/4))}
+	if s.options.Budget == nil {
+		return &Buffer{spool: s, room: firstRoom}
+	}
+	return &Buffer{spool: s, room: s.bufferRoom()}
 }
+
+func (s *Spool) bufferRoom() int { return int(min(bufferMemory, s.Limit()/4)) }
 
 // Size returns how many bytes have been written.
 func (b *Buffer) Size() int64 { return b.fileSize() + int64(len(b.tail)) }
@@ -32,6 +40,9 @@ func (b *Buffer) fileSize() int64 {
 
 // Write appends p. After an error, which is an *[Error], every Write fails.
 func (b *Buffer) Write(p []byte) (int, error) {
+	if b.file == nil && len(b.tail)+len(p) > b.room {
+		b.room = b.spool.bufferRoom()
+	}
 	if b.err == nil && len(b.tail)+len(p) > b.room {
 		b.err = b.flush()
 	}

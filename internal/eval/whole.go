@@ -154,8 +154,10 @@ func (p *piecePrinter) Value(v value.Value) error {
 	return p.end()
 }
 
+func (p *piecePrinter) WantsJSON() bool { return p.printer.Format == value.Format{} }
+
 func (p *piecePrinter) Container(json []byte) error {
-	if p.printer.Format != (value.Format{}) {
+	if !p.WantsJSON() {
 		p.arena.Reset()
 		v, err := p.arena.Parse(p.arena.Str(value.View(json)))
 		if err != nil {

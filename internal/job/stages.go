@@ -13,7 +13,7 @@ func (r *run) newEvaluation(s sizes) *eval.Stage {
 	o := eval.Options{
 		Main: eval.Branch{Program: j.main, Plan: j.plans.main, Encoding: j.mainEncoding(outputs.Main)},
 		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput, ReadAll: j.period(r.setup) > 0,
-		Whole:   whole.Options{Spool: r.spool, Monitor: r.setup.Monitor, Notify: r.setup.Notify},
+		Whole:   whole.Options{Spool: r.spool, Workers: s.workers, Monitor: r.setup.Monitor, Notify: r.setup.Notify},
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
 	}
 	for i, tee := range d.Tees {

@@ -42,6 +42,8 @@ func (a *assembler) Container(json []byte) error {
 	return a.Value(v)
 }
 
+func (a *assembler) WantsJSON() bool { return false }
+
 func (a *assembler) Open() error {
 	a.open = append(a.open, nil)
 	return nil

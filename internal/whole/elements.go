@@ -36,10 +36,14 @@ func (p *planner) iterate(n node, rest []node, in array, s setting) (node, array
 		return eachLeastOp(in.least(s.demand, false)), in.element()
 	}
 	if len(rest) == 1 && rest[0] == printStage && !in.element().isHandle() {
-		return printEachOp(in.list()), array{}
+		return p.printEach(in.list()), array{}
 	}
 	p.replays++
-	return p.then(eachOp(in.list(), s.copied), in.element(), rest, s)
+	planned, out := p.then(eachOp(in.list(), s.copied), in.element(), rest, s)
+	if l, ok := asLoop(planned); ok && len(rest) > 0 && rest[len(rest)-1] == printStage {
+		return p.printLoopOp(l), out
+	}
+	return planned, out
 }
 
 // hasOneOutput reports whether n plainly gives one output or fails.

@@ -22,6 +22,14 @@ func (p *Part) Empty() {
 	}
 }
 
+// resize gives the empty p so many tables.
+func (p *Part) resize(tables int) {
+	for len(p.rows) < tables {
+		p.rows = append(p.rows, nil)
+	}
+	p.rows = p.rows[:tables]
+}
+
 // Work says where an Extractor works.
 type Work struct {
 	// Piece orders the extractors' records among those of other States, whose partial states are to be merged.
@@ -43,8 +51,8 @@ type Extractor struct {
 	add       sink
 	merger    merger
 
-	rows   [][]byte     // of each list
-	hashes []*hashTable // of each grouping
+	rows   [][]byte // of each table
+	groups []*group // of each table that is a grouping
 	top    *group
 	size   int // roughly, of what it holds
 
@@ -62,6 +70,22 @@ type group struct {
 	hash  *hashTable
 	entry entry
 	key   []byte // its own, after those of the groups around it
+
+	found   int // how many elements have been looked up in hash
+	passing int // for how many more Parts each element becomes a row at once
+}
+
+// review is called as a Part is taken. If its keys were nearly all different, the hash table cost more
+// than it saved, and the next Parts do without.
+func (g *group) review() {
+	const enough, parts = 16, 31
+	switch {
+	case g.passing > 0:
+		g.passing--
+	case g.found >= enough && 4*g.hash.count > 3*g.found:
+		g.passing = parts
+	}
+	g.found = 0
 }
 
 // NewExtractor returns an Extractor for the records.
@@ -76,7 +100,7 @@ func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
 func newExtractor(evaluator *jq.Evaluator, from *source, w Work) *Extractor {
 	x := &Extractor{
 		work: w, evaluator: evaluator, arena: evaluator.Arena(),
-		rows: make([][]byte, len(from.tables)), hashes: make([]*hashTable, len(from.tables)),
+		rows: make([][]byte, len(from.tables)), groups: make([]*group, len(from.tables)),
 	}
 	x.top = x.newGroup(from.tables[0])
 	put := x.flow(from.top.elements, x.top)
@@ -105,19 +129,18 @@ func (x *Extractor) Add(record value.Value) error {
 
 // Take moves what x holds to the empty p.
 func (x *Extractor) Take(p *Part) {
-	if p.rows == nil {
-		p.rows = make([][]byte, len(x.rows))
-	}
-	for i, hash := range x.hashes {
-		if hash == nil {
-			p.rows[i], x.rows[i] = x.rows[i], p.rows[i]
+	p.resize(len(x.rows))
+	for i, g := range x.groups {
+		p.rows[i], x.rows[i] = x.rows[i], p.rows[i]
+		if g == nil {
 			continue
 		}
-		for e := hash.first; e != 0; e = hash.next(e) {
-			x.payload = hash.appendStates(x.payload[:0], e)
-			p.rows[i] = spool.AppendRow(p.rows[i], hash.key(e), x.payload)
+		g.review()
+		for e := g.hash.first; e != 0; e = g.hash.next(e) {
+			x.payload = g.hash.appendStates(x.payload[:0], e)
+			p.rows[i] = spool.AppendRow(p.rows[i], g.hash.key(e), x.payload)
 		}
-		hash.empty(8 * x.work.PartSize)
+		g.hash.empty(8 * x.work.PartSize)
 	}
 	x.top.entry, x.size = 0, 0
 }
@@ -146,6 +169,6 @@ func invert(key []byte) {
 }
 
 func (x *Extractor) newGroup(grouping *use) *group {
-	x.hashes[grouping.table] = newHashTable(grouping.group, false)
-	return &group{hash: x.hashes[grouping.table]}
+	x.groups[grouping.table] = &group{hash: newHashTable(grouping.group, false)}
+	return x.groups[grouping.table]
 }

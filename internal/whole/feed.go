@@ -8,6 +8,9 @@ import (
 
 // feedOp sends the outputs of elements, on any input, through the uses of a source, and gives its handle.
 func (p *planner) feedOp(from *source, elements node) node {
+	if l, ok := asLoop(elements); ok {
+		return p.feedLoopOp(from, l)
+	}
 	wants := func(*reach.Set) *reach.Set { return p.needOfElements(from.top.elements) }
 	return (&operation{name: "feed", wants: wants, open: func(r *reader) jq.Foreign {
 		f := &feeder{reader: r, source: from}
@@ -54,7 +57,11 @@ func (f *feeder) end(in value.Value, _ []value.Value) (value.Value, error) {
 	if err := f.flush(); err != nil {
 		return in, err
 	}
-	arena := f.reader.arena
-	handle, err := f.store.appendTopHandle(f.reader.ctx, arena.Buffer())
-	return value.String(arena.Take(handle)), err
+	return f.reader.topHandle(f.store)
+}
+
+// topHandle ends the feeding of a store, and returns the handle of all its elements.
+func (r *reader) topHandle(st *store) (value.Value, error) {
+	handle, err := st.appendTopHandle(r.ctx, r.arena.Buffer())
+	return value.String(r.arena.Take(handle)), err
 }

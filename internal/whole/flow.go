@@ -205,8 +205,23 @@ func (x *Extractor) list(u *use, encoded *[]byte, g *group, pack packer) sink {
 func (x *Extractor) grouping(u *use, encoded *[]byte, outer *group) sink {
 	g := x.newGroup(u)
 	put := x.flow(u.group.elements, g)
+	rows := &x.rows[u.table]
+	pass := func(v value.Value) error {
+		size := x.size
+		g.entry = g.hash.add(nil)
+		err := put(v)
+		x.payload = g.hash.appendStates(x.payload[:0], g.entry)
+		g.hash.forget()
+		*rows = spool.AppendRow(*rows, g.key, x.payload)
+		x.size = max(x.size, size+len(g.key)+len(x.payload))
+		return err
+	}
 	return func(v value.Value) error {
 		g.key = append(append(g.key[:0], outer.key...), *encoded...)
+		if g.passing > 0 {
+			return pass(v)
+		}
+		g.found++
 		before := len(g.hash.memory)
 		g.entry = g.hash.find(g.key)
 		x.size += len(g.hash.memory) - before

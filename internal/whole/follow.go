@@ -265,7 +265,7 @@ func (p *planner) print(result array) node {
 	if !result.isHandle() {
 		return self()
 	}
-	elements := printEachOp(result.list())
+	elements := p.printEach(result.list())
 	if element := result.element(); element.isHandle() {
 		elements = syntax.Chain(eachOp(result.list(), true), p.print(element))
 	}

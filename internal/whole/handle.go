@@ -145,6 +145,9 @@ func (t *table) advance() error {
 	t.unlisted = nil
 	if t.reading == 0 {
 		t.sorter.Close()
+		if t.inPlace {
+			t.freeHash()
+		}
 	}
 	return err
 }

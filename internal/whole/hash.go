@@ -14,6 +14,7 @@ import (
 type hashTable struct {
 	slots  int  // states for each key
 	mapped bool // its memory is the spool's, and must be freed
+	most   int  // about how large it will get, if that is known
 	seed   maphash.Seed
 
 	memory      []byte // entries, and the states that their slots point to
@@ -60,7 +61,11 @@ func (t *hashTable) release(b []byte) {
 func (t *hashTable) take(size int) int {
 	at := max(len(t.memory), 1)
 	if at+size > cap(t.memory) {
-		grown := t.alloc(max(at+size, 2*cap(t.memory), 256))
+		room := max(at+size, 2*cap(t.memory), 256)
+		if t.mapped && room >= 4<<20 { // pages that are never written cost nothing, and copying does
+			room = max(room, min(8*room, t.most))
+		}
+		grown := t.alloc(room)
 		copy(grown, t.memory)
 		t.release(t.memory)
 		t.memory = grown
@@ -181,5 +186,8 @@ func (t *hashTable) empty(most int) {
 		t.memory, t.index, t.scratch = nil, nil, nil
 	}
 	clear(t.index)
-	t.memory, t.count, t.first = t.memory[:0], 0, 0
+	t.forget()
 }
+
+// forget takes out all entries of a table whose index has none.
+func (t *hashTable) forget() { t.memory, t.count, t.first = t.memory[:0], 0, 0 }

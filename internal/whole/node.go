@@ -111,7 +111,8 @@ func selfContained(n node, allowed func(node) bool) bool {
 		case syntax.Var, syntax.Store, syntax.Break:
 			return !declared[part.Symbol]
 		case syntax.Foreign:
-			return true
+			op, ok := part.Operation.(*operation)
+			return !ok || !op.handleOnly
 		}
 		return part.Op == syntax.Call && part.Symbol != nil || !allowed(part)
 	})

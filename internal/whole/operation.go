@@ -16,6 +16,9 @@ type operation struct {
 	// wants is told what is wanted of the outputs, and returns what is wanted of the arguments. It may be nil.
 	wants func(out *reach.Set) *reach.Set
 	open  func(*reader) jq.Foreign
+
+	handleOnly bool // it finds all that it needs in the handle, and so can run on any goroutine
+	each       *use // if not nil, it gives each element of this table's array
 }
 
 func (o *operation) String() string { return o.name }
@@ -61,7 +64,7 @@ func many(f func(r *reader, handle value.Value, args []value.Value, emit sink) e
 // checkOp raises the first error of f's filter, or if key is not nil of that key, and else passes the handle on.
 func checkOp(f *flow, key *sortKey) node {
 	u := f.use(request{kind: reduceFailure, key: key, keep: 1})
-	return (&operation{name: "check", open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
+	return (&operation{name: "check", handleOnly: true, open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
 		state := stateIn(r.handle(handle), u)
 		if len(state) == 0 {
 			return handle, nil
@@ -72,7 +75,7 @@ func checkOp(f *flow, key *sortKey) node {
 }
 
 func countOp(u *use) node {
-	return (&operation{name: "length", open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
+	return (&operation{name: "length", handleOnly: true, open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
 		return value.Int(int64(countOf(stateIn(r.handle(handle), u)))), nil
 	})}).node()
 }
@@ -86,7 +89,7 @@ func lengthOp(u *use) node {
 }
 
 func sumOp(u *use) node {
-	return (&operation{name: "add", open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
+	return (&operation{name: "add", handleOnly: true, open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
 		state := stateIn(r.handle(handle), u)
 		if len(state) > longState {
 			size := memoryOf(int64(len(state)), 0)
@@ -103,7 +106,7 @@ func pickOp(u *use, key value.Value, fromEnd bool) node {
 	if key.Kind() == value.KindObject {
 		part = itemsOf
 	}
-	return (&operation{name: "pick", wants: wanting(u, part), open: func(r *reader) jq.Foreign {
+	return (&operation{name: "pick", handleOnly: true, wants: wanting(u, part), open: func(r *reader) jq.Foreign {
 		var rows []candidate
 		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (_ value.Value, err error) {
 			rows = appendLeast(rows[:0], stateIn(r.handle(handle), u), u.keep)
@@ -136,7 +139,7 @@ func eachLeastOp(u *use) node {
 		}
 		return nil
 	}
-	return (&operation{name: ".[]", wants: wanting(u, itself), open: many(each)}).node()
+	return (&operation{name: ".[]", handleOnly: true, wants: wanting(u, itself), open: many(each)}).node()
 }
 
 // eachOp gives each element of a table's array. It may lend them if what follows keeps only copies.
@@ -147,7 +150,7 @@ func eachOp(u *use, lend bool) node {
 		}
 		return r.lending(emit, func(emit sink) error { return r.each(handle, u, emit) })
 	}
-	return (&operation{name: ".[]", wants: wanting(u, itself), open: many(each)}).node()
+	return (&operation{name: ".[]", each: u, wants: wanting(u, itself), open: many(each)}).node()
 }
 
 // sliceOp lends each element of a slice of a table's array.

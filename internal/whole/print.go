@@ -18,20 +18,26 @@ func closeOp() node {
 	return printing("close", func(out Output, _ value.Value) error { return out.Close() })
 }
 
-// printEachOp prints each element of a table's array, without parsing those that are packed as JSON.
-func printEachOp(u *use) node {
+// printEach plans the printing of each element of a table's array.
+func (p *planner) printEach(u *use) node {
+	if u.atTop() {
+		return p.printLoopOp(loop{u, self()})
+	}
 	each := func(r *reader, handle value.Value, _ []value.Value, _ sink) error {
-		return r.eachPayload(handle, u, func(payload []byte) error {
-			if json, ok := value.PackedJSON(payload); ok {
-				return r.out.Container(json)
-			}
-			r.scratch.Reset()
-			v, _, err := unpack(&r.scratch, payload)
-			if err != nil {
-				return err
-			}
-			return r.out.Value(v)
-		})
+		return r.eachPayload(r.ctx, r.handle(handle), u, r.print)
 	}
 	return (&operation{name: "print", wants: wanting(u, allOf), open: many(each)}).node()
+}
+
+// print prints what a payload stands for, without parsing it if it is packed as JSON.
+func (r *reader) print(payload []byte) error {
+	if json, ok := packedJSON(payload); ok {
+		return r.out.Container(json)
+	}
+	r.scratch.Reset()
+	v, _, err := unpack(&r.scratch, payload)
+	if err != nil {
+		return err
+	}
+	return r.out.Value(v)
 }

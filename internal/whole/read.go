@@ -50,14 +50,14 @@ func (r *reader) payloadAt(s span, i int64) ([]byte, error) {
 }
 
 // eachPayload calls visit for each element of the array that u has for a handle.
-func (r *reader) eachPayload(handle value.Value, u *use, visit func(payload []byte) error) error {
-	st := r.state.storeOf(r.handle(handle))
+func (r *reader) eachPayload(ctx context.Context, handle []byte, u *use, visit func(payload []byte) error) error {
+	st := r.state.storeOf(handle)
 	t := st.tables[u.table]
 	// A first pass needs no list, unless there are arrays to be listed in the elements.
 	if u.atTop() && !t.listed && t.streams == 0 && (u.group == nil || len(u.group.tables) == 0) {
-		return r.stream(rowReader{store: st, table: t}, visit)
+		return r.stream(ctx, rowReader{store: st, table: t}, visit)
 	}
-	s, err := r.span(handle, u)
+	s, err := r.state.spanIn(ctx, handle, u)
 	for i := int64(0); i < s.count && err == nil; i++ {
 		var payload []byte
 		payload, err = r.payloadAt(s, i)
@@ -68,18 +68,18 @@ func (r *reader) eachPayload(handle value.Value, u *use, visit func(payload []by
 	return err
 }
 
-func (r *reader) stream(from rowReader, visit func(payload []byte) error) error {
+func (r *reader) stream(ctx context.Context, from rowReader, visit func(payload []byte) error) error {
 	t := from.table
 	t.streams++
 	t.reading++
 	defer func() { t.reading-- }()
-	rows, err := t.rows(r.ctx, r.state.options.Monitor)
+	rows, err := t.rows(ctx, r.state.options.Monitor)
 	if err != nil {
 		return err
 	}
 	for rows.Next() {
 		key, row := rows.Row()
-		payload, err := from.payloadOf(r.ctx, key, row)
+		payload, err := from.payloadOf(ctx, key, row)
 		if err == nil {
 			err = visit(payload)
 		}
@@ -93,7 +93,7 @@ func (r *reader) stream(from rowReader, visit func(payload []byte) error) error 
 // each gives emit each element of the array that u has for a handle.
 func (r *reader) each(handle value.Value, u *use, emit sink) error {
 	if t := r.state.storeOf(r.handle(handle)).tables[u.table]; !t.listed {
-		return r.eachPayload(handle, u, func(payload []byte) error {
+		return r.eachPayload(r.ctx, r.handle(handle), u, func(payload []byte) error {
 			v, err := r.unpackCopy(payload)
 			if err != nil {
 				return err

@@ -36,6 +36,14 @@ func unpack(a *value.Arena, b []byte) (v value.Value, rest []byte, err error) {
 	return v, rest, &value.Error{Value: value.Keep(v)}
 }
 
+// packedJSON returns the JSON of a payload, if it is a container that is packed so.
+func packedJSON(payload []byte) (json []byte, ok bool) {
+	if payload[0] == raisedMark {
+		return nil, false
+	}
+	return value.PackedJSON(payload)
+}
+
 func countOf(state []byte) uint64 {
 	if len(state) == 0 {
 		return 0
@@ -94,6 +102,11 @@ func (m *merger) mergeSums(state, later []byte, fromStart bool) []byte {
 	if fromStart && len(state) > 0 && state[1] == raisedMark {
 		return state
 	}
+	if fromStart && len(state) > 0 && value.PackedKind(state[1:]) == value.KindNumber {
+		if sum, ok := m.addNumbers(state[1:], later[1:]); ok {
+			return m.arena.Pack(state[:1], sum)
+		}
+	}
 	state = appendAddends(state, later[1:])
 	if !fromStart || state[1] == raisedMark {
 		return state
@@ -113,6 +126,17 @@ func (m *merger) mergeSums(state, later []byte, fromStart bool) []byte {
 	}
 	state[0] = byte(max(firstSumLimit, bits.Len(uint(len(m.scratch)))+1))
 	return append(state[:1], m.scratch...)
+}
+
+// addNumbers returns the sum of a number and some addends, if those are all numbers.
+func (m *merger) addNumbers(first, addends []byte) (sum value.Value, ok bool) {
+	sum, rest := m.arena.Unpack(first)
+	for len(rest) == 0 && len(addends) > 0 && addends[0] != raisedMark && value.PackedKind(addends) == value.KindNumber {
+		var addend value.Value
+		addend, addends = m.arena.Unpack(addends)
+		sum, _ = m.arena.Extend(sum, addend) // numbers can always be added
+	}
+	return sum, len(addends) == 0
 }
 
 // addUp returns the sum that a state holds, which may be a view of it.

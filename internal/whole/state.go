@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -16,6 +17,7 @@ import (
 // Options say what a State has to work with.
 type Options struct {
 	Spool   *spool.Spool
+	Workers int               // for the loops of the remainder; 0 is 1
 	Monitor *progress.Monitor // if not nil, is told how far the merging is
 	Notify  func(text string) // if not nil, is told once of a step that has passed the budget
 }
@@ -27,6 +29,9 @@ type State struct {
 	options Options
 	stores  []*store // that of the records, and then those that the remainder has fed
 
+	spareParts, spareBatches sync.Pool // of the loops that are spread
+
+	mu       sync.Mutex
 	holding  int64 // bytes that cannot spill
 	notified bool
 }
@@ -36,6 +41,7 @@ func (p *Plan) NewState(o Options) *State {
 	if o.Monitor == nil {
 		o.Monitor = new(progress.Monitor)
 	}
+	o.Workers = max(o.Workers, 1)
 	s := &State{plan: p, options: o}
 	s.newStore(p.sources[0])
 	return s
@@ -50,6 +56,8 @@ type Output interface {
 	Value(value.Value) error
 	// Container is Value for an array or object that is given as compact JSON, as jq would print it.
 	Container(json []byte) error
+	// WantsJSON reports whether Container only copies its text, so that any array or object may come as that.
+	WantsJSON() bool
 	// Open begins an array in the place of a Value, and Close ends it.
 	Open() error
 	Close() error
@@ -112,6 +120,8 @@ func (s *State) Close() {
 
 // hold counts bytes that a step keeps in memory and cannot spill, or with a negative size gives them back.
 func (s *State) hold(size int64, step string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.holding += size
 	s.options.Spool.Overdraw(size)
 	if limit := s.options.Spool.Limit(); s.holding > limit && !s.notified && s.options.Notify != nil {

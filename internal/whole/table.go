@@ -3,6 +3,7 @@ package whole
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/spool"
@@ -21,6 +22,7 @@ type table struct {
 	hash     *hashTable // of a grouping
 	reserved int64      // of the budget, for hash
 	emptied  bool       // some states have gone to the sorter
+	inPlace  bool       // the sorter has only the entries of hash
 	merger   merger
 	states   []byte // scratch
 
@@ -42,6 +44,7 @@ func newTable(u *use, s *spool.Spool) *table {
 	t := &table{use: u, spool: s, sorter: s.NewSorter(), list: list{spool: s}}
 	if u.group != nil {
 		t.hash = newHashTable(u.group, true)
+		t.hash.most = int(min(s.Limit(), maxHashMemory))
 	}
 	t.listed = t.needsNoSorting()
 	return t
@@ -129,23 +132,66 @@ func (t *table) freeHash() {
 func (t *table) rows(ctx context.Context, monitor *progress.Monitor) (spool.Cursor, error) {
 	if !t.sorted {
 		t.sorted = true
-		repeats := t.emptied
-		if t.hash != nil {
-			if err := t.emptyHash(); err != nil {
-				return nil, err
-			}
-		}
-		t.emptied = repeats
-		if err := t.sorter.Sort(ctx); err != nil {
+		if err := t.sort(ctx); err != nil {
 			return nil, err
 		}
 	}
 	rows := watch(ctx, t.sorter.Rows(), t.sorter.Len(), monitor)
-	if t.emptied {
+	switch {
+	case t.emptied:
 		return &combiner{from: rows, reducers: t.use.group.reducers}, nil
+	case t.inPlace:
+		return &entryCursor{rows: rows, hash: t.hash}, nil
 	}
 	return rows, nil
 }
+
+// sort gives the sorter what the hash table has, and sorts. Long states that are all still there stay
+// there, to spare copying them.
+func (t *table) sort(ctx context.Context) error {
+	const long = 192 // bytes for each entry
+	repeats := t.emptied
+	switch {
+	case t.hash == nil:
+	case !repeats && len(t.hash.memory) > long*t.hash.count:
+		t.inPlace = true
+		for e := t.hash.first; e != 0; e = t.hash.next(e) {
+			t.states = binary.LittleEndian.AppendUint32(t.states[:0], uint32(e))
+			if err := t.sorter.Add(t.hash.key(e), t.states); err != nil {
+				return err
+			}
+		}
+	default:
+		if err := t.emptyHash(); err != nil {
+			return err
+		}
+	}
+	t.emptied = repeats
+	return t.sorter.Sort(ctx)
+}
+
+// An entryCursor turns rows that name entries of a hash table into rows that have their states.
+type entryCursor struct {
+	rows   spool.Cursor
+	hash   *hashTable
+	states []byte
+}
+
+func (c *entryCursor) Next() bool {
+	if !c.rows.Next() {
+		return false
+	}
+	_, place := c.rows.Row()
+	c.states = c.hash.appendStates(c.states[:0], entry(binary.LittleEndian.Uint32(place)))
+	return true
+}
+
+func (c *entryCursor) Row() (key, states []byte) {
+	key, _ = c.rows.Row()
+	return key, c.states
+}
+
+func (c *entryCursor) Err() error { return c.rows.Err() }
 
 // empty frees what t holds, and leaves it ready for use.
 func (t *table) empty() {
@@ -154,7 +200,7 @@ func (t *table) empty() {
 	}
 	t.sorter.Close()
 	t.list.empty()
-	t.sorted, t.emptied, t.listed, t.streams, t.unlisted = false, false, t.needsNoSorting(), 0, nil
+	t.sorted, t.emptied, t.inPlace, t.listed, t.streams, t.unlisted = false, false, false, t.needsNoSorting(), 0, nil
 }
 
 // A combiner merges the rows of a grouping that have one key.

@@ -49,6 +49,16 @@ func (a *Arena) pack(dst []byte, v Value, depth int) []byte {
 	return dst
 }
 
+// PackForPrinting is Pack for a value that will only be printed as compact JSON. It packs every
+// container as that text, which [PackedJSON] gives back.
+func (a *Arena) PackForPrinting(dst []byte, v Value) []byte {
+	if v.rank() < tagArray {
+		return a.Pack(dst, v)
+	}
+	json := a.Take(AppendJSON(a.Buffer(), v))
+	return packText(append(dst, byte(v.rank()|encoded|clean)), json)
+}
+
 func packText(dst []byte, text string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }

@@ -1,0 +1,259 @@
+package whole
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/syntax"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/stream"
+)
+
+// This file spreads a loop of the remainder over the workers: one that goes through a whole table,
+// and prints or feeds what a filter makes of each element.
+
+// A loop is such a table and filter. The filter reads nothing of the State but what is in a handle.
+type loop struct {
+	table  *use
+	filter node
+}
+
+// asLoop returns the loop that a planned expression is, if it is one.
+func asLoop(n node) (l loop, ok bool) {
+	l.filter = self()
+	if n.Op == syntax.Pipe {
+		n, l.filter = n.Args[0], n.Args[1]
+	}
+	op, ok := n.Operation.(*operation)
+	if !ok || op.each == nil {
+		return l, false
+	}
+	l.table = op.each
+	return l, l.table.atTop() && movable(l.filter)
+}
+
+// wants returns the wants of an operation that runs l, and needs so much of the filter's outputs.
+func (p *planner) wants(l loop, needed func() *reach.Set) func(*reach.Set) *reach.Set {
+	return func(*reach.Set) *reach.Set {
+		l.table.want(p.need(l.filter, needed()))
+		return reach.All()
+	}
+}
+
+// keysAreMovable reports whether an Extractor for f can run beside others.
+func (f *flow) keysAreMovable() bool {
+	return !slices.ContainsFunc(f.keys, func(key *sortKey) bool { return !movable(key.filter) }) &&
+		!slices.ContainsFunc(f.uses, func(u *use) bool { return u.group != nil && !u.group.elements.keysAreMovable() })
+}
+
+// A batch is the payloads of some elements, each after its length. Batches are numbered in order.
+type batch struct {
+	number   int64
+	payloads []byte
+}
+
+// A loopWorker fills Parts from batches, and gives each to emit.
+type loopWorker = func(ctx context.Context, b batch, emit func(*Part) error) error
+
+// batchSize is small enough that the batches and Parts under way take a small share of the budget.
+func (s *State) batchSize() int {
+	return int(min(64<<10, s.options.Spool.Limit()/int64(64*s.options.Workers)))
+}
+
+func (s *State) newPart() *Part {
+	if p, ok := s.spareParts.Get().(*Part); ok {
+		return p
+	}
+	return new(Part)
+}
+
+// batches returns the elements of the array that u has for a handle. While it runs, nothing else may use r.
+func (r *reader) batches(handle []byte, u *use) stream.Stream[batch] {
+	return func(ctx context.Context, emit func(batch) error) error {
+		size := r.state.batchSize()
+		var b batch
+		err := r.eachPayload(ctx, handle, u, func(payload []byte) error {
+			if b.payloads == nil {
+				b.payloads = r.state.newBatch(size)
+			}
+			b.payloads = appendState(b.payloads, payload)
+			if len(b.payloads) < size {
+				return nil
+			}
+			full := b
+			b = batch{number: b.number + 1}
+			return emit(full)
+		})
+		if err != nil || b.payloads == nil {
+			return err
+		}
+		return emit(b)
+	}
+}
+
+func (s *State) newBatch(size int) []byte {
+	if spare, ok := s.spareBatches.Get().(*[]byte); ok {
+		return (*spare)[:0]
+	}
+	return make([]byte, 0, size+size/8)
+}
+
+// runBatch gives each element of b to run, in the arena of r. That is the end of b.
+func (r *reader) runBatch(b batch, run func(payload []byte) error) error {
+	defer r.state.spareBatches.Put(&b.payloads)
+	for rest := b.payloads; len(rest) > 0; {
+		var payload []byte
+		payload, rest = cutState(rest)
+		r.arena.Reset()
+		if err := run(payload); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runOn returns f of the value that a payload stands for.
+func (r *reader) runOn(payload []byte, f sink) error {
+	v, _, err := unpack(r.arena, payload)
+	if err != nil {
+		return err
+	}
+	return r.evaluator.Run(f, v)
+}
+
+// spread gives take, in order and on this goroutine, what the workers make of a table's elements.
+func (r *reader) spread(handle value.Value, u *use, newWorker func() loopWorker, take func(*Part) error) error {
+	parts := stream.Ordered(r.batches(r.handle(handle), u), r.state.options.Workers, newWorker)
+	return parts(r.ctx, r.state.recycling(take))
+}
+
+func (s *State) recycling(take func(*Part) error) func(*Part) error {
+	return func(p *Part) error {
+		defer s.spareParts.Put(p)
+		defer p.Empty()
+		return take(p)
+	}
+}
+
+// feedLoopOp is feedOp for the outputs of a loop.
+func (p *planner) feedLoopOp(from *source, l loop) node {
+	needed := func() *reach.Set { return p.needOfElements(from.top.elements) }
+	return (&operation{name: "feed", wants: p.wants(l, needed), open: func(r *reader) jq.Foreign {
+		var st *store
+		inTurn := r.state.newFeedWorker(from, l.filter)
+		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (_ value.Value, err error) {
+			if st == nil {
+				st = r.state.newStore(from)
+			}
+			st.empty()
+			if from.top.elements.keysAreMovable() {
+				err = r.spread(handle, l.table, func() loopWorker { return r.state.newFeedWorker(from, l.filter) }, st.add)
+			} else {
+				err = r.batches(r.handle(handle), l.table)(r.ctx, func(b batch) error {
+					return inTurn(r.ctx, b, r.state.recycling(st.add))
+				})
+			}
+			if err != nil {
+				return handle, err
+			}
+			return r.topHandle(st)
+		}}
+	}}).node()
+}
+
+func (s *State) newFeedWorker(from *source, filter node) loopWorker {
+	var (
+		r    *reader
+		x    *Extractor
+		add  sink
+		emit func(*Part) error
+	)
+	flush := func() error {
+		part := s.newPart()
+		x.Take(part)
+		return emit(part)
+	}
+	return func(ctx context.Context, b batch, to func(*Part) error) error {
+		if r == nil {
+			r = s.newReader(ctx, jq.Host{}, nil)
+			x = newExtractor(r.evaluator, from, Work{PartSize: 2 * s.batchSize(), Full: flush})
+			add = r.evaluator.Compile(filter, x.add)
+		}
+		emit = to
+		x.Begin(b.number)
+		if err := r.runBatch(b, func(payload []byte) error { return r.runOn(payload, add) }); err != nil {
+			r = nil // x holds rows that nobody wants
+			return err
+		}
+		return flush()
+	}
+}
+
+// printLoopOp prints the outputs of a loop.
+func (p *planner) printLoopOp(l loop) node {
+	each := func(r *reader, handle value.Value, _ []value.Value, _ sink) error {
+		asJSON := r.out.WantsJSON()
+		return r.spread(handle, l.table, func() loopWorker { return r.state.newPrintWorker(l.filter, asJSON) }, func(p *Part) error {
+			for rest := p.rows[0]; len(rest) > 0; {
+				var payload []byte
+				payload, rest = cutState(rest)
+				if err := r.print(payload); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return (&operation{name: "print", wants: p.wants(l, reach.All), open: many(each)}).node()
+}
+
+// newPrintWorker returns a worker whose Parts have one stretch of payloads, each after its length.
+func (s *State) newPrintWorker(filter node, asJSON bool) loopWorker {
+	var (
+		r       *reader
+		run     sink
+		emit    func(*Part) error
+		printed []byte
+		scratch []byte
+	)
+	flush := func() error {
+		part := s.newPart()
+		part.resize(1)
+		part.rows[0], printed = printed, part.rows[0]
+		return emit(part)
+	}
+	size := 2 * s.batchSize()
+	put := func(v value.Value) error {
+		if asJSON {
+			scratch = r.arena.PackForPrinting(scratch[:0], v)
+		} else {
+			scratch = r.arena.Pack(scratch[:0], v)
+		}
+		printed = appendState(printed, scratch)
+		if len(printed) < size {
+			return nil
+		}
+		return flush()
+	}
+	each := func(payload []byte) error {
+		if _, isJSON := packedJSON(payload); isJSON && filter.Op == syntax.Identity {
+			printed = appendState(printed, payload)
+			return nil
+		}
+		return r.runOn(payload, run)
+	}
+	return func(ctx context.Context, b batch, to func(*Part) error) error {
+		if r == nil {
+			r = s.newReader(ctx, jq.Host{}, nil)
+			run = r.evaluator.Compile(filter, put)
+		}
+		emit = to
+		failure := r.runBatch(b, each)
+		if err := flush(); err != nil {
+			return err
+		}
+		return failure
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -56,6 +57,7 @@ type sequence struct {
 	pinned     bool // the program's input is a view of the current block
 	direct     bool // taking a record involves nothing else
 	slurped    bool
+	bytes      int64 // of the blocks that have ended
 }
 
 // inSequence runs the main program on one goroutine, while others scan. Nothing is read before it asks.
@@ -171,7 +173,7 @@ func (s *sequence) slurp() (value.Value, error) {
 	asText := s.e.options.SlurpText
 	var items []value.Value
 	var text []byte
-	for {
+	for noticed := false; ; noticed = noticed || s.noticeOverBudget() {
 		switch v, err := s.take(); {
 		case err != nil && asText:
 			return value.View(text), ignoreEOF(err)
@@ -183,6 +185,16 @@ func (s *sequence) slurp() (value.Value, error) {
 			items = append(items, value.Keep(v))
 		}
 	}
+}
+
+// noticeOverBudget tells the user if what has been slurped is more than the budget, and reports whether it did.
+func (s *sequence) noticeOverBudget() bool {
+	o := s.e.options.Whole
+	if o.Notify == nil || s.bytes <= o.Spool.Limit() {
+		return false
+	}
+	o.Notify(whole.OverBudget("the whole input as one value", o.Spool.Limit()))
+	return true
 }
 
 // advance makes the next record the current one.
@@ -223,6 +235,7 @@ func (s *sequence) advance() error {
 // endBlock hands on the block's output before waiting for the next, so idle input holds none back.
 func (s *sequence) endBlock(end step) error {
 	b := end.block
+	s.bytes += int64(b.Size)
 	if b.EndFile {
 		s.linesAtEnd, s.lines = s.lines, 0
 	} else {

@@ -65,29 +65,6 @@ type Extractor struct {
 
 type sink = func(value.Value) error
 
-// A group is the one that the present element belongs to, among those of a scope.
-type group struct {
-	hash  *hashTable
-	entry entry
-	key   []byte // its own, after those of the groups around it
-
-	found   int // how many elements have been looked up in hash
-	passing int // for how many more Parts each element becomes a row at once
-}
-
-// review is called as a Part is taken. If its keys were nearly all different, the hash table cost more
-// than it saved, and the next Parts do without.
-func (g *group) review() {
-	const enough, parts = 16, 31
-	switch {
-	case g.passing > 0:
-		g.passing--
-	case g.found >= enough && 4*g.hash.count > 3*g.found:
-		g.passing = parts
-	}
-	g.found = 0
-}
-
 // NewExtractor returns an Extractor for the records.
 func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
 	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename, Line: w.Line}), p.sources[0], w)
@@ -166,9 +143,4 @@ func invert(key []byte) {
 	for i := range key {
 		key[i] = ^key[i]
 	}
-}
-
-func (x *Extractor) newGroup(grouping *use) *group {
-	x.groups[grouping.table] = &group{hash: newHashTable(grouping.group, false)}
-	return x.groups[grouping.table]
 }

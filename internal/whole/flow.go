@@ -139,18 +139,18 @@ func (x *Extractor) packAddend(state []byte, v value.Value) []byte {
 
 func (x *Extractor) count(u *use, g *group) sink {
 	return func(value.Value) error {
-		g.hash.setState(g.entry, u.place, addCount(g.hash.state(g.entry, u.place), 1))
+		g.setState(u.place, addCount(g.state(u.place), 1))
 		return nil
 	}
 }
 
 func (x *Extractor) sum(u *use, g *group, pack packer) sink {
 	return func(v value.Value) error {
-		state := appendAddends(g.hash.state(g.entry, u.place), nil)
+		state := appendAddends(g.state(u.place), nil)
 		before := len(state)
 		state = pack(state, v)
 		if len(state) > 1 {
-			g.hash.setState(g.entry, u.place, state)
+			g.setState(u.place, state)
 			x.size += len(state) - before
 		}
 		return nil
@@ -170,7 +170,7 @@ func (x *Extractor) appendOrder(dst []byte, u *use, encoded []byte) []byte {
 func (x *Extractor) least(u *use, encoded *[]byte, g *group, pack packer) sink {
 	onlyFirst := u.keep == 1 && !u.reversed && (u.key == nil || u.kind == reduceFailure)
 	return func(v value.Value) error {
-		state := g.hash.state(g.entry, u.place)
+		state := g.state(u.place)
 		if onlyFirst && len(state) > 0 {
 			return nil
 		}
@@ -179,7 +179,7 @@ func (x *Extractor) least(u *use, encoded *[]byte, g *group, pack packer) sink {
 			before := len(state)
 			x.payload = pack(x.payload[:0], v)
 			state = x.merger.admit(state, u.keep, x.key, x.payload)
-			g.hash.setState(g.entry, u.place, state)
+			g.setState(u.place, state)
 			x.size += len(state) - before
 		}
 		return nil
@@ -208,10 +208,11 @@ func (x *Extractor) grouping(u *use, encoded *[]byte, outer *group) sink {
 	rows := &x.rows[u.table]
 	pass := func(v value.Value) error {
 		size := x.size
-		g.entry = g.hash.add(nil)
 		err := put(v)
-		x.payload = g.hash.appendStates(x.payload[:0], g.entry)
-		g.hash.forget()
+		x.payload = x.payload[:0]
+		for slot, state := range g.single {
+			x.payload, g.single[slot] = appendState(x.payload, state), state[:0]
+		}
 		*rows = spool.AppendRow(*rows, g.key, x.payload)
 		x.size = max(x.size, size+len(g.key)+len(x.payload))
 		return err

@@ -37,7 +37,10 @@ func (s *State) newStore(from *source) *store {
 
 func (s *store) add(p *Part) error {
 	for i, rows := range p.rows {
-		for t := s.tables[i]; len(rows) > 0; {
+		for t, n := s.tables[i], 0; len(rows) > 0; n++ {
+			if n%rowsAhead == 0 && t.hash != nil {
+				t.hash.lookAhead(rows)
+			}
 			key, payload, size := spool.CutRow(rows)
 			if err := t.add(key, payload); err != nil {
 				return err

@@ -22,6 +22,7 @@ type hashTable struct {
 	count       int
 	first, last entry
 	scratch     []byte
+	touched     byte // keeps lookAhead from being optimised away
 }
 
 // An entry is the place in memory of a header, the slots, and the key. No entry is 0.
@@ -89,7 +90,7 @@ func (t *hashTable) find(key []byte) entry {
 	if 2*t.count*cellSize >= len(t.index) {
 		t.growIndex()
 	}
-	hash := maphash.Bytes(t.seed, key) >> 32
+	hash := t.hashOf(key)
 	for at := int(hash) * cellSize; ; at += cellSize {
 		at &= len(t.index) - 1
 		cell := binary.LittleEndian.Uint64(t.index[at:])
@@ -103,6 +104,40 @@ func (t *hashTable) find(key []byte) entry {
 		}
 	}
 }
+
+// rowsAhead is how many rows lookAhead looks at.
+const rowsAhead = 16
+
+// lookAhead brings into the cache what merging the next rows will need. One row at a time would wait
+// for the cell, then the entry, then each state; here the waits of all rows overlap (BenchmarkGroups).
+func (t *hashTable) lookAhead(rows []byte) {
+	const cached = 256 << 10
+	if len(t.memory) < cached {
+		return
+	}
+	var hashes, cells [rowsAhead]uint64
+	n := 0
+	for ; n < rowsAhead && len(rows) > 0; n++ {
+		key, _, size := spool.CutRow(rows)
+		hashes[n], rows = t.hashOf(key), rows[size:]
+	}
+	for i, hash := range hashes[:n] {
+		cells[i] = binary.LittleEndian.Uint64(t.index[int(hash)*cellSize&(len(t.index)-1):])
+	}
+	var touched byte
+	keyAt := entryHeader + t.slots*slotSize
+	for _, cell := range cells[:n] {
+		touched += t.memory[entry(cell)] + t.memory[min(int(entry(cell))+keyAt, len(t.memory)-1)]
+	}
+	for i, cell := range cells[:n] {
+		for slot := 0; cell>>32 == hashes[i] && cell != 0 && slot < t.slots; slot++ {
+			touched += t.memory[t.word(slotAt(entry(cell), slot))]
+		}
+	}
+	t.touched = touched
+}
+
+func (t *hashTable) hashOf(key []byte) uint64 { return maphash.Bytes(t.seed, key) >> 32 }
 
 func (t *hashTable) add(key []byte) entry {
 	fixed := entryHeader + t.slots*slotSize
@@ -186,8 +221,5 @@ func (t *hashTable) empty(most int) {
 		t.memory, t.index, t.scratch = nil, nil, nil
 	}
 	clear(t.index)
-	t.forget()
+	t.memory, t.count, t.first = t.memory[:0], 0, 0
 }
-
-// forget takes out all entries of a table whose index has none.
-func (t *hashTable) forget() { t.memory, t.count, t.first = t.memory[:0], 0, 0 }

@@ -73,6 +73,9 @@ func (t *table) merge(key, states []byte) error {
 	for slot, u := range t.use.group.reducers {
 		var later []byte
 		later, states = cutState(states)
+		if len(later) == 0 {
+			continue
+		}
 		state := t.merger.merge(u, t.hash.state(e, slot), later, !t.emptied)
 		t.hash.setState(e, slot, state)
 		size += len(state)

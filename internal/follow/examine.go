@@ -41,8 +41,9 @@ func (f *Follower) examine(ctx context.Context, x, source *file) error {
 		if named, ok := errors.AsType[*fault.InputError](err); ok {
 			x.trouble = named.Err
 		}
-		// A large file that keeps growing must not be unpacked over and over.
-		x.notBefore = began.Add(10 * f.system.Now().Sub(began))
+		if source == nil { // a large file that keeps growing must not be unpacked over and over
+			x.notBefore = began.Add(10 * f.system.Now().Sub(began))
+		}
 	case err != nil:
 		return failure(x, err)
 	}
@@ -53,6 +54,10 @@ func (f *Follower) examine(ctx context.Context, x, source *file) error {
 func (f *Follower) measure(ctx context.Context, x, source *file) error {
 	if err := f.measurePlain(x); err != nil {
 		return err
+	}
+	const longestSignature = 10
+	if x.Size < longestSignature && withoutCompression(x.Name) != x.Name && !x.still(f.system.Now()) {
+		return errBeingPacked
 	}
 	if bytes.HasPrefix(x.head, []byte{0, 0, 0, 0}) {
 		return nil // a hole, which is no text encoding
@@ -75,7 +80,7 @@ func (f *Follower) measure(ctx context.Context, x, source *file) error {
 	switch {
 	case ended:
 		x.end = newMark(int64(len(x.head)), x.head, x.head)
-	case source != nil && beginAlike(x.head, source.head) && !x.own && !x.restored && !x.still(f.system.Now()):
+	case source != nil && beginAlike(x.head, source.head) && l.Seen.Offset == 0 && !x.still(f.system.Now()):
 		return errBeingPacked
 	case err != nil:
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,7 +23,6 @@ type file struct {
 	stray    bool // as in a log
 	onTrial  bool // a stray that is of interest only if it holds an orphan
 	unlinked bool // it has no name that can be found, and is read through its handle
-	restored bool // it comes from a position, and has not been examined
 
 	// What the last examination found.
 	examined   bool      // and the file has not changed since
@@ -37,14 +37,19 @@ type file struct {
 	// What judge made of it. With neither, it is empty or has trouble.
 	own     bool  // it holds its log, and is read
 	repeats *file // it may be a copy of that one
+	waits   bool  // for that reason
+	awaited bool  // by an orphan that it holds
 	// comparedAt is where the text of repeats ended when the two were compared.
 	comparedAt mark
 
 	// For this round.
-	rotated  bool  // its writer has moved on, or is about to
-	limit    int64 // how far it may be read
-	stuckAt  int64 // a limit before which no record ends
-	deferred bool  // it gives up its turn
+	family   string // as its log has it
+	sourced bool // it is named as the compression of a file that is there
+	packing  bool   // its compression is being made
+	rotated  bool   // its writer has moved on, or is about to
+	limit    int64  // how far it may be read
+	stuckAt  int64  // a limit before which no record ends
+	deferred bool   // it gives up its turn
 
 	handle Handle // nil while it is closed
 	start  []byte // for Piece.Start, while it is open
@@ -53,6 +58,9 @@ type file struct {
 func byName(a, b *file) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID.Inode, b.ID.Inode))
 }
+
+// live reports whether x has the name under which its family is written.
+func (x *file) live() bool { return !x.unlinked && filepath.Clean(x.Name) == x.family }
 
 func (x *file) still(now time.Time) bool { return now.Sub(x.stillSince) >= patience }
 

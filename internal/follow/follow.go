@@ -27,6 +27,10 @@ import (
 const (
 	// patience is how long a file must stay as it is before its writer is taken to be done.
 	patience = time.Minute
+	// longestRotation is for how long a folder is waited for in which files are being renamed.
+	longestRotation = time.Second
+	// packingLag is how long a compressor may take to finish, once it has come to the end of its input.
+	packingLag = 3 * time.Second
 	// shortestPoll is the time between rounds while no event comes.
 	shortestPoll = time.Second
 	// shortestTurn is for how long one log is read while others wait.
@@ -63,13 +67,14 @@ type Follower struct {
 	orphans []*log // whose files are gone
 	open    handles
 
-	turns    []*file         // what is left of this round
-	turnEnds time.Time       // for turns[0]; zero before its turn
-	behind   map[string]bool // the families whose rotated files were not finished in this round
-	hurry    bool            // the next round has work, whatever the events say
-	cost     time.Duration   // of the last listing, by which all pauses grow
-	lastCame time.Time       // when there last was a Piece
-	buf      []byte
+	turns     []*file         // what is left of this round
+	turnEnds  time.Time       // for turns[0]; zero before its turn
+	behind    map[string]bool // the families whose rotated files were not finished in this round
+	hurry     bool            // the next round has work, whatever the events say
+	cost      time.Duration   // of the last listing, by which all pauses grow
+	unsettled time.Time       // since when no two listings have had the same names; zero if the last had
+	lastCame  time.Time       // when there last was a Piece
+	buf       []byte
 }
 
 // New returns a Follower that continues from a Position, or with nil starts at the beginning of every
@@ -127,11 +132,12 @@ func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error)
 		if !f.hurry {
 			f.rest(ctx, limits)
 		}
-		// Only a survey that began after the idle time shows that nothing came within it.
-		surveyed = limits.Idle > 0 && f.system.Now().Sub(f.lastCame) >= limits.Idle
+		began := f.system.Now()
 		if err := f.startRound(ctx); err != nil {
 			return input.Piece{}, err
 		}
+		// Only a survey that began after the idle time shows that nothing came within it.
+		surveyed = limits.Idle > 0 && began.Sub(f.lastCame) >= limits.Idle
 	}
 }
 
@@ -224,9 +230,11 @@ func (f *Follower) Waiting() (lines []string) {
 		switch {
 		case x.trouble != nil:
 			lines = append(lines, x.Name+" cannot be read yet: "+x.trouble.Error())
-		case x.repeats != nil:
+		case x.repeats != nil && !x.own:
 			lines = append(lines, x.Name+" so far only repeats the start of "+x.repeats.Name+", and may be its copy")
-		case x.own && x.log.Read.Offset < x.end.Offset:
+		case x.own && x.log.Read.Offset < x.end.Offset && f.behind[x.family]:
+			lines = append(lines, x.Name+" comes after a rotated file that is not finished")
+		case x.own && x.log.Read.Offset < x.end.Offset && x.stuckAt == x.end.Offset:
 			lines = append(lines, x.Name+" ends in a record that is not finished")
 		}
 	}

@@ -10,8 +10,11 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// judge decides of each file that holds no log yet whether it has taken over an orphan, may be a copy
-// and must wait, or is new.
+// judge decides of each file that holds no log yet whether it may be a copy and must wait, takes over an
+// orphan, or is new.
+//
+// An orphan may go to the wrong file, if all that was read of it is what every file begins with. That
+// does no harm: the right one is then read from its start, and the same lines come out.
 func (f *Follower) judge() error {
 	files, now := f.sorted(), f.system.Now()
 	var unknown []*file
@@ -24,175 +27,65 @@ func (f *Follower) judge() error {
 	if err := f.findRepeats(unknown, files); err != nil {
 		return err
 	}
-	if err := f.replaceUnlinked(files, unknown); err != nil {
-		return err
+	for _, x := range unknown {
+		x.waits, x.awaited = x.repeats != nil && (!x.still(now) || x.repeats.unlinked), false
 	}
-	if err := f.adoptOrphans(unknown); err != nil {
+	if err := f.placeOrphans(unknown, files); err != nil {
 		return err
 	}
 	for _, x := range unknown {
-		if !x.own && !x.onTrial && (x.repeats == nil || x.still(now) && x.repeats.own && !x.repeats.unlinked) {
+		if !x.own && !x.waits && !x.onTrial {
 			x.adopt(x.log)
 		}
 	}
-	if err := f.noteCopies(files, unknown); err != nil {
+	if err := f.noteCopies(files, slices.DeleteFunc(unknown, func(x *file) bool { return !x.waits })); err != nil {
 		return err
 	}
-	f.tidy(files, now)
+	f.tidyFiles(files, now)
+	f.tidyOrphans(files, now)
 	return nil
-}
-
-// originalsFirst orders files so that of two with the same text, the copy comes second.
-func originalsFirst(a, b *file) int {
-	return cmp.Or(falseFirst(a.packed, b.packed), a.Modified.Compare(b.Modified), cmp.Compare(len(a.Name), len(b.Name)), byName(a, b))
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }
 
 // adopt makes l the log of x.
 func (x *file) adopt(l *log) {
+	if family := l.family(x.Name); family != x.family && filepath.Ext(family) == filepath.Ext(x.family) {
+		l.First, l.origin = x.log.First, "" // which tells the format as well, and is surely of x
+	}
 	x.log, x.own, x.repeats, x.onTrial = l, true, nil, false
-	l.Copy, l.Packing = mark{}, ID{}
+	x.family = l.family(x.Name)
 	l.note(x)
 }
 
-// findRepeats finds for each unknown file another whose start it repeats, if there is one.
-func (f *Follower) findRepeats(unknown, files []*file) error {
-	for _, x := range unknown {
-		if last := x.repeats; last != nil && last.own && f.files[last.ID] == last && last.end == x.comparedAt {
-			continue
-		}
-		if err := f.findOriginal(x, files); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// findOriginal sets x.repeats. It tries first the file from which x would have been rotated.
-func (f *Follower) findOriginal(x *file, files []*file) error {
-	family := x.log.family(x.Name)
-	var alike []*file
-	for _, other := range files {
-		if other != x && other.end.Offset > 0 && !other.onTrial && beginAlike(x.head, other.head) {
-			alike = append(alike, other)
-		}
-	}
-	slices.SortStableFunc(alike, func(a, b *file) int {
-		return cmp.Or(falseFirst(filepath.Clean(a.Name) != family, filepath.Clean(b.Name) != family), falseFirst(a.packed, b.packed))
-	})
-	x.repeats = nil
-	for _, other := range alike {
-		if !other.own && other.end == x.end && originalsFirst(x, other) < 0 {
-			continue
-		}
-		repeats, err := f.holds(other, x.end)
-		if err != nil {
-			return err
-		}
-		if !repeats && other.end.Offset < x.end.Offset && !other.packed {
-			err = f.checkNotGrownInto(other, x)
-		}
-		if repeats || err != nil {
-			x.repeats, x.comparedAt = other, other.end
-			return err
-		}
-	}
-	return nil
-}
-
-// checkNotGrownInto returns errChanged if x is a copy of what other has become since it was listed.
-func (f *Follower) checkNotGrownInto(other, x *file) error {
-	if err := f.open.use(other); err != nil {
-		return err
-	}
-	var buf [window]byte
-	tail := buf[:min(x.end.Offset, window)]
-	n, _ := other.handle.ReadAt(tail, x.end.Offset-int64(len(tail))) // other reads report any error
-	if n == len(tail) && newMark(x.end.Offset, x.head, tail) == x.end {
-		other.examined = false
-		return errChanged
-	}
-	return f.checkIntact(other)
-}
-
-// replaceUnlinked moves the logs of deleted files to files that have all of their text.
-func (f *Follower) replaceUnlinked(files, unknown []*file) error {
-	for _, x := range files {
-		if !x.unlinked || !x.own {
-			continue
-		}
-		heir, err := f.findHeir(x.log, x.end, unknown)
-		if err != nil {
-			return err
-		} else if heir != nil {
-			heir.adopt(x.log)
-			x.own = false
-			f.forget(x)
-		}
-	}
-	return nil
-}
-
-// adoptOrphans gives each orphan to the file that is surest to hold it.
-func (f *Follower) adoptOrphans(unknown []*file) error {
-	if len(unknown) == 0 {
-		return nil
-	}
+// placeOrphans gives each orphan to the file that is surest to hold it, unless that waits.
+func (f *Follower) placeOrphans(unknown, files []*file) error {
 	// A short text may be no more than what every file begins with, so long ones choose first.
-	slices.SortStableFunc(f.orphans, func(a, b *log) int { return cmp.Compare(b.Seen.Offset, a.Seen.Offset) })
-	for _, try := range [...]func(*log, []*file) (*file, error){f.findWhole, f.findShortened, f.findOvertaken} {
-		for i := 0; i < len(f.orphans); i++ {
-			heir, err := try(f.orphans[i], unknown)
-			if err != nil {
-				return err
-			} else if heir != nil {
-				heir.adopt(f.orphans[i])
-				f.orphans = slices.Delete(f.orphans, i, i+1)
-				i--
+	slices.SortStableFunc(f.orphans, func(a, b *log) int {
+		return cmp.Or(cmp.Compare(b.Read.Offset, a.Read.Offset), cmp.Compare(b.Seen.Offset, a.Seen.Offset))
+	})
+	for _, l := range slices.Clone(f.orphans) {
+		heir, err := f.findHeir(l, l.Seen, unknown)
+		if heir == nil && err == nil {
+			heir, err = f.findLesserHeir(l, unknown)
+			if heir != nil && troubledIn(l.family(l.Name), files) {
+				heir.waits = true // a better one may be among those
 			}
+		}
+		if err != nil {
+			return err
+		}
+		l.awaits = heir != nil && heir.waits
+		if l.awaits {
+			heir.awaited = true
+		} else if heir != nil {
+			f.bequeath(l, heir)
 		}
 	}
 	return nil
 }
 
-// findWhole finds a file that has all that was seen of l.
-func (f *Follower) findWhole(l *log, unknown []*file) (*file, error) {
-	return f.findHeir(l, l.Seen, unknown)
-}
-
-// findShortened finds a file that has all that was read of l.
-func (f *Follower) findShortened(l *log, unknown []*file) (*file, error) {
-	heir, err := f.findHeir(l, l.Read, unknown)
-	if heir != nil && heir.end.Offset < l.Seen.Offset {
-		f.warnf("%s lacks the last %s of %s, which were not read and are gone", heir.Name, size(l.Seen.Offset-heir.end.Offset), l.Name)
-	} else if heir != nil {
-		f.reportGone(l)
-	}
-	return heir, err
-}
-
-// findOvertaken finds a copy that was made before the last of l was written and read.
-func (f *Follower) findOvertaken(l *log, unknown []*file) (*file, error) {
-	for _, x := range unknown {
-		packing := x.ID == l.Packing && x.packed && (x.end.Offset < window || x.end.Head == l.Read.Head)
-		if !x.own && x.end.Offset < l.Read.Offset && (x.end == l.Copy || packing) {
-			if l.Read != l.Seen {
-				f.reportGone(l)
-			}
-			l.Read, l.Sealed = x.end, true
-			return x, nil
-		}
-	}
-	return nil, nil
+// troubledIn reports whether a family has a file that cannot be read yet, and whose text no other has.
+func troubledIn(family string, files []*file) bool {
+	return slices.ContainsFunc(files, func(x *file) bool { return x.trouble != nil && !x.sourced && x.family == family })
 }
 
 // findHeir returns the unknown file that leads to m and is the likeliest to hold l, or nil.
@@ -218,60 +111,69 @@ func (f *Follower) findHeir(l *log, m mark, unknown []*file) (heir *file, _ erro
 	return heir, nil
 }
 
-// likelierFirst orders files that could all hold l. Any may have it that is not a copy in the making:
-// what has been read of l, each of them begins with.
-func (l *log) likelierFirst(a, b *file) int {
-	growing := func(x *file) bool { return x.repeats != nil && !x.repeats.unlinked && x.end != l.Seen }
-	return cmp.Or(falseFirst(growing(a), growing(b)), falseFirst(a.repeats != nil, b.repeats != nil), a.Modified.Compare(b.Modified))
-}
-
-// noteCopies tells each log of the longest file that repeats it.
-func (f *Follower) noteCopies(files, unknown []*file) error {
-	copies := map[*log]mark{}
-	for _, x := range unknown {
-		original := x.repeats
-		for original != nil && !original.own {
-			original = original.repeats
-		}
-		if x.repeats != nil && original == nil {
-			return errChanged // it repeats a file that has just been let go
-		}
-		if original != nil && x.end.Offset > copies[original.log].Offset {
-			copies[original.log] = x.end
-		}
+// findLesserHeir finds a copy that was made before the last of l was written: one that has all that
+// was read of l, or else one that has not even that.
+func (f *Follower) findLesserHeir(l *log, unknown []*file) (*file, error) {
+	heir, err := f.findHeir(l, l.Read, slices.DeleteFunc(slices.Clone(unknown), func(x *file) bool { return x.end.Offset >= l.Seen.Offset }))
+	if heir != nil || err != nil {
+		return heir, err
 	}
-	for _, x := range files {
-		if x.own {
-			x.log.Copy = copies[x.log]
-		}
-	}
-	return nil
-}
-
-// tidy lets go of the files and the orphans from which nothing more can come.
-func (f *Follower) tidy(files []*file, now time.Time) {
-	troubled := false
-	for _, x := range files {
-		troubled = troubled || x.trouble != nil
-		finished := x.unlinked && x.log.Read == x.end
-		switch {
-		case f.files[x.ID] != x:
-		case x.onTrial && x.trouble == nil, finished && x.still(now), x.unlinked && x.trouble != nil:
-			if x.log.Copy.Offset > 0 {
-				f.orphan(x)
-				f.hurry = true
+	for _, end := range l.Copies {
+		for _, x := range unknown {
+			if !x.own && x.end == end && end.Offset < l.Read.Offset && (heir == nil || l.likelierFirst(x, heir) < 0) {
+				heir = x
 			}
-			f.forget(x)
-		case finished && x.log.Copy.Offset > 0:
+		}
+		if heir != nil {
+			return heir, nil
+		}
+	}
+	return f.findHeir(l, l.Read, unknown) // its writer has taken back the rest, and gone on
+}
+
+// likelierFirst orders files that could all hold l.
+func (l *log) likelierFirst(a, b *file) int {
+	family := l.family(l.Name)
+	return cmp.Or(falseFirst(a.waits, b.waits), falseFirst(a.family != family, b.family != family), a.Modified.Compare(b.Modified))
+}
+
+// bequeath gives an orphan to a file that has been found to hold it, or the start of it.
+func (f *Follower) bequeath(l *log, heir *file) {
+	if lost := l.Seen.Offset - max(heir.end.Offset, l.Read.Offset); lost > 0 {
+		f.warnf("%s lacks the last %s of %s, which were not read and are gone", heir.Name, size(lost), l.Name)
+	}
+	if heir.end.Offset < l.Read.Offset {
+		l.Read, l.Sealed = heir.end, true
+	}
+	heir.adopt(l)
+	f.orphans = slices.DeleteFunc(f.orphans, func(other *log) bool { return other == l })
+}
+
+// tidyFiles lets go of the files from which nothing more can come.
+func (f *Follower) tidyFiles(files []*file, now time.Time) {
+	for _, x := range files {
+		read := x.unlinked && x.log.Read == x.end
+		switch {
+		case read && len(x.log.Copies) > 0: // one of which takes over
 			f.orphan(x)
 			f.forget(x)
 			f.hurry = true
+		case read && x.still(now), x.unlinked && x.trouble != nil, x.onTrial && x.trouble == nil && !x.awaited:
+			f.forget(x)
 		}
 	}
-	if troubled || f.hurry {
-		return // an orphan may yet turn up
+}
+
+// tidyOrphans gives up the orphans that no file can hold.
+func (f *Follower) tidyOrphans(files []*file, now time.Time) {
+	if f.hurry {
+		return
 	}
 	f.orphans = slices.DeleteFunc(f.orphans, func(l *log) bool {
+		l.searched = true
+		if l.awaits || troubledIn(l.family(l.Name), files) {
+			return false
+		}
 		if l.Missing == 0 {
 			l.Missing = now.Unix()
 			f.reportGone(l)

@@ -45,9 +45,9 @@ type log struct {
 	Lines int64  `json:"lines,omitzero"` // newlines before Read
 	Seen  mark   `json:"seen,omitzero"`  // the end of the text; zero while the file is not known to be its own
 
-	// A copy can be shorter than Read, if lines were added after it was made. These know it again.
-	Copy    mark `json:"copy,omitzero"`    // the end of the longest file that repeats the log's start
-	Packing ID   `json:"packing,omitzero"` // the file into which the log is being compressed
+	// Copies are the ends of the files that repeat the log's start, the longest first. By these a copy is
+	// known that is shorter than Read, because lines were added after it was made.
+	Copies []mark `json:"copies,omitempty"`
 	// Sealed says that the file is such a copy. Should it grow, it only began alike.
 	Sealed bool `json:"sealed,omitzero"`
 
@@ -55,6 +55,7 @@ type log struct {
 
 	origin   string // of First, once it is needed
 	searched bool   // the folder has been searched since its file was lost
+	awaits   bool   // the file that holds it waits
 }
 
 func newLog(name string) *log { return &log{First: filepath.Base(name)} }
@@ -62,7 +63,7 @@ func newLog(name string) *log { return &log{First: filepath.Base(name)} }
 // note records where the log is kept.
 func (l *log) note(x *file) {
 	l.Name, l.ID, l.Size, l.Modified, l.Stray = x.Name, x.ID, x.Size, x.Modified.UnixNano(), x.stray
-	l.Missing, l.searched = 0, false
+	l.Missing, l.searched, l.awaits = 0, false, false
 	if x.own {
 		l.Seen = x.end
 	}
@@ -107,7 +108,7 @@ func (f *Follower) restore(text []byte) error {
 	f.orphans = p.Orphans
 	for _, l := range p.Logs {
 		info := Info{Name: l.Name, ID: l.ID, Size: l.Size, Modified: time.Unix(0, l.Modified)}
-		f.files[l.ID] = &file{Info: info, log: l, stray: l.Stray, restored: true}
+		f.files[l.ID] = &file{Info: info, log: l, stray: l.Stray}
 	}
 	return nil
 }
@@ -121,7 +122,7 @@ func (p *position) check() error {
 	}
 	for _, logs := range [][]*log{p.Logs, p.Orphans} {
 		for _, l := range logs {
-			if l == nil || l.Name == "" || min(l.Read.Offset, l.Lines, l.Copy.Offset) < 0 || l.Seen.Offset < l.Read.Offset {
+			if l == nil || l.Name == "" || min(l.Read.Offset, l.Lines) < 0 || l.Seen.Offset < l.Read.Offset {
 				return fmt.Errorf("the position is damaged")
 			}
 		}

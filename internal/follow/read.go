@@ -14,22 +14,33 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 )
 
-// planTurns queues the files that have something to read: the rotated ones by age, then the others by name.
+// planTurns queues the files that have something to read: those that may have been rotated by age, then
+// the others by name.
 func (f *Follower) planTurns() {
 	clear(f.behind)
 	f.turns, f.turnEnds = nil, time.Time{}
-	now := f.system.Now()
-	for _, x := range f.sorted() {
+	files, now := f.sorted(), f.system.Now()
+	for _, l := range f.orphans {
+		if family := l.family(l.Name); troubledIn(family, files) {
+			f.behind[family] = true
+		}
+	}
+	for _, x := range files {
 		unread := x.own && x.log.Read.Offset < x.end.Offset
-		if unread && (x.stuckAt < x.end.Offset || x.finished(now)) {
+		switch {
+		case !unread || x.stuckAt == x.end.Offset && !x.finished(now):
+		case x.packing && now.Sub(x.Modified).Abs() < packingLag:
+			// The compression may end before its last lines, and is not yet among its Copies.
+			f.behind[x.family], f.lastCame = true, now
+		default:
 			f.turns = append(f.turns, x)
 		}
 	}
 	slices.SortStableFunc(f.turns, func(a, b *file) int {
-		if a.rotated && b.rotated {
+		if !a.live() && !b.live() {
 			return a.Modified.Compare(b.Modified)
 		}
-		return falseFirst(!a.rotated, !b.rotated)
+		return falseFirst(a.live(), b.live())
 	})
 	// A packed file can only be entered at its start, so those are read one after another.
 	packed := false
@@ -47,12 +58,12 @@ func (x *file) finished(now time.Time) bool {
 // takeTurn reads the next Piece of the file whose turn it is, or ends the turn and returns an empty one.
 func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
 	x := f.turns[0]
-	family := x.log.family(x.Name)
 	if f.turnEnds.IsZero() {
 		f.turnEnds = now.Add(max(shortestTurn, 20*f.cost))
 	}
-	unfinished := true
-	if !f.behind[family] && !x.deferred && now.Before(f.turnEnds) {
+	// Whatever has put a family behind has also seen to the next round.
+	unfinished := !f.behind[x.family]
+	if unfinished && !x.deferred && now.Before(f.turnEnds) {
 		piece, err := f.read(x)
 		if len(piece.Text) > 0 {
 			f.lastCame = now
@@ -64,8 +75,8 @@ func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
 	}
 	f.turns, f.turnEnds = f.turns[1:], time.Time{}
 	f.hurry = f.hurry || unfinished
-	if unfinished && x.rotated {
-		f.behind[family] = true
+	if unfinished && !x.live() {
+		f.behind[x.family] = true
 	}
 	return input.Piece{}, nil
 }

@@ -20,9 +20,10 @@ type sighting struct {
 
 // survey brings the files up to date, and makes orphans of the logs that are no longer where they were.
 //
-// It lists twice, because one listing can miss a file that is being renamed. And a file is read only as
-// far as it reached in the first: so any copy that was finished before those bytes were written is in
-// the second, and is noted as the log's Copy before the log is read past it.
+// It lists twice, and goes on only if both show the same files under the same names: one listing can miss
+// a file that is being renamed. And a file is read only as far as it reached in the first. So any copy
+// that was finished before those bytes were written is in the second, and is among the log's Copies
+// before the log is read past it.
 func (f *Follower) survey(ctx context.Context) error {
 	began := f.system.Now()
 	first, err := f.list(ctx)
@@ -36,8 +37,10 @@ func (f *Follower) survey(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		found = maps.Clone(first)
-		maps.Copy(found, second)
+		found, err = f.reconcile(first, second)
+		if err != nil {
+			return err
+		}
 	}
 	if err := f.findStrays(found); err != nil {
 		return err
@@ -55,6 +58,25 @@ func (f *Follower) survey(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// reconcile joins two listings. It returns errChanged if their names differ, unless that has gone on for
+// so long that files must be coming and going all the time.
+func (f *Follower) reconcile(first, second listing) (listing, error) {
+	if maps.EqualFunc(first, second, func(a, b sighting) bool { return a.Name == b.Name }) {
+		f.unsettled = time.Time{}
+		return second, nil
+	}
+	now := f.system.Now()
+	if f.unsettled.IsZero() {
+		f.unsettled = now
+	}
+	if now.Sub(f.unsettled) < longestRotation {
+		return nil, errChanged
+	}
+	both := maps.Clone(first)
+	maps.Copy(both, second)
+	return both, nil
 }
 
 func (f *Follower) list(ctx context.Context) (listing, error) {
@@ -157,6 +179,7 @@ func (f *Follower) update(found listing) error {
 			seen.Info, seen.Name, seen.stray = info, x.Name, x.stray
 		}
 		if f.inDoubt(x, seen.Info) {
+			x.Name = seen.Name // of the log that it gets
 			f.orphan(x)
 		}
 		x.observe(seen, !listed, now)
@@ -168,17 +191,14 @@ func (f *Follower) update(found listing) error {
 			f.files[id] = x
 		}
 	}
-	for _, l := range f.orphans {
-		l.searched = true
-	}
 	return nil
 }
 
 // inDoubt reports whether x may be a copy of another file that was given x's ID. The marks do not
 // tell if all that was seen of x is what every file begins with, so its log must be matched afresh.
 func (f *Follower) inDoubt(x *file, now Info) bool {
-	moved := now.Name != x.Name || x.restored && filepath.Clean(x.Name) != x.log.family(x.Name)
-	return x.handle == nil && moved && !sameContent(now, x.Info)
+	inPlace := now.Name == x.Name && filepath.Clean(x.Name) == x.log.family(x.Name)
+	return x.handle == nil && !inPlace && !sameContent(now, x.Info)
 }
 
 // observe takes in what a listing says of x.
@@ -203,6 +223,7 @@ func (f *Follower) examineAll(ctx context.Context) error {
 	files, now := f.sorted(), f.system.Now()
 	named := make(map[string]*file, len(files))
 	for _, x := range files {
+		x.packing = false
 		if !x.unlinked {
 			named[filepath.Clean(x.Name)] = x
 		}
@@ -226,11 +247,12 @@ func (f *Follower) examineAll(ctx context.Context) error {
 				return err
 			}
 		}
-		if source != nil && !x.own {
-			source.log.Packing = x.ID
+		x.sourced = source != nil
+		if x.sourced && x.trouble != nil {
+			source.packing = true
 		}
-		family := x.log.family(name)
-		x.rotated = x.unlinked || name != family && (filepath.Base(name) != x.log.First || x.packed || named[family] != nil)
+		x.family = x.log.family(name)
+		x.rotated = x.unlinked || name != x.family && (filepath.Base(name) != x.log.First || x.packed || named[x.family] != nil)
 		if x.trouble == nil && !x.onTrial {
 			x.log.note(x)
 		}
@@ -242,16 +264,13 @@ func (f *Follower) examineAll(ctx context.Context) error {
 // log's copy may be newer than the listing.
 func (f *Follower) verify(x *file) (err error) {
 	l := x.log
-	x.repeats, x.restored = nil, false
+	x.repeats = nil
 	if l.Seen.Offset == 0 {
-		if l.Size == 0 && originOf(filepath.Base(x.Name)) == filepath.Base(x.Name) {
-			x.log = newLog(x.Name) // an empty file's ID may have gone to any other
-		}
 		return nil
 	}
 	if x.trouble != nil {
 		x.own = false
-		if !x.packed || sameContent(x.Info, Info{Size: l.Size, Modified: time.Unix(0, l.Modified)}) || x.Name == l.Name {
+		if sameContent(x.Info, Info{Size: l.Size, Modified: time.Unix(0, l.Modified)}) {
 			return nil // the log waits for it
 		}
 		f.orphan(x)
@@ -276,7 +295,7 @@ func (f *Follower) orphan(x *file) {
 		x.log.searched = false
 		f.orphans = append(f.orphans, x.log)
 	}
-	x.log, x.own, x.start = newLog(x.Name), false, nil
+	x.log, x.own, x.start, x.examined = newLog(x.Name), false, nil, false
 	x.onTrial = x.stray
 }
 

@@ -1,0 +1,214 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir-streams/weir/internal/input"
+)
+
+var (
+	schedules = flag.Int("schedules", 100, "how many schedules TestSimulation runs")
+	schedule  = flag.Int("schedule", -1, "the one schedule that TestSimulation runs, with a trace")
+)
+
+// A simulation follows a few services through one seeded schedule. They act between any two system
+// calls of the follower, which crashes, stays down, and starts again from its last commit.
+type simulation struct {
+	random   *rand.Rand
+	system   *fakeSystem
+	services []*service
+	options  Options
+	banner   string
+
+	position           []byte
+	committed, pending []string
+}
+
+func TestSimulation(t *testing.T) {
+	for seed := range max(*schedules, *schedule+1) {
+		if *schedule >= 0 && seed != *schedule {
+			continue
+		}
+		if err := newSimulation(t, seed).run(t.Context()); err != nil {
+			t.Errorf("-schedule %d: %v", seed, err)
+		}
+	}
+}
+
+func newSimulation(t *testing.T, seed int) *simulation {
+	s := &simulation{random: rand.New(rand.NewPCG(uint64(seed), 1)), system: newFakeSystem("*")}
+	if seed == *schedule {
+		s.system.trace = t.Logf
+	}
+	if length := []int{0, 0, 20, 2 * window}[s.random.IntN(4)]; length > 0 {
+		s.banner = strings.Repeat("=", length) + "\n"
+	}
+	for _, name := range []string{"a.log", "b.log", "c.log"}[:1+s.random.IntN(3)] {
+		s.services = append(s.services, newService(s.system, s.random, name, s.banner))
+	}
+	s.options = Options{
+		System: s.system, PieceSize: 16 << s.random.IntN(12), MaxRecord: 1 << 20, MaxOpen: []int{1, 3, 64}[s.random.IntN(3)],
+		Warn: func(text string) { s.system.trace("warning: %s", text) },
+	}
+	return s
+}
+
+func (s *simulation) step() { s.services[s.random.IntN(len(s.services))].step() }
+
+func (s *simulation) settle() {
+	for _, service := range s.services {
+		service.settle()
+	}
+}
+
+func (s *simulation) run(ctx context.Context) error {
+	defer s.settle()
+	for range 2 + s.random.IntN(8) {
+		busy := []int{3, 10, 40}[s.random.IntN(3)]
+		steps := 200 // or more files would make more system calls, and those more files, without end
+		s.system.meanwhile = func() {
+			if steps > 0 && s.random.IntN(busy) == 0 {
+				steps--
+				s.step()
+			}
+		}
+		if err := s.live(ctx, s.random.IntN(40)); err != nil {
+			return err
+		}
+		for range []int{0, 5, 60}[s.random.IntN(3)] {
+			s.step()
+		}
+		if s.random.IntN(4) == 0 {
+			s.settle()
+			s.system.now = s.system.now.Add(2 * patience)
+		}
+	}
+	s.settle()
+	s.system.meanwhile = nil
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	return s.check()
+}
+
+// live runs a follower for some calls, commits now and then, and crashes.
+func (s *simulation) live(ctx context.Context, calls int) error {
+	s.system.trace("start from %s", s.position)
+	f, err := New(s.options, s.position)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	s.pending = nil
+	for range calls {
+		piece, err := f.Next(ctx, Limits{Deadline: s.system.now.Add(20 * time.Millisecond)})
+		if err != nil && !errors.Is(err, ErrTimeout) {
+			return err
+		}
+		s.take(piece)
+		if s.random.IntN(3) == 0 {
+			s.commit(f)
+		}
+		for range s.random.IntN(4) {
+			s.step()
+		}
+	}
+	return nil
+}
+
+func (s *simulation) take(p input.Piece) {
+	if len(p.Text) > 0 {
+		s.system.trace("read %s from %d to %d", p.Name, p.Offset, p.Offset+int64(len(p.Text)))
+		s.pending = append(s.pending, strings.Split(strings.TrimSuffix(string(p.Text), "\n"), "\n")...)
+	}
+}
+
+func (s *simulation) commit(f *Follower) {
+	s.system.trace("commit")
+	s.position, s.committed, s.pending = f.Position(), append(s.committed, s.pending...), nil
+}
+
+// catchUp reads all that is left, and waits out every doubt.
+func (s *simulation) catchUp(ctx context.Context) error {
+	s.system.trace("catch up from %s", s.position)
+	f, err := New(s.options, s.position)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	s.pending = nil
+	for range 3 {
+		for err = nil; err == nil; {
+			var piece input.Piece
+			piece, err = f.Next(ctx, Limits{Idle: time.Second, Deadline: s.system.now.Add(10 * time.Second)})
+			s.take(piece)
+		}
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+		s.system.now = s.system.now.Add(2 * patience)
+	}
+	s.commit(f)
+	if waiting := f.Waiting(); len(waiting) > 0 || f.Unread() > 0 {
+		return fmt.Errorf("%d bytes are unread in the end: %q", f.Unread(), waiting)
+	}
+	if logs := len(f.files) + len(f.orphans); logs != len(s.system.names) {
+		return fmt.Errorf("the position has %d logs for %d files", logs, len(s.system.names))
+	}
+	return nil
+}
+
+func (s *simulation) check() error {
+	if s.system.mostOpened > s.options.MaxOpen {
+		return fmt.Errorf("%d files were open at once", s.system.mostOpened)
+	}
+	times := map[string]int{}
+	for _, line := range s.committed {
+		times[line]++
+	}
+	banners, expired := 0, false
+	for _, service := range s.services {
+		for record, optional := range service.optional {
+			if n := times[record]; n > 1 || n == 0 && !optional {
+				return fmt.Errorf("%q came %d times", strings.TrimRight(record, " -"), n)
+			}
+			delete(times, record)
+		}
+		if err := s.checkOrder(service); err != nil {
+			return err
+		}
+		banners, expired = banners+service.banners, expired || service.keep > 0
+	}
+	banner := strings.TrimSuffix(s.banner, "\n")
+	if n := times[banner]; n > banners || n < banners && !expired {
+		return fmt.Errorf("the banner came %d times, and was written %d times", n, banners)
+	}
+	delete(times, banner)
+	for line := range times {
+		return fmt.Errorf("%.40q was never written", line)
+	}
+	return nil
+}
+
+func (s *simulation) checkOrder(service *service) error {
+	last := -1
+	for _, line := range s.committed {
+		var n int
+		if rest, ok := strings.CutPrefix(line, service.name+" "); ok {
+			_, _ = fmt.Sscan(rest[:min(len(rest), 8)], &n) // check has seen that it is a record
+			if n < last {
+				return fmt.Errorf("%s %d came after %d", service.name, n, last)
+			}
+			last = n
+		}
+	}
+	return nil
+}

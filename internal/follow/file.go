@@ -44,9 +44,10 @@ type file struct {
 
 	// For this round.
 	family   string // as its log has it
-	sourced bool // it is named as the compression of a file that is there
+	sourced  bool   // it is named as the compression of a file that is there
 	packing  bool   // its compression is being made
 	rotated  bool   // its writer has moved on, or is about to
+	listed   int64  // how much of its text is sure to be of the log that it held when it was listed
 	limit    int64  // how far it may be read
 	stuckAt  int64  // a limit before which no record ends
 	deferred bool   // it gives up its turn

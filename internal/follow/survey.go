@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
@@ -53,8 +54,8 @@ func (f *Follower) survey(ctx context.Context) error {
 	}
 	for id, x := range f.files {
 		x.limit = x.end.Offset
-		if !x.packed && !x.unlinked && first[id].Size < x.limit {
-			x.limit = first[id].Size
+		if !x.packed && !x.unlinked {
+			x.limit = min(x.limit, first[id].Size, x.listed)
 		}
 	}
 	return nil
@@ -223,7 +224,7 @@ func (f *Follower) examineAll(ctx context.Context) error {
 	files, now := f.sorted(), f.system.Now()
 	named := make(map[string]*file, len(files))
 	for _, x := range files {
-		x.packing = false
+		x.packing, x.listed = false, math.MaxInt64
 		if !x.unlinked {
 			named[filepath.Clean(x.Name)] = x
 		}
@@ -239,6 +240,9 @@ func (f *Follower) examineAll(ctx context.Context) error {
 			err := f.examine(ctx, x, source)
 			if err == nil {
 				err = f.verify(x)
+			}
+			if err == nil && x.trouble == nil {
+				err = f.checkAsListed(x)
 			}
 			if errors.Is(err, errChanged) {
 				x.examined, changed = false, err
@@ -287,6 +291,19 @@ func (f *Follower) verify(x *file) (err error) {
 	}
 	f.orphan(x)
 	return errChanged
+}
+
+// checkAsListed sets x.listed if x has changed since it was listed: what was examined may be a later
+// log, whose forerunner is in a file that the listing does not have.
+func (f *Follower) checkAsListed(x *file) error {
+	if err := f.open.use(x); err != nil {
+		return err
+	}
+	now, err := x.handle.Stat()
+	if err == nil && !sameContent(now, x.Info) {
+		x.listed = x.log.Seen.Offset
+	}
+	return failure(x, err)
 }
 
 // orphan parts x from its log.

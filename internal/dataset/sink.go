@@ -3,8 +3,6 @@ package dataset
 import (
 	"context"
 	"errors"
-	"path"
-	"strings"
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -124,7 +122,8 @@ func (s *Sink) begin(mode Mode) error {
 		return err
 	}
 	if mode != ReplaceAll {
-		if err := s.dataset.CheckFormat(s.options.Files.Ending); err != nil {
+		files := &s.options.Files
+		if err := s.dataset.CheckFormat(Endings(files.Ending, files.Compression, len(files.Recipients) > 0)); err != nil {
 			return err
 		}
 		if err := s.addColumns(s.dataset.Columns()); err != nil {
@@ -133,21 +132,6 @@ func (s *Sink) begin(mode Mode) error {
 	}
 	s.writer, err = NewWriter(s.ctx, stage, s.options.Files)
 	return err
-}
-
-// CheckFormat refuses to put files beside those of another format, which no other reader could take
-// as one table.
-func (d *Dataset) CheckFormat(ending string) error {
-	lists := d.base.Lists
-	if len(lists) == 0 {
-		return nil
-	}
-	_, endings, _ := strings.Cut(path.Base(lists[0].First), ".")
-	old, _, _ := strings.Cut(endings, ".")
-	if ending != "."+old {
-		return refusef("%s holds .%s files, and the new ones would be %s; --to and --raw-output choose the format", d.name, old, ending)
-	}
-	return nil
 }
 
 // Write implements output.Sink.

@@ -100,15 +100,6 @@ type partition struct {
 	ripe       bool // in Writer.ripe
 }
 
-// Endings returns all those of a file whose format has this ending.
-func Endings(ending string, c codec.Compression, encrypted bool) string {
-	ending += c.Format.Ending()
-	if encrypted {
-		ending += ".age"
-	}
-	return ending
-}
-
 // NewWriter returns a Writer that stages its files in stage. ctx governs all its calls. It must be closed.
 func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, error) {
 	o.FileSize, o.FileRecords = cmp.Or(o.FileSize, DefaultFileSize), cmp.Or(o.FileRecords, math.MaxInt64)

@@ -19,6 +19,10 @@ import (
 
 // This file has what a run does for the outputs that are datasets.
 
+// datasetZstdLevel is the default. Compression is most of the work of writing a dataset, and on JSON
+// this level takes a third less time than level 3 for files that are a few percent larger.
+const datasetZstdLevel = 1
+
 func (t target) isDataset() bool { return dataset.IsName(t.name) }
 
 // ending returns that of a dataset's files, before those of compression and encryption.
@@ -32,6 +36,11 @@ func (t target) ending() string {
 		return ".json"
 	}
 	return ".ndjson"
+}
+
+// endings returns all those of a dataset's files.
+func (j *Job) endings(t target) string {
+	return dataset.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
 }
 
 // unlined reports whether a result may be other than one line.
@@ -155,7 +164,7 @@ func (j *Job) modeOf(t target, rewrites bool) dataset.Mode {
 type DatasetOutput struct {
 	Name   string
 	Mode   dataset.Mode
-	Ending string // of the format
+	Ending string // of its files, from dataset.Endings
 	Waits  bool   // it is a table that takes its columns from all results
 }
 
@@ -170,7 +179,7 @@ func (j *Job) Datasets(rewrites bool) (outputs []DatasetOutput, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), t.ending(), rows != nil && rows.Waits()})
+		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), j.endings(t), rows != nil && rows.Waits()})
 		if rows != nil {
 			rows.Close()
 		}

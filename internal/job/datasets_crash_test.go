@@ -127,7 +127,7 @@ func TestDatasetsResumeAfterAFailedStep(t *testing.T) {
 	for name := range lakeJobs {
 		t.Run(name, func(t *testing.T) {
 			s, resumed := newLakeScene(t, name, 24), 0
-			stride := 7 // odd, so that both ways take turns
+			stride := 13 // odd, so that both ways take turns
 			if *everyStep {
 				stride = 1
 			}

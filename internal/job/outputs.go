@@ -3,6 +3,8 @@ package job
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -74,8 +76,11 @@ func (t target) compression() codec.Compression {
 		return codec.Compression{Format: byName} // the flags are for its pages
 	}
 	c := codec.Compression{Format: cmp.Or(t.compress, byName), Level: t.level}
-	if c.Format == codec.None {
+	switch {
+	case c.Format == codec.None:
 		c.Level = 0 // a level is no error where nothing is compressed
+	case c.Format == codec.Zstd && t.isDataset():
+		c.Level = cmp.Or(c.Level, datasetZstdLevel)
 	}
 	return c
 }
@@ -136,6 +141,9 @@ func (r *run) newSink(ctx context.Context, t target, list *input.List) (output.S
 	j, d, s := r.job, &r.job.Definition, r.setup
 	if t.isDataset() && s.Writers[t.name] == nil {
 		return r.newDataset(ctx, t, list)
+	}
+	if info, err := os.Stat(t.name); err == nil && info.IsDir() && s.Writers[t.name] == nil {
+		return nil, fault.Output(t.name, fmt.Errorf("it is a folder; to write a dataset there, name it %s/", t.name))
 	}
 	o := output.FileOptions{
 		Name: label(t.name), Writer: s.Writers[t.name],

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/manifest"
@@ -41,8 +40,7 @@ func (j *Job) takesOutput(tree *input.Tree, t target, w io.Writer) bool {
 	case t.role == roleMain && j.rewrites(tree):
 		return false
 	case t.isDataset():
-		endings := dataset.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
-		return tree.TakesSome(t.name, manifest.PartName(0)+endings)
+		return tree.TakesSome(t.name, manifest.PartName(0)+j.endings(t))
 	}
 	local, isLocal := localTarget(t.name)
 	return isLocal && tree.Takes(local.Path) || (isLocal || store.KindOf(t.name) == store.S3) && tree.Takes(t.name)

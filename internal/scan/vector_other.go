@@ -1,4 +1,4 @@
-//go:build !amd64 || purego
+//go:build !(amd64 || arm64) || purego
 
 package scan
 
@@ -9,6 +9,3 @@ func (marks) match(m *matcher) { matchPortable(m) }
 
 func skipPlain([]byte) int { return 0 }
 func skipUTF8([]byte) int  { return 0 }
-
-// Prefetch is a hint that the records after i will be wanted. Here it does nothing.
-func (b *Batch) Prefetch(int) {}

@@ -167,7 +167,7 @@ func readKeyFile(file string) ([]byte, error) {
 }
 
 var errMangled = errors.New("the file was damaged by PowerShell's redirection, which takes bytes for text; " +
-	"encrypt it again, naming the output with -o in place of >")
+	"encrypt it again, and let age name the output in place of >")
 
 func decrypt(src io.Reader, ids Identities) (io.Reader, error) {
 	if len(ids) == 0 {

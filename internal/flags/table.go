@@ -9,9 +9,6 @@ import (
 	"github.com/weir-streams/weir/internal/job"
 )
 
-// maxWorkers is far above any useful count; each worker holds blocks of its own.
-const maxWorkers = 4096
-
 // Flags returns every flag of a job, set to store its value in o.
 func (o *Options) Flags() []Group {
 	return []Group{
@@ -118,7 +115,7 @@ func (o *Options) runFlags() []Flag {
 	d := &o.Definition
 	return []Flag{
 		{Name: "resume", Help: "keep checkpoints, and continue from one", Set: Switch(&d.Resume)},
-		{Name: "workers", Values: "N", Help: "work on N cores (default: all usable ones)", Set: Number(&d.Workers, 1, maxWorkers)},
+		{Name: "workers", Values: "N", Help: "work on N cores (default: all usable ones)", Set: Number(&d.Workers, 1, job.MaxWorkers)},
 		{Name: "memory", Values: "SIZE", Help: "hold at most this much across records, and spool the rest (default 256MiB)", Set: Size(&d.Memory)},
 		{Name: "spool-dir", Values: "DIR", Help: "where to spool (default: the temporary folder)", Set: Text(&d.SpoolDir)},
 		{Name: "explain", Help: "read nothing, and print the steps of the run with what each holds", Set: Switch(&o.Explain)},

@@ -1,0 +1,58 @@
+package weir
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/mirror"
+	"github.com/weir-streams/weir/internal/schema"
+)
+
+// definition returns the options of j, with the files that they name read in.
+func (j *Job) definition(extras job.Extras) (d job.Definition, err error) {
+	d = mirror.Of[job.Definition](*j)
+	for _, name := range slices.Sorted(maps.Keys(j.Vars)) {
+		text, err := marshal(j.Vars[name])
+		if err != nil {
+			return d, fault.Usagef("$%s: %v", name, err)
+		}
+		d.Named = append(d.Named, job.Argument{Name: name, JSON: text})
+	}
+	for i, arg := range j.Args {
+		text, err := marshal(arg)
+		if err != nil {
+			return d, fault.Usagef("$ARGS.positional[%d]: %v", i, err)
+		}
+		d.Positional = append(d.Positional, text)
+	}
+	d.Recipients, err = codec.ReadRecipients(j.Recipients, j.Warn)
+	if err != nil {
+		return d, fault.Usagef("Job.Recipients: %v", err)
+	}
+	d.Schema, err = readSchema(j.SchemaFile)
+	if err != nil {
+		return d, fault.Usagef("Job.SchemaFile: %v", err)
+	}
+	d.OutSchema, err = readSchema(j.OutSchemaFile)
+	if err != nil {
+		return d, fault.Usagef("Job.OutSchemaFile: %v", err)
+	}
+	extras.Complete(&d)
+	return d, nil
+}
+
+func marshal(v any) (string, error) {
+	text, err := json.Marshal(v)
+	return string(text), err
+}
+
+func readSchema(file string) (*schema.Source, error) {
+	if file == "" {
+		return nil, nil //nolint:nilnil // there is none
+	}
+	return schema.Read(file)
+}

@@ -25,6 +25,8 @@ type Command struct {
 	Summary  string // a phrase in lower case
 	About    string // paragraphs, with a blank line between them
 	Examples []Example
+	// Topics, if there are any, make the help a short overview that leads to a page for each group of flags.
+	Topics []Topic
 
 	// New returns the state of one invocation. It is nil if only the subcommands can run.
 	New func() Runner
@@ -166,8 +168,7 @@ func (c Command) instance() (runner Runner, groups []flags.Group) {
 		runner = c.New()
 		groups = runner.Flags()
 	}
-	about := []flags.Flag{{Name: "help", Short: 'h', Help: "print this help",
-		Set: func([]string) error { return flags.PrintRequest(c.help()) }}}
+	about := []flags.Flag{c.helpFlag()}
 	if c.isBinary() {
 		about = append(about,
 			flags.Flag{Name: "version", Short: 'V', Help: "print the version",

@@ -14,6 +14,9 @@ func (c Command) manual() string {
 	b.WriteString(".SH DESCRIPTION\n")
 	c.manualBody(&b)
 	examples := c.Examples
+	for _, topic := range c.Topics {
+		examples = append(examples, topic.Examples...)
+	}
 	for _, sub := range c.subcommands() {
 		fmt.Fprintf(&b, ".SH %s\n", roff(strings.ToUpper(sub.Name)))
 		sub.manualBody(&b)
@@ -28,15 +31,24 @@ func (c Command) manual() string {
 }
 
 func (c Command) manualBody(b *strings.Builder) {
-	for paragraph := range strings.SplitSeq(c.About, "\n\n") {
-		fmt.Fprintf(b, "%s\n\n", roff(strings.Join(strings.Fields(paragraph), " ")))
-	}
+	b.WriteString(roffParagraphs(c.About))
 	for _, g := range c.groups() {
 		fmt.Fprintf(b, ".SS %s\n", roff(g.Title))
+		b.WriteString(roffParagraphs(c.topicOf(g).About))
 		for _, f := range g.Flags {
 			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.Spelling()), roff(f.Help))
 		}
 	}
+}
+
+func roffParagraphs(text string) (escaped string) {
+	if text == "" {
+		return ""
+	}
+	for paragraph := range strings.SplitSeq(text, "\n\n") {
+		escaped += roff(strings.Join(strings.Fields(paragraph), " ")) + "\n\n"
+	}
+	return escaped
 }
 
 // roff escapes text so that no line of it is a request, and so that it can be copied from the

@@ -17,7 +17,9 @@ type Flag struct {
 	// Values names the values that follow the flag, with spaces between. Shells complete FILE and
 	// OUT as paths and DIR as a folder. A list such as "gzip|zstd" allows only those words.
 	Values string
-	Help   string // a phrase in lower case
+	// Optional says that the flag's one value may be missing at the end of the line, and is then "".
+	Optional bool
+	Help     string // a phrase in lower case
 
 	// Set is called, in order, for each use of the flag.
 	Set func(values []string) error
@@ -31,6 +33,9 @@ type Flag struct {
 // Spelling returns the flag as help shows it, such as "-o, --output OUT".
 func (f Flag) Spelling() string {
 	s := strings.TrimSpace("--" + f.Name + " " + f.Values)
+	if f.Optional {
+		s = "--" + f.Name + " [" + f.Values + "]"
+	}
 	if f.Short != 0 {
 		s = fmt.Sprintf("-%c, %s", f.Short, s)
 	}
@@ -218,7 +223,11 @@ func (p *parser) apply(f Flag, spelling string, values []string) error {
 	}
 	names := strings.Fields(f.Values)
 	missing := len(names) - len(values)
-	if missing > len(p.args) {
+	switch {
+	case missing <= len(p.args):
+	case f.Optional:
+		p.args = []string{""}
+	default:
 		return Usagef("%s must be followed by %s", spelling, f.Values)
 	}
 	values, p.args = append(values, p.args[:missing]...), p.args[missing:]

@@ -1,7 +1,9 @@
 package weir
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -13,12 +15,23 @@ import (
 )
 
 // definition returns the options of j, with the files that they name read in.
-func (j *Job) definition(extras job.Extras) (d job.Definition, err error) {
+func (j *Job) definition(ctx context.Context, access job.Setup, extras job.Extras) (d job.Definition, err error) {
 	d = mirror.Of[job.Definition](*j)
 	for _, name := range slices.Sorted(maps.Keys(j.Vars)) {
 		text, err := marshal(j.Vars[name])
 		if err != nil {
 			return d, fault.Usagef("$%s: %v", name, err)
+		}
+		d.Named = append(d.Named, job.Argument{Name: name, JSON: text})
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.VarInputs)) {
+		_, taken := j.Vars[name]
+		if taken || j.VarInputs[name] == job.Standard {
+			return d, fault.Usagef("Job.VarInputs[%q] must be a named input, for a variable that is not in Job.Vars", name)
+		}
+		text, err := job.ReadArray(ctx, j.VarInputs[name], &d, access)
+		if err != nil {
+			return d, fmt.Errorf("$%s: %w", name, err)
 		}
 		d.Named = append(d.Named, job.Argument{Name: name, JSON: text})
 	}

@@ -55,13 +55,6 @@ type callerError struct{ err error }
 func (e *callerError) Error() string { return e.err.Error() }
 func (e *callerError) Unwrap() error { return e.err }
 
-func callersError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &callerError{err}
-}
-
 // publicError returns what Run says of a run that ended with err.
 func publicError(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
@@ -108,6 +101,8 @@ func classify(err error) *Error {
 		e.Kind, e.Status = KindHalt, 4
 	case errors.As(err, new(*fault.UsageError)):
 		e.Kind = KindJob
+	case errors.As(err, new(*fault.GateError)):
+		e.Kind = KindData
 	}
 	return e
 }

@@ -25,6 +25,7 @@ func TestErrorsHaveAKindAndAPlace(t *testing.T) {
 		{weir.Job{Program: ".", Readers: in("1\n{]\n")}, weir.Error{Kind: weir.KindData, File: "in", Line: 2, Record: []byte("{]")}, "in:2: "},
 		{weir.Job{Program: ".", Readers: in("\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03")}, weir.Error{Kind: weir.KindData, File: "in"}, "gzip"},
 		{weir.Job{Program: `error("try --each")`, Readers: in("1")}, weir.Error{Kind: weir.KindData, File: "in", Line: 1, Record: []byte("1")}, "try --each"},
+		{weir.Job{Program: ".", Readers: in("1"), Output: "out", MinRecords: 2}, weir.Error{Kind: weir.KindData}, "Job.MinRecords"},
 		{weir.Job{Program: "halt_error(7)", Readers: in("1")}, weir.Error{Kind: weir.KindHalt, Status: 7}, "status 7"},
 		{weir.Job{Program: ".", Readers: in("false"), ExitStatus: true}, weir.Error{Kind: weir.KindHalt, Status: 1}, "false or null"},
 		{weir.Job{Program: ".", Readers: in(""), ExitStatus: true}, weir.Error{Kind: weir.KindHalt, Status: 4}, "no result"},
@@ -54,10 +55,10 @@ func TestRefusalsNameFields(t *testing.T) {
 	t.Chdir(t.TempDir())
 	r := strings.NewReader("")
 	for want, job := range map[string]weir.Job{
-		"set Job.Inputs or Job.Stdin":                                 {Output: "out"},
-		"or set Job.Stdout":                                           {Stdin: r},
-		`Job.Readers["b"]`:                                            {Inputs: []string{"a"}, Readers: map[string]io.Reader{"b": r}, Output: "out"},
-		`Job.Writers["other"]`:                                        {Stdin: r, Output: "out", Writers: map[string]io.Writer{"other": io.Discard}},
+		"set Job.Inputs or Job.Stdin": {Output: "out"},
+		"or set Job.Stdout":           {Stdin: r},
+		`Job.Readers["b"]`:            {Inputs: []string{"a"}, Readers: map[string]io.Reader{"b": r}, Output: "out"},
+		`Job.Writers["other"]`:        {Stdin: r, Output: "out", Writers: map[string]io.Writer{"other": io.Discard}},
 		"Job.Each cannot be combined with Job.RawInput or Job.Stream": {Stdin: r, Output: "out", Each: ".", Stream: true},
 		"there is no Job.Recipients":                                  {Stdin: r, Output: "out.age"},
 		"name one with Job.Output":                                    {Inputs: []string{file(t, "in", "1")}, Stdout: io.Discard, Resume: true},

@@ -12,14 +12,14 @@ import (
 
 // flagMention matches the character before a flag, the flag, and a placeholder for its value such as FILE.
 var flagMention = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[ (])(--[a-z][a-z0-9]*(?:-[a-z0-9]+)*|-[A-Za-z])\b( [A-Z][A-Z/]*\b)?`)
+	return regexp.MustCompile(`(^|[ (])(--[a-z][a-z0-9]*(?:-[a-z0-9]+)*|-[A-Za-z])\b( [A-Z]+\b(?:/[A-Z]*)?)?`)
 })
 
 // renamed are the flags whose fields have other names.
 var renamed = map[string]string{
 	"-o": "Output", "-n": "NullInput", "-s": "Slurp", "-R": "RawInput", "-r": "RawOutput", "-e": "ExitStatus",
 	"--tee": "Tees", "--raw-output0": "NULOutput", "--encrypt-to": "Recipients", "--identity": "Identities",
-	"--schema": "SchemaFile", "--out-schema": "OutSchemaFile",
+	"--schema": "SchemaFile", "--out-schema": "OutSchemaFile", "--slurpfile": "VarInputs",
 }
 
 // withFieldNames returns message with each flag replaced by its field.

@@ -3,6 +3,7 @@ package weir
 import (
 	"io"
 	"net/http"
+	"time"
 
 	"filippo.io/age"
 )
@@ -19,6 +20,8 @@ type Job struct {
 	// is what [encoding/json.Marshal] makes of it, so JSON text is given as a [encoding/json.RawMessage].
 	Vars map[string]any
 	Args []any
+	// VarInputs are further variables, each an array of the records of the input that it names.
+	VarInputs map[string]string
 	// Env is the NAME=value pairs that $ENV and env show, such as those of [os.Environ].
 	Env []string
 	// Modules lets programs read files as modules, ~/.jq among them. Search is where they look first.
@@ -61,7 +64,7 @@ type Job struct {
 	SchemaFile, OutSchemaFile string
 
 	// Output is published whole or not at all. The endings .gz, .zst and .age choose its encoding.
-	// An Output that is "-" or empty is Stdout.
+	// One that ends in a slash is a dataset. One that is "-" or empty is Stdout.
 	Output string
 	Stdout io.Writer
 	// Writers take the outputs that have their names. Like Stdout they are not closed, get results as
@@ -84,9 +87,27 @@ type Job struct {
 	SHA256 bool
 
 	// Rejects is the output for bad records. Without one, the first ends the run.
-	Rejects    string
-	MaxRejects *int64 // fail once more records than this are bad
-	ExitStatus bool   // fail if the last result is false or null, or if there is none
+	Rejects           string
+	MaxRejects        *int64   // fail once more records than this are bad
+	MaxRejectsPercent *float64 // fail at the end if a larger share of them is
+	MinRecords        int64    // fail if Program has fewer results
+	ExitStatus        bool     // fail if the last result is false or null, or if there is none
+
+	PartitionBy   string // a program on each result, such as "{day: .ts[:10]}", that chooses its folder in Output
+	MaxPartitions int    // 0 is 10,000
+	FileSize      int64  // start a new file of a dataset at about this stored size; 0 is 256 MiB
+	FileRecords   int64  // or at this many results
+	Append        bool   // add to a dataset that is there
+	Replace       bool   // replace the partitions that the run writes
+
+	Follow       bool          // wait at the end of local Inputs for more, until Stop or UntilIdle ends the run
+	SkipExisting bool          // start at their end, unless there is a position to go on from
+	UntilIdle    time.Duration // end once nothing has come for this long
+	Position     string        // the file that keeps the position, if no dataset does
+	Every        time.Duration // commit this often, and start the programs afresh; 0 is a minute when following into a dataset
+	// Closing Stop ends a run that has Follow or Every as if its input had ended: what has arrived is
+	// committed. Cancelling the context commits nothing more.
+	Stop <-chan struct{}
 
 	Resume   bool // keep checkpoints, and continue from one that is there
 	Workers  int  // 0 is GOMAXPROCS
@@ -105,6 +126,9 @@ type Job struct {
 	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being
 	// published, and is returned by Run.
 	BeforeCommit func(Result) error
+	// Committed is called in a run that has Follow or Every, after each commit but the last and before
+	// each new try of one that failed. Its error ends the run, and is returned by Run.
+	Committed func(Result) error
 }
 
 // A Tee runs another program on the same records, in the same pass.

@@ -15,6 +15,8 @@ type Result struct {
 	Rejects int64
 	// Causes are the commonest reasons for this run's rejects, the commonest first.
 	Causes  []Cause
+	Unread  int64         // bytes of followed files that are not read yet
+	Spooled int64         // bytes that went through the spool's files
 	Elapsed time.Duration // of this run alone
 
 	// Outputs are the main output, then the tees, then the rejects. There are none if the run did not
@@ -36,6 +38,16 @@ type Output struct {
 	// SHA256 is the digest, in hex, of the bytes as stored, if the Job asked for it. DigestFile is where
 	// it was published, or "" for an output that is written in place, such as a writer.
 	SHA256, DigestFile string
+	// Files are those that the last commit gave a dataset. They are nil for any other output.
+	Files []File
+}
+
+// A File is one of a dataset.
+type File struct {
+	Name    string // its path in the dataset, with slashes
+	Size    int64
+	Records int64
+	SHA256  string
 }
 
 // A Cause counts the rejects whose errors are alike.
@@ -58,7 +70,7 @@ const causesKept = 10
 func newResult(r job.Result) Result {
 	causes := r.Causes.Commonest(causesKept)
 	return Result{
-		Bytes: r.Bytes, Files: r.Files, Records: r.Records, Rejects: r.Rejects,
+		Bytes: r.Bytes, Files: r.Files, Records: r.Records, Rejects: r.Rejects, Unread: r.Unread, Spooled: r.Spooled,
 		Causes: mirror.Of[[]Cause](causes), Elapsed: r.Elapsed, Outputs: mirror.Of[[]Output](r.Outputs()),
 		ReadPipe: r.ReadPipe, ResumedAt: r.ResumedAt, Resumable: r.Resumable,
 	}

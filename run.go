@@ -13,7 +13,7 @@ import (
 // Any number of runs may go on at once.
 //
 // Named outputs are published only if the error is nil. A writer has by then received what the records
-// before the failure gave. The error is an [*Error], or that of Job.BeforeCommit, or the cause of ctx.
+// before the failure gave. The error is an [*Error], or that of a function in the Job, or the cause of ctx.
 // The Result is meaningful in every case.
 func Run(ctx context.Context, job Job) (Result, error) {
 	result, err := run(ctx, &job)
@@ -22,7 +22,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 
 func run(ctx context.Context, j *Job) (job.Result, error) {
 	extras := job.ExtrasOf(ctx)
-	d, err := j.definition(extras)
+	setup := j.access()
+	defer setup.Store.Close()
+	d, err := j.definition(ctx, setup, extras)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -30,11 +32,10 @@ func run(ctx context.Context, j *Job) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
-	setup, err := j.setup(&d, extras)
+	setup, err = j.setup(setup, &d, extras)
 	if err != nil {
 		return job.Result{}, err
 	}
-	defer setup.Store.Close()
 	if j.Progress != nil {
 		stop := watch(setup.Monitor, j.Progress)
 		defer stop()

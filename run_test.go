@@ -11,13 +11,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"filippo.io/age"
 
 	"github.com/weir-streams/weir"
+	"github.com/weir-streams/weir/internal/job"
 )
 
 func TestAJobPublishesEveryOutput(t *testing.T) {
@@ -42,7 +44,7 @@ func TestAJobPublishesEveryOutput(t *testing.T) {
 			SHA256: fmt.Sprintf("%x", sha256.Sum256(stored)), DigestFile: name + ".sha256",
 		})
 	}
-	if !slices.Equal(result.Outputs, want) {
+	if !reflect.DeepEqual(result.Outputs, want) {
 		t.Errorf("got %+v\nwant %+v", result.Outputs, want)
 	}
 	if got := printed(t, weir.Job{Program: ".id", Inputs: []string{out, ids}}); got != "1\n1\n3\n" {
@@ -71,10 +73,11 @@ func TestReadersAndWritersGoByTheirNames(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	got := printed(t, weir.Job{
-		Program: "[$text, $long, $ARGS.positional]", NullInput: true,
+		Program: "[$text, $long, $rows, $ARGS.positional]", NullInput: true,
 		Vars: map[string]any{"text": "<a>", "long": json.RawMessage("12345678901234567890")}, Args: []any{nil, []int{1}},
+		VarInputs: map[string]string{"rows": file(t, "rows.csv", "n\n1\n")},
 	})
-	if want := `["<a>",12345678901234567890,[null,[1]]]` + "\n"; got != want {
+	if want := `["<a>",12345678901234567890,[{"n":1}],[null,[1]]]` + "\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -151,6 +154,37 @@ func TestTheCallerCanKeepARunFromPublishing(t *testing.T) {
 		}
 		if _, err := os.Stat(out); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("the output: %v", err)
+		}
+	}
+}
+
+func TestFollowingIntoADataset(t *testing.T) {
+	log, lake := file(t, "app.log", `{"day":1}`+"\n"), t.TempDir()+"/lake/"
+	stop := make(chan struct{})
+	var files []weir.File
+	_, err := weir.Run(t.Context(), weir.Job{
+		Program: ".", Inputs: []string{log}, Output: lake, PartitionBy: "{day}",
+		Follow: true, Every: time.Millisecond, Stop: stop,
+		Committed: func(r weir.Result) error {
+			if files == nil && r.Records > 0 {
+				files = r.Outputs[0].Files
+				close(stop)
+			}
+			return nil
+		},
+	})
+	if err != nil || len(files) != 1 || !strings.HasPrefix(files[0].Name, "day=1/part-") || files[0].Records != 1 {
+		t.Errorf("got %+v, %v", files, err)
+	}
+}
+
+// The command's options reach a run through a Job, so one with no twin there would be dropped.
+func TestEveryOptionHasATwinInJob(t *testing.T) {
+	for option := range reflect.TypeFor[job.Definition]().Fields() {
+		_, inJob := reflect.TypeFor[weir.Job]().FieldByName(option.Name)
+		_, inExtras := reflect.TypeFor[job.Extras]().FieldByName(option.Name)
+		if !inJob && !inExtras && option.Name != "MaxWindow" { // which only the server sets
+			t.Errorf("Job needs a field %s", option.Name)
 		}
 	}
 }

@@ -14,30 +14,43 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// setup returns what surrounds a run of d. The caller closes its Store.
-func (j *Job) setup(d *job.Definition, extras job.Extras) (job.Setup, error) {
-	requests, err := j.requests()
+// access returns the part of a Setup by which names are reached. The caller closes its Store.
+func (j *Job) access() job.Setup {
+	return job.Setup{
+		Store:      &store.Store{Header: j.Header, NoSignRequest: j.NoSignRequest, RequestPayer: j.RequestPayer, Warn: j.Warn},
+		Identities: j.Identities, Warn: j.Warn, Notify: j.Notify,
+	}
+}
+
+// setup returns s with all else that surrounds a run of d.
+func (j *Job) setup(s job.Setup, d *job.Definition, extras job.Extras) (_ job.Setup, err error) {
+	s.Stderr, s.Stop = j.Stderr, j.Stop
+	s.BeforeCommit, s.Committed = hook(j.BeforeCommit), hook(j.Committed)
+	s.Monitor = cmp.Or(extras.Monitor, new(progress.Monitor))
+	s.Summarize, s.Report = extras.Summarize, extras.Report
+	s.Inputs, err = j.requests()
 	if err != nil {
-		return job.Setup{}, err
+		return s, err
 	}
-	stdin, err := j.stdin()
+	s.Stdin, err = j.stdin()
 	if err != nil {
-		return job.Setup{}, err
+		return s, err
 	}
-	writers, err := j.writers(d.OutputNames())
-	if err != nil {
-		return job.Setup{}, err
+	s.Writers, err = j.writers(d.OutputNames())
+	return s, err
+}
+
+// hook returns a caller's function in the form that a run calls.
+func hook(f func(Result) error) func(job.Result) error {
+	if f == nil {
+		return nil
 	}
-	s := job.Setup{
-		Stdin: stdin, Inputs: requests, Writers: writers,
-		Stderr: j.Stderr, Warn: j.Warn, Notify: j.Notify, Identities: j.Identities,
-		Store:   &store.Store{Header: j.Header, NoSignRequest: j.NoSignRequest, RequestPayer: j.RequestPayer, Warn: j.Warn},
-		Monitor: cmp.Or(extras.Monitor, new(progress.Monitor)), Summarize: extras.Summarize, Report: extras.Report,
+	return func(r job.Result) error {
+		if err := f(newResult(r)); err != nil {
+			return &callerError{err}
+		}
+		return nil
 	}
-	if j.BeforeCommit != nil {
-		s.BeforeCommit = func(r job.Result) error { return callersError(j.BeforeCommit(newResult(r))) }
-	}
-	return s, nil
 }
 
 // stdin returns what the input "-" reads, which is never the process's own.
@@ -56,6 +69,9 @@ func (j *Job) stdin() (io.Reader, error) {
 func (j *Job) requests() ([]input.Request, error) {
 	if len(j.Readers) == 0 {
 		return nil, nil
+	}
+	if j.Follow {
+		return nil, fault.Usagef("Job.Follow follows files, so it cannot be combined with Job.Readers")
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Readers)) {
 		if name == job.Standard || !slices.Contains(j.Inputs, name) || j.Readers[name] == nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/weir-streams/weir"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
@@ -15,7 +16,7 @@ import (
 )
 
 // advise says what a failure of the job d left behind, and what may help.
-func advise(d *job.Definition, err error, result job.Result) []string {
+func advise(d *job.Definition, err error, result weir.Result) []string {
 	var advice []string
 	bad, isRecord := errors.AsType[*fault.RecordError](err)
 	switch {
@@ -108,13 +109,18 @@ func looksLikeHeader(line []byte) bool {
 // compile compiles the programs of d with the environment and modules open to them.
 func compile(env *Env, d job.Definition) (job.Job, error) {
 	compiled, err := job.Compile(d, job.Access{Env: env.Environ, Modules: true})
+	return compiled, withCompileAdvice(&d, err)
+}
+
+// withCompileAdvice returns any other error, or nil, as it is.
+func withCompileAdvice(d *job.Definition, err error) error {
 	if tee, ok := errors.AsType[*job.TeeError](err); ok {
-		return compiled, WithAdvice(err, "in the program of --tee PROGRAM OUT, where OUT is "+tee.Output)
+		return WithAdvice(err, "in the program of --tee PROGRAM OUT, where OUT is "+tee.Output)
 	}
 	if errors.As(err, new(*jq.CompileError)) && isFile(d.Program) {
-		return compiled, WithAdvice(err, d.Program+" is a file: -f reads a program from one, and inputs come after the program")
+		return WithAdvice(err, d.Program+" is a file: -f reads a program from one, and inputs come after the program")
 	}
-	return compiled, err
+	return err
 }
 
 func isFile(name string) bool {

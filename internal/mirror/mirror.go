@@ -17,9 +17,9 @@ func assign(to, from reflect.Value) {
 	switch {
 	case from.Kind() != to.Kind():
 		panic("mirror: a " + from.Type().String() + " is no " + to.Type().String())
-	case from.IsZero():
 	case from.CanConvert(to.Type()):
 		to.Set(from.Convert(to.Type()))
+	case to.Kind() != reflect.Struct && from.IsZero():
 	case to.Kind() == reflect.Pointer:
 		to.Set(reflect.New(to.Type().Elem()))
 		assign(to.Elem(), from.Elem())

@@ -18,7 +18,7 @@
 #define STRING_ENDS R9
 #define NUMBER_ENDS R10
 #define MASKS       R11 // where the ones of glueMasks end
-#define ABOUT       R12 // the step's size, op and dirty, a byte each
+#define ABOUT       R12 // the step's size, op, dirty and kept, a byte each
 #define LINKS       R13 // its mask and next, 32 bits each
 #define START       R14 // of the value
 #define AT          R15
@@ -72,9 +72,10 @@
 	ADD LINKS->32, STEP; \
 	TRY
 
-// PUSH ends a step whose value runs from START to POS.
+// PUSH ends a step whose value runs from START to POS. An entry that is not kept is overwritten by the next.
 #define PUSH \
-	STPW.P (START, POS), Entry__size(ENTRY); \
+	STPW (START, POS), (ENTRY); \
+	ADD  ABOUT>>24, ENTRY;      \
 	ADVANCE
 
 // MARKS sets T to at least 57 bits of a bitmap, from POS on.

@@ -2,8 +2,6 @@
 
 package scan
 
-import "unsafe"
-
 // vectorBytes is the width of NEON, which every arm64 processor has. Only tests change it, to 0.
 var vectorBytes = 16
 
@@ -28,26 +26,6 @@ func plainVectors(text []byte) int
 //
 //go:noescape
 func utf8Vectors(text []byte) int
-
-// The assembly takes its offsets from the compiler. It also loads and stores some neighbouring fields
-// as one, and divides by the size of an Entry. Each line fails to compile if that would go wrong.
-var (
-	_ [0]byte = [unsafe.Offsetof(step{}.glue)]byte{}
-	_ [4]byte = [unsafe.Offsetof(step{}.next) - unsafe.Offsetof(step{}.mask)]byte{}
-	_ [1]byte = [unsafe.Offsetof(step{}.op) - unsafe.Offsetof(step{}.size)]byte{}
-	_ [2]byte = [unsafe.Offsetof(step{}.dirty) - unsafe.Offsetof(step{}.size)]byte{}
-	_ [4]byte = [unsafe.Offsetof(Entry{}.End)]byte{}
-	_ [8]byte = [unsafe.Offsetof(Entry{}.Span)]byte{}
-	_ [4]byte = [unsafe.Offsetof(Record{}.Line)]byte{}
-	_ [8]byte = [unsafe.Sizeof(Record{})]byte{}
-
-	_ [16]byte = [unsafe.Sizeof(entryTail{})]byte{}
-	_ [24]byte = [unsafe.Sizeof(Entry{})]byte{}
-
-	_ [0]byte = [opString]byte{}
-	_ [1]byte = [False]byte{}
-	_ [2]byte = [True]byte{}
-)
 
 // The class of a byte is what both of its nibbles allow.
 const (

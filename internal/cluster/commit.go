@@ -40,24 +40,20 @@ func (s staging) commit(ctx context.Context, open *openRound) error {
 	}
 	changes := make([]dataset.Change, len(s.outputs))
 	for i, d := range open.datasets {
-		changes[i] = dataset.Change{Dataset: d, Batch: dataset.Batch{Numbers: int64(len(s.folder.Pieces))}, Run: s.folder.run()}
+		changes[i] = dataset.Change{Dataset: d, Run: s.folder.run()}
 	}
-	var notes noteCounts
-	total, err := s.eachShare(ctx, phaseStage, func(piece *share) error {
-		for i, files := range piece.Files {
-			changes[i].Files = append(changes[i].Files, files...)
-		}
-		for i, columns := range piece.Columns {
-			if string(columns) != "null" {
-				changes[i].Columns = columns
-			}
-		}
-		changes[0].Rejects = append(changes[0].Rejects, piece.Rejects...)
-		notes.add(piece.Notes)
-		return nil
-	})
+	passes, err := s.passes(ctx)
 	if err != nil {
 		return err
+	}
+	var notes noteCounts
+	var total Tally
+	for _, p := range passes {
+		done, err := p.collect(ctx, changes, &notes)
+		if err != nil {
+			return err
+		}
+		total.add(done)
 	}
 	if err := s.gates.pass(total); err != nil {
 		return err
@@ -69,6 +65,29 @@ func (s staging) commit(ctx context.Context, open *openRound) error {
 		return err
 	}
 	return dataset.Commit(ctx, changes...)
+}
+
+// collect adds to changes what the pass of s has staged.
+func (s staging) collect(ctx context.Context, changes []dataset.Change, notes *noteCounts) (Tally, error) {
+	stage := s.pass().stage
+	for i := range changes {
+		if s.writes(i) {
+			changes[i].Numbers = int64(stage.pieces)
+		}
+	}
+	return s.eachShare(ctx, stage, func(piece *share) error {
+		for i, files := range piece.Files {
+			changes[i].Files = append(changes[i].Files, files...)
+		}
+		for i, columns := range piece.Columns {
+			if s.writes(i) && string(columns) != "null" {
+				changes[i].Columns = columns
+			}
+		}
+		changes[0].Rejects = append(changes[0].Rejects, piece.Rejects...)
+		notes.add(piece.Notes)
+		return nil
+	})
 }
 
 func checkPartitions(files []manifest.Staged, most int) error {
@@ -84,24 +103,29 @@ func checkPartitions(files []manifest.Staged, most int) error {
 }
 
 // eachShare gives visit the share of every piece in a phase, in order, and returns their sum.
-func (s staging) eachShare(ctx context.Context, phase string, visit func(*share) error) (total Tally, _ error) {
-	pieces := make([]int, len(s.folder.Pieces))
+func (s staging) eachShare(ctx context.Context, at step, visit func(*share) error) (total Tally, _ error) {
+	pieces := make([]int, at.pieces)
 	for i := range pieces {
 		pieces[i] = i
 	}
 	shares := stream.ParallelMap(stream.Of(pieces...), lookups, func(ctx context.Context, piece int) (*share, error) {
-		stored, err := s.readShare(ctx, phase, piece)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Usagef("what piece %d had made has gone; the same command makes it again", piece)
-		}
-		return stored, err
+		return s.madeShare(ctx, at.phase, piece)
 	})
 	err := shares(ctx, func(stored *share) error {
-		_, size, err := s.folder.inputs(total.Pieces)
+		size, err := s.bytesOf(at, total.Pieces)
 		total.add(stored.tally(size))
 		return cmp.Or(err, visit(stored))
 	})
 	return total, err
+}
+
+// madeShare is readShare for a piece that has been done.
+func (s staging) madeShare(ctx context.Context, phase string, piece int) (*share, error) {
+	stored, err := s.readShare(ctx, phase, piece)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Usagef("what piece %d had made has gone; the same command makes it again", piece)
+	}
+	return stored, err
 }
 
 // sweep follows the commit. It removes the receipts, and what attempts that did not count have staged.

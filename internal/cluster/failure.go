@@ -54,8 +54,11 @@ type evidence struct {
 // forTemporal words the error of an activity, and says whether another attempt is worth making.
 func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
 	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
-		return temporal.NewNonRetryableApplicationError(bad.Where()+": bad record; the worker's log has the cause",
-			badData, nil, f.keepEvidence(ctx, piece, bad))
+		what := bad.Where() + ": bad record"
+		if bad.File == "" {
+			what = "the program failed once the input had ended"
+		}
+		return temporal.NewNonRetryableApplicationError(what+"; the worker's log has the cause", badData, nil, f.keepEvidence(ctx, piece, bad))
 	}
 	input, _ := errors.AsType[*fault.InputError](err)
 	switch {

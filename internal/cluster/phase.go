@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 
 	"github.com/weir-streams/weir/internal/job"
 )
@@ -23,13 +22,21 @@ const (
 	phaseParts  = ""
 	phaseSurvey = "survey"
 	phaseStage  = "stage"
+
+	phaseMerge        = "merge"
+	phaseResultSurvey = "result-survey"
+	phaseResults      = "results"
 )
 
 // phases holds all that workers do. A new phase is registered here.
 var phases = map[string]phase{
 	phaseParts:  {piece: writePart, end: commitParts, pieceNoun: "piece", endNoun: "manifest"},
 	phaseSurvey: {piece: surveyPiece, end: settleColumns, pieceNoun: "survey of piece", endNoun: "columns"},
-	phaseStage:  {piece: stagePiece, end: commitStaged, pieceNoun: "piece", endNoun: "commit"},
+	phaseStage:  {piece: stagePiece, end: endFirstPass, pieceNoun: "piece", endNoun: "end of the pieces"},
+
+	phaseMerge:        {piece: mergeRange, end: endMerges, pieceNoun: "merge", endNoun: "end of the merges"},
+	phaseResultSurvey: {piece: surveyPiece, end: settleColumns, pieceNoun: "survey of result", endNoun: "columns"},
+	phaseResults:      {piece: stagePiece, end: commitStaged, pieceNoun: "result", endNoun: "commit"},
 }
 
 // firstPhase returns the phase that the job begins with, and how many times it reads its inputs.
@@ -37,8 +44,13 @@ func (p *Plan) firstPhase() (name string, passes int64, _ error) {
 	if p.Version == partsVersion {
 		return phaseParts, 1, nil
 	}
-	outputs, err := p.datasets()
-	if slices.ContainsFunc(outputs, func(o job.DatasetOutput) bool { return o.Waits }) {
+	compiled, err := p.compile()
+	if err != nil {
+		return "", 0, err
+	}
+	s := staging{plans: compiled.Plans()}
+	s.outputs, err = compiled.Datasets(p.Rewrite != "")
+	if s.surveys() {
 		return phaseSurvey, 2, err
 	}
 	return phaseStage, 1, err
@@ -54,6 +66,7 @@ type sequel struct {
 // An assignment is what a worker has for one piece of a phase, or for its end.
 type assignment struct {
 	folder folder
+	phase  string
 	piece  int
 	job    job.Job   // the plan's task, with the limits of this run
 	setup  job.Setup // with all that the worker provides, and no inputs

@@ -84,6 +84,11 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 	if err := p.divide(ctx, compiled, job.Setup{Store: s, Notify: notify}, partSize); err != nil {
 		return nil, err
 	}
+	if overWholeInput(&compiled) {
+		if err := p.checkEncryption(); err != nil {
+			return nil, err
+		}
+	}
 	p.id = identify(p.encode())
 	return p, nil
 }

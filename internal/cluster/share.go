@@ -15,6 +15,7 @@ import (
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 // A share is the receipt of a piece that has staged its files, or surveyed their columns. Of several
@@ -30,6 +31,8 @@ type share struct {
 
 	Rejects []manifest.Staged `json:"rejects,omitempty"` // beside the main output's files
 	Notes   []string          `json:"notes,omitempty"`
+
+	Partials []partial `json:"partials,omitempty"`
 }
 
 func (s *share) tally(bytes int64) Tally {
@@ -55,10 +58,13 @@ type staging struct {
 	assignment
 	round   round
 	outputs []job.DatasetOutput
+
+	plans    []*whole.Plan // of the programs, which write the first of the outputs
+	division *division     // nil in the first pass
 }
 
 func newStaging(ctx context.Context, a assignment) (s staging, err error) {
-	s.assignment = a
+	s.assignment, s.plans = a, a.job.Plans()
 	s.outputs, err = a.job.Datasets(a.folder.Rewrite != "")
 	if err != nil {
 		return s, err
@@ -76,11 +82,11 @@ func (s staging) shareName(phase string, piece int) string {
 
 // stagePiece stages the files of a piece, unless that has been done.
 func stagePiece(ctx context.Context, a assignment) (Tally, error) {
-	s, err := newStaging(ctx, a)
+	s, err := newPass(ctx, a)
 	if err != nil {
 		return Tally{}, err
 	}
-	return s.once(ctx, phaseStage, func() (*share, error) {
+	return s.once(ctx, s.pass().stage, func() (*share, error) {
 		columns, err := s.settledColumns(ctx)
 		if err != nil {
 			return nil, err
@@ -90,7 +96,7 @@ func stagePiece(ctx context.Context, a assignment) (Tally, error) {
 			return nil, err
 		}
 		for i, out := range s.outputs {
-			if out.Waits && !bytes.Equal(made.Columns[i], columns[i]) {
+			if s.waits(i) && !bytes.Equal(made.Columns[i], columns[i]) {
 				return nil, errors.Join(errUnsteady(out.Name), s.discard(ctx, made))
 			}
 		}
@@ -107,16 +113,22 @@ func errUnsteady(name string) error {
 }
 
 // once counts the piece's share of a phase. Unless there is one, it first stores what work gives.
-func (s staging) once(ctx context.Context, phase string, work func() (*share, error)) (Tally, error) {
-	_, size, err := s.folder.inputs(s.piece)
+func (s staging) once(ctx context.Context, at step, work func() (*share, error)) (Tally, error) {
+	if s.piece < 0 || s.piece >= at.pieces {
+		return Tally{}, fault.Usagef("the plan has no piece %d", s.piece)
+	}
+	size, err := s.bytesOf(at, s.piece)
 	if err != nil {
 		return Tally{}, err
 	}
-	stored, err := s.readShare(ctx, phase, s.piece)
+	stored, err := s.readShare(ctx, at.phase, s.piece)
+	if err == nil {
+		err = s.dropIfUnusable(ctx, at.phase, stored)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		stored, err = work()
 		if err == nil {
-			stored, err = s.offer(ctx, phase, stored)
+			stored, err = s.offer(ctx, at.phase, stored)
 		}
 	}
 	if err != nil {
@@ -150,7 +162,7 @@ func (s staging) discard(ctx context.Context, made *share) (err error) {
 	for i, out := range s.outputs {
 		err = errors.Join(err, dataset.Discard(ctx, s.folder.store, out.Name, made.staged(i)))
 	}
-	return err
+	return errors.Join(err, s.removePartials(ctx, made.Partials))
 }
 
 // readShare fails with fs.ErrNotExist if the piece is not done. It removes a share whose local files have gone.
@@ -160,7 +172,7 @@ func (s staging) readShare(ctx context.Context, phase string, piece int) (*share
 	if err := s.folder.readState(ctx, name, &stored); err != nil {
 		return nil, err
 	}
-	if len(stored.Files) > len(s.outputs) || len(stored.Columns) > len(s.outputs) {
+	if len(stored.Files) > len(s.outputs) || len(stored.Columns) > len(s.outputs) || slices.ContainsFunc(stored.Partials, s.malformed) {
 		return nil, fault.Usagef("%s is damaged; remove it, and run the command again", statePath(s.folder.Dir, name))
 	}
 	for i, out := range s.outputs {
@@ -181,11 +193,6 @@ func allThere(dir string, files []manifest.Staged) bool {
 // run runs the job on the piece. The tables start with the given columns, one element for each dataset.
 func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool) (*share, error) {
 	f, j, setup := s.folder, s.job, s.setup
-	var err error
-	setup.Inputs, _, err = f.inputs(s.piece)
-	if err != nil {
-		return nil, err
-	}
 	setup.Hash, setup.Stages = true, map[string]*dataset.Stage{}
 	for i, out := range s.outputs {
 		setup.Stages[out.Name] = dataset.NewStage(f.store, out.Name, dataset.Share{Base: s.round.Bases[i], Number: s.piece, Columns: columns[i], Survey: survey})
@@ -195,7 +202,7 @@ func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool
 	if f.keepsRejects() {
 		j.Definition.Rejects = f.path(rejectsName)
 		setup.Create = func(ctx context.Context, _ string) (_ store.Output, err error) {
-			if survey {
+			if survey || s.division != nil {
 				return discarded{}, nil
 			}
 			rejects, err = dataset.NewSideFile(ctx, f.store, f.Dir, rejectsName)
@@ -206,12 +213,12 @@ func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool
 		}
 	}
 	notes := recordWarnings(&setup)
-	result, err := j.Run(ctx, setup)
+	result, partials, err := s.runJob(ctx, j, setup, survey)
 	if err != nil {
 		return nil, err
 	}
 
-	made := &share{Read: result.Records, Rejected: result.Rejects, Written: result.Output.Records, Notes: notes()}
+	made := &share{Read: result.Records, Rejected: result.Rejects, Written: result.Output.Records, Notes: notes(), Partials: partials}
 	for _, out := range s.outputs {
 		stage := setup.Stages[out.Name]
 		made.Files, made.Columns = append(made.Files, stage.Batch().Files), append(made.Columns, stage.Columns())

@@ -3,11 +3,9 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format/table"
-	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
@@ -17,18 +15,18 @@ import (
 // surveyPiece finds the columns of a piece's results, unless that has been done.
 func surveyPiece(ctx context.Context, a assignment) (Tally, error) {
 	a.setup.Stderr, a.setup.Warn, a.setup.Notify = nil, func(string) {}, nil // the next phase says it all again
-	s, err := newStaging(ctx, a)
+	s, err := newPass(ctx, a)
 	if err != nil {
 		return Tally{}, err
 	}
-	return s.once(ctx, phaseSurvey, func() (*share, error) {
+	return s.once(ctx, s.pass().survey, func() (*share, error) {
 		return s.run(ctx, make([]json.RawMessage, len(s.outputs)), true)
 	})
 }
 
 // settleColumns merges the columns that the datasets have with those of each piece in turn.
 func settleColumns(ctx context.Context, a assignment) (*sequel, error) {
-	s, err := newStaging(ctx, a)
+	s, err := newPass(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +36,7 @@ func settleColumns(ctx context.Context, a assignment) (*sequel, error) {
 			return nil, err
 		}
 	}
-	total, err := s.eachShare(ctx, phaseSurvey, func(piece *share) error {
+	total, err := s.eachShare(ctx, s.pass().survey, func(piece *share) error {
 		for i, columns := range piece.Columns {
 			if err := s.mergeColumns(merged, i, columns); err != nil {
 				return err
@@ -49,19 +47,25 @@ func settleColumns(ctx context.Context, a assignment) (*sequel, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.gates.pass(total); err != nil {
-		return nil, err
+	if !overWholeInput(&s.job) { // or else this pass has only some of the counts
+		if err := s.gates.pass(total); err != nil {
+			return nil, err
+		}
 	}
 	settled := make([]*shape.Shape, len(merged))
 	for i := range merged {
 		settled[i] = merged[i].Clone() // numbered as in a table that starts with them
 	}
-	next := &sequel{Phase: phaseStage, Pieces: len(s.folder.Pieces), Done: Tally{Bytes: total.Bytes}}
+	stage := s.pass().stage
+	next := &sequel{Phase: stage.phase, Pieces: stage.pieces, Done: Tally{Bytes: total.Bytes}}
+	if s.division != nil {
+		next.Done = s.division.Done
+	}
 	return next, s.folder.writeState(ctx, s.columnsName(), settled)
 }
 
 func (s staging) mergeColumns(merged []shape.Shape, output int, stored json.RawMessage) error {
-	if !s.outputs[output].Waits || stored == nil {
+	if !s.waits(output) || stored == nil {
 		return nil
 	}
 	var columns shape.Shape
@@ -75,12 +79,17 @@ func (s staging) mergeColumns(merged []shape.Shape, output int, stored json.RawM
 	return nil
 }
 
-func (s staging) columnsName() string { return s.round.stateName(s.folder, "columns") }
+func (s staging) columnsName() string {
+	if s.division != nil {
+		return s.round.stateName(s.folder, "result-columns")
+	}
+	return s.round.stateName(s.folder, "columns")
+}
 
 // settledColumns has an element for each dataset. Only those of tables that wait mean anything.
 func (s staging) settledColumns(ctx context.Context) ([]json.RawMessage, error) {
 	columns := make([]json.RawMessage, len(s.outputs))
-	if !slices.ContainsFunc(s.outputs, func(o job.DatasetOutput) bool { return o.Waits }) {
+	if !s.surveys() {
 		return columns, nil
 	}
 	err := s.folder.readState(ctx, s.columnsName(), &columns)

@@ -123,7 +123,7 @@ func (p *Plan) compile() (job.Job, error) {
 	if err != nil {
 		return compiled, err
 	}
-	return compiled, compiled.CheckSplit()
+	return compiled, compiled.CheckPieces()
 }
 
 func number(piece int) string { return fmt.Sprintf("%06d", piece) }

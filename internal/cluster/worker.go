@@ -108,7 +108,7 @@ func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
 
 // assign turns an order into what a phase needs to carry it out.
 func (w *Worker) assign(ctx context.Context, o order, label string, monitor *progress.Monitor) (a assignment, err error) {
-	a.piece, a.gates, a.folder.store = o.Piece, o.Gates, w.storeFor(o.Access)
+	a.phase, a.piece, a.gates, a.folder.store = o.Phase, o.Piece, o.Gates, w.storeFor(o.Access)
 	a.folder.Plan, err = w.plan(ctx, a.folder.store, o)
 	if err != nil {
 		return a, err

@@ -3,6 +3,7 @@
 package eval
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -39,7 +40,9 @@ type Options struct {
 	ReadAll   bool // the records that a program under Null does not ask for are read all the same
 
 	Whole whole.Options // for the branches that have a Plan
-	Piece int           // see whole.Work
+	// Exchange, if set, is given the State of each Plan once the input has ended, to save it or to load
+	// others into it. It says whether that program is then to give its results.
+	Exchange func(context.Context, *whole.Plan, *whole.State) (finish bool, _ error)
 
 	Workers           int
 	ChunkSize         int   // results are handed on when a program has printed this much

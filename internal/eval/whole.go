@@ -22,7 +22,7 @@ func (s *Stage) hasPlans() bool {
 // newExtractor makes b extract for a plan, in place of running a machine.
 func (e *evaluator) newExtractor(ctx context.Context, b *branch, plan *whole.Plan, line func() int) {
 	b.extractor = plan.NewExtractor(ctx, whole.Work{
-		Piece: e.options.Piece, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
+		Piece: e.options.Whole.Piece, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
 	})
 	e.extracting = append(e.extracting, b)
 }
@@ -66,11 +66,31 @@ func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*R
 		if halt, ok := errors.AsType[*jq.Halt](err); err != nil && (!ok || halt.Code != 0) {
 			return err
 		}
+		if failure := s.exchange(ctx, states); failure != nil {
+			return failure
+		}
 		if failure := s.pack(s.remainders(states, filename))(ctx, emit); failure != nil {
 			return failure
 		}
 		return err
 	}
+}
+
+// exchange gives the states to Options.Exchange, and leaves those that are to be finished.
+func (s *Stage) exchange(ctx context.Context, states []*whole.State) error {
+	for i, b := range s.branches() {
+		if b.Plan == nil || s.options.Exchange == nil {
+			continue
+		}
+		finish, err := s.options.Exchange(ctx, b.Plan, states[i])
+		if err != nil {
+			return err
+		}
+		if !finish {
+			states[i] = nil
+		}
+	}
+	return nil
 }
 
 // remainders runs what is left of each program that has a state.

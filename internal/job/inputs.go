@@ -43,7 +43,7 @@ func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input
 		MissingInTurn: s.Writers[d.mainName()] != nil,
 		Written:       writtenFiles(s.Writers),
 	}
-	if slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
+	if s.Piece == nil && slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
 		if err := j.CheckSplit(); err != nil {
 			return nil, err
 		}

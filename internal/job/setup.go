@@ -44,6 +44,8 @@ type Setup struct {
 	Create func(ctx context.Context, name string) (store.Output, error)
 	// Stages take the files of the datasets that have their names, which the caller commits.
 	Stages map[string]*dataset.Stage
+	// Piece, if set, makes the run one of many that share the programs over the whole input.
+	Piece *Piece
 	// Report names a file that the caller writes about the run. Like an output, no folder or glob may take it in.
 	Report string
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.

@@ -16,6 +16,9 @@ func (r *run) newEvaluation(s sizes) *eval.Stage {
 		Whole:   whole.Options{Spool: r.spool, Workers: s.workers, Monitor: r.setup.Monitor, Notify: r.setup.Notify},
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
 	}
+	if piece := r.setup.Piece; piece != nil {
+		o.Whole.Piece, o.Exchange = piece.Number, piece.Exchange
+	}
 	for i, tee := range d.Tees {
 		o.Tees = append(o.Tees, eval.Branch{Program: j.tees[i], Plan: j.plans.tees[i], Encoding: outputs.Tees[i], Name: label(tee.Output)})
 	}

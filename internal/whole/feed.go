@@ -12,7 +12,7 @@ func (p *planner) feedOp(from *source, elements node) node {
 		return p.feedLoopOp(from, l)
 	}
 	wants := func(*reach.Set) *reach.Set { return p.needOfElements(from.top.elements) }
-	return (&operation{name: "feed", wants: wants, open: func(r *reader) jq.Foreign {
+	return (&operation{name: "feed", feeds: from, wants: wants, open: func(r *reader) jq.Foreign {
 		f := &feeder{reader: r, source: from}
 		return jq.Foreign{Begin: f.begin, Put: f.put, One: f.end}
 	}}).node(elements)

@@ -29,7 +29,9 @@ type store struct {
 func (s *State) newStore(from *source) *store {
 	st := &store{state: s, number: len(s.stores), source: from}
 	for _, u := range from.tables {
-		st.tables = append(st.tables, newTable(u, s.options.Spool))
+		t := newTable(u, s.options.Spool)
+		t.merger.laterPiece = s.options.Piece > 0
+		st.tables = append(st.tables, t)
 	}
 	s.stores = append(s.stores, st)
 	return st

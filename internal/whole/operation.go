@@ -19,6 +19,9 @@ type operation struct {
 
 	handleOnly bool // it finds all that it needs in the handle, and so can run on any goroutine
 	each       *use // if not nil, it gives each element of this table's array
+
+	table *use    // if not nil, it reads the elements of this table's array
+	feeds *source // if not nil, it gives the handle of this source
 }
 
 func (o *operation) String() string { return o.name }
@@ -150,7 +153,7 @@ func eachOp(u *use, lend bool) node {
 		}
 		return r.lending(emit, func(emit sink) error { return r.each(handle, u, emit) })
 	}
-	return (&operation{name: ".[]", each: u, wants: wanting(u, itself), open: many(each)}).node()
+	return (&operation{name: ".[]", each: u, table: u, wants: wanting(u, itself), open: many(each)}).node()
 }
 
 // sliceOp lends each element of a slice of a table's array.
@@ -166,7 +169,7 @@ func sliceOp(u *use, key node) node {
 		}
 		return r.lending(emit, func(emit sink) error { return r.eachIn(s, int64(from), int64(to), emit) })
 	}
-	return (&operation{name: "slice", wants: wanting(u, itself), open: many(each)}).node(key)
+	return (&operation{name: "slice", table: u, wants: wanting(u, itself), open: many(each)}).node(key)
 }
 
 // placeOp gives what a key finds in a table's array. Unless isNumber, the key may be anything.
@@ -198,7 +201,7 @@ func placeOp(u *use, key node, isNumber bool) node {
 		}
 		return r.at(s, int64(i))
 	}
-	return (&operation{name: "place", wants: wanting(u, part), open: one(find)}).node(key)
+	return (&operation{name: "place", table: u, wants: wanting(u, part), open: one(find)}).node(key)
 }
 
 // holdOp gives a table's array as a real one.
@@ -206,5 +209,5 @@ func holdOp(u *use) node {
 	hold := func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
 		return r.realArray(handle, u)
 	}
-	return (&operation{name: "hold", wants: wanting(u, itemsOf), open: one(hold)}).node()
+	return (&operation{name: "hold", table: u, wants: wanting(u, itemsOf), open: one(hold)}).node()
 }

@@ -60,6 +60,8 @@ type merger struct {
 	arena   value.Arena
 	scratch []byte
 	rows    []candidate
+
+	laterPiece bool // the elements of other States come before all that it sees
 }
 
 // merge returns the state of u for the elements of state and then those of later. With fromStart,
@@ -70,6 +72,8 @@ func (m *merger) merge(u *use, state, later []byte, fromStart bool) []byte {
 		return state
 	case u.kind == reduceCount:
 		return addCount(state, countOf(later))
+	case u.kind == reduceSum && fromStart && m.laterPiece:
+		return m.mergeLaterSums(state, later)
 	case u.kind == reduceSum:
 		return m.mergeSums(state, later, fromStart)
 	case len(state) == 0:

@@ -140,7 +140,7 @@ func (s *State) recycling(take func(*Part) error) func(*Part) error {
 // feedLoopOp is feedOp for the outputs of a loop.
 func (p *planner) feedLoopOp(from *source, l loop) node {
 	needed := func() *reach.Set { return p.needOfElements(from.top.elements) }
-	return (&operation{name: "feed", wants: p.wants(l, needed), open: func(r *reader) jq.Foreign {
+	return (&operation{name: "feed", table: l.table, feeds: from, wants: p.wants(l, needed), open: func(r *reader) jq.Foreign {
 		var st *store
 		inTurn := r.state.newFeedWorker(from, l.filter)
 		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (_ value.Value, err error) {
@@ -206,7 +206,7 @@ func (p *planner) printLoopOp(l loop) node {
 			return nil
 		})
 	}
-	return (&operation{name: "print", wants: p.wants(l, reach.All), open: many(each)}).node()
+	return (&operation{name: "print", table: l.table, wants: p.wants(l, reach.All), open: many(each)}).node()
 }
 
 // newPrintWorker returns a worker whose Parts have one stretch of payloads, each after its length.

@@ -17,6 +17,7 @@ import (
 // Options say what a State has to work with.
 type Options struct {
 	Spool   *spool.Spool
+	Piece   int               // of the input, for a State that is to be saved; as in Work
 	Workers int               // for the loops of the remainder; 0 is 1
 	Monitor *progress.Monitor // if not nil, is told how far the merging is
 	Notify  func(text string) // if not nil, is told once of a step that has passed the budget

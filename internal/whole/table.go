@@ -142,7 +142,7 @@ func (t *table) rows(ctx context.Context, monitor *progress.Monitor) (spool.Curs
 	rows := watch(ctx, t.sorter.Rows(), t.sorter.Len(), monitor)
 	switch {
 	case t.emptied:
-		return &combiner{from: rows, reducers: t.use.group.reducers}, nil
+		return &combiner{from: rows, reducers: t.use.group.reducers, merger: merger{laterPiece: t.merger.laterPiece}}, nil
 	case t.inPlace:
 		return &entryCursor{rows: rows, hash: t.hash}, nil
 	}

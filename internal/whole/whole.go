@@ -8,6 +8,8 @@
 // In that remainder an array that was never made is stood for by a handle (handle.go). The analysis
 // knows which values are handles, and lets none reach an operation that would look at it.
 //
+// On many machines, each saves its State for a piece of the input, and others merge those (partial.go).
+//
 // docs/whole.md says what users can count on.
 package whole
 

@@ -19,8 +19,8 @@ var sameFlags = []string{
 
 // rewordedFlags has the values and the help of those that mean something else here.
 var rewordedFlags = map[string]struct{ values, help string }{
-	"null-input":      {help: "refused: it needs the whole input in one place"},
-	"slurp":           {help: "refused: it needs the whole input in one place"},
+	"null-input":      {help: "run a program that begins by collecting the records, as [inputs | f] does"},
+	"slurp":           {help: "run the program on the array of all records, which the workers share"},
 	"no-sign-request": {help: "reach S3 without credentials, here and on the workers"},
 	"request-payer":   {help: "agree to pay for requests to a requester-pays bucket, here and on the workers"},
 	"output":          {"DIR", "the shared folder or s3:// prefix for the parts and their manifest"},

@@ -96,8 +96,6 @@ func checkOperands(d *job.Definition) error {
 		return flags.Usagef("-o DIR/ is needed: a shared folder or an s3:// prefix")
 	case len(d.Inputs) == 0 || slices.Contains(d.Inputs, job.Standard):
 		return flags.Usagef("inputs must be named: workers cannot read this command's standard input")
-	case d.NullInput || d.Slurp:
-		return errors.New("-n and -s need the whole input in one place, so they cannot run in pieces")
 	case d.MaxPartitions != 0 && d.PartitionBy == "":
 		return flags.Usagef("--max-partitions needs --partition-by")
 	case !utf8.ValidString(d.Program+" "+d.PartitionBy) || slices.ContainsFunc(d.Tees, func(t job.Tee) bool { return !utf8.ValidString(t.Program) }):

@@ -1,0 +1,66 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/whole"
+)
+
+// This file has what many runs need to share the programs that are over the whole input.
+
+// A Piece is one of those runs.
+type Piece struct {
+	// Number is the place of its inputs among those of the others, from 0.
+	Number int
+	// Exchange is given the State of each of the Plans once the inputs have ended, to save it or to load
+	// others into it. It says whether that program is then to give its results.
+	Exchange func(context.Context, *whole.Plan, *whole.State) (finish bool, _ error)
+}
+
+// Plans returns that of the main program, and those of the tees. A program for each record has nil.
+func (j *Job) Plans() []*whole.Plan { return slices.Concat([]*whole.Plan{j.plans.main}, j.plans.tees) }
+
+// NewSpool returns one such as a run has, for work on the States of its Plans.
+func (j *Job) NewSpool(s Setup) *spool.Spool { return j.newSpool(s) }
+
+// CheckPieces is CheckSplit for runs that have a Piece.
+func (j *Job) CheckPieces() error {
+	d := &j.Definition
+	if d.Periodic() || j.countsLines() || j.sequential() && !d.NullInput && !d.Slurp {
+		return j.CheckSplit()
+	}
+	if err := j.checkMainDivides(); err != nil {
+		return fault.Usagef("the program cannot be divided among machines: %v", err)
+	}
+	for i, plan := range j.plans.tees {
+		if plan == nil {
+			continue
+		}
+		if err := plan.CheckDivision(); err != nil {
+			return fault.Usagef("the --tee program for %s cannot be divided among machines: %v", label(d.Tees[i].Output), err)
+		}
+	}
+	return nil
+}
+
+func (j *Job) checkMainDivides() error {
+	switch d := &j.Definition; {
+	case j.plans.main != nil:
+		return j.plans.main.CheckDivision()
+	case !j.sequential():
+		return nil
+	case d.NullInput && !j.main.Reads():
+		return errors.New("under -n it reads no input")
+	case d.Slurp && d.RawInput:
+		return errors.New("-s with -R joins all lines into one string; -R -n '[inputs]' takes them as an array")
+	case d.Slurp && d.NullInput:
+		return errors.New("-s with -n gives input all the records as a real array")
+	case errors.Is(j.plans.noMain, whole.ErrNoArray):
+		return whole.ReadsInOrder(j.main)
+	}
+	return j.plans.noMain
+}

@@ -114,10 +114,15 @@ func (s staging) load(ctx context.Context, from *share, r keyRange, into func(co
 		return err
 	}
 	name := statePath(s.folder.Dir, p.File)
-	open := func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
-		return s.folder.store.Open(ctx, name, store.Range{Offset: offset, Length: length})
+	read := func(ctx context.Context, offset, length int64, use func(io.Reader) error) error {
+		file, err := s.folder.store.Open(ctx, name, store.Range{Offset: offset, Length: length})
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return use(file)
 	}
-	switch err := into(ctx, whole.Partial{Index: p.Index, Open: open}, r.Range); {
+	switch err := into(ctx, whole.Partial{Index: p.Index, Read: read}, r.Range); {
 	case errors.Is(err, whole.ErrDamaged):
 		return errors.Join(fault.Usagef("%s is damaged; the same command makes it again", name), s.removePartials(ctx, []partial{p}))
 	case errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*spool.Error)):

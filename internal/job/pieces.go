@@ -22,7 +22,7 @@ type Piece struct {
 }
 
 // Plans returns that of the main program, and those of the tees. A program for each record has nil.
-func (j *Job) Plans() []*whole.Plan { return slices.Concat([]*whole.Plan{j.plans.main}, j.plans.tees) }
+func (j Job) Plans() []*whole.Plan { return slices.Concat([]*whole.Plan{j.plans.main}, j.plans.tees) }
 
 // NewSpool returns one such as a run has, for work on the States of its Plans.
 func (j *Job) NewSpool(s Setup) *spool.Spool { return j.newSpool(s) }

@@ -16,8 +16,8 @@ import (
 // A Partial is a stored partial state.
 type Partial struct {
 	Index *Index
-	// Open reads a stretch of the file, which is not empty.
-	Open func(ctx context.Context, offset, length int64) (io.ReadCloser, error)
+	// Read gives use a stretch of the file, which is not empty.
+	Read func(ctx context.Context, offset, length int64, use func(io.Reader) error) error
 }
 
 // Load takes the place of Add. It adds the rows that a piece's partial state has in r. Pieces must
@@ -52,13 +52,8 @@ func (s *State) eachSaved(ctx context.Context, from Partial, r Range, take func(
 	if offset >= end {
 		return nil
 	}
-	file, err := from.Open(ctx, offset, end-offset)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	tables, inRange := s.stores[0].tables, false
-	return eachBlock(file, end-offset, func(rows []byte) error {
+	takeRows := func(rows []byte) error {
 		for len(rows) > 0 {
 			number, n := binary.Uvarint(rows)
 			if n <= 0 || number >= uint64(len(tables)) {
@@ -80,7 +75,8 @@ func (s *State) eachSaved(ctx context.Context, from Partial, r Range, take func(
 			}
 		}
 		return context.Cause(ctx)
-	})
+	}
+	return from.Read(ctx, offset, end-offset, func(file io.Reader) error { return eachBlock(file, end-offset, takeRows) })
 }
 
 // stretchOf returns the bytes of the file that have all its rows in r, and a few more.

@@ -84,7 +84,7 @@ func (s *split) load(ctx context.Context, state *whole.State, r whole.Range) err
 func (s *split) merge(ctx context.Context) (merged []saved, err error) {
 	plan, spool := s.job.Plans()[0], s.job.NewSpool(job.Setup{})
 	defer spool.Close()
-	indexes := stream.Map(stream.Of(s.pieces...), func(_ context.Context, piece saved) (*whole.Index, error) { return piece.Index, nil })
+	indexes := stream.Map(stream.Of(s.pieces...), func(piece saved) (*whole.Index, error) { return piece.Index, nil })
 	s.division, err = plan.Divide(ctx, spool, indexes, s.rangeSize, 6)
 	if err != nil {
 		return nil, err

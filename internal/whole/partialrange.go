@@ -86,14 +86,16 @@ func (p *Plan) Divide(ctx context.Context, s *spool.Spool, indexes stream.Stream
 func cutRanges(table int, marks spool.Cursor, size int64) ([]Range, error) {
 	ranges := []Range{{Table: table}}
 	var filled int64
+	var previous []byte
 	for marks.Next() {
 		key, stored := marks.Row()
-		if last := &ranges[len(ranges)-1]; filled >= size && bytes.Compare(key, last.From) > 0 {
+		if filled >= size && !bytes.Equal(key, previous) {
+			last := &ranges[len(ranges)-1]
 			last.To = bytes.Clone(key)
 			ranges, filled = append(ranges, Range{Table: table, From: last.To}), 0
 		}
 		weight, _ := binary.Varint(stored)
-		filled += weight
+		filled, previous = filled+weight, append(previous[:0], key...)
 	}
 	return ranges, marks.Err()
 }

@@ -26,7 +26,7 @@ type section struct {
 var sections = []section{
 	{"jobs", "the workloads, beside jq, gojq, jaq and DuckDB", true, (*lab).jobs},
 	{"streams", "the stream library, beside channels, rill and Node", true, (*lab).streams},
-	{"library", "package ndjson, beside encoding/json and goccy/go-json", true, (*lab).library},
+	{"library", "packages ndjson and jq, beside encoding/json, goccy/go-json and gojq", true, (*lab).library},
 	{"startup", "an empty run, beside jq", true, (*lab).startup},
 	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},

@@ -15,8 +15,8 @@ import "unsafe"
 
 const (
 	glueWidth       = 32
-	maxSteps        = 4096
-	maxAlternatives = 12
+	maxSteps        = 8192
+	maxAlternatives = 64   // a log may have dozens of kinds of payload under one key
 	maxLesson       = 4096 // entries learned from one record
 
 	nowhere   = 0 // the step that ends every chain

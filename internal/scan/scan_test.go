@@ -186,6 +186,19 @@ func TestMatcherTakesLearnedRecords(t *testing.T) {
 	})
 }
 
+func TestMatcherLearnsManyKindsOfPayload(t *testing.T) {
+	const kinds = 50
+	var text []byte
+	for i := range 100 * kinds {
+		text = fmt.Appendf(text, `{"id":%d,"payload":{"kind%d":true}}`+"\n", i, i%kinds)
+	}
+	var s Scanner
+	transcript(&s, text)
+	if s.layouts.parsed > 2*kinds {
+		t.Errorf("the parser read %d records of %d kinds", s.layouts.parsed, kinds)
+	}
+}
+
 func TestRecordsWithNoCommonLayout(t *testing.T) {
 	var text []byte
 	for i := range 5000 {

@@ -30,6 +30,7 @@ type Sizes struct {
 	MaxRecord int          // the longest record
 	Slabs     *stream.Pool // of about the size of a block
 	Spool     *spool.Spool // for a file that must be held before it can be cut
+	Warn      func(string) // if set, is told of what is read as it stands, but is likely a mistake
 }
 
 // A Splitter hands out the blocks of one file, in order.

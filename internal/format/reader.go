@@ -22,6 +22,7 @@ type Options struct {
 	MaxRecord int
 	Tapes     *TapeBudget // nil: the run has one of its own
 	Spool     *spool.Spool
+	Warn      func(string)
 	NewCheck  func() Check // if set, each worker holds every record to one
 }
 
@@ -43,7 +44,7 @@ func NewReader(o Options) *Reader {
 	return &Reader{
 		formats:  o.Formats,
 		newCheck: o.NewCheck,
-		sizes:    Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}, Spool: o.Spool},
+		sizes:    Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}, Spool: o.Spool, Warn: o.Warn},
 		room:     newRoom(o.Tapes),
 	}
 }

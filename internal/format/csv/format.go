@@ -3,7 +3,9 @@ package csv
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"sync"
 
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/fault"
@@ -16,6 +18,8 @@ type Format struct {
 	ReadOptions
 	// Ending, if set, limits the format to the files whose names promise it.
 	Ending format.Name
+
+	warned sync.Once
 }
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
@@ -33,6 +37,11 @@ func (f *Format) Split(_ context.Context, text *input.Text, sizes format.Sizes) 
 	header, read, err := ReadHeader(head, f.ReadOptions, sizes.MaxRecord)
 	if err != nil {
 		return nil, headerFailure(file, err, sizes.MaxRecord)
+	}
+	if header.padded != "" && sizes.Warn != nil {
+		f.warned.Do(func() {
+			sizes.Warn(fmt.Sprintf("%s: the column %q has a space at one end of its name; spaces in a table are kept", file.Label, header.padded))
+		})
 	}
 	o := cut.Options{
 		Pool: sizes.Slabs, BlockSize: sizes.Block, MaxRecord: sizes.MaxRecord, Eager: text.Live(),

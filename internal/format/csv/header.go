@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/weir-streams/weir/internal/shape"
@@ -35,7 +36,8 @@ type Header struct {
 
 	dialect
 	columns []column
-	named   bool // rows are objects
+	named   bool   // rows are objects
+	padded  string // the first name that has a space at an end and no quotes, as a typed "a, b" has
 }
 
 // A HeaderError says why the start of a table cannot be read.
@@ -141,7 +143,15 @@ func (p *headerParser) parse() (*Header, error) {
 		}
 	}
 	p.pos = first.next
-	return p.header(d, p.names(first.cells)), nil
+	names := p.names(first.cells)
+	h := p.header(d, names)
+	for i, name := range names {
+		if !first.cells[i].quoted && strings.Trim(name, " ") != name {
+			h.padded = name
+			break
+		}
+	}
+	return h, nil
 }
 
 // findNewline tells from the first line ending outside quotes whether lines end in LF or in a bare CR.

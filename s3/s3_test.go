@@ -79,7 +79,11 @@ func TestS3(t *testing.T) {
 			t.Errorf("got %d bytes, %v", len(got), err)
 		}
 		ticket = detach(dropped)
+		lostTooSoon := s.Lost(ctx, dropped, ticket)
 		storetest.Must(t, errors.Join(s.Discard(ctx, dropped, ticket), s.Discard(ctx, dropped, ticket)))
+		if lost := s.Lost(ctx, dropped, ticket); lostTooSoon || !lost {
+			t.Errorf("lost while open: %t, and once aborted: %t", lostTooSoon, lost)
+		}
 		storetest.WantErr(t, s.Publish(ctx, dropped, ticket), fs.ErrNotExist)
 		leftNothing(t, dropped)
 	})

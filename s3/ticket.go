@@ -47,6 +47,20 @@ func (c *client) Discard(ctx context.Context, o store.Object, text string) error
 	return failure(o, err)
 }
 
+func (c *client) Lost(ctx context.Context, o store.Object, text string) bool {
+	t, err := parseTicket(text)
+	if err != nil {
+		return true
+	}
+	request := &sdk.ListPartsInput{Bucket: &o.Bucket, Key: &o.Key, UploadId: &t.ID, MaxParts: aws.Int32(1)}
+	page, err := call(ctx, c, o, c.api.ListParts, request)
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.code == "NoSuchUpload"
+	}
+	// SeaweedFS can answer for an aborted upload as for one with no parts, and a detached one has some.
+	return err == nil && aws.ToString(page.UploadId) == t.ID && len(page.Parts) == 0
+}
+
 func (c *client) complete(ctx context.Context, o store.Object, t ticket) error {
 	parts := make([]types.CompletedPart, len(t.ETags))
 	for i := range parts {

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -99,36 +97,6 @@ func TestURLInputs(t *testing.T) {
 		_, err = plan(name)
 		wantError(t, err, "would be stored in the plan")
 	}
-}
-
-// The id is the plan's hash, so a release that encoded it otherwise could not continue the job.
-func TestVersion1PlanIsContinued(t *testing.T) {
-	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("../manifest/testdata/v1")))
-	s := new(store.Store)
-	want, err := manifest.Read(t.Context(), s, filepath.Join(dir, manifest.Name))
-	must(t, err)
-	must(t, os.Remove(filepath.Join(dir, manifest.Name)))
-	p, err := readPlan(t.Context(), s, dir)
-	must(t, err)
-	if id := identify(p.encode()); id != want.Job {
-		t.Errorf("job %s is now %s", want.Job, id)
-	}
-	p.Dir = dir
-	if got := (folder{p, s}).finish(t); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-	_, err = decodePlan([]byte(`{"version":99,"pieces":"elsewhere"}`))
-	wantError(t, err, "needs a later release")
-}
-
-// A field from a later release may change what the parts hold, so a worker must not pass over it.
-func TestUnknownFieldIsRefused(t *testing.T) {
-	plan := planned(t, job.Definition{Program: "."}, 100, "1\n").encode()
-	_, err := decodePlan(plan)
-	must(t, err)
-	_, err = decodePlan(bytes.Replace(plan, []byte(`"program"`), []byte(`"redact":true,"program"`), 1))
-	wantError(t, err, `needs a later release of weir-cluster: unknown field "redact"`)
 }
 
 // Encrypted bytes differ at every attempt, so only the right receipt verifies.

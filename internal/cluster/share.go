@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/dataset"
@@ -165,7 +164,7 @@ func (s staging) discard(ctx context.Context, made *share) (err error) {
 	return errors.Join(err, s.removePartials(ctx, made.Partials))
 }
 
-// readShare fails with fs.ErrNotExist if the piece is not done. It removes a share whose local files have gone.
+// readShare fails with fs.ErrNotExist if the piece is not done. It removes a share whose files have gone.
 func (s staging) readShare(ctx context.Context, phase string, piece int) (*share, error) {
 	var stored share
 	name := s.shareName(phase, piece)
@@ -176,18 +175,11 @@ func (s staging) readShare(ctx context.Context, phase string, piece int) (*share
 		return nil, fault.Usagef("%s is damaged; remove it, and run the command again", statePath(s.folder.Dir, name))
 	}
 	for i, out := range s.outputs {
-		if store.KindOf(out.Name) == store.Local && !allThere(out.Name, stored.staged(i)) {
+		if dataset.Lost(ctx, s.folder.store, out.Name, stored.staged(i)) {
 			return nil, errors.Join(fs.ErrNotExist, s.folder.store.Remove(ctx, statePath(s.folder.Dir, name)))
 		}
 	}
 	return &stored, nil
-}
-
-func allThere(dir string, files []manifest.Staged) bool {
-	return !slices.ContainsFunc(files, func(f manifest.Staged) bool {
-		info, err := os.Lstat(store.Join(dir, f.Ticket))
-		return !manifest.ValidPath(f.Ticket) || errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != f.Size
-	})
 }
 
 // run runs the job on the piece. The tables start with the given columns, one element for each dataset.

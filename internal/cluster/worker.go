@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -205,7 +206,7 @@ func (w *Worker) plan(ctx context.Context, s *store.Store, o order) (*Plan, erro
 		return p, nil
 	}
 	p, err := readPlan(ctx, s, o.Dir)
-	if err != nil && store.KindOf(o.Dir) == store.Local {
+	if errors.Is(err, fs.ErrNotExist) && store.KindOf(o.Dir) == store.Local {
 		return nil, fmt.Errorf("%w (every worker must see the folder at this path)", err)
 	} else if err != nil {
 		return nil, err

@@ -160,6 +160,8 @@ func (l *link) Discard(_ context.Context, _ store.Object, ticket string) error {
 	})
 }
 
+func (*link) Lost(context.Context, store.Object, string) bool { return false }
+
 func (l *link) AbortUploads(_ context.Context, prefix store.Object, chosen func(string) bool) error {
 	if chosen == nil {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -131,6 +133,26 @@ func (f *SideFile) Abort() error {
 // Discard removes files that have been staged for the dataset in dir, and will not be committed.
 func Discard(ctx context.Context, s *store.Store, dir string, files []manifest.Staged) error {
 	return (&Stage{store: s, dir: dir, staged: files}).Discard(ctx)
+}
+
+// Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
+// as an upload is once a lifecycle rule has aborted it.
+func Lost(ctx context.Context, s *store.Store, dir string, files []manifest.Staged) bool {
+	err := each(ctx, files, func(f manifest.Staged) error {
+		if lost(ctx, s, dir, f) {
+			return errLost
+		}
+		return nil
+	})
+	return errors.Is(err, errLost)
+}
+
+func lost(ctx context.Context, s *store.Store, dir string, f manifest.Staged) bool {
+	if store.KindOf(dir) != store.Local {
+		return s.Lost(ctx, store.Join(dir, f.Name), f.Ticket)
+	}
+	info, err := os.Lstat(store.Join(dir, f.Ticket))
+	return !manifest.ValidPath(f.Ticket) || errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != f.Size
 }
 
 // IsStaged reports whether a local file has the name of one that waits for a commit.

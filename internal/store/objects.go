@@ -27,6 +27,7 @@ type ObjectStore interface {
 	Remove(ctx context.Context, o Object) error
 	Publish(ctx context.Context, o Object, ticket string) error
 	Discard(ctx context.Context, o Object, ticket string) error
+	Lost(ctx context.Context, o Object, ticket string) bool
 	AbortUploads(ctx context.Context, prefix Object, chosen func(name string) bool) error
 	Close()
 }

@@ -32,6 +32,13 @@ func (s *Store) Discard(ctx context.Context, name, ticket string) error {
 	return objects.Discard(ctx, o, ticket)
 }
 
+// Lost reports whether the store says that an upload which was detached from name is no longer open.
+// It is false if the store cannot be asked.
+func (s *Store) Lost(ctx context.Context, name, ticket string) bool {
+	objects, o, err := s.object(ctx, name)
+	return err == nil && objects.Lost(ctx, o, ticket)
+}
+
 // AbortUploads aborts the open uploads at any depth under the s3:// prefix dir that
 // chosen accepts, by their names within dir. It is for those that a dead process left.
 func (s *Store) AbortUploads(ctx context.Context, dir string, chosen func(name string) bool) error {

@@ -41,13 +41,13 @@ func newCluster(heartbeat time.Duration) cli.Command {
 			Name:     "run",
 			Operands: "PROGRAM INPUT... -o DIR/",
 			Summary:  "start or continue a job, and follow it",
-			About: `Runs PROGRAM on each record of each INPUT, and writes part-000000 and so on to DIR, then
-				manifest.json. Inputs have one record a line. They and DIR are on S3, or in a folder that every
-				worker sees at the same path. PROGRAM cannot carry state between records, import modules or see
-				any environment.
+			About: `Runs PROGRAM on each record of each INPUT, and commits the results to the dataset DIR. An INPUT
+				is a file, a folder, a prefix or a quoted glob, and JSON has one record a line. Inputs and DIR are on
+				S3, or in a folder that every worker sees at the same path. PROGRAM cannot carry state between
+				records, import modules or see any environment.
 
 				A signal leaves the job running. The same command attaches to it again or, if it has failed or
-				been cancelled, continues it and keeps the parts that are done.`,
+				been cancelled, continues it and keeps the pieces that are done.`,
 			New: func() cli.Runner {
 				return &run{link: at, partSize: cluster.DefaultPartSize, parallel: cluster.DefaultParallel}
 			},
@@ -61,12 +61,13 @@ func newCluster(heartbeat time.Duration) cli.Command {
 			Name:     "cancel",
 			Operands: "JOB",
 			Summary:  "stop a job",
-			About:    "Stops the job and waits for its workers to let go. Parts that are done stay, and no manifest is written.",
+			About:    "Stops the job and waits for its workers to let go. Pieces that are done are kept, and nothing is committed.",
 			New:      func() cli.Runner { return &cancel{link: at} },
 		}},
 		Examples: []cli.Example{
 			{Purpose: "On each machine", Line: "weir-cluster worker"},
 			{Purpose: "Anywhere", Line: "weir-cluster run 'del(.user.email)' 's3://lake/raw/*.ndjson' \\\n  -o s3://lake/clean/ --compress zstd --rejects bad.ndjson"},
+			{Purpose: "A partitioned table", Line: "weir-cluster run . s3://lake/raw/ -o s3://lake/days/ \\\n  --to parquet --partition-by '{day: .ts[:10]}'"},
 		},
 	}
 }

@@ -26,7 +26,7 @@ type run struct {
 func (r *run) Flags() []flags.Group {
 	groups := jobFlags(&r.link.options)
 	return append(groups, flags.Group{Title: "Cluster", Flags: []flags.Flag{
-		{Name: "part-size", Values: "SIZE", Help: "the input that goes into one part, as stored (default 1GiB)", Set: flags.Size(&r.partSize)},
+		{Name: "part-size", Values: "SIZE", Help: "the input that goes into one piece, as stored (default 1GiB)", Set: flags.Size(&r.partSize)},
 		{Name: "parallel", Values: "N", Help: fmt.Sprintf("offer workers at most N pieces at once (default %d)", cluster.DefaultParallel),
 			Set: flags.Number(&r.parallel, 1, cluster.MaxParallel)},
 		r.link.queueFlag(),

@@ -4,15 +4,19 @@ package command
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"filippo.io/age"
 
+	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -23,6 +27,7 @@ func TestWithServers(t *testing.T) {
 	s3, temporal := testenv.S3(t), testenv.Temporal(t)
 	t.Chdir(t.TempDir())
 	t.Run("flags reach the workers", testFlags)
+	t.Run("so do those for buckets", testAccess)
 	t.Run("bad data", testBadData)
 	t.Run("leave, attach, cancel and continue", testLifecycle)
 	t.Run("a worker and Temporal are killed", func(t *testing.T) { testCrashes(t, s3, temporal) })
@@ -93,6 +98,27 @@ func testFlags(t *testing.T) {
 	weir(t, "verify", "flags", "--identity", put(t, "stranger", stranger.String())).finish(2, "no key in --identity opens it")
 	startJob(t, args...).finish(0, "was complete already")
 	startJob(t, ".", "plain", "-o", "flags/").finish(2, "is from another job")
+}
+
+// testAccess has a worker without flags read from buckets that answer only to one flag or the other.
+func testAccess(t *testing.T) {
+	buckets := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		signed, pays := r.Header.Get("Authorization") != "", r.Header.Get("X-Amz-Request-Payer") == "requester"
+		if public := r.URL.Path == "/no-sign-request/in"; signed == public || pays == public {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("1\n2\n"))
+	}))
+	defer buckets.Close()
+	testenv.UseS3(t, buckets.URL)
+	startWorker(t)
+	for _, flag := range []string{"no-sign-request", "request-payer"} {
+		args := []string{".", "s3://" + flag + "/in", "-o", flag}
+		startJob(t, args...).finish(2, "403")
+		startJob(t, append(args, "--"+flag)...).finish(0, "is complete: 2 records")
+	}
 }
 
 func testBadData(t *testing.T) {
@@ -211,6 +237,16 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	startJob(t, append(args, "--max-rejects", "0.1%")...).finish(5, "1 of 302 records are bad", "no manifest was written")
 	startJob(t, append(args, "--max-partitions", "1")...).finish(2, "raise --max-partitions")
 	weir(t, ".", lake).finish(2, "has not finished")
+
+	// A lifecycle rule aborts what a job has staged, and the job makes that again.
+	gated := []string{".", s3.URL("raw/b/"), "-o", s3.URL("gated/"), "--min-records"}
+	startJob(t, append(gated, "2")...).finish(5, "--min-records asks for 2")
+	var direct store.Store
+	defer direct.Close()
+	must(t, direct.AbortUploads(t.Context(), s3.URL("gated"), func(string) bool { return true }))
+	startJob(t, append(gated, "1")...).finish(0, "is complete: 1 record in 1 part")
+	same(t, get(t, s3.URL("gated/part-000000.ndjson")), get(t, "late")+"\n")
+
 	startJob(t, args...).finish(0, "left out 1 file", "is complete: 301 records", "1 record rejected", "leading '")
 	startJob(t, args...).finish(0, "was complete already")
 	want := weir(t, "-s", "sort_by(.n % 2)[] | {n, pad, late}", put(t, "all", numbered(0, 300)), "late").finish(0)
@@ -261,7 +297,7 @@ func testS3(t *testing.T, s3 *testenv.S3Server) {
 		t.Errorf("failed uploads left %v, and %d are open", left, s3.OpenUploads(t))
 	}
 
-	weir(t, ".", day, "-o", out+"resumed", "--resume").finish(2, "weir-cluster")
+	weir(t, ".", day, "-o", out+"resumed", "--resume").finish(2, "it can continue a dataset")
 	resume := []string{".", day, "-o", "resumed", "--rejects", "resumed-rejects", "--resume"}
 	stopped = weir(t, append(slices.Clone(resume), "--rate", "300B/s")...)
 	eventually(t, "some output", func() bool {

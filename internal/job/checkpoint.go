@@ -79,12 +79,5 @@ func (c *checkpoint) write(ctx context.Context, s *store.Store, name string) err
 	if err != nil {
 		return err
 	}
-	file, err := s.Create(ctx, name)
-	if err != nil {
-		return err
-	}
-	if _, err := file.Write(withCRC(bytes.TrimSuffix(data, []byte("}")))); err != nil {
-		return errors.Join(err, file.Abort())
-	}
-	return file.Commit()
+	return s.Put(ctx, name, withCRC(bytes.TrimSuffix(data, []byte("}"))))
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
@@ -52,7 +54,19 @@ func (s staging) inSecondPass(output int) bool {
 	return output >= 0 && output < len(s.plans) && s.plans[output] != nil
 }
 
-func (s staging) divisionName() string { return s.round.stateName(s.folder, "division") }
+// laterName names a file that follows the first pass. Ranges mean nothing to a release that keeps its
+// partial states in other tables, so that one makes such files afresh.
+func (s staging) laterName(what string) string {
+	layouts := fmt.Appendln(nil, whole.PartialVersion)
+	for _, plan := range s.plans {
+		if plan != nil {
+			layouts = fmt.Appendln(layouts, plan.Layout())
+		}
+	}
+	return s.round.stateName(s.folder, strings.TrimPrefix(identify(layouts), idPrefix)[:8]+"-"+what)
+}
+
+func (s staging) divisionName() string { return s.laterName("division") }
 
 // endFirstPass commits the job, unless it has partial states. Those it divides.
 func endFirstPass(ctx context.Context, a assignment) (*sequel, error) {
@@ -139,7 +153,7 @@ func (s staging) readDivision(ctx context.Context) (*division, error) {
 	return d, nil
 }
 
-func (s staging) merges() step { return step{phase: phaseMerge, pieces: len(s.division.Merges)} }
+func (s staging) merges() step { return step{phaseMerge, len(s.division.Merges)} }
 
 // mergeRange merges what all pieces have in one range, unless that has been done.
 func mergeRange(ctx context.Context, a assignment) (Tally, error) {

@@ -7,15 +7,18 @@ type pass struct{ survey, stage step }
 
 // A step is a phase of one job.
 type step struct {
-	phase       string
-	pieces      int
-	readsInputs bool // its pieces are those of the plan
+	phase  string
+	pieces int
+}
+
+func followsFirstPass(phase string) bool {
+	return phase == phaseMerge || phase == phaseResultSurvey || phase == phaseResults
 }
 
 // newPass is newStaging for an assignment that may follow the first pass.
 func newPass(ctx context.Context, a assignment) (staging, error) {
 	s, err := newStaging(ctx, a)
-	if err == nil && (a.phase == phaseMerge || a.phase == phaseResultSurvey || a.phase == phaseResults) {
+	if err == nil && followsFirstPass(a.phase) {
 		s.division, err = s.readDivision(ctx)
 	}
 	return s, err
@@ -33,7 +36,7 @@ func (s staging) passes(ctx context.Context) (_ []staging, err error) {
 
 func (s staging) firstPass() pass {
 	pieces := len(s.folder.Pieces)
-	return pass{step{phaseSurvey, pieces, true}, step{phaseStage, pieces, true}}
+	return pass{step{phaseSurvey, pieces}, step{phaseStage, pieces}}
 }
 
 // pass returns the one that s is in.
@@ -42,7 +45,7 @@ func (s staging) pass() pass {
 		return s.firstPass()
 	}
 	pieces := len(s.division.Results)
-	return pass{step{phaseResultSurvey, pieces, false}, step{phaseResults, pieces, false}}
+	return pass{step{phaseResultSurvey, pieces}, step{phaseResults, pieces}}
 }
 
 // writes reports whether the pass of s is the one that writes a dataset.
@@ -62,7 +65,7 @@ func (s staging) surveys() bool {
 
 // bytesOf returns how much input a piece of a step reads.
 func (s staging) bytesOf(at step, piece int) (size int64, err error) {
-	if at.readsInputs {
+	if !followsFirstPass(at.phase) {
 		_, size, err = s.folder.inputs(piece)
 	}
 	return size, err

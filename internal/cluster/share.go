@@ -76,6 +76,9 @@ func newStaging(ctx context.Context, a assignment) (s staging, err error) {
 }
 
 func (s staging) shareName(phase string, piece int) string {
+	if followsFirstPass(phase) {
+		return s.laterName(phase + "-" + number(piece))
+	}
 	return s.round.stateName(s.folder, phase+"-"+number(piece))
 }
 

@@ -81,7 +81,7 @@ func (s staging) mergeColumns(merged []shape.Shape, output int, stored json.RawM
 
 func (s staging) columnsName() string {
 	if s.division != nil {
-		return s.round.stateName(s.folder, "result-columns")
+		return s.laterName("columns")
 	}
 	return s.round.stateName(s.folder, "columns")
 }

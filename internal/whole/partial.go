@@ -70,14 +70,14 @@ func (p *Plan) CheckIndex(index *Index) error {
 	switch {
 	case index.Version > PartialVersion:
 		return ErrLaterVersion
-	case index.Version < PartialVersion || index.Layout != p.layout():
+	case index.Version < PartialVersion || index.Layout != p.Layout():
 		return ErrOtherLayout
 	}
 	return nil
 }
 
-// layout stands for what the rows of each table mean, which another planner may choose otherwise.
-func (p *Plan) layout() string {
+// Layout stands for what the rows of each table mean, which another planner may choose otherwise.
+func (p *Plan) Layout() string {
 	digest := sha256.New()
 	if p.first != nil {
 		fmt.Fprintln(digest, sketch(p.first))
@@ -108,7 +108,7 @@ func (s *State) Save(ctx context.Context, w io.Writer, spacing int64) (*Index, e
 	if err != nil {
 		return nil, err
 	}
-	out := &partialWriter{to: w, encoder: encoder, index: Index{Version: PartialVersion, Layout: s.plan.layout()}}
+	out := &partialWriter{to: w, encoder: encoder, index: Index{Version: PartialVersion, Layout: s.plan.Layout()}}
 	for _, t := range s.stores[0].tables {
 		if !t.use.atTop() {
 			continue

@@ -31,6 +31,7 @@ func TestWithServers(t *testing.T) {
 	t.Run("bad data", testBadData)
 	t.Run("leave, attach, cancel and continue", testLifecycle)
 	t.Run("a worker and Temporal are killed", func(t *testing.T) { testCrashes(t, s3, temporal) })
+	t.Run("a grouping and a sort lose a worker", func(t *testing.T) { testWholeInput(t, s3) })
 	t.Run("a lake on S3", func(t *testing.T) { testLake(t, s3) })
 	t.Run("weir on S3", func(t *testing.T) { testS3(t, s3) })
 }

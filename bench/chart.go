@@ -5,97 +5,82 @@ import (
 	"cmp"
 	"fmt"
 	"html"
-	"maps"
-	"math"
 	"slices"
-	"time"
 )
 
 const (
-	chartWidth = 760
-	plotLeft   = 112
-	plotWidth  = 560
-	plotTop    = 84
-	rowHeight  = 52
-	barHeight  = 12
+	chartWidth   = 760
+	panelsAcross = 2
+	panelWidth   = chartWidth / panelsAcross
+	panelsTop    = 70
+	barLeft      = 76 // in a panel
+	longestBar   = 180
+	rowHeight    = 18
+	barHeight    = 12
 )
 
 // The chart paints its own background: a page's theme need not be the one that the image sees.
 const chartStyle = `<style>
 text { font: 12px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-serif; fill: #59636e }
 .strong { fill: #1f2328; font-weight: 600 } .title { font-size: 16px } .note { font-size: 11px }
-.paper { fill: #fff; stroke: #d1d9e0 } .grid { stroke: #e6eaef }
-.all { fill: #0969da } .one { fill: #80bfff } .peer { fill: #9aa4af }
+.paper { fill: #fff; stroke: #d1d9e0 }
+.weir { fill: #0969da } .peer { fill: #9aa4af }
 @media (prefers-color-scheme: dark) {
   text { fill: #9198a1 } .strong { fill: #f0f6fc }
-  .paper { fill: #0d1117; stroke: #3d444d } .grid { stroke: #21262d }
-  .all { fill: #58a6ff } .one { fill: #1f5fae } .peer { fill: #656c76 }
+  .paper { fill: #0d1117; stroke: #3d444d }
+  .weir { fill: #58a6ff } .peer { fill: #656c76 }
 }
 </style>
 `
 
-// drawChart returns an SVG of each result as a multiple of jq's speed.
-func drawChart(results []result, notes ...string) []byte {
-	fastest := 1.0
-	for _, r := range results {
-		_, rival := r.fastestPeer()
-		fastest = max(fastest, ratio(r.peers["jq"], min(r.weir.wall, cmp.Or(r.oneCore, rival), rival)))
-	}
-	step := 10 * math.Ceil(fastest/80)
-	top := step * math.Ceil(fastest/step)
-	x := func(times float64) float64 { return plotLeft + times/top*plotWidth }
-	bottom := plotTop + len(results)*rowHeight
-	height := bottom + 40 + 16*len(notes)
-
-	var b bytes.Buffer
-	text := func(class string, x float64, y int, anchor, s string) {
-		fmt.Fprintf(&b, `<text class="%s" x="%.1f" y="%d" text-anchor="%s">%s</text>`+"\n", class, x, y, anchor, html.EscapeString(s))
-	}
-	bar := func(class string, x float64, y int, width float64) {
-		fmt.Fprintf(&b, `<rect class="%s" x="%.1f" y="%d" width="%.1f" height="%d" rx="2"/>`+"\n", class, x, y, width, barHeight)
-	}
-	const title = "Speed as a multiple of jq's"
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n", chartWidth, height)
-	fmt.Fprintf(&b, "<title>%s</title>\n%s", title, chartStyle)
-	fmt.Fprintf(&b, `<rect class="paper" x=".5" y=".5" width="%d" height="%d" rx="8"/>`+"\n", chartWidth-1, height-1)
-	text("strong title", 20, 32, "start", title)
-	for i, key := range [][2]string{{"all", "weir"}, {"one", "weir on one core"}, {"peer", "the fastest other tool, on all cores"}} {
-		left := []float64{20, 90, 230}[i]
-		bar(key[0], left, 47, barHeight)
-		text("key", left+18, 57, "start", key[1])
-	}
-	for tick := 0.0; tick <= top; tick += step {
-		fmt.Fprintf(&b, `<path class="grid" d="M%.1f %dV%d"/>`+"\n", x(tick), plotTop-8, bottom)
-		text("tick", x(tick), bottom+16, "middle", fmt.Sprintf("%.0f×", tick))
-	}
-	for i, r := range results {
-		y := plotTop + i*rowHeight
-		text("strong", plotLeft-10, y+24, "end", r.name)
-		measure := func(class, textClass, suffix string, d time.Duration) {
-			if d > 0 {
-				times := ratio(r.peers["jq"], d)
-				bar(class, plotLeft, y, x(times)-plotLeft)
-				text(textClass, x(times)+6, y+10, "start", fmt.Sprintf("%.1f×%s", times, suffix))
-			}
-			y += barHeight + 2
+// drawChart returns an SVG with a panel for each race, in which a bar's length is a tool's speed.
+func drawChart(races []race, notes ...string) []byte {
+	const title = "Speed: a longer bar is faster"
+	var c canvas
+	c.text("strong title", 20, 32, title)
+	y := panelsTop
+	for row := range slices.Chunk(races, panelsAcross) {
+		tallest := 0
+		for i, r := range row {
+			c.panel(r, i*panelWidth, y)
+			tallest = max(tallest, len(r.entrants))
 		}
-		name, rival := r.fastestPeer()
-		measure("all", "strong", "", r.weir.wall)
-		measure("one", "note", "", r.oneCore)
-		measure("peer", "note", " "+name, rival)
+		y += (tallest + 2) * rowHeight
 	}
-	for i, note := range notes {
-		text("note", 20, bottom+42+16*i, "start", note)
+	for _, note := range notes {
+		c.text("note", 20, y, note)
+		y += rowHeight
 	}
-	b.WriteString("</svg>\n")
-	return b.Bytes()
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
+<title>%s</title>
+%s<rect class="paper" x=".5" y=".5" width="%d" height="%d" rx="8"/>
+%s</svg>
+`, chartWidth, y, title, chartStyle, chartWidth-1, y-1, &c.elements)
 }
 
-func (r result) fastestPeer() (name string, best time.Duration) {
-	for _, p := range slices.Sorted(maps.Keys(r.peers)) {
-		if d := r.peers[p]; best == 0 || d < best {
-			name, best = p, d
+type canvas struct{ elements bytes.Buffer }
+
+func (c *canvas) text(class string, x, y int, s string) {
+	fmt.Fprintf(&c.elements, `<text class="%s" x="%d" y="%d">%s</text>`+"\n", class, x, y, html.EscapeString(s))
+}
+
+func (c *canvas) panel(r race, x, y int) {
+	fastest := slices.MinFunc(r.entrants, func(a, b entrant) int { return cmp.Compare(a.cost.wall, b.cost.wall) })
+	c.text("strong", x+20, y, r.job)
+	for _, e := range r.entrants {
+		y += rowHeight
+		barClass, textClass := "peer", "note"
+		if e.tool == "weir" {
+			barClass, textClass = "weir", "strong"
 		}
+		length := max(1, int(longestBar*ratio(fastest.cost.wall, e.cost.wall)))
+		label := fmt.Sprintf("%.2f s", e.cost.wall.Seconds())
+		if e.cost.peak > 0 {
+			label += ", " + e.cost.memory()
+		}
+		c.text(textClass, x+20, y, e.tool)
+		fmt.Fprintf(&c.elements, `<rect class="%s" x="%d" y="%d" width="%d" height="%d" rx="2"/>`+"\n",
+			barClass, x+barLeft, y-barHeight+2, length, barHeight)
+		c.text(textClass, x+barLeft+length+6, y, label)
 	}
-	return name, best
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -56,23 +55,14 @@ func (l *lab) jobs(ctx context.Context) error {
 	}
 	fmt.Fprintln(l.out, head)
 
-	var results []result
 	for _, w := range chosen {
-		r, err := l.race(ctx, w, peers)
+		r, err := l.raceWorkload(ctx, w, peers)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		fmt.Fprintln(l.out, r.row(l.mb, peers))
-		results = append(results, r)
 	}
-	if l.chart == "" {
-		return nil
-	}
-	if len(peers) == 0 || peers[0].name != "jq" {
-		return errors.New("the chart is drawn relative to jq, which is not installed")
-	}
-	caption := fmt.Sprintf("%d MB a job; %s", l.mb, strings.Join(versions, ", "))
-	return os.WriteFile(l.chart, drawChart(results, describeMachine(), caption), 0o666)
+	return nil
 }
 
 func (r result) row(mb int, peers []peer) string {
@@ -96,8 +86,8 @@ func seconds(d time.Duration) string {
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 
-// race times weir and each peer on one workload, and fails if their outputs disagree.
-func (l *lab) race(ctx context.Context, w workload, peers []peer) (result, error) {
+// raceWorkload times weir and each peer on one workload, and fails if their outputs disagree.
+func (l *lab) raceWorkload(ctx context.Context, w workload, peers []peer) (result, error) {
 	r := result{name: w.name, peers: map[string]time.Duration{}}
 	data, err := l.dataset(w.data)
 	if err != nil {

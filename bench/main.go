@@ -28,6 +28,7 @@ var sections = []section{
 	{"streams", "the stream library, beside channels, rill and Node", true, (*lab).streams},
 	{"library", "packages ndjson and jq, beside encoding/json, goccy/go-json and gojq", true, (*lab).library},
 	{"startup", "an empty run, beside jq", true, (*lab).startup},
+	{"headline", "the README's chart: six jobs beside jq, DuckDB, Polars and Miller", false, (*lab).headline},
 	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},
@@ -42,7 +43,7 @@ func main() {
 	flag.IntVar(&l.runs, "runs", 8, "jobs: take the best of at most this many runs")
 	flag.StringVar(&l.weir, "weir", "", "measure this `binary` instead of building one")
 	flag.StringVar(&l.only, "only", "", "jobs: run just these comma-separated `workloads`")
-	flag.StringVar(&l.chart, "chart", "", "jobs: draw the results in this SVG `file`, such as docs/speed.svg")
+	flag.StringVar(&l.chart, "chart", "", "headline: draw the results in this SVG `file`, such as docs/speed.svg")
 	flag.BoolVar(&l.huge, "huge", false, "scale: go on to 10 GB")
 	flag.Usage = usage
 	flag.Parse()

@@ -32,10 +32,10 @@ func TestJobs(t *testing.T) {
 func TestTables(t *testing.T) {
 	var report bytes.Buffer
 	l := &lab{out: &report, mb: 1, runs: 1}
-	if err := l.report(t.Context(), []string{"tables"}); err != nil {
+	if err := l.report(t.Context(), []string{"tables", "headline"}); err != nil {
 		t.Fatal(err)
 	}
-	for _, j := range tableJobs {
+	for _, j := range slices.Concat(tableJobs, headlineJobs) {
 		if !strings.Contains(report.String(), "\n"+j.name+" ") {
 			t.Errorf("no row for %s in\n%s", j.name, &report)
 		}
@@ -75,15 +75,15 @@ func TestOutputsAreCompared(t *testing.T) {
 }
 
 func TestChart(t *testing.T) {
-	peers := map[string]time.Duration{"jq": 400, "jaq": 200}
+	entrants := []entrant{{"weir", cost{wall: time.Second, peak: 20 << 20}}, {"jq", cost{wall: time.Minute}}}
 	var chart struct {
 		Text []string `xml:"text"`
 	}
-	svg := drawChart([]result{{name: "filter", weir: cost{wall: 10}, oneCore: 16, peers: peers}}, "a <machine>")
+	svg := drawChart([]race{{"filter", entrants}}, "a <machine>")
 	if err := xml.Unmarshal(svg, &chart); err != nil {
 		t.Fatal(err)
 	}
-	for _, label := range []string{"filter", "40.0×", "25.0×", "2.0× jaq", "a <machine>"} {
+	for _, label := range []string{"filter", "weir", "1.00 s, 20 MiB", "jq", "60.00 s", "a <machine>"} {
 		if !slices.Contains(chart.Text, label) {
 			t.Errorf("no label %q among %q", label, chart.Text)
 		}

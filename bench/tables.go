@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 )
@@ -17,6 +15,7 @@ type tableJob struct {
 	duckdb       string
 	polars       string
 	miller       []string
+	jq           bool // it takes weir's arguments
 	// digest is a program whose results must be the same for each tool's output; "" compares nothing.
 	digest string
 }
@@ -62,10 +61,20 @@ func (j tableJob) command(tool string) (argv []string, toStdout bool) {
 		return []string{"duckdb", "-c", fmt.Sprintf("copy (%s) to '%s' (format %s)", j.duckdb, j.output, how)}, false
 	case tool == "polars" && j.polars != "":
 		return []string{"python3", "-c", "import polars as pl; " + j.polars}, false
+	case tool == "jq" && j.jq:
+		return append([]string{"jq", "-c"}, j.weir...), true
 	case tool == "miller" && j.miller != nil:
 		return append([]string{"mlr"}, j.miller...), true
 	}
 	return nil, false
+}
+
+func (j tableJob) weirCommand(weir string) (argv []string, toStdout bool) {
+	argv, toStdout = append([]string{weir}, j.weir...), j.output == "out.ndjson"
+	if !toStdout {
+		argv = append(argv, "-o", j.output)
+	}
+	return argv, toStdout
 }
 
 func findTablePeers(ctx context.Context) (peers []peer) {
@@ -83,23 +92,8 @@ func findTablePeers(ctx context.Context) (peers []peer) {
 }
 
 func (l *lab) tables(ctx context.Context) error {
-	if err := l.makeTables(ctx); err != nil {
-		return err
-	}
-	peers := findTablePeers(ctx)
-	fmt.Fprintf(l.out, "%d MB of logs, best wall time to a file, and how many times weir's that is. Polars's includes starting Python.\n", l.mb)
-	rows := []string{"\tweir\tmemory"}
-	for _, p := range peers {
-		rows[0] += "\t" + p.name + " " + p.version
-	}
-	for _, j := range tableJobs {
-		row, err := l.raceTable(ctx, j, peers)
-		if err != nil {
-			return fmt.Errorf("%s: %w", j.name, err)
-		}
-		rows = append(rows, row)
-	}
-	return l.table(rows...)
+	_, _, err := l.raceTables(ctx, tableJobs, findTablePeers(ctx))
+	return err
 }
 
 // makeTables writes the inputs of the jobs.
@@ -118,71 +112,4 @@ func (l *lab) makeTables(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// raceTable returns a job's row of the report, and fails if the tools' outputs disagree.
-func (l *lab) raceTable(ctx context.Context, j tableJob, peers []peer) (string, error) {
-	argv, toStdout := append([]string{l.weir}, j.weir...), j.output == "out.ndjson"
-	if !toStdout {
-		argv = append(argv, "-o", j.output)
-	}
-	ours, want, err := l.timeTable(ctx, j, argv, toStdout)
-	if err != nil {
-		return "", err
-	}
-	row := fmt.Sprintf("%s\t%s\t%s", j.name, seconds(ours.wall), ours.memory())
-	for _, p := range peers {
-		argv, toStdout := j.command(p.name)
-		if argv == nil {
-			row += "\t-"
-			continue
-		}
-		theirs, got, err := l.timeTable(ctx, j, argv, toStdout)
-		if err != nil {
-			return "", err
-		}
-		if got != want {
-			return "", fmt.Errorf("weir and %s wrote different rows", p.name)
-		}
-		row += fmt.Sprintf("\t%s %.1fx", seconds(theirs.wall), ratio(theirs.wall, ours.wall))
-	}
-	return row, nil
-}
-
-// timeTable returns the best of a few runs, and the outcome of the job's digest.
-func (l *lab) timeTable(ctx context.Context, j tableJob, argv []string, toStdout bool) (best cost, _ outcome, _ error) {
-	for range min(l.runs, 3) {
-		c, err := l.writeTable(ctx, l.path(j.output), argv, toStdout)
-		if err != nil {
-			return best, outcome{}, err
-		}
-		best = best.better(c)
-	}
-	if j.digest == "" {
-		return best, outcome{}, nil
-	}
-	if _, err := timeInto(ctx, l.path("digest"), []string{l.weir, j.digest, l.path(j.output)}); err != nil {
-		return best, outcome{}, err
-	}
-	o, err := readOutcome(l.path("digest"), false)
-	return best, o, err
-}
-
-// writeTable runs a command once, in the scratch folder.
-func (l *lab) writeTable(ctx context.Context, output string, argv []string, toStdout bool) (cost, error) {
-	if err := os.RemoveAll(output); err != nil {
-		return cost{}, err
-	}
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir = l.dir
-	if !toStdout {
-		return timeCommand(cmd)
-	}
-	f, err := os.Create(output)
-	if err != nil {
-		return cost{}, err
-	}
-	cmd.Stdout = f
-	c, err := timeCommand(cmd)
-	return c, errors.Join(err, f.Close())
 }

@@ -61,3 +61,30 @@ func TestEveryFlagIsInTheReference(t *testing.T) {
 		}
 	}
 }
+
+// TestOneLiners runs the commands that the README and the help open with, each in a fresh folder.
+func TestOneLiners(t *testing.T) {
+	testenv.Program(t, "bash")
+	testenv.Program(t, "gzip")
+	_, block, _ := strings.Cut(readDoc(t, "../README.md"), "```sh\n")
+	block, _, _ = strings.Cut(block, "\n```")
+	lines := strings.Split(block, "\n")
+	for _, e := range Weir().Examples {
+		lines = append(lines, e.Line)
+	}
+	const prepare = `echo '{"ts":"2026-01-01T00:00:00Z","status":503}' > app.log
+		mkdir logs && gzip < app.log | tee logs/a.gz > access.ndjson.gz`
+	output := regexp.MustCompile(` -o (\S+)`)
+	for _, line := range lines {
+		script := prepare + "\n" + strings.Replace(line, "--follow", "--follow --until-idle 1ms", 1)
+		if name := output.FindStringSubmatch(line); name != nil {
+			script += "\nweir .status " + name[1]
+		}
+		cmd := exec.CommandContext(t.Context(), "bash", "-e", "-c", script)
+		cmd.Dir = t.TempDir()
+		got, err := cmd.CombinedOutput()
+		if err != nil || !strings.Contains(string(got), "503") {
+			t.Errorf("$ %s\n%s(%v)", line, got, err)
+		}
+	}
+}

@@ -13,7 +13,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -122,7 +121,7 @@ func TestS3(t *testing.T) {
 		storetest.WantErr(t, err, store.ErrChanged)
 	})
 
-	t.Run("glob", func(t *testing.T) {
+	t.Run("a listing of two pages", func(t *testing.T) {
 		s := storetest.NewStore(t)
 		var want []string
 		put := func(key string) {
@@ -133,25 +132,10 @@ func TestS3(t *testing.T) {
 			put(key)
 			want = append(want, server.URL(key))
 		}
-		put("day/other")
 		put("day/part-x/deeper")
-		put("day/odd[1]")
-		put("day/odd[")
-		for pattern, want := range map[string][]string{
-			"day/part-*":       want,
-			"d*/part-000[1-2]": want[1:3],
-			"day/*/*":          {server.URL("day/part-x/deeper")},
-			"day/odd[":         {server.URL("day/odd[")},
-			"day/odd[1]":       {server.URL("day/odd[1]")},
-		} {
-			if got, err := s.Glob(t.Context(), server.URL(pattern)); err != nil || !slices.Equal(storetest.Names(got), want) {
-				t.Errorf("%s: %d names, %v; want %d", pattern, len(got), err, len(want))
-			}
+		if got, err := s.List(t.Context(), server.URL("day")); err != nil || !slices.Equal(storetest.Names(got), want) {
+			t.Errorf("%d names, %v; want %d", len(got), err, len(want))
 		}
-		_, err := s.Glob(t.Context(), server.URL("night/*"))
-		storetest.WantErr(t, err, fs.ErrNotExist)
-		_, err = s.Glob(t.Context(), server.URL("day/part-[0"))
-		storetest.WantErr(t, err, path.ErrBadPattern)
 	})
 
 	for step, refuse := range map[string]func(*http.Request) bool{

@@ -19,6 +19,31 @@ func TestS3(t *testing.T) {
 	t.Run("odd partitions", func(t *testing.T) { testOddPartitions(t, server) })
 	t.Run("each request of a commit fails", func(t *testing.T) { testEachRequestFails(t, server) })
 	t.Run("an append resumes", func(t *testing.T) { testAppendResumes(t, server) })
+	t.Run("prefixes and globs", func(t *testing.T) { testTrees(t, server) })
+}
+
+func testTrees(t *testing.T, server *testenv.S3Server) {
+	objects := storetest.NewStore(t)
+	for _, key := range []string{"_SUCCESS", "a-1", "a-2.part", "d/b-1", "d/e/c-1", "odd[", "odd[1]"} {
+		storetest.Must(t, objects.Put(t.Context(), server.URL("tree/"+key), []byte(`"`+key+` "`)))
+	}
+	for pattern, want := range map[string]string{
+		"tree/":           "a-1 d/b-1 d/e/c-1 odd[ odd[1] ",
+		"tree/**/*-1":     "a-1 d/b-1 d/e/c-1 ",
+		"tree/*":          "_SUCCESS a-1 a-2.part odd[ odd[1] ",
+		"tr*/a-[0-1]":     "a-1 ",
+		"tree/*/*":        "d/b-1 ",
+		"tree/odd[":       "odd[ ",
+		"tree/odd[1]":     "odd[1] ",
+		"tree/**/{b*,c*}": "d/b-1 d/e/c-1 ",
+	} {
+		if got := weir(t, "", "--quiet", "-j", ".", server.URL(pattern)); got != want {
+			t.Errorf("%s gave %q, want %q", pattern, got, want)
+		}
+	}
+	if got := weir(t, "", "-n", "--slurpfile", "v", server.URL("tree/d/"), "$v | length"); got != "2\n" {
+		t.Errorf("--slurpfile of a prefix gave %q records", got)
+	}
 }
 
 func testOutputAndStats(t *testing.T, server *testenv.S3Server) {

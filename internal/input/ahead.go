@@ -30,7 +30,7 @@ const (
 // goroutines what needs no order. A file passes two queues: in the first a small remote one is
 // fetched, and in the second a group of files is opened and decompressed.
 //
-// All of that is a head start and no more. When a file's turn comes the work on it stops, and its
+// All of that is a head start and no more. When a large file's turn comes the work on it stops, and its
 // reader does the rest. A failure is kept until then.
 type readAhead struct {
 	ctx    context.Context
@@ -61,7 +61,7 @@ type fetch struct {
 type group struct {
 	files []*File
 	text  textStore
-	due   atomic.Bool // the files' turn has come
+	due   atomic.Bool // the turn of its one file has come
 	done  chan struct{}
 }
 
@@ -144,7 +144,7 @@ func (a *readAhead) startGroup() error {
 	a.running.Go(func() {
 		defer close(g.done)
 		for _, f := range g.files {
-			if g.due.Load() || a.ctx.Err() != nil || !f.prepare(a.ctx, &g.text, &g.due) {
+			if a.ctx.Err() != nil || !f.prepare(a.ctx, &g.text, &g.due) {
 				return
 			}
 		}
@@ -157,7 +157,7 @@ func (a *readAhead) startGroup() error {
 
 func (a *readAhead) emitGroup() error {
 	g := a.groups[0]
-	g.due.Store(true)
+	g.due.Store(len(g.files) == 1) // small files are soon done, and the reader would take longer over them
 	<-g.done
 	for i, f := range g.files {
 		f.Followed = i < len(g.files)-1 || len(a.groups) > 1

@@ -177,10 +177,19 @@ func (r *partsReader) Read(p []byte) (int, error) {
 	if len(r.parts) == 0 {
 		return r.rest.Read(p)
 	}
-	n := copy(p, r.parts[0])
-	r.parts[0] = r.parts[0][n:]
-	if len(r.parts[0]) == 0 {
+	return copy(p, r.next(len(p))), nil
+}
+
+// next consumes and returns up to n bytes of the parts.
+func (r *partsReader) next(n int) []byte {
+	if len(r.parts) == 0 {
+		return nil
+	}
+	first := r.parts[0]
+	n = min(n, len(first))
+	r.parts[0] = first[n:]
+	if n == len(first) {
 		r.parts = r.parts[1:]
 	}
-	return n, nil
+	return first[:n:n]
 }

@@ -74,6 +74,9 @@ func (t *Text) Lend() *stream.Slab {
 // Peek returns the start of the text without consuming it. It reads until enough is true of what it
 // has, the text ends or fails, or there are HeadSize bytes. Read reports a failure in its turn.
 func (t *Text) Peek(enough func(head []byte) bool) []byte {
+	if early, ok := t.rest.(*partsReader); ok && len(t.head) == 0 {
+		t.head = early.next(HeadSize) // a buffer for each of many small files would show
+	}
 	for len(t.head) < HeadSize && (len(t.head) == 0 || !enough(t.head)) {
 		if len(t.head) == cap(t.head) {
 			t.head = append(make([]byte, 0, min(max(4*len(t.head), 4<<10), HeadSize)), t.head...)

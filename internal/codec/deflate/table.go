@@ -51,26 +51,35 @@ func (t *table) build(lengths []uint8, root int, meaning func(symbol int) entry)
 	if unused := assignCodes(codes[:], lengths); unused < 0 || unused > 0 && longest > 1 {
 		return false
 	}
-	for i := range t[:1<<root] {
-		t[i] = isInvalid | 1
+	// The symbols of each length form a list, in which they count from 1.
+	var first [maxCodeBits + 1]uint16
+	var next [fixedLiterals + 1]uint16
+	for symbol, length := range lengths {
+		if length > 0 {
+			next[symbol+1], first[length] = first[length], uint16(symbol+1)
+		}
+	}
+	// The root doubles for each length, which repeats the shorter codes. Small files spend much of their time here.
+	t[0] = isInvalid | 1
+	for n := 1; n <= root; n++ {
+		copy(t[1<<(n-1):1<<n], t[:])
+		for i := int(first[n]); i > 0; i = int(next[i]) {
+			t[codes[i-1]] = meaning(i-1) + entry(n<<8+n)
+		}
 	}
 	free, subBits := 1<<root, longest-root
-	for symbol, length := range lengths {
-		if length == 0 {
-			continue
-		}
-		slots, code, n := t[:1<<root], int(codes[symbol]), int(length)
-		e := meaning(symbol) + entry(n<<8+n)
-		if n > root {
+	for n := root + 1; n <= longest; n++ {
+		for i := int(first[n]); i > 0; i = int(next[i]) {
+			code, e := int(codes[i-1]), meaning(i-1)+entry(n<<8+n)
 			link := &t[code&(1<<root-1)]
 			if *link&isLink == 0 {
 				*link = isLink | entry(free<<16|subBits)
 				free += 1 << subBits
 			}
-			slots, code, n = t[*link>>16:][:1<<subBits], code>>root, n-root
-		}
-		for ; code < len(slots); code += 1 << n {
-			slots[code] = e
+			slots := t[*link>>16:][:1<<subBits]
+			for code >>= root; code < len(slots); code += 1 << (n - root) {
+				slots[code] = e
+			}
 		}
 	}
 	return true

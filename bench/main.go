@@ -29,6 +29,7 @@ var sections = []section{
 	{"library", "packages ndjson and jq, beside encoding/json, goccy/go-json and gojq", true, (*lab).library},
 	{"startup", "an empty run, beside jq", true, (*lab).startup},
 	{"headline", "the README's chart: six jobs beside jq, DuckDB, Polars and Miller", false, (*lab).headline},
+	{"whole", "grouping and sorting, beside jq, DuckDB and Miller", true, (*lab).whole},
 	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},

@@ -42,6 +42,20 @@ func TestTables(t *testing.T) {
 	}
 }
 
+// TestWhole does the same for the programs over the whole input.
+func TestWhole(t *testing.T) {
+	var report bytes.Buffer
+	l := &lab{out: &report, mb: 1, runs: 1}
+	if err := l.report(t.Context(), []string{"whole"}); err != nil {
+		t.Fatal(err)
+	}
+	for _, j := range wholeJobs {
+		if !strings.Contains(report.String(), "\n"+j.name+" ") {
+			t.Errorf("no row for %s in\n%s", j.name, &report)
+		}
+	}
+}
+
 func TestOutputsAreCompared(t *testing.T) {
 	read := func(text string) outcome {
 		path := t.TempDir() + "/output"

@@ -57,7 +57,9 @@ type sequence struct {
 	pinned     bool // the program's input is a view of the current block
 	direct     bool // taking a record involves nothing else
 	slurped    bool
-	bytes      int64 // of the blocks that have ended
+
+	notice           *whole.Notice
+	bytes, watchedAt int64 // of the blocks that have ended: now, and when memory was last looked at
 }
 
 // inSequence runs the main program on one goroutine, while others scan. Nothing is read before it asks.
@@ -67,7 +69,7 @@ func (st *Stage) inSequence(blocks stream.Stream[*format.Block]) stream.Stream[*
 	return func(ctx context.Context, emit func(*Results) error) error {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		s := &sequence{direct: len(o.Tees) == 0 && o.FlushEveryRecords == 0}
+		s := &sequence{notice: whole.NewNotice(o.Whole), direct: len(o.Tees) == 0 && o.FlushEveryRecords == 0}
 		var stop func()
 		s.pull, stop = iter.Pull(func(yield func(step) bool) {
 			s.pullErr = steps(ctx, func(next step) error {
@@ -173,7 +175,7 @@ func (s *sequence) slurp() (value.Value, error) {
 	asText := s.e.options.SlurpText
 	var items []value.Value
 	var text []byte
-	for noticed := false; ; noticed = noticed || s.noticeOverBudget() {
+	for {
 		switch v, err := s.take(); {
 		case err != nil && asText:
 			return value.View(text), ignoreEOF(err)
@@ -187,14 +189,18 @@ func (s *sequence) slurp() (value.Value, error) {
 	}
 }
 
-// noticeOverBudget tells the user if what has been slurped is more than the budget, and reports whether it did.
-func (s *sequence) noticeOverBudget() bool {
-	o := s.e.options.Whole
-	if o.Notify == nil || s.bytes <= o.Spool.Limit() {
-		return false
+// watchMemory is called after each block.
+func (s *sequence) watchMemory() {
+	const every = 256 << 10
+	switch {
+	case s.bytes-s.watchedAt < every:
+		return
+	case s.slurped:
+		s.notice.Holds("the whole input as one value", s.bytes)
+	default:
+		s.notice.Builds()
 	}
-	o.Notify(whole.OverBudget("the whole input as one value", o.Spool.Limit()))
-	return true
+	s.watchedAt = s.bytes
 }
 
 // advance makes the next record the current one.
@@ -236,6 +242,7 @@ func (s *sequence) advance() error {
 func (s *sequence) endBlock(end step) error {
 	b := end.block
 	s.bytes += int64(b.Size)
+	s.watchMemory()
 	if b.EndFile {
 		s.linesAtEnd, s.lines = s.lines, 0
 	} else {

@@ -53,6 +53,9 @@ func (s *Spool) Written() int64 { return s.written.Load() }
 // Limit returns the size of the budget.
 func (s *Spool) Limit() int64 { return s.budget().limit }
 
+// Held returns how many bytes of the budget this spool has taken.
+func (s *Spool) Held() int64 { return s.reserved.Load() }
+
 // Reserve takes n bytes of the budget, if they are free, and reports whether it did.
 func (s *Spool) Reserve(n int64) bool {
 	if s.Overdraw(n) {

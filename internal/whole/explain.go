@@ -16,8 +16,8 @@ func (p *Plan) Explain() string {
 	}
 	e.step(0, "%s", heading)
 	e.flow(p.sources[0].top.elements, 1)
-	e.step(0, "Once the input has ended, on one core:")
-	e.step(1, "run the rest of the program")
+	e.step(0, "Once the input has ended:")
+	e.step(1, "run the rest of the program; holds what that builds")
 	for _, from := range p.sources[1:] {
 		e.step(1, "with each element of %s:", from.name)
 		e.flow(from.top.elements, 2)

@@ -36,8 +36,11 @@ func (p *planner) real(n node, out array) node {
 	if !out.isHandle() {
 		return n
 	}
-	return pipe(n, p.hold(out, "an array that is used as a value"))
+	return pipe(n, p.hold(out, asValue))
 }
+
+// asValue is the step for which an array is held, when no other can be named.
+const asValue = "an array that is used as a value"
 
 // hold returns what makes the real array of a handle, for the sake of a step.
 func (p *planner) hold(a array, step string) node {

@@ -66,10 +66,12 @@ func difference(got, want outcome) string {
 // A cappedText stops a run that prints more than a test should hold.
 type cappedText struct{ text strings.Builder }
 
+const mostOutput = 16 << 20
+
 var errTooMuch = errors.New("too much output")
 
 func (c *cappedText) Write(p []byte) (int, error) {
-	if c.text.Len() > 16<<20 {
+	if c.text.Len() > mostOutput {
 		return 0, errTooMuch
 	}
 	return c.text.Write(p)

@@ -1,6 +1,7 @@
 package whole
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/weir-streams/weir/internal/jq"
@@ -42,11 +43,20 @@ func (r *reader) unpackCopy(payload []byte) (value.Value, error) {
 }
 
 func (r *reader) payloadAt(s span, i int64) ([]byte, error) {
-	r.reads++
-	if r.reads%watchEvery == 0 && r.ctx.Err() != nil {
-		return nil, r.ctx.Err()
+	if err := r.countRead(); err != nil {
+		return nil, err
 	}
 	return s.table.list.at(s.first + i)
+}
+
+// countRead is called for each element that is read, and now and then looks at the context and the heap.
+func (r *reader) countRead() error {
+	r.reads++
+	if r.reads%watchEvery != 0 {
+		return nil
+	}
+	r.state.notice.Builds()
+	return r.ctx.Err()
 }
 
 // eachPayload calls visit for each element of the array that u has for a handle.
@@ -78,6 +88,9 @@ func (r *reader) stream(ctx context.Context, from rowReader, visit func(payload 
 		return err
 	}
 	for rows.Next() {
+		if err := r.countRead(); err != nil {
+			return err
+		}
 		key, row := rows.Row()
 		payload, err := from.payloadOf(ctx, key, row)
 		if err == nil {
@@ -208,7 +221,7 @@ func (r *reader) hold(s span) (value.Value, error) {
 		items[i] = value.Keep(item)
 		uncounted += memoryOf(int64(len(payload)), 1)
 		if uncounted >= countEvery {
-			r.state.hold(uncounted, s.table.use.heldBy)
+			r.state.hold(uncounted, cmp.Or(s.table.use.heldBy, asValue))
 			h.size, uncounted = h.size+uncounted, 0
 		}
 	}

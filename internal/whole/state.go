@@ -2,11 +2,9 @@ package whole
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"sync"
-
-	"github.com/dustin/go-humanize"
+	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -32,9 +30,8 @@ type State struct {
 
 	spareParts, spareBatches sync.Pool // of the loops that are spread
 
-	mu       sync.Mutex
-	holding  int64 // bytes that cannot spill
-	notified bool
+	holding atomic.Int64 // bytes that cannot spill
+	notice  *Notice
 }
 
 // NewState returns a State that has seen no records.
@@ -43,7 +40,7 @@ func (p *Plan) NewState(o Options) *State {
 		o.Monitor = new(progress.Monitor)
 	}
 	o.Workers = max(o.Workers, 1)
-	s := &State{plan: p, options: o}
+	s := &State{plan: p, options: o, notice: NewNotice(o)}
 	s.newStore(p.sources[0])
 	return s
 }
@@ -96,7 +93,7 @@ func (r *reader) replay(host jq.Host, handle []byte) error {
 		if next == records.count {
 			return value.Value{}, io.EOF
 		}
-		payload, err := records.table.list.at(next)
+		payload, err := r.payloadAt(records, next)
 		if err != nil {
 			return value.Value{}, err
 		}
@@ -117,21 +114,12 @@ func (s *State) Close() {
 	for _, st := range s.stores {
 		st.empty()
 	}
+	s.options.Monitor.ToMerge.Store(0)
+	s.options.Monitor.Merged.Store(0)
 }
 
 // hold counts bytes that a step keeps in memory and cannot spill, or with a negative size gives them back.
 func (s *State) hold(size int64, step string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.holding += size
 	s.options.Spool.Overdraw(size)
-	if limit := s.options.Spool.Limit(); s.holding > limit && !s.notified && s.options.Notify != nil {
-		s.notified = true
-		s.options.Notify(OverBudget(step, limit))
-	}
-}
-
-// OverBudget words the notice of a step that holds more than the budget.
-func OverBudget(step string, limit int64) string {
-	return fmt.Sprintf("%s cannot be spooled, and holds more than --memory (%s); going on", step, humanize.IBytes(uint64(limit)))
+	s.notice.Holds(step, s.holding.Add(size))
 }

@@ -28,7 +28,7 @@ func visits(count, users int) string {
 	return text.String()
 }
 
-func slurping(t testing.TB, program string, memory int64) job.Definition {
+func onBudget(t testing.TB, program string, memory int64) job.Definition {
 	return job.Definition{Program: program, Slurp: true, Memory: memory, SpoolDir: t.TempDir(), Workers: 3}
 }
 
@@ -69,7 +69,7 @@ func TestWhatIsHeld(t *testing.T) {
 		},
 	} {
 		for _, program := range programs {
-			d := slurping(t, program, 64<<10)
+			d := onBudget(t, program, 64<<10)
 			var notices []string
 			got, result, _ := run(t.Context(), compile(t, d), noting(&notices), records)
 			want, _, err := run(t.Context(), plain(t, d), job.Setup{}, records)
@@ -85,7 +85,7 @@ func TestWhatIsHeld(t *testing.T) {
 
 func TestOnlyFieldsThatAreReachedAreSpooled(t *testing.T) {
 	records := strings.Repeat(`{"a":1,"b":2,"text":"`+strings.Repeat("x", 1000)+`"}`+"\n", 5000)
-	_, result, err := run(t.Context(), compile(t, slurping(t, `sort_by(.a)[].b`, 64<<10)), job.Setup{}, records)
+	_, result, err := run(t.Context(), compile(t, onBudget(t, `sort_by(.a)[].b`, 64<<10)), job.Setup{}, records)
 	if err != nil || result.Spooled == 0 || result.Spooled > int64(len(records))/20 {
 		t.Errorf("spooled %d bytes of %d: %v", result.Spooled, len(records), err)
 	}
@@ -94,7 +94,7 @@ func TestOnlyFieldsThatAreReachedAreSpooled(t *testing.T) {
 // One key has most rows, after others have filled the budget. Its fractions must still be added in order.
 func TestOneKeyWithMostRows(t *testing.T) {
 	records := visits(3000, 3000) + visits(30_000, 1)
-	d := slurping(t, `group_by(.user) | map({n: length, ms: (map(.ms) | add), top: (sort_by(.ms) | .[-2:])}) | max_by(.n)`, 64<<10)
+	d := onBudget(t, `group_by(.user) | map({n: length, ms: (map(.ms) | add), top: (sort_by(.ms) | .[-2:])}) | max_by(.n)`, 64<<10)
 	var notices []string
 	got, result, _ := run(t.Context(), compile(t, d), noting(&notices), records)
 	want, _, err := run(t.Context(), plain(t, d), job.Setup{}, records)
@@ -177,7 +177,7 @@ func TestSummaryInTheSamePass(t *testing.T) {
 func TestFullSpool(t *testing.T) {
 	records := visits(20_000, 20_000)
 	for _, program := range []string{`sort_by(.ms)[]`, `try (unique_by(.user) | length) catch 0`, `map(.id)`, `try (sort_by(.ms) | map(.user + .user) | sort | length)`} {
-		d := slurping(t, program, 64<<10)
+		d := onBudget(t, program, 64<<10)
 		d.Output = filepath.Join(d.SpoolDir, "out")
 		_, whole, err := run(t.Context(), compile(t, d), job.Setup{}, records)
 		if err != nil || os.Remove(d.Output) != nil {
@@ -207,7 +207,7 @@ func (g gate) Read([]byte) (int, error) {
 func TestRunsShareOneBudget(t *testing.T) {
 	const runs = 8
 	records, budget := visits(10_000, 100), spool.NewBudget(4<<20)
-	compiled := compile(t, slurping(t, `sort_by(.ms)[]`, 0))
+	compiled := compile(t, onBudget(t, `sort_by(.ms)[]`, 0))
 	want, alone, err := run(t.Context(), compiled, job.Setup{Memory: budget}, records)
 	if err != nil || alone.Spooled > 0 {
 		t.Fatalf("one run spooled %d bytes: %v", alone.Spooled, err)
@@ -248,7 +248,7 @@ func (w *watchedOutput) Write(p []byte) (int, error) {
 func TestProgressThroughTheMerge(t *testing.T) {
 	const count = 10 << 12
 	out := &watchedOutput{monitor: new(progress.Monitor)}
-	compiled := compile(t, slurping(t, `sort_by(.ms)[]`, 256<<10))
+	compiled := compile(t, onBudget(t, `sort_by(.ms)[]`, 256<<10))
 	_, err := compiled.Run(t.Context(), job.Setup{
 		Inputs:  []input.Request{{Name: "in", Reader: strings.NewReader(visits(count, 100))}},
 		Writers: map[string]io.Writer{job.Standard: out}, Monitor: out.monitor, BlockSize: 16 << 10,
@@ -264,7 +264,7 @@ func TestProgressThroughTheMerge(t *testing.T) {
 }
 
 func BenchmarkGroups(b *testing.B) {
-	compiled := compile(b, slurping(b, `group_by(.user) | map({user: .[0].user, ms: (map(.ms) | add), most: max_by(.ms).id}) | length`, 0))
+	compiled := compile(b, onBudget(b, `group_by(.user) | map({user: .[0].user, ms: (map(.ms) | add), most: max_by(.ms).id}) | length`, 0))
 	for _, users := range []int{10, 20_000, 500_000} {
 		records := visits(500_000, users)
 		b.Run(fmt.Sprint(users), func(b *testing.B) {

@@ -7,8 +7,8 @@ import "unsafe"
 // checks the glue between one value and the next: punctuation, white space and a key.
 //
 // A state is a chain of alternative steps. It stands for the open containers and the
-// keys that they have so far, so a record that can be walked through the graph has
-// good grammar and no repeated key. Paths that differ only inside a value meet again
+// wanted keys that they have so far, so a record that can be walked through the graph has
+// good grammar and none of those twice. Paths that differ only inside a value meet again
 // after it, and an array's elements loop.
 //
 // An array or object that needs no entry has no steps of its own: its brackets are glue.
@@ -64,7 +64,8 @@ type entryTail struct {
 }
 
 // A turn names a state by how it is reached from another: by passing a member with
-// this key or an element (kind Null), or by entering a container of this kind.
+// this key or an element (kind Null), by passing any key (kind String), or by entering a
+// container of this kind.
 type turn struct {
 	from uint32
 	kind Kind
@@ -74,6 +75,9 @@ type turn struct {
 type layouts struct {
 	steps  []step
 	states map[turn]uint32
+	// anyKeys says that the keys of objects which are not wanted are no part of a layout. That
+	// takes twice the steps for them, but works where keys are data, such as names or ids.
+	anyKeys bool
 
 	parsed int // records that the parser has read
 	credit int // rises with hits and falls with misses
@@ -101,13 +105,22 @@ func (l *layouts) score(hits int, missed bool) {
 		return
 	}
 	l.credit -= missCost
-	if l.credit < -patience {
-		l.pause = min(2*l.pause+patience, 1<<15)
-		l.credit, l.rest = 0, l.pause
-		if len(l.steps) >= maxSteps/2 || l.pause > 1<<12 {
-			l.steps = l.steps[:0] // the data may have changed: start afresh
-			clear(l.states)
-		}
+	if l.credit >= -patience {
+		return
+	}
+	l.pause = min(2*l.pause+patience, 1<<15)
+	l.credit, l.rest = 0, l.pause
+	if len(l.steps) >= maxSteps/2 || l.pause > 1<<12 {
+		l.startAfresh()
+	}
+}
+
+// startAfresh forgets all layouts, since the data may have changed, or its keys may be what varies.
+func (l *layouts) startAfresh() {
+	l.steps = l.steps[:0]
+	clear(l.states)
+	if !l.anyKeys {
+		l.anyKeys, l.rest, l.pause = true, 0, 0
 	}
 }
 

@@ -46,19 +46,42 @@ func (t *lesson) container(i int, open step, to uint32, wanted Selection) bool {
 	case e.Span == 1:
 		// Without a step here, each run of empty containers would be glue of its own.
 		return t.add(step{op: opGlue}, e.End, e.End, to)
+	case e.Kind == Object && t.anyKeys:
+		return t.membersWithAnyKeys(i, first)
 	}
 	return t.children(i, first, nil)
 }
 
+// children leads the children of entry i from the state first. It does not matter if a key that is
+// not wanted comes twice, so a state remembers only the last of those. Records with many optional
+// keys then share their states, where each combination would need its own.
 func (t *lesson) children(i int, first uint32, wanted Selection) bool {
-	tape, state := t.doc.Tape, first
+	tape, of := t.doc.Tape, t.doc.Tape[i].Kind
+	keysSoFar := first
 	for c := i + 1; c < i+int(tape[i].Span); c += int(tape[c].Span) {
-		past := turn{from: first}
-		if tape[i].Kind == Object {
-			past = turn{from: state, key: string(t.doc.Key(&tape[c]))}
+		past := turn{from: keysSoFar}
+		if of == Object {
+			past.key = string(t.doc.Key(&tape[c]))
 		}
-		state = t.state(past)
-		if !t.value(c, state, wantedOfChild(wanted, tape[i].Kind, past.key)) {
+		state, ofChild := t.state(past), wantedOfChild(wanted, of, past.key)
+		if !t.value(c, state, ofChild) {
+			return false
+		}
+		if of == Object && ofChild != nil {
+			keysSoFar = state
+		}
+	}
+	return true
+}
+
+// membersWithAnyKeys is children for an object that is not wanted. It reads each key as it would
+// a string, so the members loop like the elements of an array.
+func (t *lesson) membersWithAnyKeys(i int, first uint32) bool {
+	tape := t.doc.Tape
+	pastKey, pastValue := t.state(turn{from: first, kind: String}), t.state(turn{from: first})
+	for c := i + 1; c < i+int(tape[i].Span); c += int(tape[c].Span) {
+		key := tape[c].Start - tape[c].KeyBack
+		if !t.add(step{op: opString}, key, key+tape[c].KeyLen+1, pastKey) || !t.value(c, pastValue, nil) {
 			return false
 		}
 	}

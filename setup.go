@@ -27,7 +27,7 @@ func (j *Job) setup(s job.Setup, d *job.Definition, extras job.Extras) (_ job.Se
 	s.Stderr, s.Stop = j.Stderr, j.Stop
 	s.BeforeCommit, s.Committed = hook(j.BeforeCommit), hook(j.Committed)
 	s.Monitor = cmp.Or(extras.Monitor, new(progress.Monitor))
-	s.Summarize, s.Report = extras.Summarize, extras.Report
+	s.Summarize = extras.Summarize
 	s.Inputs, err = j.requests()
 	if err != nil {
 		return s, err

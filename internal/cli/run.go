@@ -86,9 +86,6 @@ func (m *mainJob) newCall(ctx context.Context, env *Env, display *Display, names
 func (m *mainJob) newExtras() job.Extras {
 	extras := mirror.Of[job.Extras](m.options.Definition)
 	extras.Monitor, extras.Summarize = new(progress.Monitor), m.summarize
-	if m.options.Stats != job.Standard {
-		extras.Report = m.options.Stats
-	}
 	return extras
 }
 

@@ -69,7 +69,7 @@ func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store
 	case o.Stats == "-":
 		return statsFile{stdout: env.Stdout, follows: d.Follow}, nil
 	}
-	taken := append(d.OutputNames(), d.ProgramFile)
+	taken := append(d.OutputNames(), d.ProgramFile, d.Position)
 	for _, name := range d.OutputNames() {
 		taken = append(taken, name+".sha256")
 	}
@@ -77,6 +77,9 @@ func createStats(ctx context.Context, env *Env, o *flags.Options, s *store.Store
 		if isPublished(name) && samePath(name, o.Stats) {
 			return statsFile{}, flags.Usagef("--stats would overwrite %s", name)
 		}
+	}
+	if err := d.CheckReport(ctx, s, o.Stats); err != nil {
+		return statsFile{}, err
 	}
 	// A run that a signal stopped has a summary too.
 	create := func() (store.Output, error) { return s.Create(context.WithoutCancel(ctx), o.Stats) }

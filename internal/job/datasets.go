@@ -95,19 +95,17 @@ func checkNesting(targets []target, s Setup) error {
 		if !t.isDataset() || s.Stages[t.name] != nil {
 			continue
 		}
-		others := []string{s.Report}
 		for _, other := range slices.Delete(slices.Clone(targets), i, i+1) {
-			if s.Writers[other.name] == nil {
-				others = append(others, other.name)
-			}
-		}
-		for _, name := range others {
-			if name != "" && dataset.Holds(t.name, name) {
-				return fault.Usagef("%s would be written in the dataset %s; put it beside that", store.Display(name), store.Display(t.name))
+			if s.Writers[other.name] == nil && dataset.Holds(t.name, other.name) {
+				return writtenInDataset(other.name, t.name)
 			}
 		}
 	}
 	return nil
+}
+
+func writtenInDataset(name, folder string) error {
+	return fault.Usagef("%s would be written in the dataset %s; put it beside that", store.Display(name), store.Display(folder))
 }
 
 // rewrites reports whether tree is the dataset that the run replaces by its main output.

@@ -24,7 +24,6 @@ type Extras struct {
 	// These are as in Setup.
 	Monitor   *progress.Monitor
 	Summarize func(main output.Sink) output.Sink
-	Report    string
 }
 
 type extrasKey struct{}

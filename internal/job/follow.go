@@ -118,10 +118,7 @@ func (j *Job) checkFollowed(ctx context.Context, files *follow.Local, s Setup) e
 			return takenIn(tree, position)
 		}
 	}
-	if target, ok := localTarget(position); ok && position != "" {
-		if report, ok := localTarget(s.Report); ok && report.Path == target.Path {
-			return fault.Usagef("--position and --stats would both write %s", position)
-		}
+	if _, ok := localTarget(position); ok && position != "" {
 		if info, err := os.Stat(position); err == nil {
 			written = append(written, info)
 		}

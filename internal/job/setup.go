@@ -46,8 +46,6 @@ type Setup struct {
 	Stages map[string]*dataset.Stage
 	// Piece, if set, makes the run one of many that share the programs over the whole input.
 	Piece *Piece
-	// Report names a file that the caller writes about the run. Like an output, no folder or glob may take it in.
-	Report string
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.
 	Hash bool
 	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being published.

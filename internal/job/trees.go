@@ -1,11 +1,13 @@
 package job
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/manifest"
@@ -21,8 +23,22 @@ func (j *Job) checkTrees(targets []target, s Setup, trees []*input.Tree) error {
 				return takenIn(tree, label(t.name))
 			}
 		}
-		if s.Report != "" && tree.Takes(s.Report) {
-			return takenIn(tree, s.Report)
+	}
+	return nil
+}
+
+// CheckReport refuses a name for a file that the caller writes about a run, if the job would read it as
+// data. It is apart from the run, because even a run that is refused has a report.
+func (d *Definition) CheckReport(ctx context.Context, s *store.Store, name string) error {
+	for _, in := range d.Inputs {
+		tree, _ := input.NewTree(ctx, s, in) // the run says what is wrong with it
+		if tree != nil && tree.Takes(name) {
+			return takenIn(tree, name)
+		}
+	}
+	for _, out := range d.OutputNames() {
+		if dataset.IsName(out) && dataset.Holds(out, name) {
+			return writtenInDataset(name, out)
 		}
 	}
 	return nil

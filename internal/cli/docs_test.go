@@ -28,7 +28,7 @@ func TestDocs(t *testing.T) {
 	}
 	blocks := regexp.MustCompile("(?ms)^```console\n(.*?)^```")
 	steps := regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)`)
-	for _, page := range []string{"recipes.md", "whole.md", "command.md", "inputs.md", "datasets.md", "tables.md", "schemas.md", "jq.md"} {
+	for _, page := range []string{"recipes.md", "whole.md", "command.md", "inputs.md", "datasets.md", "follow.md", "tables.md", "schemas.md", "jq.md"} {
 		t.Run(page, func(t *testing.T) {
 			dir := t.TempDir()
 			if err := os.CopyFS(dir+"/examples", os.DirFS("../../examples")); err != nil {

@@ -6,8 +6,8 @@
 // that was reached: see mark. The inode only says where to look first.
 //
 // A [Follower] works in rounds. Each begins with a survey (survey.go) that finds the files and sees which
-// still hold their logs. The other files are then judged (judge.go): each has taken over a log, may be
-// a copy in the making, or is new. Then every log with unread bytes has a turn (read.go). Events of the
+// still hold their logs. The other files are then judged (judge.go): each may be a copy in the making
+// (repeats.go), has taken over a log, or is new. Then every log with unread bytes has a turn (read.go). Events of the
 // file system only start a round sooner, so none is needed and none can be missed.
 package follow
 

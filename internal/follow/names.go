@@ -3,6 +3,7 @@ package follow
 import (
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -27,6 +28,17 @@ func originOf(base string) string {
 		return m[1] + m[2] + m[3]
 	}
 	return base
+}
+
+// generation returns N for app.log.N and app.log.N.gz, which logrotate counts up as they age; else 0.
+func generation(name string) int {
+	const longest = len(".999") // more digits are likelier a date
+	ending := filepath.Ext(withoutCompression(name))
+	if ending == "" || len(ending) > longest {
+		return 0
+	}
+	n, _ := strconv.Atoi(ending[1:]) // 0 if it is no number
+	return n
 }
 
 func withoutCompression(name string) string {

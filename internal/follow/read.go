@@ -36,18 +36,26 @@ func (f *Follower) planTurns() {
 			f.turns = append(f.turns, x)
 		}
 	}
-	slices.SortStableFunc(f.turns, func(a, b *file) int {
-		if !a.live() && !b.live() {
-			return a.Modified.Compare(b.Modified)
-		}
-		return falseFirst(a.live(), b.live())
-	})
+	slices.SortStableFunc(f.turns, olderFirst)
 	// A packed file can only be entered at its start, so those are read one after another.
 	packed := false
 	for _, x := range f.turns {
 		x.deferred = x.packed && packed
 		packed = packed || x.packed
 	}
+}
+
+// olderFirst orders files as their logs were written. Not every compressor keeps the time of its input,
+// but each takes the older files first.
+func olderFirst(a, b *file) int {
+	if a.live() || b.live() {
+		return falseFirst(a.live(), b.live())
+	}
+	return cmp.Or(
+		falseFirst(!a.packed && !a.unlinked, !b.packed && !b.unlinked),
+		a.Modified.Compare(b.Modified),
+		cmp.Compare(generation(b.Name), generation(a.Name)),
+	)
 }
 
 // finished reports whether the end of x is the end of a record, newline or not.

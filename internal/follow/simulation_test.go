@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,7 @@ type simulation struct {
 
 	position           []byte
 	committed, pending []string
+	warnings           []string
 }
 
 func TestSimulation(t *testing.T) {
@@ -56,7 +58,10 @@ func newSimulation(t *testing.T, seed int) *simulation {
 	}
 	s.options = Options{
 		System: s.system, PieceSize: 16 << s.random.IntN(12), MaxRecord: 1 << 20, MaxOpen: []int{1, 3, 64}[s.random.IntN(3)],
-		Warn: func(text string) { s.system.trace("warning: %s", text) },
+		Warn: func(text string) {
+			s.system.trace("warning: %s", text)
+			s.warnings = append(s.warnings, text)
+		},
 	}
 	return s
 }
@@ -186,6 +191,9 @@ func (s *simulation) check() error {
 			return err
 		}
 		banners, expired = banners+service.banners, expired || service.keep > 0
+	}
+	if len(s.warnings) > 0 && !slices.ContainsFunc(s.services, func(s *service) bool { return s.lossy || s.keep > 0 }) {
+		return fmt.Errorf("nothing was lost, and it said: %s", s.warnings[0])
 	}
 	banner := strings.TrimSuffix(s.banner, "\n")
 	if n := times[banner]; n > banners || n < banners && !expired {

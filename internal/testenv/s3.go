@@ -63,7 +63,10 @@ type S3Server struct {
 	Endpoint string // http://127.0.0.1:PORT
 	Bucket   string // the bucket's name
 
-	client *http.Client
+	client  *http.Client
+	dir     string
+	command []string
+	running *exec.Cmd
 }
 
 // S3 starts SeaweedFS for the length of the test, or skips it if weed is not
@@ -74,7 +77,7 @@ func S3(t T) *S3Server {
 	weed, dir, ports := Program(t, "weed"), t.TempDir(), FreePorts(t, 8)
 	args := []string{
 		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-volume.minFreeSpace=0",
+		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
 		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0",
 		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
@@ -86,28 +89,47 @@ func S3(t T) *S3Server {
 	s := &S3Server{Endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0]), Bucket: "test"}
 	UseS3(t, s.Endpoint)
 
-	log, err := os.Create(filepath.Join(dir, "weed.log"))
+	s.client = &http.Client{Transport: &http.Transport{}}
+	s.dir, s.command = dir, append([]string{weed, "-logtostderr=true"}, args...)
+	t.Cleanup(func() { s.end(os.Kill) })
+	s.Start(t)
+	return s
+}
+
+// Start starts the server again after Stop, with the same address and objects.
+func (s *S3Server) Start(t T) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(s.dir, "weed.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(weed, append([]string{"-logtostderr=true"}, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	defer log.Close() //nolint:errcheck // only the server writes it
+	cmd := exec.Command(s.command[0], s.command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
 	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	s.client = &http.Client{Transport: &http.Transport{}}
-	t.Cleanup(func() {
-		s.client.CloseIdleConnections()
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		_ = log.Close()
-	})
+	s.running = cmd
 	if err := s.awaitBucket(t.Context()); err != nil {
 		text, _ := os.ReadFile(log.Name())
 		t.Fatalf("SeaweedFS did not start: %v\n%s", err, text)
 	}
-	return s
+}
+
+// Stop blocks until the server has shut down in good order.
+func (s *S3Server) Stop() { s.end(os.Interrupt) }
+
+func (s *S3Server) end(signal os.Signal) {
+	s.client.CloseIdleConnections()
+	if s.running == nil {
+		return
+	}
+	if s.running.Process.Signal(signal) != nil {
+		_ = s.running.Process.Kill() // as on Windows, which has no other
+	}
+	_ = s.running.Wait()
+	s.running = nil
 }
 
 // awaitBucket polls, as the server announces nothing. Only a stored object

@@ -24,7 +24,7 @@ var (
 // only once the file is still. source is the file that x is named as the compression of, or nil.
 func (f *Follower) examine(ctx context.Context, x, source *file) error {
 	began := f.system.Now()
-	x.packed, x.trouble, x.stuckAt = false, nil, 0
+	x.packed, x.trouble, x.hopeless, x.stuckAt = false, nil, false, 0
 	f.open.stopUnpacking(x)
 	err := f.open.use(x)
 	if err == nil {
@@ -36,7 +36,8 @@ func (f *Follower) examine(ctx context.Context, x, source *file) error {
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case passing && !x.still(began):
+	case passing && !x.still(began), err != nil && x.onTrial():
+		x.hopeless = !passing || x.still(began)
 		x.trouble, x.head, x.end = err, nil, mark{}
 		if named, ok := errors.AsType[*fault.InputError](err); ok {
 			x.trouble = named.Err

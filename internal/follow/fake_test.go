@@ -107,7 +107,11 @@ func (f *fakeFile) info(name string) Info {
 }
 
 func (s *fakeSystem) List(context.Context) ([]Info, error) { return s.glob(s.pattern), nil }
-func (s *fakeSystem) Folder(string) ([]Info, error)        { return s.glob("*"), nil }
+
+func (s *fakeSystem) Folder(string) ([]string, error) {
+	s.yield()
+	return slices.Sorted(maps.Keys(s.names)), nil
+}
 
 // glob reads the names first and describes them afterwards, as a real listing does.
 func (s *fakeSystem) glob(pattern string) (infos []Info) {

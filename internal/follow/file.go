@@ -21,7 +21,6 @@ type file struct {
 	log *log // one with nothing read, until the file is its own
 
 	stray    bool // as in a log
-	onTrial  bool // a stray that is of interest only if it holds an orphan
 	unlinked bool // it has no name that can be found, and is read through its handle
 
 	// What the last examination found.
@@ -32,6 +31,7 @@ type file struct {
 	head       []byte    // the text's first bytes, up to window
 	end        mark
 	trouble    error     // why it cannot be read yet
+	hopeless   bool      // the trouble will not pass, and is no error since the file is on trial
 	stillSince time.Time // its size has been the same, and it has not been rotated
 
 	// What judge made of it. With neither, it is empty or has trouble.
@@ -59,6 +59,9 @@ type file struct {
 func byName(a, b *file) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID.Inode, b.ID.Inode))
 }
+
+// onTrial reports whether x is a stray that nothing has come of so far.
+func (x *file) onTrial() bool { return x.stray && x.log.Name == "" }
 
 // live reports whether x has the name under which its family is written.
 func (x *file) live() bool { return !x.unlinked && filepath.Clean(x.Name) == x.family }

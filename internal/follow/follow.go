@@ -197,7 +197,7 @@ func (f *Follower) SkipExisting(ctx context.Context) error {
 		}
 	}
 	for _, x := range f.sorted() {
-		x.own = x.trouble == nil
+		x.own = x.end.Offset > 0 && !x.onTrial()
 		for x.own && x.log.Read.Offset < x.limit {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -208,6 +208,9 @@ func (f *Follower) SkipExisting(ctx context.Context) error {
 			} else if len(piece.Text) == 0 {
 				break
 			}
+		}
+		if x.own {
+			x.log.note(x)
 		}
 	}
 	f.lastCame = f.system.Now()
@@ -228,6 +231,7 @@ func (f *Follower) Unread() (bytes int64) {
 func (f *Follower) Waiting() (lines []string) {
 	for _, x := range f.sorted() {
 		switch {
+		case x.onTrial():
 		case x.trouble != nil:
 			lines = append(lines, x.Name+" cannot be read yet: "+x.trouble.Error())
 		case x.repeats != nil && !x.own:

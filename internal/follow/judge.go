@@ -34,11 +34,11 @@ func (f *Follower) judge() error {
 		return err
 	}
 	for _, x := range unknown {
-		if !x.own && !x.waits && !x.onTrial {
+		if !x.own && !x.waits && f.wanted(x, files) {
 			x.adopt(x.log)
 		}
 	}
-	if err := f.noteCopies(files, slices.DeleteFunc(unknown, func(x *file) bool { return !x.waits })); err != nil {
+	if err := f.noteCopies(files, slices.DeleteFunc(unknown, func(x *file) bool { return x.own || x.repeats == nil })); err != nil {
 		return err
 	}
 	f.tidyFiles(files, now)
@@ -51,7 +51,7 @@ func (x *file) adopt(l *log) {
 	if family := l.family(x.Name); family != x.family && filepath.Ext(family) == filepath.Ext(x.family) {
 		l.First, l.origin = x.log.First, "" // which tells the format as well, and is surely of x
 	}
-	x.log, x.own, x.repeats, x.onTrial = l, true, nil, false
+	x.log, x.own, x.repeats = l, true, nil
 	x.family = l.family(x.Name)
 	l.note(x)
 }
@@ -85,7 +85,7 @@ func (f *Follower) placeOrphans(unknown, files []*file) error {
 
 // troubledIn reports whether a family has a file that cannot be read yet, and whose text no other has.
 func troubledIn(family string, files []*file) bool {
-	return slices.ContainsFunc(files, func(x *file) bool { return x.trouble != nil && !x.sourced && x.family == family })
+	return slices.ContainsFunc(files, func(x *file) bool { return x.trouble != nil && !x.sourced && !x.hopeless && x.family == family })
 }
 
 // findHeir returns the unknown file that leads to m and is the likeliest to hold l, or nil.
@@ -158,7 +158,7 @@ func (f *Follower) tidyFiles(files []*file, now time.Time) {
 			f.orphan(x)
 			f.forget(x)
 			f.hurry = true
-		case read && x.still(now), x.unlinked && x.trouble != nil, x.onTrial && x.trouble == nil && !x.awaited:
+		case read && x.still(now), x.unlinked && x.trouble != nil:
 			f.forget(x)
 		}
 	}

@@ -118,19 +118,16 @@ func (l *Local) listTree(ctx context.Context, tree *input.Tree) (names []string,
 }
 
 // Folder implements System.
-func (l *Local) Folder(name string) ([]Info, error) {
+func (*Local) Folder(name string) ([]string, error) {
 	entries, err := os.ReadDir(name)
 	if err != nil {
 		return nil, &fault.InputError{Name: name, Err: errors.Unwrap(err)}
 	}
-	var infos []Info
-	for _, entry := range entries {
-		// A neighbour that cannot be described is not one of the inputs, which List would report.
-		if info, err := describe(filepath.Join(name, entry.Name())); err == nil {
-			infos = append(infos, info)
-		}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = filepath.Join(name, entry.Name())
 	}
-	return infos, nil
+	return names, nil
 }
 
 // describeAll leaves out the names that lead to no regular file.

@@ -42,7 +42,7 @@ func (f *Follower) findRepeats(unknown, files []*file) error {
 func (f *Follower) findOriginal(x *file, files []*file) error {
 	var alike []*file
 	for _, other := range files {
-		if other != x && !other.onTrial && other.trouble == nil && beginAlike(x.head, other.head) && (other.end.Offset > 0 || x.mayComeFrom(other)) {
+		if other != x && (x.stray || !other.onTrial()) && other.trouble == nil && beginAlike(x.head, other.head) && (other.end.Offset > 0 || x.mayComeFrom(other)) {
 			alike = append(alike, other)
 		}
 	}

@@ -28,6 +28,7 @@ type simulation struct {
 	services []*service
 	options  Options
 	banner   string
+	narrow   bool // the inputs name only the files that are being written
 
 	position           []byte
 	committed, pending []string
@@ -56,6 +57,10 @@ func newSimulation(t *testing.T, seed int) *simulation {
 	for _, name := range []string{"a.log", "b.log", "c.log"}[:1+s.random.IntN(3)] {
 		s.services = append(s.services, newService(s.system, s.random, name, s.banner))
 	}
+	s.narrow = seed%4 == 3
+	if s.narrow {
+		s.system.pattern = "*.log"
+	}
 	s.options = Options{
 		System: s.system, PieceSize: 16 << s.random.IntN(12), MaxRecord: 1 << 20, MaxOpen: []int{1, 3, 64}[s.random.IntN(3)],
 		Warn: func(text string) {
@@ -76,6 +81,17 @@ func (s *simulation) settle() {
 
 func (s *simulation) run(ctx context.Context) error {
 	defer s.settle()
+	if s.narrow { // it can only look for the rotations of a log that it has seen
+		for _, service := range s.services {
+			for service.records == 0 {
+				service.write()
+				service.finishLine()
+			}
+		}
+		if err := s.catchUp(ctx); err != nil {
+			return err
+		}
+	}
 	for range 2 + s.random.IntN(8) {
 		busy := []int{3, 10, 40}[s.random.IntN(3)]
 		steps := 200 // or more files would make more system calls, and those more files, without end
@@ -165,7 +181,7 @@ func (s *simulation) catchUp(ctx context.Context) error {
 	if waiting := f.Waiting(); len(waiting) > 0 || f.Unread() > 0 {
 		return fmt.Errorf("%d bytes are unread in the end: %q", f.Unread(), waiting)
 	}
-	if logs := len(f.files) + len(f.orphans); logs != len(s.system.names) {
+	if logs := len(f.files) + len(f.orphans); logs > len(s.system.names) {
 		return fmt.Errorf("the position has %d logs for %d files", logs, len(s.system.names))
 	}
 	return nil
@@ -182,6 +198,8 @@ func (s *simulation) check() error {
 	banners, expired := 0, false
 	for _, service := range s.services {
 		for record, optional := range service.optional {
+			// With all its known rotations deleted, a log that is copied and truncated unseen leaves no sign.
+			optional = optional || s.narrow && service.copytruncate && service.keep > 0
 			if n := times[record]; n > 1 || n == 0 && !optional {
 				return fmt.Errorf("%q came %d times", strings.TrimRight(record, " -"), n)
 			}
@@ -196,7 +214,7 @@ func (s *simulation) check() error {
 		return fmt.Errorf("nothing was lost, and it said: %s", s.warnings[0])
 	}
 	banner := strings.TrimSuffix(s.banner, "\n")
-	if n := times[banner]; n > banners || n < banners && !expired {
+	if n := times[banner]; n > banners || n < banners && !expired && !s.narrow {
 		return fmt.Errorf("the banner came %d times, and was written %d times", n, banners)
 	}
 	delete(times, banner)

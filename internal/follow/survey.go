@@ -3,11 +3,9 @@ package follow
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"math"
 	"path/filepath"
-	"slices"
 	"time"
 )
 
@@ -16,7 +14,7 @@ type listing map[ID]sighting
 
 type sighting struct {
 	Info
-	stray, onTrial bool
+	stray bool
 }
 
 // survey brings the files up to date, and makes orphans of the logs that are no longer where they were.
@@ -43,7 +41,7 @@ func (f *Follower) survey(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := f.findStrays(found); err != nil {
+	if err := f.findRenamed(found); err != nil {
 		return err
 	}
 	if err := f.update(found); err != nil {
@@ -93,15 +91,7 @@ func (f *Follower) list(ctx context.Context) (listing, error) {
 			found[info.ID] = sighting{Info: info}
 		}
 	}
-	for _, x := range f.sorted() {
-		if _, listed := found[x.ID]; listed || !x.stray || x.unlinked {
-			continue
-		}
-		if info, err := f.system.Stat(x.Name); err == nil && info.ID == x.ID {
-			found[x.ID] = sighting{Info: info, stray: true, onTrial: x.onTrial}
-		}
-	}
-	return found, nil
+	return found, f.addStrays(found)
 }
 
 // differs reports whether there is anything in a listing to examine or to judge.
@@ -115,51 +105,6 @@ func (f *Follower) differs(found listing) bool {
 }
 
 func sameContent(a, b Info) bool { return a.Size == b.Size && a.Modified.Equal(b.Modified) }
-
-// findStrays adds to a listing the files to which lost logs may have been rotated, though the inputs
-// do not name them.
-func (f *Follower) findStrays(found listing) error {
-	lost := slices.DeleteFunc(slices.Clone(f.orphans), func(l *log) bool { return l.searched })
-	for _, x := range f.sorted() {
-		if _, listed := found[x.ID]; !listed && !x.unlinked && x.log.Name != "" {
-			lost = append(lost, x.log)
-		}
-	}
-	folders := map[string][]Info{}
-	for _, l := range lost {
-		dir := filepath.Dir(l.Name)
-		if _, done := folders[dir]; !done {
-			for range 2 { // as in survey
-				infos, err := f.system.Folder(dir)
-				if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-					return err
-				}
-				folders[dir] = append(infos, folders[dir]...)
-			}
-		}
-		for _, info := range folders[dir] {
-			if known, listed := found[info.ID]; !listed || known.onTrial {
-				l.consider(info, found)
-			}
-		}
-	}
-	return nil
-}
-
-// consider adds a file of l's folder to the listing if it may hold l, or a log that came after l.
-func (l *log) consider(info Info, found listing) {
-	// Some programs keep only whole seconds of an original's time.
-	const coarse = 2 * time.Second
-	family, modified := l.family(l.Name), time.Unix(0, l.Modified)
-	rotation := filepath.Base(family) == originOf(filepath.Base(info.Name)) && filepath.Clean(info.Name) != family
-	switch {
-	case info.Name == l.Name && !l.Stray: // the inputs have been changed to leave it out
-	case info.ID == l.ID:
-		found[info.ID] = sighting{Info: info, stray: true, onTrial: !rotation}
-	case rotation && info.Modified.After(modified.Add(-coarse)):
-		found[info.ID] = sighting{Info: info, stray: true, onTrial: !info.Modified.After(modified)}
-	}
-}
 
 // update makes the files those of a listing.
 func (f *Follower) update(found listing) error {
@@ -214,9 +159,8 @@ func (x *file) observe(seen sighting, unlinked bool, now time.Time) {
 		}
 		x.stillSince = since
 	}
-	x.examined = x.examined && !changed && !x.racy && x.trouble == nil
+	x.examined = x.examined && !changed && !x.racy && (x.trouble == nil || x.hopeless)
 	x.Info, x.stray, x.unlinked = seen.Info, seen.stray, unlinked
-	x.onTrial = seen.onTrial && x.log.Seen.Offset == 0
 }
 
 // examineAll examines the files that have changed, and sees whether they still hold their logs.
@@ -257,7 +201,7 @@ func (f *Follower) examineAll(ctx context.Context) error {
 		}
 		x.family = x.log.family(name)
 		x.rotated = x.unlinked || name != x.family && (filepath.Base(name) != x.log.First || x.packed || named[x.family] != nil)
-		if x.trouble == nil && !x.onTrial {
+		if x.trouble == nil && !x.onTrial() {
 			x.log.note(x)
 		}
 	}
@@ -313,7 +257,6 @@ func (f *Follower) orphan(x *file) {
 		f.orphans = append(f.orphans, x.log)
 	}
 	x.log, x.own, x.start, x.examined = newLog(x.Name), false, nil, false
-	x.onTrial = x.stray
 }
 
 func (f *Follower) forget(x *file) {

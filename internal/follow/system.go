@@ -11,8 +11,9 @@ type System interface {
 	// List describes the regular files that are to be followed. It need not be a snapshot: a file that
 	// is renamed meanwhile may be missing, or there twice.
 	List(ctx context.Context) ([]Info, error)
-	// Folder is List for all regular files in one folder.
-	Folder(name string) ([]Info, error)
+	// Folder returns the clean paths of all that is in a folder.
+	Folder(name string) ([]string, error)
+	// Stat fails for anything but a regular file.
 	Stat(name string) (Info, error)
 	Open(name string) (Handle, error)
 

@@ -284,7 +284,8 @@ func TestFollowerStaysTheSame(t *testing.T) {
 		if written > *commits-sampled {
 			s = &late
 		}
-		if took := time.Since(wrote); written <= sampled || s == &late {
+		if written <= sampled || s == &late {
+			took := time.Since(wrote)
 			var memory runtime.MemStats
 			runtime.GC()
 			runtime.GC() // for what pools have held

@@ -19,7 +19,6 @@ func TestS3(t *testing.T) {
 	t.Run("odd partitions", func(t *testing.T) { testOddPartitions(t, server) })
 	t.Run("each request of a commit fails", func(t *testing.T) { testEachRequestFails(t, server) })
 	t.Run("an append resumes", func(t *testing.T) { testAppendResumes(t, server) })
-<<<<<<< HEAD
 	t.Run("prefixes and globs", func(t *testing.T) { testTrees(t, server) })
 }
 
@@ -45,9 +44,7 @@ func testTrees(t *testing.T, server *testenv.S3Server) {
 	if got := weir(t, "", "-n", "--slurpfile", "v", server.URL("tree/d/"), "$v | length"); got != "2\n" {
 		t.Errorf("--slurpfile of a prefix gave %q records", got)
 	}
-=======
 	t.Run("a follower outlasts the server", func(t *testing.T) { testFollowerOutlasts(t, server) })
->>>>>>> d8590b7 (Test following against logrotate, failing disks and a stopped S3 server, and add its manual)
 }
 
 func testOutputAndStats(t *testing.T, server *testenv.S3Server) {

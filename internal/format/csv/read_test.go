@@ -182,6 +182,7 @@ func TestBlocksDoNotShow(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,2\n", "\"a\r\n\"\"\",\r\n,\"\"", "x\n\n\"\n", "a;b\n1,5;\"", "t\n\"a\"b\tc\r"} {
 		f.Add(seed, uint8(3))
+		f.Add(strings.Repeat(seed, 20), uint8(200)) // long enough for appendShortCells
 	}
 	f.Fuzz(func(t *testing.T, text string, blockSize uint8) {
 		if len(text) > testMaxRecord/2 {

@@ -77,7 +77,7 @@ func readText(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // only read
 	decoded, err := codec.NewReader(file, codec.Options{})
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)

@@ -142,7 +142,8 @@ func (d *Decoder) appendRecord(doc *scan.Doc) {
 func (d *Decoder) appendCell(doc *scan.Doc, column *column, c cell) scan.Flags {
 	text := append(doc.Text, column.lead...)
 	at, source := len(text), d.text[c.start:c.end]
-	kind, flags := scan.String, column.flags
+	var kind scan.Kind
+	flags := column.flags
 	if column.types == anyPlain {
 		text, kind = d.appendTyped(text, source, anyPlain)
 	} else {

@@ -70,7 +70,7 @@ func ReadHeader(r io.Reader, o ReadOptions, limit int) (h *Header, read []byte, 
 		read = slices.Grow(read, max(len(read)/2, 4<<10))
 		n, failure := r.Read(read[len(read):cap(read)])
 		read = read[:len(read)+n]
-		ended := failure == io.EOF //nolint:errorlint // a wrapped EOF is a failure, not the end
+		ended := failure == io.EOF // a wrapped EOF is a failure, not the end
 		if failure == nil && tried > 64<<10 && len(read) < min(2*tried, limit) {
 			continue // or a long header that comes in small pieces would take quadratic time
 		}

@@ -21,6 +21,8 @@ const (
 	maxHeaderSize  = 16 << 20
 )
 
+const oldDictionary = format.PlainDictionary //nolint:staticcheck // no longer written, but still in files
+
 // A page is a run of one column's entries, decoded. An entry is a value or a null. It never changes.
 type page struct {
 	entries     int
@@ -139,7 +141,7 @@ func (c *chunkReader) expand(body []byte, size int) ([]byte, error) {
 
 // decodeDictionary prints each value once, for all the entries that refer to it.
 func (c *chunkReader) decodeDictionary(h *format.DictionaryPageHeader, body []byte, size int) error {
-	if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+	if h.Encoding != format.Plain && h.Encoding != oldDictionary {
 		return unsupported("a dictionary in the encoding %s", h.Encoding)
 	}
 	if h.NumValues < 0 || c.dictionary.starts != nil {
@@ -241,7 +243,7 @@ func (c *chunkReader) decodeEntries(entries int, repetitions, definitions []byte
 	}
 	switch {
 	case count == 0:
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == oldDictionary:
 		p.values = c.dictionary
 		p.indices, err = decodeIndices(data, count, c.dictionarySize)
 	default:

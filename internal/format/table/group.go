@@ -149,7 +149,7 @@ func (c *crew) read(r io.Reader) stream.Stream[[]byte] {
 				return err
 			}
 			piece.Bytes = buf[:copy(buf, buf[whole:])]
-			if readErr == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+			if readErr == io.EOF { // a wrapped EOF is a failure
 				return nil
 			} else if readErr != nil {
 				return readErr

@@ -40,7 +40,7 @@ type sink struct {
 func (s *sink) NewEncoder(context.Context) format.Encoder { return s.table.NewEncoder() }
 
 // WriteBlock makes the output a Destination.
-func (s *sink) WriteBlock(b *codec.Block) error { return s.Resumable.Write(&output.Chunk{Packed: *b}) }
+func (s *sink) WriteBlock(b *codec.Block) error { return s.Write(&output.Chunk{Packed: *b}) }
 
 func (s *sink) Finish() error {
 	for _, note := range s.table.Notes() {

@@ -40,7 +40,7 @@ func Resolve(name string) (string, error) {
 		}
 		return filepath.Join(wd, dir), err
 	}
-	parent, base := filepath.Split(strings.TrimRight(name, "/"+string(filepath.Separator)))
+	parent, base := filepath.Split(strings.TrimRight(filepath.FromSlash(name), string(filepath.Separator)))
 	if !errors.Is(err, fs.ErrNotExist) || base == "" {
 		return "", &fs.PathError{Op: "cannot write", Path: name, Err: cause(err)}
 	}

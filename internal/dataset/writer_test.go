@@ -163,7 +163,7 @@ func TestEveryRowLandsInOrder(t *testing.T) {
 			o.Recipients = []string{identity.Recipient().String()}
 		}
 		sealed := kind == "s3" || o.Recipients != nil
-		o.Checkpoints = o.Checkpoints && !(sealed && o.Table != nil && o.Table.Waits())
+		o.Checkpoints = o.Checkpoints && (!sealed || o.Table == nil || !o.Table.Waits())
 		inTurn := rng.IntN(3) == 0
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Logf("%s, %d partitions, %+v", kind, partitions, o)

@@ -133,21 +133,25 @@ func newResultPrinter(b *branch, state *whole.State) whole.Output {
 	return state.Assemble(b.print)
 }
 
-// A piecePrinter is the whole.Output that prints an array as its elements come.
+// A piecePrinter is the whole.Output that prints a container as its children come.
 type piecePrinter struct {
 	branch  *branch
 	printer *format.Printer
-	depth   int  // arrays that are open
-	empty   bool // the innermost has no element yet
+	depth   int  // containers that are open
+	empty   bool // the innermost has no child yet
+	named   bool // what comes before the next value has been printed, with its name
 	arena   value.Arena
 }
 
 // start prints what comes before a container, or before any element.
 func (p *piecePrinter) start() {
 	b := p.branch
-	if p.depth == 0 {
+	switch {
+	case p.named:
+		p.named = false
+	case p.depth == 0:
 		b.text = p.printer.AppendStart(b.text)
-	} else {
+	default:
 		b.text = p.printer.Format.AppendElementStart(b.text, p.depth, p.empty)
 	}
 }
@@ -199,5 +203,17 @@ func (p *piecePrinter) Open() error {
 func (p *piecePrinter) Close() error {
 	p.depth--
 	p.branch.text = p.printer.Format.AppendArrayEnd(p.branch.text, p.depth, p.empty)
+	return p.end()
+}
+
+func (p *piecePrinter) SortsKeys() bool { return p.printer.Format.SortKeys }
+
+func (p *piecePrinter) Member(name string) {
+	p.branch.text, p.named = p.printer.Format.AppendMemberStart(p.branch.text, name, p.depth, p.empty), true
+}
+
+func (p *piecePrinter) CloseObject() error {
+	p.depth--
+	p.branch.text = p.printer.Format.AppendObjectEnd(p.branch.text, p.depth)
 	return p.end()
 }

@@ -1,6 +1,10 @@
 package whole
 
-import "github.com/weir-streams/weir/internal/jq/value"
+import (
+	"slices"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+)
 
 // Assemble returns an Output for a taker of results that must have each in one piece.
 func (s *State) Assemble(take func(value.Value) error) Output {
@@ -10,7 +14,7 @@ func (s *State) Assemble(take func(value.Value) error) Output {
 type assembler struct {
 	state   *State
 	take    func(value.Value) error
-	open    [][]value.Value // the elements so far of each array
+	open    [][]value.Value // the elements so far of each array, or the names and values of an object
 	size    int64           // that they hold
 	arena   value.Arena
 	scratch []byte
@@ -49,15 +53,29 @@ func (a *assembler) Open() error {
 	return nil
 }
 
-func (a *assembler) Close() error {
+func (a *assembler) SortsKeys() bool { return false }
+
+func (a *assembler) Member(name string) { a.add(value.String(name)) }
+
+func (a *assembler) Close() error { return a.finish(value.ArrayOf(a.open[len(a.open)-1])) }
+
+func (a *assembler) CloseObject() error {
+	var members []value.Member
+	for pair := range slices.Chunk(a.open[len(a.open)-1], 2) {
+		members = append(members, value.Member{Key: a.arena.Str(pair[0]), Value: pair[1]})
+	}
+	return a.finish(value.ObjectOf(members...))
+}
+
+// finish puts a container in the place of the innermost that is open.
+func (a *assembler) finish(container value.Value) error {
 	last := len(a.open) - 1
-	array := value.ArrayOf(a.open[last])
 	a.open[last], a.open = nil, a.open[:last]
 	if last > 0 {
-		a.add(array)
+		a.add(container)
 		return nil
 	}
 	a.state.hold(-a.size, "")
 	a.size = 0
-	return a.take(array)
+	return a.take(container)
 }

@@ -2,6 +2,7 @@ package whole
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -117,19 +118,45 @@ func (p *planner) callOnHandle(n node, rest []node, in array, s setting) (node, 
 		in.reversed = !in.reversed
 		return p.pipeline(rest, in, s)
 	case "add/0":
-		if in.element().isHandle() { // the groups, one after another
-			return p.concatenate(rest, in, s)
-		}
-		if !in.inOrder() {
-			return p.afresh(stages, in, s)
-		}
-		return p.then(sumOp(in.flow.use(request{kind: reduceSum})), array{}, rest, s)
+		return p.add(n, rest, in, s)
 	case "sort/0", "unique/0", "min/0", "max/0":
 		return p.reorder(n, self(), rest, in, s)
 	case "sort_by/1", "unique_by/1", "group_by/1", "min_by/1", "max_by/1":
 		return p.reorder(n, n.Args[0], rest, in, s)
 	}
 	return p.onRealArray(n, rest, in, s)
+}
+
+// add plans n, which is add, followed by rest.
+func (p *planner) add(n node, rest []node, in array, s setting) (node, array) {
+	switch {
+	case in.element().object != nil:
+		return p.onRealArray(n, rest, in, s)
+	case in.element().isHandle(): // the groups, one after another
+		return p.concatenate(rest, in, s)
+	case !in.inOrder():
+		return p.afresh(append([]node{n}, rest...), in, s)
+	case len(rest) > 0 && takesOnlyArrays(rest[0]):
+		return p.addArrays(rest, in, s)
+	}
+	return p.then(sumOp(in.flow.use(request{kind: reduceSum})), array{}, rest, s)
+}
+
+func takesOnlyArrays(n node) bool {
+	return slices.Contains([]string{"sort/0", "unique/0", "min/0", "max/0", "sort_by/1", "unique_by/1", "group_by/1", "min_by/1", "max_by/1"}, signature(n))
+}
+
+// addArrays plans add where the sum must be an array, as in map(keys) | add | unique. That is then
+// the elements of the elements. Any other sum leads to an error, for whose words they are spooled.
+func (p *planner) addArrays(rest []node, in array, s setting) (node, array) {
+	call := syntax.Builtin
+	some := call("any", each(), syntax.Operator(syntax.Binary, "==", call("type"), syntax.Text("array")))
+	noOther := call("isempty", syntax.Chain(each(), call("values"), call("select", syntax.Operator(syntax.Binary, "!=", call("type"), syntax.Text("array")))))
+	test := p.condition(syntax.New(syntax.And, some, noOther), in)
+	w := p.ways([]node{collect(each(), call("arrays"), each())}, in, s)
+	w.nodes, w.outs = append(w.nodes, sumOfListOp(in.list())), append(w.outs, array{})
+	planned, out := p.join(w, rest, s)
+	return pipe(syntax.New(syntax.If, test, w.nodes[0], w.nodes[1]), planned), out
 }
 
 // concatenate plans add on an array of arrays, which gives null if there are none.

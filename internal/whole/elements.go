@@ -74,7 +74,7 @@ func (p *planner) collection(body, rest []node, in array, s setting) (node, arra
 		return p.then(collect(p.real(elements, element)), array{}, rest, s)
 	}
 	p.replays = replays
-	if element.isHandle() && element.flow.scope.source.number >= sources {
+	if element.comesFrom(sources) {
 		// Such a handle lasts only until its source is fed again, for the next element.
 		elements, element = p.real(elements, element), array{}
 	}

@@ -44,6 +44,9 @@ const asValue = "an array that is used as a value"
 
 // hold returns what makes the real array of a handle, for the sake of a step.
 func (p *planner) hold(a array, step string) node {
+	if a.object != nil {
+		return p.holdMembers(a.object, step)
+	}
 	list := a.list()
 	if list.heldBy == "" {
 		list.heldBy = step
@@ -92,6 +95,8 @@ func (p *planner) pipeline(stages []node, in array, s setting) (node, array) {
 	switch {
 	case n == printStage:
 		return p.print(in), array{}
+	case in.object != nil:
+		return p.onObject(n, rest, in, s)
 	case n.Op == syntax.Store:
 		source, stored := p.pipeline(stagesOf(n.Args[0]), in, setting{copied: s.copied})
 		p.arrays[n.Symbol], p.keyKinds[n.Symbol] = stored, p.kindOfKey(n.Args[0])
@@ -127,6 +132,9 @@ func (p *planner) pipeline(stages []node, in array, s setting) (node, array) {
 		return p.alternative(n, rest, in, s)
 	case syntax.Array:
 		return p.collection(stagesOf(n.Args[0]), rest, in, s)
+	case syntax.Object:
+		planned, out := p.construct(n, in)
+		return p.then(planned, out, rest, s)
 	case syntax.Iterate:
 		return p.iterate(n, rest, in, s)
 	case syntax.Index:
@@ -145,7 +153,7 @@ func (p *planner) computation(n node, in array) node {
 	switch n.Op {
 	case syntax.And, syntax.Or:
 		return withArgs(n, p.condition(args[0], in), p.condition(args[1], in))
-	case syntax.Binary, syntax.Negate, syntax.SliceKey, syntax.Object, syntax.Interpolate:
+	case syntax.Binary, syntax.Negate, syntax.SliceKey, syntax.Interpolate:
 		return p.withOperands(n, in)
 	case syntax.Reduce, syntax.Foreach:
 		args[0], args[1] = p.condition(args[0], in), p.operand(args[1], in)
@@ -267,6 +275,9 @@ func (p *planner) alternative(n node, rest []node, in array, s setting) (node, a
 func (p *planner) print(result array) node {
 	if !result.isHandle() {
 		return self()
+	}
+	if result.object != nil {
+		return p.printObject(result.object)
 	}
 	elements := p.printEach(result.list())
 	if element := result.element(); element.isHandle() {

@@ -120,6 +120,9 @@ func (g *generator) mapping(element shape, fuel int) (string, shape) {
 		return g.pick(`{k, s, n, f}`, `.n += 1`, `del(.o)`, `(., .)`, `. + {k: .o.x}`, `.`), element
 	case choice == 5:
 		return g.pick(".[]", ".[0]", "last", ".[length / 2 | floor]"), element.inner()
+	case choice == 7:
+		steps, _ := g.steps(element.inner(), fuel-1)
+		return fmt.Sprintf(`{n: length, s: (%s), k: %s, o: {x: 1, all: .}}`, steps, g.key(element, fuel)), shape{}
 	case choice == 6:
 		steps, out := g.steps(element.inner(), fuel-1)
 		return "(" + steps + ")", out.outer()
@@ -151,6 +154,8 @@ func (g *generator) step(element shape, fuel int) (string, shape) {
 		return g.slice(), element
 	case choice == 19 && element.depth > 0:
 		return g.pick("flatten(1)", "(add // [])", "[.[][]]"), element.inner()
+	case choice == 19 && element == shape{}:
+		return "map(" + g.pick(".tags", "keys?", ".any", "[.n, .k]", ".missing") + ") | add | " + g.pick("unique", "sort", "sort_by(type)"), scalar
 	case choice == 20:
 		a, out := g.step(element, fuel-1)
 		return fmt.Sprintf(g.pick("(if length > 3 then %s else . end)", "(try (%s) catch [])", "(%s // [])", "(., %s)",
@@ -232,7 +237,9 @@ func (g *generator) use(element shape, fuel int) string {
 		return fmt.Sprintf("def %s: %s; %s | %[1]s, (reverse | %[1]s)", name, part(), steps)
 	case 11:
 		return steps + " | " + g.pick(". as [$a, $b] | [$b, $a]", "tojson | length", "INDEX(tojson | length) | keys", "has(2)", ".a", ".[0, -1]", "keys | add",
-			"{all: .}", "[limit(3; .[])]", ".[[.[0]]]", "paths | select(length == 1) | .[0] | select(. < 3)", "length, error(\"stop\")", "type", ".[:2][]",
+			"{all: .}", "{n: length, all: ., few: (.[:2], reverse)} | select(.all | length > 1)", "{b: ., a: 1} | {c: .b, d: .a} | .c, .d, keys",
+			"{a: ., a: 1}", "{all: .} as $o | $o, $o.all[0], ($o | .n = 1)", "[{a: .}, {a: .}] | add", "first({z: ., y: {x: map([.])}})",
+			"[limit(3; .[])]", ".[[.[0]]]", "paths | select(length == 1) | .[0] | select(. < 3)", "length, error(\"stop\")", "type", ".[:2][]",
 			"def r: if length > 40 then .[length / 2 | floor:] | r else length end; r", ".[\"a\"]?", "getpath([0])", "[.[:2], .[-2:]]", "not")
 	}
 	return steps + " | " + g.reduction(element, fuel-1)

@@ -103,6 +103,18 @@ func sumOp(u *use) node {
 	})}).node()
 }
 
+// sumOfListOp gives what add does for a table's array.
+func sumOfListOp(u *use) node {
+	sum := func(r *reader, handle value.Value, _ []value.Value) (sum value.Value, _ error) {
+		err := r.each(handle, u, func(v value.Value) (err error) {
+			sum, err = r.arena.Extend(sum, v)
+			return err
+		})
+		return sum, err
+	}
+	return (&operation{name: "add", table: u, wants: wanting(u, allOf), open: one(sum)}).node()
+}
+
 // pickOp gives what a constant key finds among the elements that u keeps.
 func pickOp(u *use, key value.Value, fromEnd bool) node {
 	part := itself

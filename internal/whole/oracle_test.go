@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/schema"
 )
 
 // A trial is a generated program with its input and its settings.
@@ -29,6 +30,9 @@ func newTrial(seed, number uint64, odd bool) trial {
 	if g.oneIn(10) {
 		indent := 1 + g.IntN(2)
 		d.Indent, d.SortKeys, d.RawOutput = &indent, g.oneIn(2), g.oneIn(2)
+	}
+	if g.oneIn(20) { // results must then be put together
+		d.OutSchema = &schema.Source{URI: "file:///any", Texts: map[string]string{"file:///any": "{}"}}
 	}
 	count, blockSize := g.IntN(4)*g.IntN(25), 1<<(6+g.IntN(7))
 	d.Memory = 1 << (10 + g.IntN(8))

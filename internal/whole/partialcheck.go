@@ -95,7 +95,7 @@ func (c *divisionCheck) checkRead(op *operation, step string) error {
 	switch {
 	case op.name == "hold" && u.kind != tableDistinct:
 		return fmt.Errorf("all the records are needed as a real array for %s", u.heldBy)
-	case !asTheyCame || u == c.printed || op.name == "print":
+	case !asTheyCame || u == c.printed || op.name == "print" || op.name == "add": // add reads a list only on the way to an error
 		return nil
 	case op.name == "place":
 		return goesInOrder(".[…]")

@@ -18,6 +18,24 @@ func closeOp() node {
 	return printing("close", func(out Output, _ value.Value) error { return out.Close() })
 }
 
+func memberOp(name string) node {
+	return printing("member", func(out Output, _ value.Value) error {
+		out.Member(name)
+		return nil
+	})
+}
+
+func closeObjectOp() node {
+	return printing("close", func(out Output, _ value.Value) error { return out.CloseObject() })
+}
+
+// sortsKeysOp gives whether the members of an object must be printed in the order of their names.
+func sortsKeysOp() node {
+	return (&operation{name: "sorts", open: one(func(r *reader, _ value.Value, _ []value.Value) (value.Value, error) {
+		return value.Bool(r.out.SortsKeys()), nil
+	})}).node()
+}
+
 // printEach plans the printing of each element of a table's array.
 func (p *planner) printEach(u *use) node {
 	if u.atTop() {

@@ -23,7 +23,7 @@ func TestPlansAgreeWithJQ(t *testing.T) {
 	for number := range count {
 		trial := newTrial(seed, number, false)
 		d := trial.definition
-		d.Indent, d.SortKeys, d.RawOutput, d.SpoolDir = nil, false, false, t.TempDir()
+		d.Indent, d.SortKeys, d.RawOutput, d.OutSchema, d.SpoolDir = nil, false, false, nil, t.TempDir()
 		mode := "-cn"
 		if d.Slurp {
 			mode = "-cs"

@@ -59,6 +59,11 @@ type Output interface {
 	// Open begins an array in the place of a Value, and Close ends it.
 	Open() error
 	Close() error
+	// An object begins with Open too. It has Member before each of its values, and ends with CloseObject.
+	Member(name string)
+	CloseObject() error
+	// SortsKeys reports whether the members must come in the order of their names.
+	SortsKeys() bool
 }
 
 // Finish runs the remainder of the program, which takes the Filename and Stderr of host. Its error

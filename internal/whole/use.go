@@ -1,6 +1,8 @@
 package whole
 
 import (
+	"slices"
+
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/syntax"
 )
@@ -149,15 +151,26 @@ func (f *flow) use(r request) *use {
 	return u
 }
 
-// An array is what the planner knows of a value that is a handle. The zero array is any other value.
+// An array is what the planner knows of a value that is a handle, or an object with handles in it.
+// The zero array is any other value.
 type array struct {
 	flow     *flow
 	key      *sortKey // if not nil, it is sorted by this
 	reversed bool
-	grouping *use // if not nil, it is the groups of flow, or the first of each
+	grouping *use    // if not nil, it is the groups of flow, or the first of each
+	object   *object // if not nil, it is this and nothing else is set
 }
 
-func (a array) isHandle() bool { return a.flow != nil }
+// isHandle reports whether the value is not real: it is a handle, or has one in it.
+func (a array) isHandle() bool { return a.flow != nil || a.object != nil }
+
+// comesFrom reports whether a has a handle of a source with this number or a later one.
+func (a array) comesFrom(source int) bool {
+	if a.object != nil {
+		return slices.ContainsFunc(a.object.members, func(m member) bool { return m.value.comesFrom(source) })
+	}
+	return a.flow != nil && a.flow.scope.source.number >= source
+}
 
 // inOrder reports whether a is the elements of its flow as they come.
 func (a array) inOrder() bool { return a.isHandle() && a == array{flow: a.flow} }

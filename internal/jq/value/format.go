@@ -73,16 +73,20 @@ func (p *printer) value(v Value, depth int) {
 		p.punctuate(v, open)
 		p.newline(depth + 1)
 		if v.rank() == tagObject {
-			p.scalar(String(c.Key(&p.arena)), keyColor)
-			p.punctuate(v, ':')
-			if p.spaced() {
-				p.out = append(p.out, ' ')
-			}
+			p.name(c.Key(&p.arena))
 		}
 		p.value(c.Value(), deeper(depth))
 	}
 	p.newline(depth)
 	p.punctuate(v, shut)
+}
+
+func (p *printer) name(key string) {
+	p.scalar(String(key), keyColor)
+	p.punctuate(Value{t: tagObject}, ':')
+	if p.spaced() {
+		p.out = append(p.out, ' ')
+	}
 }
 
 func (p *printer) spaced() bool { return p.Indent > 0 || p.Tab || p.Lines }

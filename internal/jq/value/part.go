@@ -1,7 +1,7 @@
 package value
 
-// These methods print an array piece by piece, with the bytes that Append would give for the whole.
-// The depth of a value is the number of arrays around it.
+// These methods print an array or object piece by piece, with the bytes that Append would give for the whole.
+// The depth of a value is the number of containers around it.
 
 // AppendElementStart appends what comes before an element at this depth: a bracket or a comma.
 func (f Format) AppendElementStart(dst []byte, depth int, first bool) []byte {
@@ -37,5 +37,32 @@ func (f Format) AppendArrayEnd(dst []byte, depth int, empty bool) []byte {
 		p.newline(depth)
 		p.punctuate(Value{t: tagArray}, ']')
 	}
+	return p.out
+}
+
+// AppendMemberStart appends what comes before the value of a member at this depth: a brace or a comma, and its name.
+func (f Format) AppendMemberStart(dst []byte, name string, depth int, first bool) []byte {
+	mark := byte(',')
+	if first {
+		mark = '{'
+	}
+	if f == (Format{}) {
+		return append(AppendJSON(append(dst, mark), String(name)), ':')
+	}
+	p := printer{Format: f, out: dst}
+	p.punctuate(Value{t: tagObject}, mark)
+	p.newline(depth)
+	p.name(name)
+	return p.out
+}
+
+// AppendObjectEnd appends what is left of an object at this depth after its members, of which it has some.
+func (f Format) AppendObjectEnd(dst []byte, depth int) []byte {
+	if f == (Format{}) {
+		return append(dst, '}')
+	}
+	p := printer{Format: f, out: dst}
+	p.newline(depth)
+	p.punctuate(Value{t: tagObject}, '}')
 	return p.out
 }

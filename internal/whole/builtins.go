@@ -74,12 +74,8 @@ func spellOut(n node, in array) node {
 		return collect(each(), args[0])
 	case "map_values/1":
 		return collect(each(), call("first", args[0]))
-	case "flatten/0":
-		return collect(each(), collect(self()), n, each())
-	case "flatten/1":
-		if depth := args[0]; depth.Op == syntax.Const && isNumber(depth) && depth.Value.Float() >= 0 {
-			return collect(each(), collect(self()), n, each())
-		}
+	case "flatten/0", "flatten/1":
+		return spellFlatten(n, in.element())
 	case "first/0":
 		return index(number(0))
 	case "last/0":
@@ -98,6 +94,26 @@ func spellOut(n node, in array) node {
 		return self()
 	case "nulls/0", "booleans/0", "numbers/0", "strings/0", "objects/0", "scalars/0":
 		return call("empty")
+	}
+	return nil
+}
+
+// spellFlatten returns flatten as a step for each element, or nil.
+func spellFlatten(n node, element array) node {
+	depth := math.Inf(1)
+	if len(n.Args) > 0 {
+		if n.Args[0].Op != syntax.Const || !isNumber(n.Args[0]) {
+			return nil
+		}
+		depth = n.Args[0].Value.Float()
+	}
+	switch {
+	case element.flow != nil && len(n.Args) == 0:
+		return collect(each(), n, each())
+	case element.flow != nil && depth >= 1 && depth == math.Trunc(depth):
+		return collect(each(), withArgs(n, syntax.Constant(value.Float(depth-1))), each())
+	case depth >= 0:
+		return collect(each(), collect(self()), n, each())
 	}
 	return nil
 }

@@ -66,6 +66,8 @@ func TestWhatIsHeld(t *testing.T) {
 			`group_by(.user) | sort_by(-length) | map(map(.id))`,
 			`{n: length, rows: sort_by(.ms)}`,
 			`group_by(.status) | map({n: length, status: .[0].status, users: map(.user)}) | sort_by(-.n)[] | select(.users | length > 1)`,
+			`group_by(.status) | map(sort_by(.ms)) | flatten | .[length / 2]`,
+			`group_by(.status) | flatten(1)`,
 			`map(keys) | add | unique`,
 			`length as $n | map(.ms / $n) | add`,
 			`reduce .[] as $r (0; . + $r.id)`,

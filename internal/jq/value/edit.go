@@ -68,19 +68,20 @@ func (a *Arena) ownArray(v Value) Value {
 
 func (a *Arena) updateElement(v Value, path []Value, f func(Value) (Value, error)) (Value, error) {
 	l, i := v.list(), a.position(v, path[0])
-	x, err := a.Update(a.At(v, i), path[1:], f)
 	switch {
-	case err != nil:
+	case path[0].IsNaN():
+		return v, a.refuseUpdate(path[1:], f, "Cannot set array element at NaN index")
+	case i < 0:
+		return v, a.refuseUpdate(path[1:], f, "Out of bounds negative array index")
+	case i > max(maxIndex, len(l.items)):
+		return v, a.refuseUpdate(path[1:], f, "Array index too large")
+	}
+	x, err := a.Update(a.At(v, i), path[1:], f)
+	if err != nil {
 		if x.rank() >= tagArray {
 			l.items[i] = l.prepareChild(l.items[i], x)
 		}
 		return v, err
-	case path[0].IsNaN():
-		return v, Errorf("Cannot set array element at NaN index")
-	case i < 0:
-		return v, Errorf("Out of bounds negative array index")
-	case i > max(maxIndex, len(l.items)):
-		return v, Errorf("Array index too large")
 	}
 	if missing := i + 1 - len(l.items); missing > longWalk {
 		l.items = slices.Grow(l.items, missing)
@@ -90,6 +91,20 @@ func (a *Arena) updateElement(v Value, path []Value, f func(Value) (Value, error
 	}
 	l.items[i] = l.prepareChild(l.items[i], x)
 	return v, nil
+}
+
+// refuseUpdate returns the error of an update under an element that cannot be set. As in jq, that
+// comes after an error in reading the rest of the path or in f, but before any other in setting it.
+func (a *Arena) refuseUpdate(rest []Value, f func(Value) (Value, error), message string) error {
+	for _, key := range rest {
+		if _, err := a.Index(Value{}, key); err != nil {
+			return err
+		}
+	}
+	if _, err := f(Value{}); err != nil {
+		return err
+	}
+	return Errorf("%s", message)
 }
 
 func (a *Arena) updateSlice(v Value, path []Value, f func(Value) (Value, error)) (Value, error) {

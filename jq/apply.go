@@ -57,7 +57,7 @@ type runner struct {
 var errEmit = errors.New("emit failed")
 
 func (p *Program) newRunner() *runner {
-	r := new(runner)
+	r := &runner{scanner: scan.Scanner{Wanted: p.wanted}}
 	r.machine = p.compiled.NewMachine(context.Background(), engine.Host{Emit: r.print, Stderr: p.debug})
 	return r
 }

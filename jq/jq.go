@@ -21,7 +21,9 @@ import (
 	"sync"
 
 	engine "github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/scan"
 )
 
 // maxSource bounds the time and the stack that compiling can take.
@@ -48,6 +50,7 @@ type Options struct {
 // A Program is compiled, and safe on any goroutine.
 type Program struct {
 	compiled *engine.Program
+	wanted   scan.Selection // of each record
 	debug    func([]byte)
 	runners  sync.Pool
 }
@@ -72,7 +75,7 @@ func Compile(source string, o Options) (*Program, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &Program{compiled: compiled, debug: o.Debug}, nil
+	return &Program{compiled: compiled, wanted: reach.Union(reach.Surface(), compiled.Needs().Input), debug: o.Debug}, nil
 }
 
 func variables(vars map[string]any) ([]value.Member, error) {

@@ -60,33 +60,68 @@ func partlyIndexed(text string, needs *reach.Set) value.Value {
 	return value.Record(b, 0)
 }
 
+// checkNeeds fails unless a program says the same on records that have only what it needs. It reports
+// whether that is less than everything.
+func checkNeeds(t *testing.T, source string, g *generator) (narrow bool) {
+	t.Helper()
+	p, err := jq.Compile(source, jq.Options{})
+	if err != nil {
+		return false
+	}
+	needs := p.Needs()
+	if needs.Input.IsAll() && (needs.Inputs.IsAll() || !p.Stateful()) {
+		return false
+	}
+	for range 4 {
+		texts := []string{g.record(), g.record(), g.record()}
+		on := func(read func(string, *reach.Set) value.Value, input, inputs *reach.Set) string {
+			return outcome(p, []value.Value{read(texts[0], input), read(texts[1], inputs), read(texts[2], inputs)})
+		}
+		want := on(pruned, reach.All(), reach.All())
+		for _, got := range []string{on(pruned, needs.Input, needs.Inputs), on(partlyIndexed, needs.Input, needs.Inputs)} {
+			if got != want {
+				t.Fatalf("%s\nneeds %s and of inputs %s\non %s\ngives %s\nwant  %s", source, needs.Input, needs.Inputs, texts, got, want)
+			}
+		}
+	}
+	return !needs.Input.IsAll() && !needs.Inputs.IsAll()
+}
+
 func TestProgramsSeeOnlyWhatTheyNeed(t *testing.T) {
 	count, narrow := setting(t, "WEIR_TEST_PROGRAMS", 4000), uint64(0)
 	for i := range count {
 		g := &generator{Rand: rand.New(rand.NewPCG(setting(t, "WEIR_TEST_SEED", 1), i))}
-		source := g.expand(narrowingTemplates, g.IntN(4))
-		p, err := jq.Compile(source, jq.Options{})
-		if err != nil {
-			continue
-		}
-		needs := p.Needs()
-		if !needs.Input.IsAll() && !needs.Inputs.IsAll() {
+		if checkNeeds(t, g.expand(narrowingTemplates, g.IntN(4)), g) {
 			narrow++
-		}
-		for range 4 {
-			texts := []string{g.record(), g.record(), g.record()}
-			on := func(read func(string, *reach.Set) value.Value, input, inputs *reach.Set) string {
-				return outcome(p, []value.Value{read(texts[0], input), read(texts[1], inputs), read(texts[2], inputs)})
-			}
-			want := on(pruned, reach.All(), reach.All())
-			for _, got := range []string{on(pruned, needs.Input, needs.Inputs), on(partlyIndexed, needs.Input, needs.Inputs)} {
-				if got != want {
-					t.Fatalf("%s\nneeds %s and of inputs %s\non %s\ngives %s\nwant  %s", source, needs.Input, needs.Inputs, texts, got, want)
-				}
-			}
 		}
 	}
 	if narrow < count/3 {
 		t.Errorf("only %d of %d programs need less than everything", narrow, count)
+	}
+}
+
+// The random programs use only some builtins, and each may have a rule of its own.
+func TestEveryBuiltinSeesOnlyWhatItNeeds(t *testing.T) {
+	const (
+		arguments = `.a ;; .o ;; .n ;; .s ;; .[]? ;; .xs[]? ;; .o.a ;; 1 ;; "a" ;; . ;; .rows ;; {a} ;; input`
+		subjects  = `. ;; . ;; .o ;; .rows ;; .rows ;; .xs ;; .a ;; [., .]`
+		uses      = `1 ;; type ;; length ;; .a ;; .[0].a ;; .[].a ;; .[0][0].a ;; .o.b ;; .`
+	)
+	g := &generator{Rand: rand.New(rand.NewPCG(setting(t, "WEIR_TEST_SEED", 1), 0))}
+	for _, line := range evaluate(t.Context(), `builtins[]`, []value.Value{{}}) {
+		name, arity, _ := strings.Cut(strings.Trim(line, outputMark+`"`), "/")
+		if name == "now" || name == "until" || name == "repeat" { // the last two may never end
+			continue
+		}
+		for range setting(t, "WEIR_TEST_PROGRAMS", 4000) / 500 {
+			call, args := name, make([]string, arity[0]-'0')
+			for i := range args {
+				args[i] = g.expand(arguments, 0)
+			}
+			if len(args) > 0 {
+				call += "(" + strings.Join(args, "; ") + ")"
+			}
+			checkNeeds(t, fmt.Sprintf("%s | limit(9; %s) | %s", g.expand(subjects, 0), call, g.expand(uses, 0)), g)
+		}
 	}
 }

@@ -89,8 +89,7 @@ func (f *Follower) holds(x *file, m mark) (bool, error) {
 
 // markAt reads the mark at an offset of x's text.
 func (f *Follower) markAt(x *file, offset int64) (mark, error) {
-	var buf [window]byte
-	tail := buf[:min(offset, window)]
+	tail := f.scratch[:min(offset, window)]
 	if err := f.open.readAt(x, tail, offset-int64(len(tail))); err != nil {
 		return mark{}, err
 	}

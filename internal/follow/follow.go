@@ -22,6 +22,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/stream"
 )
 
 const (
@@ -74,7 +75,11 @@ type Follower struct {
 	cost      time.Duration   // of the last listing, by which all pauses grow
 	unsettled time.Time       // since when no two listings have had the same names; zero if the last had
 	lastCame  time.Time       // when there last was a Piece
-	buf       []byte
+
+	slabs   stream.Pool
+	slab    *stream.Slab // for the next Piece; may be nil
+	before  []byte       // see load
+	scratch [window]byte // for the bytes of a mark
 }
 
 // New returns a Follower that continues from a Position, or with nil starts at the beginning of every
@@ -87,6 +92,7 @@ func New(o Options, position []byte) (*Follower, error) {
 		o.WholeRecords = func(p input.Piece) int { return cut.WholeLines(p.Text) }
 	}
 	f := &Follower{options: o, system: o.System, files: map[ID]*file{}, behind: map[string]bool{}, hurry: true}
+	f.slabs.Size = o.PieceSize
 	f.open = handles{system: o.System, most: o.MaxOpen, codec: o.Codec}
 	f.lastCame = f.system.Now()
 	return f, f.restore(position)
@@ -108,8 +114,8 @@ type Limits struct {
 	Idle     time.Duration // since the last Piece, with all files read to their end
 }
 
-// Next blocks until it has a Piece, which then counts as read, and whose bytes are valid until the next
-// call. At its limits it returns ErrTimeout or
+// Next blocks until it has a Piece, which then counts as read. Its Slab is the caller's, and its other bytes
+// are valid until the next call. At its limits it returns ErrTimeout or
 // io.EOF, and when ctx ends, its cause; after those it may be called again. Other errors are a
 // *fault.InputError. Pieces of one log come in order, and before those of the log that took its name.
 func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error) {
@@ -208,6 +214,7 @@ func (f *Follower) SkipExisting(ctx context.Context) error {
 			} else if len(piece.Text) == 0 {
 				break
 			}
+			piece.Release()
 		}
 		if x.own {
 			x.log.note(x)

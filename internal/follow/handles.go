@@ -90,7 +90,7 @@ func (h *handles) readAt(x *file, p []byte, offset int64) error {
 	return failure(x, err)
 }
 
-// An unpacker reads the text of a packed file. It goes back only as far as its last read began.
+// An unpacker reads the text of a packed file. It goes back only to a window before its last read.
 type unpacker struct {
 	file   *file
 	text   *codec.Reader
@@ -111,18 +111,19 @@ func (h *handles) unpack(x *file, p []byte, offset int64) error {
 		u = &unpacker{file: x, text: text}
 		h.unpacking = u
 	}
-	passed := min(offset-u.offset, int64(len(u.kept)))
-	if _, err := io.CopyN(io.Discard, u.text, offset-u.offset-passed); err != nil {
+	start := max(offset-window, u.offset)
+	passed := min(start-u.offset, int64(len(u.kept)))
+	if _, err := io.CopyN(io.Discard, u.text, start-u.offset-passed); err != nil {
 		return err
 	}
-	u.kept, u.offset = u.kept[:copy(u.kept, u.kept[passed:])], offset
-	if had := len(u.kept); had < len(p) {
-		u.kept = slices.Grow(u.kept, len(p)-had)[:len(p)]
+	u.kept, u.offset = u.kept[:copy(u.kept, u.kept[passed:])], start
+	if had, needed := len(u.kept), int(offset-start)+len(p); had < needed {
+		u.kept = slices.Grow(u.kept, needed-had)[:needed]
 		if _, err := io.ReadFull(u.text, u.kept[had:]); err != nil {
 			return err
 		}
 	}
-	copy(p, u.kept)
+	copy(p, u.kept[offset-start:])
 	return nil
 }
 

@@ -135,6 +135,10 @@ func (f *Follower) read(x *file) (input.Piece, error) {
 		}
 		piece.Text = text[:whole]
 		f.advance(x, piece.Text)
+		if len(text) <= f.options.PieceSize {
+			f.slab.Bytes = piece.Text
+			piece.Slab, f.slab = f.slab, nil
+		}
 		return piece, nil
 	}
 }
@@ -155,29 +159,35 @@ func (f *Follower) loadStart(x *file) error {
 	return err
 }
 
-// load returns n bytes of x's text. They are the end of f.buf, which begins with up to a window of
-// the bytes before them.
+// load returns n bytes of x's text, in f.slab if they fit, and keeps in f.before up to a window of the
+// bytes before them.
 func (f *Follower) load(x *file, offset int64, n int) ([]byte, error) {
-	before := int(min(offset, window))
-	if cap(f.buf) > 2*(window+max(n, f.options.PieceSize)) {
-		f.buf = nil // a long record has stretched it
-	}
-	f.buf = slices.Grow(f.buf[:0], before+n)[:before+n]
-	if err := f.open.readAt(x, f.buf, offset-int64(before)); err != nil {
+	before := min(offset, window)
+	f.before = slices.Grow(f.before[:0], 2*window)[:before]
+	if err := f.open.readAt(x, f.before, offset-before); err != nil {
 		return nil, err
 	}
-	if at := x.log.Read; offset == at.Offset && offset > 0 && xxhash.Sum64(f.buf[:before]) != at.Tail {
+	if at := x.log.Read; offset == at.Offset && offset > 0 && xxhash.Sum64(f.before) != at.Tail {
 		x.examined = false
 		return nil, errChanged
 	}
-	return f.buf[before:], f.checkIntact(x)
+	if f.slab == nil {
+		f.slab = f.slabs.Get()
+	}
+	text := slices.Grow(f.slab.Bytes[:0], n)[:n] // a long record's buffer is not kept
+	if err := f.open.readAt(x, text, offset); err != nil {
+		return nil, err
+	}
+	return text, f.checkIntact(x)
 }
 
 // advance counts as read the start of what was loaded at the log's place.
 func (f *Follower) advance(x *file, text []byte) {
-	l := x.log
-	before := int(min(l.Read.Offset, window))
-	l.Read = newMark(l.Read.Offset+int64(len(text)), x.head, f.buf[:before+len(text)])
+	l, tail := x.log, text
+	if len(text) < window {
+		tail = append(f.before, text...)
+	}
+	l.Read = newMark(l.Read.Offset+int64(len(text)), x.head, tail)
 	l.Lines += int64(bytes.Count(text, []byte{'\n'}))
 }
 

@@ -82,8 +82,7 @@ func (f *Follower) checkNotGrownInto(other, x *file) error {
 	if err := f.open.use(other); err != nil {
 		return err
 	}
-	var buf [window]byte
-	tail := buf[:min(x.end.Offset, window)]
+	tail := f.scratch[:min(x.end.Offset, window)]
 	n, _ := other.handle.ReadAt(tail, x.end.Offset-int64(len(tail))) // other reads report any error
 	if n == len(tail) && newMark(x.end.Offset, x.head, tail) == x.end {
 		other.examined = false

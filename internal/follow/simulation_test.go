@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 100, "how many schedules TestSimulation runs")
+	schedules = flag.Int("schedules", 200, "how many schedules TestSimulation runs")
 	schedule  = flag.Int("schedule", -1, "the one schedule that TestSimulation runs, with a trace")
 )
 
@@ -92,16 +92,17 @@ func (s *simulation) run(ctx context.Context) error {
 			return err
 		}
 	}
-	for range 2 + s.random.IntN(8) {
+	for range 2 + s.random.IntN(4) {
 		busy := []int{3, 10, 40}[s.random.IntN(3)]
-		steps := 200 // or more files would make more system calls, and those more files, without end
+		// Without a bound, more files would make more system calls, and those more files.
+		steps := []int{20, 50, 200}[s.random.IntN(3)]
 		s.system.meanwhile = func() {
 			if steps > 0 && s.random.IntN(busy) == 0 {
 				steps--
 				s.step()
 			}
 		}
-		if err := s.live(ctx, s.random.IntN(40)); err != nil {
+		if err := s.live(ctx, s.random.IntN(25)); err != nil {
 			return err
 		}
 		for range []int{0, 5, 60}[s.random.IntN(3)] {
@@ -149,6 +150,7 @@ func (s *simulation) take(p input.Piece) {
 	if len(p.Text) > 0 {
 		s.system.trace("read %s from %d to %d", p.Name, p.Offset, p.Offset+int64(len(p.Text)))
 		s.pending = append(s.pending, strings.Split(strings.TrimSuffix(string(p.Text), "\n"), "\n")...)
+		p.Release()
 	}
 }
 

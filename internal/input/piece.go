@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/stream"
 )
 
 // A Piece is whole records of a file that is still growing.
@@ -18,19 +19,27 @@ type Piece struct {
 	Offset int64  // of Text in the file's text
 	Lines  int64  // newlines before Offset
 	Text   []byte
+	Slab   *stream.Slab // if not nil, holds just Text, and can become a block without a copy
+}
+
+// Release frees the Slab of a Piece that is not read as a File.
+func (p Piece) Release() {
+	if p.Slab != nil {
+		p.Slab.Release()
+	}
 }
 
 var errLongHeader = errors.New("the header of a file that is followed must lie within its first 64 KiB")
 
 // File returns p as a file that was read as far as p.Offset before, and ends with p.Text. before is
-// the bytes of the run's earlier pieces. The File uses the bytes of p until its text is closed, so it
-// must be read by a format that counts lines, which leaves no block in its file.
+// the bytes of the run's earlier pieces. The File takes p.Slab, and uses the bytes of p until its text
+// is closed. So it must be read by a format that counts lines, which leaves no block in its file.
 func (p Piece) File(before int64) *File {
 	f := &File{
 		Request: Request{Name: p.Name}, Label: p.Name, Size: p.Offset + int64(len(p.Text)),
 		Before: before - p.Offset, From: Position{Offset: p.Offset, Lines: p.Lines}, origin: p.Origin,
 	}
-	t := &Text{File: f, detached: true, at: pieceReader{p}, rest: bytes.NewReader(p.Text), decoded: codec.PlainReader()}
+	t := &Text{File: f, detached: true, slab: p.Slab, at: pieceReader{p}, rest: bytes.NewReader(p.Text), decoded: codec.PlainReader()}
 	t.stored.reading, t.stored.info.Size = new(progress.Gauge), f.Size
 	t.holders.Store(1)
 	if p.Offset > 0 {

@@ -20,8 +20,9 @@ type Text struct {
 
 	stored   storedReader
 	decoded  *codec.Reader
-	rest     io.Reader // the text after head
-	head     []byte    // peeked at, and not read yet
+	rest     io.Reader    // the text after head
+	head     []byte       // peeked at, and not read yet
+	slab     *stream.Slab // of a Piece, until it is lent
 	live     bool
 	archive  *Text // the outermost one that it is a member of, or nil
 	detached bool  // it has no descriptor or connection of its own: it is in memory, or a member
@@ -62,6 +63,10 @@ func (t *Text) Spread(slabs *stream.Pool) { t.decoded.Spread(slabs) }
 
 // Lend is Read without the copy, as in [codec.Reader.Lend].
 func (t *Text) Lend() *stream.Slab {
+	if slab := t.slab; slab != nil {
+		t.slab = nil
+		return slab
+	}
 	if early, ok := t.rest.(*partsReader); ok && len(early.parts) == 0 {
 		t.rest = early.rest
 	}
@@ -140,6 +145,10 @@ func (t *Text) Release() error {
 // error is that of Release.
 func (t *Text) Close(reached int64) error {
 	t.decoded.Close()
+	if slab := t.slab; slab != nil {
+		t.slab = nil
+		slab.Release()
+	}
 	t.File.read = max(reached, t.StoredOffset())
 	return t.Release()
 }

@@ -180,6 +180,7 @@ func (f *followed) await(ctx context.Context) (found bool, err error) {
 		if len(text) == 0 || f.lines || len(bytes.TrimLeft(text, " \t\r\n")) > 0 {
 			return len(text) > 0, err
 		}
+		f.first.Release()
 	}
 }
 

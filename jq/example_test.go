@@ -68,11 +68,11 @@ func ExampleProgram_Transform() {
 }
 
 func ExampleCompileError() {
-	_, err := jq.Compile(".items\n| lenght", jq.Options{})
+	_, err := jq.Compile(".items\n| count", jq.Options{})
 	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
 		fmt.Println(bad.Line, bad.Column, bad.Message)
 	}
-	// Output: 2 3 lenght/0 is not defined
+	// Output: 2 3 count/0 is not defined
 }
 
 func ExampleError() {

@@ -123,11 +123,12 @@ func (a *analysis) need(n *syntax.Node, out *Set, s setting) *Set {
 }
 
 // needEach is need for several expressions on one input.
-func (a *analysis) needEach(nodes []*syntax.Node, out *Set, s setting) (in *Set) {
+func (a *analysis) needEach(nodes []*syntax.Node, out *Set, s setting) *Set {
+	var needs []*Set
 	for _, n := range slices.Backward(nodes) {
-		in = Union(in, a.need(n, out, s))
+		needs = append(needs, a.need(n, out, s))
 	}
-	return in
+	return Union(needs...)
 }
 
 // whole is need for operands whose values are used in full, or may be quoted by an error.
@@ -174,16 +175,17 @@ func (a *analysis) binary(n *syntax.Node, s setting) *Set {
 	return a.whole(n.Args, s)
 }
 
-func (a *analysis) object(n *syntax.Node, out *Set, s setting) (in *Set) {
+func (a *analysis) object(n *syntax.Node, out *Set, s setting) *Set {
+	var needs []*Set
 	for i := len(n.Args) - 2; i >= 0; i -= 2 {
 		name, fixed := text(n.Args[i])
 		wanted := out.Field(name)
 		if !fixed {
 			wanted = out.AnyField()
 		}
-		in = Union(in, a.need(n.Args[i+1], wanted, s.operand()), a.whole(n.Args[i:i+1], s))
+		needs = append(needs, a.need(n.Args[i+1], wanted, s.operand()), a.whole(n.Args[i:i+1], s))
 	}
-	return in
+	return Union(needs...)
 }
 
 // scope gives each call of a function variables of its own.

@@ -79,11 +79,15 @@ func (s *Set) count() int {
 }
 
 // Union returns the Set that needs what any of sets does.
-func Union(sets ...*Set) (union *Set) {
-	for _, s := range sets {
-		union = merge(union, s)
+func Union(sets ...*Set) *Set {
+	switch len(sets) {
+	case 0:
+		return nil
+	case 1:
+		return sets[0]
 	}
-	return union
+	half := len(sets) / 2 // a merge copies, so adding them one by one would be quadratic
+	return merge(Union(sets[:half]...), Union(sets[half:]...))
 }
 
 // merge returns s itself if it already covers t.

@@ -51,11 +51,11 @@ func (g *gzipReader) Read(p []byte) (n int, _ error) {
 		}
 		n, g.err = g.stream.Read(p)
 		g.crc, g.size = crc32.Update(g.crc, crc32.IEEETable, p[:n]), g.size+uint32(n)
-		switch g.err { //nolint:errorlint // both come bare
-		case deflate.ErrMark:
+		switch {
+		case errors.Is(g.err, deflate.ErrMark):
 			g.err = nil
 			return n, errSeam
-		case io.EOF:
+		case g.err == io.EOF: //nolint:errorlint // only a bare io.EOF is a clean end
 			g.err, g.inMember = nil, false
 			crc, size := g.number(4), g.number(4)
 			g.require(crc == g.crc && size == g.size, "the checksum does not match: the data is corrupt")

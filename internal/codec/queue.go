@@ -35,7 +35,9 @@ func (q *storedQueue) peek(n int) []byte {
 		}
 		size := len(q.buf)
 		want := max(n-size, leastRead)
-		q.buf = slices.Grow(q.buf, want)
+		if cap(q.buf) < size+want {
+			q.buf = append(make([]byte, 0, 2*(size+want)), q.buf...)
+		}
 		var got int
 		got, q.err = q.src.Read(q.buf[size : size+want])
 		q.buf = q.buf[:size+got]

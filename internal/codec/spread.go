@@ -101,7 +101,7 @@ func (s *spreader) Read(p []byte) (int, error) {
 			err = nil
 			if s.slabs != nil && s.ignoring == 0 {
 				s.serial.unread()
-				s.spreading, s.lastCut, s.least = true, false, sectionText/16
+				s.spreading, s.lastCut, s.least = true, false, 0
 			}
 		}
 		if n > 0 || err != nil {
@@ -184,7 +184,12 @@ func (s *spreader) findSeam() int {
 	from := max(s.least, 1)
 	for want := from + step; want <= maxSectionStored; want += max(step, want/4) {
 		stored := s.stored.peek(want)
-		if end := s.serial.nextSeam(stored, from); end >= 0 || len(stored) < want {
+		end, ended := s.serial.nextSeam(stored, from), len(stored) < want
+		for end < 0 && ended && from > 1 { // the last sections may be smaller
+			from /= 2
+			end = s.serial.nextSeam(stored, from)
+		}
+		if end >= 0 || ended {
 			return end
 		}
 		from = max(from, len(stored)-longestSign)
@@ -215,7 +220,7 @@ func (s *spreader) fill(to *section, text io.Reader) bool {
 	} else {
 		piece.Release()
 	}
-	return err == io.EOF //nolint:errorlint // only a bare io.EOF is a clean end
+	return err == io.EOF
 }
 
 // dropSections gives their stored bytes back to the queue, and returns how much text they had given.

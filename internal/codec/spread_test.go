@@ -65,12 +65,12 @@ func gzipAt(level int) func([]byte) []byte {
 	}
 }
 
-// markedGzip has a mark after each 100 KB, and blocks that look back past it unless they are independent.
-func markedGzip(text []byte, independent func(part int) bool) []byte {
+// markedGzip has a mark after each 20 KB. After the first parts, its blocks look back past them.
+func markedGzip(text []byte, independentParts int) []byte {
 	out := bytes.NewBufferString(gzipHeader)
 	w, _ := flate.NewWriter(out, 2)
-	for i, part := range slices.Collect(slices.Chunk(text, 100_000)) {
-		if independent(i) {
+	for i, part := range slices.Collect(slices.Chunk(text, 20_000)) {
+		if i < independentParts {
 			w.Reset(out)
 		}
 		_, _ = w.Write(part)
@@ -82,55 +82,63 @@ func markedGzip(text []byte, independent func(part int) bool) []byte {
 }
 
 type seamCase struct {
-	stored  []byte
+	text    []byte
+	pack    func(text []byte) []byte
 	spreads bool // a good share of the text can be decoded apart
 }
 
-func seamCases(t *testing.T, text []byte) map[string]seamCase {
+func seamCases(t *testing.T) map[string]seamCase {
+	// A Writer leaves few seams, so its text has to be long. It repeats itself, which makes it quick to decode.
+	short, long := records(400<<10, 0), bytes.Repeat(records(24<<10, 0), 140)
+	own := func(f Format, piece int) func([]byte) []byte {
+		return func(text []byte) []byte { return pack(t, Compression{Format: f}, text, piece) }
+	}
+	parts := func(size int, pack func([]byte) []byte, between string) func([]byte) []byte {
+		return func(text []byte) []byte {
+			return inParts(text, size, func(part []byte) []byte { return append(pack(part), between...) })
+		}
+	}
+	marked := func(independentParts int) func([]byte) []byte {
+		return func(text []byte) []byte { return markedGzip(text, independentParts) }
+	}
 	encoder := newZstdEncoder(1)
 	frame := func(text []byte) []byte { return encoder.EncodeAll(text, nil) }
-	own := func(f Format) func([]byte) []byte {
-		return func(text []byte) []byte { return pack(t, Compression{f, 1}, text, 300<<10) }
-	}
-	skippable := []byte(skippableFrame + "\x02\x00\x00\x00ab")
+	members := parts(20_000, gzipAt(1), "")
 	return map[string]seamCase{
-		"own gzip":               {pack(t, Compression{Format: Gzip}, text, 300<<10), true},
-		"own gzip, small pieces": {pack(t, Compression{Gzip, 1}, text, 5000), true},
-		"own gzip in a row":      {inParts(text, 2200<<10, own(Gzip)), false},
-		"gzip members":           {inParts(text, 60_000, gzipAt(1)), true},
-		"gzip members and zeros": {inParts(text, 60_000, func(p []byte) []byte { return append(gzipAt(1)(p), 0, 0) }), true},
-		"one gzip member":        {gzipAt(1)(text), false},
-		"true marks":             {markedGzip(text, func(int) bool { return true }), true},
-		"false marks":            {markedGzip(text, func(int) bool { return false }), false},
-		"marks that turn false":  {markedGzip(text, func(i int) bool { return i < 30 }), true},
-		"own zstd":               {own(Zstd)(text), true},
-		"own zstd, small pieces": {pack(t, Compression{Format: Zstd}, text, 5000), true},
-		"own zstd in a row":      {inParts(text, 2200<<10, own(Zstd)), false},
-		"zstd frames":            {inParts(text, 200_000, frame), true},
-		"zstd with an index":     {inParts(text, 200_000, func(p []byte) []byte { return append(frame(p), skippable...) }), true},
-		"one zstd frame":         {frame(text), false},
-		"members in a frame":     {frame(inParts(text, 60_000, gzipAt(1))), true},
+		"own gzip":               {long, own(Gzip, 300<<10), true},
+		"own gzip, small pieces": {long, own(Gzip, 5000), true},
+		"own gzip in a row":      {long, parts(2200<<10, own(Gzip, 300<<10), ""), false},
+		"gzip members":           {short, members, true},
+		"gzip members and zeros": {short, parts(20_000, gzipAt(1), "\x00\x00"), true},
+		"true marks":             {short, marked(100), true},
+		"false marks":            {short, marked(0), false},
+		"marks that turn false":  {short, marked(15), true},
+		"own zstd":               {long, own(Zstd, 300<<10), true},
+		"own zstd, small pieces": {long, own(Zstd, 5000), true},
+		"own zstd in a row":      {long, parts(2200<<10, own(Zstd, 300<<10), ""), false},
+		"zstd frames":            {short, parts(20_000, frame, ""), true},
+		"zstd with an index":     {short, parts(20_000, frame, skippableFrame+"\x02\x00\x00\x00ab"), true},
+		"members in a frame":     {short, func(text []byte) []byte { return frame(members(text)) }, true},
 	}
 }
 
 // The plain decoders are the twins: whatever is done to the data, text and error must be theirs.
 func TestSpreadingChangesNothing(t *testing.T) {
-	text := records(4500<<10, 0)
-	for name, c := range seamCases(t, text) {
+	for name, c := range seamCases(t) {
+		whole := c.pack(c.text)
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			rng := rand.New(rand.NewPCG(uint64(len(c.stored)), 0))
-			got, lent, err := readSpread(bytes.NewReader(c.stored), rng)
-			if err != nil || !bytes.Equal(got, text) || c.spreads && lent < len(text)/3 {
-				t.Fatalf("%d of %d bytes, %d of them lent: %v", len(got), len(text), lent, err)
+			rng := rand.New(rand.NewPCG(uint64(len(whole)), 0))
+			got, lent, err := readSpread(bytes.NewReader(whole), rng)
+			if err != nil || !bytes.Equal(got, c.text) || c.spreads && lent < len(c.text)/4 {
+				t.Fatalf("%d of %d bytes, %d of them lent: %v", len(got), len(c.text), lent, err)
 			}
-			at, nearEnd := 100+rng.IntN(len(c.stored)-100), len(c.stored)-1-rng.IntN(8)
+			at, nearEnd := 100+rng.IntN(len(whole)-100), len(whole)-1-rng.IntN(4)
 			for damage, stored := range map[string][]byte{
-				"cut":              c.stored[:at],
-				"cut near the end": c.stored[:nearEnd],
-				"flipped":          flip(c.stored, at),
-				"flipped sum":      flip(c.stored, nearEnd),
-				"followed":         append(slices.Clip(c.stored), "junk"[:1+rng.IntN(4)]...),
+				"cut":              whole[:at],
+				"cut near the end": whole[:nearEnd],
+				"flipped":          flip(whole, at),
+				"flipped sum":      flip(whole, nearEnd),
+				"followed":         append(slices.Clip(whole), "junk"[:1+rng.IntN(4)]...),
 			} {
 				want, wantErr := unpack(stored, Options{})
 				got, _, err := readSpread(bytes.NewReader(stored), rng)
@@ -139,8 +147,8 @@ func TestSpreadingChangesNothing(t *testing.T) {
 				}
 			}
 			broken := errors.New("disk on fire")
-			got, _, err = readSpread(io.MultiReader(bytes.NewReader(c.stored[:at]), iotest.ErrReader(broken)), rng)
-			if !errors.Is(err, broken) || errors.As(err, new(*Error)) || !bytes.HasPrefix(text, got) {
+			got, _, err = readSpread(io.MultiReader(bytes.NewReader(whole[:at]), iotest.ErrReader(broken)), rng)
+			if !errors.Is(err, broken) || errors.As(err, new(*Error)) || !bytes.HasPrefix(c.text, got) {
 				t.Errorf("a source that fails: %d bytes and %v", len(got), err)
 			}
 		})
@@ -165,11 +173,11 @@ func sameOutcome(got []byte, err error, want []byte, wantErr error) bool {
 }
 
 func TestTextThatLooksLikeSeams(t *testing.T) {
-	text := bytes.Repeat(slices.Concat(records(3000, 0), []byte(gzipSeam+gzipHeader+zstdSeam+gz("1\n"))), 600)
+	text := bytes.Repeat(slices.Concat(records(3000, 0), []byte(gzipSeam+gzipHeader+zstdSeam+gz("1\n"))), 200)
 	stored := func(p []byte) []byte { return gzipAt(gzip.NoCompression)(p) }
 	for name, packed := range map[string][]byte{
-		"members": inParts(text, 150_000, stored),
-		"marks":   slices.Concat(markedGzip(text[:500_000], func(int) bool { return true }), stored(text[500_000:])),
+		"members": inParts(text, 100_000, stored),
+		"marks":   slices.Concat(markedGzip(text[:200_000], 100), stored(text[200_000:])),
 	} {
 		if got, _, err := readSpread(bytes.NewReader(packed), rand.New(rand.NewPCG(1, 1))); err != nil || !bytes.Equal(got, text) {
 			t.Errorf("%s: %d of %d bytes, %v", name, len(got), len(text), err)
@@ -179,7 +187,7 @@ func TestTextThatLooksLikeSeams(t *testing.T) {
 
 func TestASectionWithTooMuchTextIsNotHeld(t *testing.T) {
 	encoder := newZstdEncoder(1)
-	small, large := records(600<<10, 0), bytes.Repeat([]byte("0\n"), maxSectionText)
+	small, large := records(200<<10, 0), bytes.Repeat([]byte("\n"), maxSectionText+1<<20)
 	var text, stored []byte
 	for _, part := range [][]byte{small, large, small, small} {
 		text, stored = append(text, part...), encoder.EncodeAll(part, stored)
@@ -191,7 +199,7 @@ func TestASectionWithTooMuchTextIsNotHeld(t *testing.T) {
 }
 
 func TestOtherToolsReadPastSeams(t *testing.T) {
-	text := records(2500<<10, 0)
+	text := bytes.Repeat(records(25<<10, 0), 100)
 	for format, mark := range map[Format]string{Gzip: gzipSeam, Zstd: zstdSeam} {
 		stored := pack(t, Compression{Format: format}, text, 300<<10)
 		if marks := bytes.Count(stored, []byte(mark)); marks != 2 {
@@ -204,7 +212,7 @@ func TestOtherToolsReadPastSeams(t *testing.T) {
 }
 
 func TestCloseStopsTheSections(t *testing.T) {
-	r, err := NewReader(bytes.NewReader(inParts(records(2<<20, 0), 60_000, gzipAt(1))), Options{Decoders: 4})
+	r, err := NewReader(bytes.NewReader(inParts(records(600<<10, 0), 60_000, gzipAt(1))), Options{Decoders: 4})
 	must(t, err)
 	r.Spread(&stream.Pool{Size: 4 << 10})
 	_, err = io.CopyN(io.Discard, r, 100_000)

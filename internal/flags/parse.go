@@ -112,7 +112,7 @@ func Usagef(format string, args ...any) error {
 	return &ArgumentError{fmt.Sprintf(format, args...)}
 }
 
-// A PrintRequest, returned by a Flag.Set, ends parsing, so that its text is printed in place of a run.
+// A PrintRequest from a Flag.Set ends parsing, so that its text is printed in place of a run.
 type PrintRequest string
 
 func (p PrintRequest) Error() string { return string(p) }

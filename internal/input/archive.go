@@ -143,7 +143,7 @@ func (s *archiveSource) passEnd() (more bool, _ error) {
 		switch {
 		case len(bytes.TrimLeft(block, "\x00")) > 0:
 			return true, nil
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure
+		case err == io.EOF:
 			return false, nil
 		case err != nil:
 			s.err = err

@@ -55,7 +55,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 		}
 		n, err := r.body.Read(p)
 		r.Offset += int64(n)
-		if err == io.EOF && r.End < 0 { //nolint:errorlint // only a bare io.EOF is a clean end
+		if err == io.EOF && r.End < 0 {
 			r.End = r.Offset
 		}
 		if err != nil {

@@ -33,6 +33,10 @@ type branch struct {
 
 	unended bool // a value has been printed since the last EndRecord
 	once    bool // the program is not run record by record
+	// While a whole batch is run, record is the index of the present one, and printedFor that of the last
+	// one that printed: a record is ended when a later one prints.
+	record     *int
+	printedFor int
 
 	// While held, what the current record printed can be taken back.
 	held         bool
@@ -77,6 +81,10 @@ func (b *branch) printer() func(value.Value) error {
 }
 
 func (b *branch) print(v value.Value) error {
+	if b.record != nil && *b.record != b.printedFor {
+		b.endRecord()
+		b.printedFor = *b.record
+	}
 	text, err := b.encoder.Append(b.text, v)
 	if err != nil {
 		return encodingError{err}

@@ -74,7 +74,7 @@ func (s *Stage) newEvaluator(ctx context.Context, input func() (value.Value, err
 			e.tees = append(e.tees, b)
 		}
 	}
-	e.plain = len(o.Tees) == 0 && o.Main.Plan == nil && o.Rejects == nil && o.FlushEveryRecords == 0 && e.main.ender == nil
+	e.plain = len(o.Tees) == 0 && o.Main.Plan == nil && o.Rejects == nil && o.FlushEveryRecords == 0
 	return e
 }
 
@@ -112,7 +112,11 @@ func (e *evaluator) Records(b *format.Batch) error {
 		return nil
 	}
 	// The same without apply's bookkeeping, which would show in BenchmarkRun.
-	if err := e.main.machine.RunBatch(&b.Scanned, &e.index); err != nil {
+	e.main.record = &e.index
+	err := e.main.machine.RunBatch(&b.Scanned, &e.index)
+	e.main.record = nil
+	e.main.endRecord()
+	if err != nil {
 		e.results.Records += int64(e.index + 1)
 		return e.blame(e.main, err)
 	}

@@ -42,7 +42,8 @@ func (f *Follower) findRepeats(unknown, files []*file) error {
 func (f *Follower) findOriginal(x *file, files []*file) error {
 	var alike []*file
 	for _, other := range files {
-		if other != x && (x.stray || !other.onTrial()) && other.trouble == nil && beginAlike(x.head, other.head) && (other.end.Offset > 0 || x.mayComeFrom(other)) {
+		trusted := !x.live() || !other.onTrial() // what is being written does not wait for a stray
+		if other != x && trusted && other.trouble == nil && beginAlike(x.head, other.head) && (other.end.Offset > 0 || x.mayComeFrom(other)) {
 			alike = append(alike, other)
 		}
 	}

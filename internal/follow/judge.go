@@ -186,6 +186,8 @@ func (f *Follower) tidyOrphans(files []*file, now time.Time) {
 // reportGone says what is lost with l. That a rotated file is deleted after it has been read is no news.
 func (f *Follower) reportGone(l *log) {
 	switch unread := l.Seen.Offset - l.Read.Offset; {
+	case f.files[l.ID] == nil && f.leftOut(l):
+		f.warnf("%s is no longer among the inputs, and is forgotten: a run that names it again reads it from its start", l.Name)
 	case unread > 0:
 		f.warnf("%s was deleted or truncated, and no copy is found: at least %s of it had not been read", l.Name, size(unread))
 	case l.Seen.Offset > 0 && filepath.Clean(l.Name) == l.family(l.Name):

@@ -35,6 +35,7 @@ func NewLocal(ctx context.Context, s *store.Store, names []string, notify func(t
 			return nil, &fault.InputError{Name: name, Err: err}
 		}
 		if tree != nil {
+			tree.Followed = true
 			l.trees = append(l.trees, tree)
 			continue
 		}
@@ -58,8 +59,22 @@ func (l *Local) Files() []string { return l.files }
 
 // CheckPresent returns an error for a file that is not there, or a glob whose folder is not: at the
 // start of a new job, that is more likely a slip than a log that is yet to come.
-func (l *Local) CheckPresent() error {
-	for _, name := range slices.Concat(l.files, l.folders()) {
+func (l *Local) CheckPresent() error { return checkExist(slices.Concat(l.files, l.folders())) }
+
+// CheckReachable returns an error if none of the folders is there. A job that went on would forget its
+// files, and read them again when their disk is back.
+func (l *Local) CheckReachable() (err error) {
+	for _, folder := range l.folders() {
+		err = checkExist([]string{folder})
+		if err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func checkExist(names []string) error {
+	for _, name := range names {
 		if _, err := os.Stat(name); err != nil {
 			return &fault.InputError{Name: name, Err: errors.Unwrap(err)}
 		}

@@ -26,6 +26,10 @@ type Tree struct {
 	expanded string   // pattern, as doublestar has to be told it
 	// keyGlob says that it is an S3 glob without **, which follows path.Match and leaves nothing out.
 	keyGlob bool
+
+	// Followed says that it is listed again and again for new files. A dataset in it must then only have
+	// grown, since the files that replace others may hold the same records.
+	Followed bool
 }
 
 // NewTree returns nil if name stands for one input, or for none. It lists nothing.

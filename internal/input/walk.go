@@ -136,6 +136,9 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) error {
 	} else if err != nil {
 		return err
 	}
+	if w.tree.Followed && snapshot.Dataset != nil && snapshot.Dataset.Replaced > 0 {
+		return fmt.Errorf("files of the dataset %s have been replaced, so following it could read records twice", store.Display(folder))
+	}
 	w.found, w.dataset = true, folder
 	var expired leftOut
 	err = snapshot.Files(func(partition string) { expired.add(strings.TrimSuffix(partition, "/") + "/") })(ctx, w.emit)

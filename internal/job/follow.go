@@ -36,10 +36,12 @@ func (r *run) follow(ctx context.Context) error {
 	if err := r.openFollowing(ctx); err != nil {
 		return err
 	}
+	checkInputs := files.CheckReachable
 	if r.place.kept.position == nil {
-		if err := files.CheckPresent(); err != nil {
-			return err
-		}
+		checkInputs = files.CheckPresent
+	}
+	if err := checkInputs(); err != nil {
+		return err
 	}
 	err = r.followFrom(ctx, files)
 	for r.mayPass(ctx, err) {
@@ -53,7 +55,9 @@ func (r *run) follow(ctx context.Context) error {
 
 // openFollowing opens the outputs, and finds the position of their last commit.
 func (r *run) openFollowing(ctx context.Context) (err error) {
-	r.datasets = dataset.Group{Continue: true}
+	d := &r.job.Definition
+	// A run that keeps no position would repeat what the datasets of its tees hold.
+	r.datasets = dataset.Group{Continue: dataset.IsName(d.Output) || d.Position != ""}
 	r.outputs, err = r.newOutputs(ctx, r.job.targets(), nil)
 	if err != nil {
 		return err
@@ -61,7 +65,7 @@ func (r *run) openFollowing(ctx context.Context) (err error) {
 	if err := r.outputs.Open(ctx); err != nil {
 		return err
 	}
-	if dataset.IsName(r.job.Definition.Output) {
+	if dataset.IsName(d.Output) {
 		return r.place.readDatasets(&r.datasets)
 	}
 	return r.place.readFile()
@@ -82,6 +86,12 @@ func (r *run) followFrom(ctx context.Context, files *follow.Local) error {
 		return fault.Usagef("%s: %v", cmp.Or(d.Position, store.Display(d.Output)), err)
 	}
 	defer follower.Close()
+	if name, err := follower.Foreign(ctx); err != nil {
+		return err
+	} else if name != "" {
+		return fault.Usagef("%s keeps the position of a job that follows other files, such as %s; name those too, or give this job one of its own",
+			cmp.Or(d.Position, store.Display(d.Output)), name)
+	}
 	in := &followed{
 		follower: follower, reader: reader, setup: setup, lines: d.RawInput,
 		idle: d.UntilIdle, poll: max(j.period(setup), positionPeriod), bytes: r.state.Tally.Bytes,

@@ -211,6 +211,71 @@ func TestHaltCommitsNoPartOfAPeriod(t *testing.T) {
 	}
 }
 
+func TestOtherInputsDoNotTakeOverAPosition(t *testing.T) {
+	dir := t.TempDir()
+	appendFile(filepath.Join(dir, "app.log"), counted(0, 3))
+	appendFile(filepath.Join(dir, "db.log"), counted(3, 5))
+	app := catchingUp(dir, ".")
+	db, both := app, app
+	db.Inputs, both.Inputs = []string{filepath.Join(dir, "db.log")}, []string{filepath.Join(dir, "*.log")}
+	mustRun(t, app, job.Setup{})
+	_, err := run(t.Context(), db, job.Setup{})
+	wantError[*fault.UsageError](t, err, "follows other files")
+	mustRun(t, both, job.Setup{})
+	var warnings string
+	mustRun(t, db, job.Setup{Warn: func(text string) { warnings += text }})
+	if got := readBack(t, ".", app.Output); got != counted(0, 5) || !strings.Contains(warnings, "app.log is no longer among the inputs") {
+		t.Errorf("got\n%swith the warnings %q", got, warnings)
+	}
+}
+
+func TestPositionOutlastsAFolderThatIsAway(t *testing.T) {
+	dir := t.TempDir()
+	logs, d := filepath.Join(dir, "logs"), catchingUp(dir, ".")
+	d.Inputs = []string{logs + "/"}
+	must(0, os.Mkdir(logs, 0o777))
+	appendFile(filepath.Join(logs, "app.log"), counted(0, 3))
+	mustRun(t, d, job.Setup{})
+	must(0, os.Rename(logs, logs+".away"))
+	_, err := run(t.Context(), d, job.Setup{})
+	wantError[*fault.InputError](t, err, "logs")
+	must(0, os.Rename(logs+".away", logs))
+	mustRun(t, d, job.Setup{})
+	if got := readBack(t, ".", d.Output); got != counted(0, 3) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestDatasetIsFollowedUntilItIsRewritten(t *testing.T) {
+	dir := t.TempDir()
+	lake, d := filepath.Join(dir, "lake")+"/", catchingUp(dir, ".")
+	d.Inputs = []string{lake}
+	for _, program := range []string{"{n: (0, 1)}", "{n: (2, 3)}"} {
+		mustRun(t, job.Definition{Program: program, NullInput: true, Output: lake, Append: true}, job.Setup{})
+		mustRun(t, d, job.Setup{})
+	}
+	mustRun(t, job.Definition{Program: ".", Inputs: d.Inputs, Output: lake, Replace: true}, job.Setup{})
+	_, err := run(t.Context(), d, job.Setup{})
+	wantError[*fault.InputError](t, err, "have been replaced")
+	if got := readBack(t, ".", d.Output); got != counted(0, 4) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestTeeIsNotContinuedWithoutAPosition(t *testing.T) {
+	dir := t.TempDir()
+	appendFile(filepath.Join(dir, "app.log"), counted(0, 3))
+	d := catchingUp(dir, "empty")
+	d.Output, d.Tees = "", []job.Tee{{Program: ".", Output: d.Output}}
+	if _, _, err := capture(t, d, job.Setup{}); err != nil {
+		t.Fatal(err)
+	}
+	_, _, err := capture(t, d, job.Setup{})
+	if got := readBack(t, ".", d.Tees[0].Output); err == nil || got != counted(0, 3) {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+}
+
 // TestLogrotate rotates a log under a follower, and again while that is down.
 func TestLogrotate(t *testing.T) {
 	logrotate := testenv.Program(t, "logrotate")

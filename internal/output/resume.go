@@ -105,7 +105,8 @@ func (f *File) Restore(saved *State) (err error) {
 
 // Suspend implements Resumable.
 func (f *File) Suspend(own bool) {
-	if f.part != nil && !f.published && (own || f.part.Existed()) {
+	// An empty part may be all that a killed run left, and one that needs it makes it again.
+	if f.part != nil && !f.published && (own || f.part.Existed() && f.part.Size() > 0) {
 		_ = f.part.Close() // what the journal counts on has been synced
 	}
 	_ = f.Abort() // the next run takes over a part that is left

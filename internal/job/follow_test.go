@@ -203,7 +203,7 @@ func TestHaltCommitsNoPartOfAPeriod(t *testing.T) {
 	dir := t.TempDir()
 	appendFile(filepath.Join(dir, "app.log"), counted(0, 5))
 	_, err := run(t.Context(), catchingUp(dir, "if .n == 2 then halt end"), job.Setup{})
-	wantError[*fault.UsageError](t, err, "halted within a period")
+	_ = wantError[*fault.UsageError](t, err, "halted within a period")
 	d := catchingUp(dir, ".")
 	mustRun(t, d, job.Setup{})
 	if got := readBack(t, ".", d.Output); got != counted(0, 5) {
@@ -220,7 +220,7 @@ func TestOtherInputsDoNotTakeOverAPosition(t *testing.T) {
 	db.Inputs, both.Inputs = []string{filepath.Join(dir, "db.log")}, []string{filepath.Join(dir, "*.log")}
 	mustRun(t, app, job.Setup{})
 	_, err := run(t.Context(), db, job.Setup{})
-	wantError[*fault.UsageError](t, err, "follows other files")
+	_ = wantError[*fault.UsageError](t, err, "follows other files")
 	mustRun(t, both, job.Setup{})
 	var warnings string
 	mustRun(t, db, job.Setup{Warn: func(text string) { warnings += text }})
@@ -238,7 +238,7 @@ func TestPositionOutlastsAFolderThatIsAway(t *testing.T) {
 	mustRun(t, d, job.Setup{})
 	must(0, os.Rename(logs, logs+".away"))
 	_, err := run(t.Context(), d, job.Setup{})
-	wantError[*fault.InputError](t, err, "logs")
+	_ = wantError[*fault.InputError](t, err, "logs")
 	must(0, os.Rename(logs+".away", logs))
 	mustRun(t, d, job.Setup{})
 	if got := readBack(t, ".", d.Output); got != counted(0, 3) {
@@ -256,7 +256,7 @@ func TestDatasetIsFollowedUntilItIsRewritten(t *testing.T) {
 	}
 	mustRun(t, job.Definition{Program: ".", Inputs: d.Inputs, Output: lake, Replace: true}, job.Setup{})
 	_, err := run(t.Context(), d, job.Setup{})
-	wantError[*fault.InputError](t, err, "have been replaced")
+	_ = wantError[*fault.InputError](t, err, "have been replaced")
 	if got := readBack(t, ".", d.Output); got != counted(0, 4) {
 		t.Errorf("got\n%s", got)
 	}

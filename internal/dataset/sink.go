@@ -32,6 +32,8 @@ type SinkOptions struct {
 	// Rewrites says that the dataset is an input too, which Run leaves out. Only its last commit
 	// can then be of the same run.
 	Rewrites bool
+	// ReadsHeaders says that the run takes the first row of a CSV input for its header.
+	ReadsHeaders bool
 
 	// Stage, if set, takes the files, for another process to commit. The dataset is not opened,
 	// and Commit only hands them over to Stage.Batch.
@@ -53,6 +55,8 @@ type Sink struct {
 	batch   Batch           // that the writer has finished
 	// repeats says that the dataset has this run's result already, so chunks are only counted.
 	repeats bool
+	// notedRows says that the user has heard of rows that are not objects.
+	notedRows bool
 
 	records   int64
 	size      atomic.Int64
@@ -121,6 +125,9 @@ func (s *Sink) begin(mode Mode) error {
 	if err != nil {
 		return err
 	}
+	if s.options.Rewrites && s.options.ReadsHeaders && lacksHeader(s.dataset.Columns()) {
+		return refusef("the files of %s have no header, so a rewrite would lose the first row of each; give --no-header", s.dataset.name)
+	}
 	if mode != ReplaceAll {
 		files := &s.options.Files
 		if err := s.dataset.CheckFormat(Endings(files.Ending, files.Compression, len(files.Recipients) > 0)); err != nil {
@@ -167,7 +174,7 @@ func (s *Sink) Finish() (err error) {
 	defer o.Monitor.Writing.Leave()
 	s.batch, err = s.writer.Finish()
 	if err == nil && o.Table != nil {
-		for _, note := range o.Table.Notes() {
+		for _, note := range s.notes() {
 			o.Warn(store.Display(o.Name) + ": " + note)
 		}
 	}

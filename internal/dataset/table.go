@@ -55,3 +55,22 @@ func (s *Sink) addColumns(stored json.RawMessage) error {
 	}
 	return s.options.Table.Add(&columns)
 }
+
+// lacksHeader reports whether stored columns are those of rows none of which was an object.
+func lacksHeader(stored json.RawMessage) bool {
+	var columns shape.Shape
+	return json.Unmarshal(stored, &columns) == nil && columns.Root.Types != 0 && columns.Root.Types&shape.Object == 0
+}
+
+// notes returns what the user should hear of the files of the Sink's table.
+func (s *Sink) notes() []string {
+	notes, types := s.options.Table.Notes(), s.options.Table.Columns().Root.Types
+	if !s.options.Table.Waits() || types&(shape.Scalar|shape.Array) == 0 || s.notedRows {
+		return notes
+	}
+	s.notedRows = true
+	if types&shape.Object != 0 {
+		return append(notes, "some of its rows were not objects, and may not fit the header")
+	}
+	return append(notes, "its rows are not objects, so its files have no header; read them with --no-header")
+}

@@ -21,6 +21,7 @@ func TestS3(t *testing.T) {
 	t.Run("an append resumes", func(t *testing.T) { testAppendResumes(t, server) })
 	t.Run("tables", func(t *testing.T) { testTables(t, server) })
 	t.Run("prefixes and globs", func(t *testing.T) { testTrees(t, server) })
+	t.Run("a follower outlasts the server", func(t *testing.T) { testFollowerOutlasts(t, server) })
 }
 
 func testTrees(t *testing.T, server *testenv.S3Server) {
@@ -45,7 +46,6 @@ func testTrees(t *testing.T, server *testenv.S3Server) {
 	if got := weir(t, "", "-n", "--slurpfile", "v", server.URL("tree/d/"), "$v | length"); got != "2\n" {
 		t.Errorf("--slurpfile of a prefix gave %q records", got)
 	}
-	t.Run("a follower outlasts the server", func(t *testing.T) { testFollowerOutlasts(t, server) })
 }
 
 func testOutputAndStats(t *testing.T, server *testenv.S3Server) {

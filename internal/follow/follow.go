@@ -147,11 +147,14 @@ func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error)
 	}
 }
 
+// Poll returns the time between rounds while no event comes. An earlier deadline brings a round too.
+func (f *Follower) Poll() time.Duration { return max(shortestPoll, 100*f.cost) }
+
 // rest waits until another round is due. Listing takes at most a fifth of the time while events come,
 // and a hundredth while none does.
 func (f *Follower) rest(ctx context.Context, limits Limits) {
 	now := f.system.Now()
-	most := max(shortestPoll, 100*f.cost)
+	most := f.Poll()
 	if !limits.Deadline.IsZero() {
 		most = min(most, limits.Deadline.Sub(now))
 	}

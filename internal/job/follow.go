@@ -94,7 +94,7 @@ func (r *run) followFrom(ctx context.Context, files *follow.Local) error {
 	}
 	in := &followed{
 		follower: follower, reader: reader, setup: setup, lines: d.RawInput,
-		idle: d.UntilIdle, poll: max(j.period(setup), positionPeriod), bytes: r.state.Tally.Bytes,
+		idle: d.UntilIdle, period: j.period(setup), bytes: r.state.Tally.Bytes,
 	}
 	r.place.river = in
 	if r.place.kept.position == nil && d.SkipExisting {
@@ -152,7 +152,7 @@ type followed struct {
 	setup    Setup
 	lines    bool          // even a blank line is a record
 	idle     time.Duration // ends the input, if not 0
-	poll     time.Duration // between looks at the position, while there are no records
+	period   time.Duration
 
 	first   input.Piece // of the next period
 	bytes   int64       // that have been given out, over the whole run
@@ -184,7 +184,7 @@ func (f *followed) next(ctx, stoppable context.Context, deadline time.Time) (pie
 func (f *followed) await(ctx context.Context) (found bool, err error) {
 	stoppable, release := input.UntilStopped(ctx, f.setup.Stop, 0)
 	defer release()
-	for deadline := time.Now().Add(f.poll); ; {
+	for deadline := time.Now().Add(max(f.period, f.follower.Poll())); ; {
 		f.first, err = f.next(ctx, stoppable, deadline)
 		text := f.first.Text
 		if len(text) == 0 || f.lines || len(bytes.TrimLeft(text, " \t\r\n")) > 0 {

@@ -7,13 +7,11 @@ import (
 	"github.com/weir-streams/weir/internal/schema"
 )
 
-const formatNames = "json|csv|tsv|parquet"
-
 func (o *Options) tableFlags() []Flag {
 	d := &o.Definition
 	return []Flag{
-		{Name: "from", Values: formatNames, Help: "read every input in this format, whatever its ending", Set: formatName(&d.From)},
-		{Name: "to", Values: formatNames, Help: "write the output in this format, whatever its ending", Set: formatName(&d.To)},
+		{Name: "from", Values: format.Names, Help: "read every input in this format, whatever its ending", Set: formatName(&d.From)},
+		{Name: "to", Values: format.Names, Help: "write the output in this format, whatever its ending", Set: formatName(&d.To)},
 		{Name: "separator", Values: "CHAR", Help: `what parts the cells of CSV input, such as ';' or '\t' (default: as in the header)`,
 			Set: o.setSeparator},
 		{Name: "no-header", Help: "CSV input has no header, and its rows are arrays", Set: Switch(&d.NoHeader)},

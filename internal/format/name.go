@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/input"
@@ -22,6 +23,12 @@ const (
 	NameParquet Name = "parquet"
 )
 
+// Names are all of them, as the flags' help lists them. A table's name is also the ending of its files.
+const Names = string(NameJSON + "|" + NameCSV + "|" + NameTSV + "|" + NameParquet)
+
+// Known reports whether n is one of Names.
+func (n Name) Known() bool { return slices.Contains(strings.Split(Names, "|"), string(n)) }
+
 // IsTable reports whether the format has columns.
 func (n Name) IsTable() bool { return n != "" && n != NameJSON }
 
@@ -36,11 +43,12 @@ func ByEnding(name string) Name {
 		switch ending := path.Ext(name); ending {
 		case ".age", ".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz":
 			name = strings.TrimSuffix(name, ending)
-		case ".csv", ".tsv", ".parquet":
-			return Name(ending[1:])
 		case ".json", ".ndjson", ".jsonl":
 			return NameJSON
 		default:
+			if named := Name(strings.TrimPrefix(ending, ".")); named.Known() {
+				return named
+			}
 			return ""
 		}
 	}

@@ -33,7 +33,7 @@ func (j *Job) formats() []format.Format {
 	})
 }
 
-// newSource finds the files of a run. A new kind of input is registered here.
+// newSource finds the files of a run.
 func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input.List, error) {
 	d := &j.Definition
 	selection := input.Selection{

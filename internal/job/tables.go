@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/codec"
@@ -150,8 +151,8 @@ func (j *Job) newTable(t target, live bool) (*table.Table, error) {
 func (j *Job) checkTables() error {
 	d := &j.Definition
 	for _, name := range []format.Name{d.From, d.To} {
-		if name.IsTable() && name != format.NameCSV && name != format.NameTSV && name != format.NameParquet {
-			return fault.Usagef("%q is not a format: json, csv, tsv or parquet", name)
+		if name != "" && !name.Known() {
+			return fault.Usagef("%q is not a format: one of %s", name, strings.ReplaceAll(format.Names, "|", ", "))
 		}
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 )
@@ -82,7 +83,7 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	if f.cipher != nil && n > 0 {
 		f.keyStream(offset).XORKeyStream(p[:n], p[:n])
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // ReadAt returns it bare
+	if err != nil && !errors.Is(err, io.EOF) {
 		return n, f.spool.failure(err)
 	}
 	return n, err

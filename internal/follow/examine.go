@@ -135,7 +135,7 @@ func readUpTo(r io.Reader, buf []byte) (_ []byte, ended bool, err error) {
 		more, err = r.Read(buf[n:])
 		n += more
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+	if err == io.EOF { // a wrapped EOF is a failure
 		return buf[:n], true, nil
 	}
 	return buf[:n], false, err

@@ -54,6 +54,8 @@ type Options struct {
 	MaxRecord    int // a longer line is cut off, a little past this length
 	MaxOpen      int // files; 0 is 64
 
+	// Dir is the working folder, which a position notes for the sake of Foreign.
+	Dir string
 	// Warn is told of bytes that are gone for good.
 	Warn func(text string)
 }
@@ -64,9 +66,10 @@ type Follower struct {
 	options Options
 	system  System
 
-	files   map[ID]*file
-	orphans []*log // whose files are gone
-	open    handles
+	files     map[ID]*file
+	orphans   []*log // whose files are gone
+	open      handles
+	formerDir string // Options.Dir, in the position from which it started
 
 	turns     []*file         // what is left of this round
 	turnEnds  time.Time       // for turns[0]; zero before its turn

@@ -23,6 +23,9 @@ func (f *Follower) Foreign(ctx context.Context) (name string, _ error) {
 		listed[filepath.Clean(info.Name)] = true
 	}
 	for _, x := range f.sorted() {
+		if former := f.elsewhere(x.Name); former != "" {
+			return former, nil
+		}
 		if listed[filepath.Clean(x.Name)] {
 			return "", nil
 		}
@@ -37,4 +40,21 @@ func (f *Follower) Foreign(ctx context.Context) (name string, _ error) {
 func (f *Follower) leftOut(l *log) bool {
 	info, err := f.system.Stat(l.Name)
 	return err == nil && info.ID == l.ID && !l.Stray
+}
+
+// elsewhere returns the path of the file that a relative name led to in an earlier run, if that had
+// another working folder and the file is still there.
+func (f *Follower) elsewhere(name string) string {
+	if f.formerDir == "" || f.formerDir == f.options.Dir || filepath.IsAbs(name) {
+		return ""
+	}
+	former := filepath.Join(f.formerDir, name)
+	there, err := f.system.Stat(former)
+	if err != nil {
+		return ""
+	}
+	if here, err := f.system.Stat(name); err == nil && here.ID == there.ID {
+		return "" // one folder, by two paths
+	}
+	return former
 }

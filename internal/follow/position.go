@@ -74,6 +74,7 @@ const positionVersion = 1
 // A position is the stored form of a Follower.
 type position struct {
 	Version int    `json:"version"`
+	Dir     string `json:"dir,omitempty"` // from which relative names lead
 	Logs    []*log `json:"logs"`
 	Orphans []*log `json:"orphans,omitempty"`
 }
@@ -85,6 +86,9 @@ func (f *Follower) Position() []byte {
 	for _, x := range f.sorted() {
 		if x.log.Name != "" {
 			p.Logs = append(p.Logs, x.log)
+		}
+		if !filepath.IsAbs(x.Name) {
+			p.Dir = f.options.Dir
 		}
 	}
 	text, err := json.Marshal(p)
@@ -105,7 +109,7 @@ func (f *Follower) restore(text []byte) error {
 	if err := p.check(); err != nil {
 		return fault.Usagef("%v", err)
 	}
-	f.orphans = p.Orphans
+	f.orphans, f.formerDir = p.Orphans, p.Dir
 	for _, l := range p.Logs {
 		info := Info{Name: l.Name, ID: l.ID, Size: l.Size, Modified: time.Unix(0, l.Modified)}
 		f.files[l.ID] = &file{Info: info, log: l, stray: l.Stray}

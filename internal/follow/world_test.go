@@ -144,7 +144,8 @@ func (s *service) rotate(yield func(struct{}) bool) {
 		next = s.system.create(s.name)
 	}
 	pause()
-	if !s.copytruncate && !(s.lossy && s.compress && !s.delay) {
+	reopensLate := s.lossy && s.compress && !s.delay
+	if !s.copytruncate && !reopensLate {
 		s.finishLine()
 		s.open(next)
 	}

@@ -77,8 +77,9 @@ func (r *run) followFrom(ctx context.Context, files *follow.Local) error {
 	sizes := j.chooseSizes(setup.BlockSize, r.outputs)
 	reader := j.newReader(setup, sizes, r.spool)
 	defer reader.Close()
+	dir, _ := os.Getwd() // without it, relative names lead nowhere
 	follower, err := follow.New(follow.Options{
-		System: files, Codec: j.codecOptions(setup), WholeRecords: reader.WholeRecords, Warn: setup.Warn,
+		System: files, Dir: dir, Codec: j.codecOptions(setup), WholeRecords: reader.WholeRecords, Warn: setup.Warn,
 		PieceSize: max(sizes.block-1, 1), // so that the format sees its end, and makes one block of it
 		MaxRecord: d.maxRecord(),
 	}, r.place.kept.position)

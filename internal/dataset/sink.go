@@ -32,8 +32,6 @@ type SinkOptions struct {
 	// Rewrites says that the dataset is an input too, which Run leaves out. Only its last commit
 	// can then be of the same run.
 	Rewrites bool
-	// ReadsHeaders says that the run takes the first row of a CSV input for its header.
-	ReadsHeaders bool
 
 	// Stage, if set, takes the files, for another process to commit. The dataset is not opened,
 	// and Commit only hands them over to Stage.Batch.
@@ -124,9 +122,6 @@ func (s *Sink) begin(mode Mode) error {
 	stage, err := s.dataset.Begin(s.ctx, mode)
 	if err != nil {
 		return err
-	}
-	if s.options.Rewrites && s.options.ReadsHeaders && lacksHeader(s.dataset.Columns()) {
-		return refusef("the files of %s have no header, so a rewrite would lose the first row of each; give --no-header", s.dataset.name)
 	}
 	if mode != ReplaceAll {
 		files := &s.options.Files

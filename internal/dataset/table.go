@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/shape"
 )
@@ -56,10 +57,20 @@ func (s *Sink) addColumns(stored json.RawMessage) error {
 	return s.options.Table.Add(&columns)
 }
 
-// lacksHeader reports whether stored columns are those of rows none of which was an object.
-func lacksHeader(stored json.RawMessage) bool {
+// CheckHeaders is for a reader that takes the first row of each CSV file for its header. It refuses a
+// table none of whose rows was an object, since its files have none.
+func CheckHeaders(m *manifest.Dataset) error {
+	if m.Columns == nil {
+		return nil
+	}
 	var columns shape.Shape
-	return json.Unmarshal(stored, &columns) == nil && columns.Root.Types != 0 && columns.Root.Types&shape.Object == 0
+	if err := json.Unmarshal(m.Columns, &columns); err != nil {
+		return err
+	}
+	if columns.Root.Types != 0 && columns.Root.Types&shape.Object == 0 {
+		return refusef("its files have no header, so reading would lose the first row of each; give --no-header")
+	}
+	return nil
 }
 
 // notes returns what the user should hear of the files of the Sink's table.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -25,6 +26,8 @@ type Selection struct {
 	MissingInTurn bool
 	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
 	Written []os.FileInfo
+	// CheckDataset is that of every Tree.
+	CheckDataset func(*manifest.Dataset) error
 }
 
 // A choice is a request, with what is known of it before anything is listed.
@@ -67,8 +70,11 @@ func (s Selection) lookUp(ctx context.Context, r Request, from *store.Store) (c 
 		return c, nil // there is nothing to expand, and a size is not worth a request
 	}
 	c.tree, err = NewTree(ctx, from, r.Name)
-	if c.tree != nil || err != nil {
+	if err != nil {
 		return c, err
+	} else if c.tree != nil {
+		c.tree.CheckDataset = s.CheckDataset
+		return c, nil
 	}
 	info, err := from.Stat(ctx, r.Name)
 	switch {

@@ -30,6 +30,8 @@ type Tree struct {
 	// Followed says that it is listed again and again for new files. A dataset in it must then only have
 	// grown, since the files that replace others may hold the same records.
 	Followed bool
+	// CheckDataset, if set, is shown the manifest of each dataset in it, and can refuse it.
+	CheckDataset func(*manifest.Dataset) error
 }
 
 // NewTree returns nil if name stands for one input, or for none. It lists nothing.

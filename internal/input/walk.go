@@ -139,6 +139,11 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) error {
 	if w.tree.Followed && snapshot.Dataset != nil && snapshot.Dataset.Replaced > 0 {
 		return fmt.Errorf("files of the dataset %s have been replaced, so following it could read records twice", store.Display(folder))
 	}
+	if w.tree.CheckDataset != nil && snapshot.Dataset != nil {
+		if err := w.tree.CheckDataset(snapshot.Dataset); err != nil {
+			return fmt.Errorf("%s: %w", store.Display(folder), err)
+		}
+	}
 	w.found, w.dataset = true, folder
 	var expired leftOut
 	err = snapshot.Files(func(partition string) { expired.add(strings.TrimSuffix(partition, "/") + "/") })(ctx, w.emit)

@@ -122,7 +122,7 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (outpu
 		return nil, err
 	}
 	o := dataset.SinkOptions{
-		Name: t.name, Printer: t.printer, Table: rows, ReadsHeaders: !d.NoHeader && !d.RawInput,
+		Name: t.name, Printer: t.printer, Table: rows,
 		Files: dataset.WriterOptions{
 			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
 			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions,

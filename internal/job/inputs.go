@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/spool"
@@ -42,6 +43,9 @@ func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input
 		// publish nothing in the end should not start.
 		MissingInTurn: s.Writers[d.mainName()] != nil,
 		Written:       writtenFiles(s.Writers),
+	}
+	if !d.NoHeader && !d.RawInput {
+		selection.CheckDataset = dataset.CheckHeaders
 	}
 	if s.Piece == nil && slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
 		if err := j.CheckSplit(); err != nil {

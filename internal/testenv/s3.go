@@ -93,7 +93,27 @@ func S3(t T) *S3Server {
 	s.dir, s.command = dir, append([]string{weed, "-logtostderr=true"}, args...)
 	t.Cleanup(func() { s.end(os.Kill) })
 	s.Start(t)
+	s.keepEmptyFolders(t, fmt.Sprintf("http://127.0.0.1:%d", ports[6]))
 	return s
+}
+
+// keepEmptyFolders turns off the server's removal of them, which now and then takes an upload or an
+// object that has just been made in one.
+func (s *S3Server) keepEmptyFolders(t T, filer string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPut, filer+"/buckets/"+s.Bucket+"?tagging", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	req.Header.Set("Seaweed-X-Amz-Allow-Empty-Folders", "true")
+	resp, err := s.client.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close() //nolint:errcheck // only read
+	if resp.StatusCode >= 300 {
+		t.Fatalf("tagging the bucket: %s", resp.Status)
+	}
 }
 
 // Start starts the server again after Stop, with the same address and objects.

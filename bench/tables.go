@@ -23,8 +23,8 @@ type tableJob struct {
 const (
 	flatProgram = "{ts, level, path: .req.path, status, ms, bytes, msg}"
 	rowDigest   = "[.status, .bytes, .msg]"
-	// The peers take columns from a sample, which has to be large enough for the rare key.
-	duckLogs   = "read_ndjson('logs.ndjson', sample_size = 100000)"
+	// The peers take columns from a sample, and Polars's default is too small to be sure of the rare key.
+	duckLogs   = "read_ndjson('logs.ndjson')"
 	polarsLogs = "pl.scan_ndjson('logs.ndjson', infer_schema_length=1000)"
 )
 

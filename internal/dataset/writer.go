@@ -165,7 +165,7 @@ func (w *Writer) take(g *group) error {
 	}
 	w.seen += int64(g.size)
 	p.lastRow, p.lastRecord = w.seen, w.records+g.last
-	direct := g.size >= directSize
+	direct := g.size >= directSize || !w.gathers(p)
 	if direct {
 		direct, err = w.mayWrite(p)
 		if err != nil {
@@ -181,6 +181,12 @@ func (w *Writer) take(g *group) error {
 	}
 	_, err = w.fill(p, g.rows, g.packed, nil)
 	return err
+}
+
+// gathers reports whether a few rows of p gain by waiting for more: they do unless they go, as they
+// are, to the only file.
+func (w *Writer) gathers(p *partition) bool {
+	return p.path != "" || w.options.Table != nil || w.options.Compression.Format.Ending() != ""
 }
 
 // partition returns the one with this path, which it adds if need be.

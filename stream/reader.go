@@ -6,17 +6,8 @@ import (
 	"context"
 	"io"
 	"strings"
-	"time"
-)
 
-const (
-	// abandonAfter is how long a cancelled stream waits for a Read that it cannot
-	// interrupt. One from a file is back by then; one from a terminal may never be.
-	abandonAfter = 100 * time.Millisecond
-
-	// interruptWithin is the same for a Read that was given a deadline. An os.File
-	// accepts one and then ignores it, once its Fd method has been called.
-	interruptWithin = 2 * time.Second
+	"github.com/weir-streams/weir/internal/detach"
 )
 
 // FromReader returns a Stream of the bytes of r. Each chunk is what one Read
@@ -34,9 +25,9 @@ func FromReader(r io.Reader) Stream[[]byte] {
 				return n, err
 			}, emit)
 		}
-		reads := startReads(r)
-		defer reads.stop()
-		return readChunks(ctx, func(p []byte) (int, error) { return reads.read(ctx, p) }, emit)
+		reads := detach.Start(r, func(value any, stack []byte) error { return &PanicError{value, stack} })
+		defer reads.Stop()
+		return readChunks(ctx, func(p []byte) (int, error) { return reads.Read(ctx, p) }, emit)
 	}
 }
 
@@ -71,73 +62,6 @@ func readChunks(ctx context.Context, read func([]byte) (int, error), emit func([
 		}
 	}
 	return io.ErrNoProgress
-}
-
-// reads calls Read on a goroutine of its own, which can be left behind.
-type reads struct {
-	r       io.Reader
-	buffers chan []byte
-	results chan readResult // closed as the goroutine ends
-	blocked bool            // a Read was under way when the stream was cancelled
-	restore func()          // set before buffers is closed; runs after the last Read
-}
-
-type readResult struct {
-	n   int
-	err error
-}
-
-func startReads(r io.Reader) *reads {
-	rs := &reads{r: r, buffers: make(chan []byte, 1), results: make(chan readResult, 1)}
-	go guard(func() error {
-		for p := range rs.buffers {
-			n, err := r.Read(p)
-			rs.results <- readResult{n, err}
-		}
-		if rs.restore != nil {
-			rs.restore()
-		}
-		return nil
-	}, func(err error) {
-		if err != nil {
-			rs.results <- readResult{err: err}
-		}
-		close(rs.results)
-	})
-	return rs
-}
-
-func (rs *reads) read(ctx context.Context, p []byte) (int, error) {
-	if ctx.Err() == nil {
-		rs.buffers <- p
-		select {
-		case res := <-rs.results:
-			return res.n, res.err
-		case <-ctx.Done():
-			rs.blocked = true
-		}
-	}
-	return 0, context.Cause(ctx)
-}
-
-func (rs *reads) stop() {
-	var patience <-chan time.Time
-	if rs.blocked {
-		if d, ok := rs.r.(interface{ SetReadDeadline(time.Time) error }); ok && d.SetReadDeadline(time.Unix(1, 0)) == nil {
-			rs.restore = func() { _ = d.SetReadDeadline(time.Time{}) } // fails only once r is closed
-			patience = time.After(interruptWithin)
-		} else {
-			patience = time.After(abandonAfter)
-		}
-	}
-	close(rs.buffers)
-	for running := true; running; {
-		select {
-		case _, running = <-rs.results:
-		case <-patience:
-			return
-		}
-	}
 }
 
 // NewReader returns the bytes of s as an io.ReadCloser. s starts at the first

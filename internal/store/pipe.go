@@ -1,8 +1,12 @@
 package store
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
 
+	"github.com/weir-streams/weir/internal/detach"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -16,8 +20,35 @@ func (in *Input) readPipe(src io.Reader, r Range) error {
 		in.r = polled
 		return err
 	}
-	reader := stream.NewReader(in.ctx, stream.FromReader(src))
-	in.r = reader
-	in.cleanup = append(in.cleanup, func() { _ = reader.Close() })
+	reads := detach.Start(src, func(value any, stack []byte) error { return &stream.PanicError{Value: value, Stack: stack} })
+	in.r = &detachedReader{ctx: in.ctx, reads: reads}
+	in.cleanup = append(in.cleanup, reads.Stop)
 	return nil
+}
+
+// maxDetachedRead bounds the buffer of a detachedReader.
+const maxDetachedRead = 256 << 10
+
+// A detachedReader reads through a buffer of its own, since a Read that is abandoned may still write.
+type detachedReader struct {
+	ctx    context.Context
+	reads  *detach.Reads
+	buffer []byte
+	err    error // the first
+}
+
+func (r *detachedReader) Read(p []byte) (int, error) {
+	if r.err != nil || len(p) == 0 {
+		return 0, r.err
+	}
+	size := min(len(p), maxDetachedRead)
+	if len(r.buffer) < size {
+		r.buffer = make([]byte, min(max(size, 2*len(r.buffer)), maxDetachedRead))
+	}
+	n, err := r.reads.Read(r.ctx, r.buffer[:size])
+	if err != io.EOF && errors.Is(err, io.EOF) { //nolint:errorlint // a wrapped io.EOF is a failure, and must not pass for the end
+		err = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, err.Error())
+	}
+	r.err = err
+	return copy(p, r.buffer[:n]), err
 }

@@ -1,18 +1,22 @@
 package store_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"go.uber.org/goleak"
 
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/store/storetest"
+	"github.com/weir-streams/weir/stream"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -71,6 +75,34 @@ func TestCancelEndsABlockedRead(t *testing.T) {
 		storetest.WantErr(t, err, cause)
 		in.Close()
 		storetest.Must(t, errors.Join(w.Close(), r.Close()))
+	}
+}
+
+type panickingReader struct{}
+
+func (panickingReader) Read([]byte) (int, error) { panic("broken") }
+
+func TestAReaderGivesItsBytesAndThenItsFailure(t *testing.T) {
+	text := strings.Repeat("0123456789\n", 100_000)
+	readUpTo := func(end io.Reader) error {
+		in, err := (&store.Store{Stdin: io.MultiReader(strings.NewReader(text), end)}).Open(t.Context(), "-", store.Range{})
+		storetest.Must(t, err)
+		defer in.Close()
+		got, err := io.ReadAll(in)
+		if string(got) != text {
+			t.Errorf("got %d bytes of %d, or others", len(got), len(text))
+		}
+		if _, again := in.Read(make([]byte, 1)); !errors.Is(again, cmp.Or(err, io.EOF)) {
+			t.Errorf("after %v, a Read gave %v", err, again)
+		}
+		return err
+	}
+	storetest.Must(t, readUpTo(strings.NewReader("")))
+	if err := readUpTo(iotest.ErrReader(fmt.Errorf("cut: %w", io.EOF))); err == nil || errors.Is(err, io.EOF) {
+		t.Errorf("a wrapped io.EOF gave %v, which could pass for the end", err)
+	}
+	if err := readUpTo(panickingReader{}); !errors.As(err, new(*stream.PanicError)) {
+		t.Errorf("a panic gave %v", err)
 	}
 }
 

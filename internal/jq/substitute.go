@@ -1,6 +1,8 @@
 package jq
 
 import (
+	"cmp"
+
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -18,12 +20,14 @@ func (m *Machine) substitute(args []*syntax.Node, s setting, global bool) code {
 		used    int      // of results
 		rank    int
 		pieces  value.Value
+		notText error // of an output at the present match; a later failure of the replacement comes first
 	)
 	replacement := m.operand(args[1], s)
 	replace := replacement.into(func(v value.Value) error {
 		if v.Kind() != value.KindString && v.Kind() != value.KindNull {
 			_, err := a.Add(value.String(before), v)
-			return err
+			notText = cmp.Or(notText, err)
+			return nil
 		}
 		if rank == len(results) {
 			results = append(results, nil)
@@ -42,9 +46,12 @@ func (m *Machine) substitute(args []*syntax.Node, s setting, global bool) code {
 		return func(in value.Value) error {
 			items := a.Items(pieces)
 			for used = 0; len(items) > 1; items = items[2:] {
-				before, rank = a.Str(items[0]), 0
+				before, rank, notText = a.Str(items[0]), 0, nil
 				if err := replace(items[1]); err != nil {
 					return err
+				}
+				if notText != nil {
+					return notText
 				}
 			}
 			if used == 0 {

@@ -26,8 +26,12 @@ func (in *Input) readPipe(src io.Reader, r Range) error {
 	return nil
 }
 
-// maxDetachedRead bounds the buffer of a detachedReader.
-const maxDetachedRead = 256 << 10
+const (
+	// maxDetachedRead bounds the buffer of a detachedReader.
+	maxDetachedRead = 256 << 10
+	// maxEmptyReads is how many Reads in a row may give neither bytes nor an error.
+	maxEmptyReads = 100
+)
 
 // A detachedReader reads through a buffer of its own, since a Read that is abandoned may still write.
 type detachedReader struct {
@@ -45,10 +49,21 @@ func (r *detachedReader) Read(p []byte) (int, error) {
 	if len(r.buffer) < size {
 		r.buffer = make([]byte, min(max(size, 2*len(r.buffer)), maxDetachedRead))
 	}
-	n, err := r.reads.Read(r.ctx, r.buffer[:size])
+	n, err := r.fill(r.buffer[:size])
 	if err != io.EOF && errors.Is(err, io.EOF) { //nolint:errorlint // a wrapped io.EOF is a failure, and must not pass for the end
 		err = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, err.Error())
 	}
 	r.err = err
 	return copy(p, r.buffer[:n]), err
+}
+
+// fill reads until there are bytes or an error.
+func (r *detachedReader) fill(p []byte) (int, error) {
+	for range maxEmptyReads {
+		n, err := r.reads.Read(r.ctx, p)
+		if n > 0 || err != nil {
+			return n, err
+		}
+	}
+	return 0, io.ErrNoProgress
 }

@@ -82,6 +82,10 @@ type panickingReader struct{}
 
 func (panickingReader) Read([]byte) (int, error) { panic("broken") }
 
+type stuckReader struct{}
+
+func (stuckReader) Read([]byte) (int, error) { return 0, nil }
+
 func TestAReaderGivesItsBytesAndThenItsFailure(t *testing.T) {
 	text := strings.Repeat("0123456789\n", 100_000)
 	readUpTo := func(end io.Reader) error {
@@ -104,6 +108,7 @@ func TestAReaderGivesItsBytesAndThenItsFailure(t *testing.T) {
 	if err := readUpTo(panickingReader{}); !errors.As(err, new(*stream.PanicError)) {
 		t.Errorf("a panic gave %v", err)
 	}
+	storetest.WantErr(t, readUpTo(stuckReader{}), io.ErrNoProgress)
 }
 
 func TestDisplay(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/flags"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -53,12 +53,12 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 
 	var bytes, records atomic.Int64
 	_, dataSize, _ := snapshot.Totals()
-	rejectsSize, rejects := manifest.Total(snapshot.Rejects())
+	rejectsSize, rejects := catalog.Total(snapshot.Rejects())
 	display := NewDisplay(env, &v.options, false)
 	display.Start(func() progress.Snapshot {
 		return progress.Snapshot{Bytes: bytes.Load(), Total: dataSize + rejectsSize, Records: records.Load()}
 	})
-	report, err := manifest.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f manifest.File) {
+	report, err := catalog.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f catalog.File) {
 		bytes.Add(f.Size)
 		records.Add(f.Records)
 	}}.Verify(ctx, snapshot)
@@ -80,7 +80,7 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 }
 
 // verdict describes a dataset that has no faults.
-func verdict(report manifest.Report, rejects int64) string {
+func verdict(report catalog.Report, rejects int64) string {
 	text := fmt.Sprintf("ok: %s, %s, %s", count(report.Files, "part"), count(report.Records, "record"), size(float64(report.Size)))
 	if rejects > 0 {
 		text += ", " + count(rejects, "reject")
@@ -102,7 +102,7 @@ func verdict(report manifest.Report, rejects int64) string {
 }
 
 // openManifest takes the name of a manifest or of its folder, and returns the folder and what it holds.
-func openManifest(ctx context.Context, s *store.Store, name string) (dir string, _ *manifest.Snapshot, err error) {
+func openManifest(ctx context.Context, s *store.Store, name string) (dir string, _ *catalog.Snapshot, err error) {
 	dir = name
 	switch store.KindOf(name) {
 	case store.Local:
@@ -116,19 +116,19 @@ func openManifest(ctx context.Context, s *store.Store, name string) (dir string,
 	default:
 		return "", nil, flags.Usagef("DATASET must be a path or an s3:// name, since its folder is checked too")
 	}
-	if dir == name || filepath.Base(name) == manifest.DatasetName {
-		snapshot, err := manifest.Open(ctx, s, dir)
-		if !errors.Is(err, manifest.ErrNone) {
+	if dir == name || filepath.Base(name) == catalog.DatasetName {
+		snapshot, err := catalog.Open(ctx, s, dir)
+		if !errors.Is(err, catalog.ErrNone) {
 			return dir, snapshot, err
 		}
 		// Reading says what is wrong with a manifest.json that Open passed over.
-		name = store.Join(dir, manifest.Name)
+		name = store.Join(dir, catalog.Name)
 		if _, statErr := s.Stat(ctx, name); statErr != nil {
 			return "", nil, err
 		}
 	}
-	m, err := manifest.Read(ctx, s, name)
-	return dir, manifest.OfJob(s, dir, m), err
+	m, err := catalog.Read(ctx, s, name)
+	return dir, catalog.OfJob(s, dir, m), err
 }
 
 // isPrefix reports whether an s3:// name stands for a folder, with or without its last slash.
@@ -137,5 +137,5 @@ func isPrefix(ctx context.Context, s *store.Store, name string) bool {
 		return true
 	}
 	_, err := s.Stat(ctx, name) // reading the manifest reports any other error
-	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, manifest.Name)
+	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, catalog.Name)
 }

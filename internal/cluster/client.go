@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/weir-streams/weir/internal/dataset"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -85,8 +85,8 @@ func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) 
 		return nil, err
 	}
 	s := Status{Job: p.id, Dir: p.Dir, Phase: first, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat}
-	if dataset.IsName(p.Task.Rejects) {
-		s.RejectsManifest = store.Join(p.Task.Rejects, manifest.DatasetName)
+	if lake.IsName(p.Task.Rejects) {
+		s.RejectsManifest = store.Join(p.Task.Rejects, catalog.DatasetName)
 	}
 	for _, in := range p.Inputs {
 		s.Bytes += passes * in.Size

@@ -8,9 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -38,9 +38,9 @@ func (s staging) commit(ctx context.Context, open *openRound) error {
 	if err := s.round.check(open.round, s.outputs); err != nil {
 		return err
 	}
-	changes := make([]dataset.Change, len(s.outputs))
+	changes := make([]lake.Change, len(s.outputs))
 	for i, d := range open.datasets {
-		changes[i] = dataset.Change{Dataset: d, Run: s.folder.run()}
+		changes[i] = lake.Change{Dataset: d, Run: s.folder.run()}
 	}
 	passes, err := s.passes(ctx)
 	if err != nil {
@@ -58,17 +58,17 @@ func (s staging) commit(ctx context.Context, open *openRound) error {
 	if err := s.gates.pass(total); err != nil {
 		return err
 	}
-	if err := checkPartitions(changes[0].Files, cmp.Or(s.gates.MaxPartitions, dataset.DefaultMaxPartitions)); err != nil {
+	if err := checkPartitions(changes[0].Files, cmp.Or(s.gates.MaxPartitions, lake.DefaultMaxPartitions)); err != nil {
 		return err
 	}
 	if err := s.folder.keepNotes(ctx, notes); err != nil {
 		return err
 	}
-	return dataset.Commit(ctx, changes...)
+	return lake.Commit(ctx, changes...)
 }
 
 // collect adds to changes what the pass of s has staged.
-func (s staging) collect(ctx context.Context, changes []dataset.Change, notes *noteCounts) (Tally, error) {
+func (s staging) collect(ctx context.Context, changes []lake.Change, notes *noteCounts) (Tally, error) {
 	stage := s.pass().stage
 	for i := range changes {
 		if s.writes(i) {
@@ -90,13 +90,13 @@ func (s staging) collect(ctx context.Context, changes []dataset.Change, notes *n
 	})
 }
 
-func checkPartitions(files []manifest.Staged, most int) error {
+func checkPartitions(files []catalog.Staged, most int) error {
 	seen := map[string]bool{}
 	for _, f := range files {
-		partition := manifest.PartitionOf(f.Name)
+		partition := catalog.PartitionOf(f.Name)
 		seen[partition] = true
 		if len(seen) > most {
-			return dataset.TooManyPartitions(most, partition)
+			return lake.TooManyPartitions(most, partition)
 		}
 	}
 	return nil
@@ -132,10 +132,10 @@ func (s staging) madeShare(ctx context.Context, phase string, piece int) (*share
 // The commit itself has aborted the uploads of data.
 func (s staging) sweep(ctx context.Context) error {
 	f := s.folder
-	err := f.clearState(ctx, f.Dir, func(name string) bool { return strings.HasPrefix(name, f.id+"-") || dataset.IsStaged(name) })
+	err := f.clearState(ctx, f.Dir, func(name string) bool { return strings.HasPrefix(name, f.id+"-") || lake.IsStaged(name) })
 	for _, out := range s.outputs[1:] {
 		if store.KindOf(out.Name) == store.Local {
-			err = errors.Join(err, f.clearState(ctx, out.Name, dataset.IsStaged))
+			err = errors.Join(err, f.clearState(ctx, out.Name, lake.IsStaged))
 			_ = os.Remove(store.Join(out.Name, stateFolder)) // unless it is another job's too
 		}
 	}

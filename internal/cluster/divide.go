@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -58,7 +58,7 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 
 // lastCommit returns the ID of that of the dataset in dir, or "" if there is none.
 func lastCommit(ctx context.Context, s *store.Store, dir string) (string, error) {
-	m, _, err := manifest.ReadDataset(ctx, s, dir)
+	m, _, err := catalog.ReadDataset(ctx, s, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

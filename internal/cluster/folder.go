@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 const (
-	stateFolder = manifest.JobState
+	stateFolder = catalog.JobState
 	planName    = "plan.json"
 	// unfinished ends the name of a local file while it is written.
 	unfinished = ".part"
@@ -89,7 +89,7 @@ func (f folder) takeOver(ctx context.Context, held *Plan) error {
 
 // clearState removes the chosen files from the state folder of dir.
 func (f folder) clearState(ctx context.Context, dir string, chosen func(name string) bool) error {
-	listing, err := manifest.List(ctx, f.store, store.Join(dir, stateFolder))
+	listing, err := catalog.List(ctx, f.store, store.Join(dir, stateFolder))
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"pgregory.net/rapid"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -174,7 +174,7 @@ func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
 	})
 	_, err := writePart(t.Context(), a)
 	wantError(t, err, "in0: it has changed")
-	if left, err := manifest.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
+	if left, err := catalog.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)
 	}
 }
@@ -210,7 +210,7 @@ func TestFailures(t *testing.T) {
 			t.Errorf("a record went through Temporal: %s", sent)
 		}
 		wantError(t, fromTemporal(t.Context(), f.store, err), c.want)
-		if left, _ := manifest.List(t.Context(), f.store, f.Dir); len(left) > 0 {
+		if left, _ := catalog.List(t.Context(), f.store, f.Dir); len(left) > 0 {
 			t.Errorf("%q left %v", c.input, left)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -83,21 +83,21 @@ func (f folder) try(t *testing.T, piece int) error {
 }
 
 // finish does what workers would, and returns the manifest once it has verified.
-func (f folder) finish(t *testing.T, identities ...age.Identity) *manifest.Manifest {
+func (f folder) finish(t *testing.T, identities ...age.Identity) *catalog.Manifest {
 	t.Helper()
 	for piece := range f.Pieces {
 		must(t, f.try(t, piece))
 	}
 	must(t, f.commit(t.Context()))
-	m, err := manifest.Read(t.Context(), f.store, f.path(manifest.Name))
+	m, err := catalog.Read(t.Context(), f.store, f.path(catalog.Name))
 	must(t, err)
-	both, err := manifest.Open(t.Context(), f.store, f.Dir)
+	both, err := catalog.Open(t.Context(), f.store, f.Dir)
 	must(t, err)
 	if both.Dataset == nil || both.Dataset.Records != m.Records {
 		t.Fatalf("the dataset is %+v", both.Dataset)
 	}
-	for _, snapshot := range []*manifest.Snapshot{manifest.OfJob(f.store, f.Dir, m), both} {
-		report, err := manifest.Verifier{Identities: identities}.Verify(t.Context(), snapshot)
+	for _, snapshot := range []*catalog.Snapshot{catalog.OfJob(f.store, f.Dir, m), both} {
+		report, err := catalog.Verifier{Identities: identities}.Verify(t.Context(), snapshot)
 		if err != nil || report.Faults != nil || report.Unlined+report.Sealed > 0 {
 			t.Fatalf("verify %s: %+v, %v", snapshot.Name(), report, err)
 		}

@@ -8,39 +8,39 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 // claimForParts is claim for a plan that publishes a part for each piece.
 func (f folder) claimForParts(ctx context.Context, running func(id string) (bool, error)) (*Status, error) {
-	listing, err := manifest.List(ctx, f.store, f.Dir)
+	listing, err := catalog.List(ctx, f.store, f.Dir)
 	if err != nil {
 		return nil, err
 	}
-	lake, _, err := manifest.ReadDataset(ctx, f.store, f.Dir)
+	stored, _, err := catalog.ReadDataset(ctx, f.store, f.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
-	} else if err == nil && lake.ID != "" && lake.Job == "" {
+	} else if err == nil && stored.ID != "" && stored.Job == "" {
 		return nil, fault.Usagef("%s already holds a dataset; add to it with --append, or use --replace", f.Dir)
-	} else if err == nil && lake.ID != "" && lake.Job != f.id {
-		return nil, f.foreign(manifest.Name)
+	} else if err == nil && stored.ID != "" && stored.Job != f.id {
+		return nil, f.foreign(catalog.Name)
 	}
-	var faults []manifest.Fault
-	_, committed := listing[manifest.Name]
+	var faults []catalog.Fault
+	_, committed := listing[catalog.Name]
 	if committed {
-		m, err := manifest.Read(ctx, f.store, f.path(manifest.Name))
+		m, err := catalog.Read(ctx, f.store, f.path(catalog.Name))
 		switch {
 		case err != nil:
 			return nil, err
 		case m.Job != f.id:
-			return nil, f.foreign(manifest.Name)
+			return nil, f.foreign(catalog.Name)
 		}
 		faults = m.Compare(listing)
 		if faults == nil {
-			_, rejects := manifest.Total(m.Rejects)
+			_, rejects := catalog.Total(m.Rejects)
 			return &Status{Job: f.id, Dir: f.Dir, Pieces: len(m.Parts), Done: Tally{Written: m.Records, Rejects: rejects}}, nil
 		}
 	}
@@ -55,28 +55,28 @@ func (f folder) claimForParts(ctx context.Context, running func(id string) (bool
 	ours, own := held != nil && held.id == f.id, f.ownNames()
 	for _, name := range slices.Sorted(maps.Keys(listing)) {
 		due := own[strings.TrimSuffix(name, unfinished)]
-		if due && !ours || !due && strings.HasPrefix(name, manifest.PartPrefix) {
+		if due && !ours || !due && strings.HasPrefix(name, catalog.PartPrefix) {
 			return nil, f.foreign(name)
 		}
 	}
 	if ours {
-		return nil, f.reopen(ctx, committed, lake)
+		return nil, f.reopen(ctx, committed, stored)
 	}
 	return nil, f.takeOver(ctx, held)
 }
 
 // reopen removes the manifests that the folder has, since parts were taken away to be made again.
-func (f folder) reopen(ctx context.Context, committed bool, lake *manifest.Dataset) error {
+func (f folder) reopen(ctx context.Context, committed bool, stored *catalog.Dataset) error {
 	var names []string
 	if committed {
-		names = append(names, manifest.Name)
+		names = append(names, catalog.Name)
 	}
-	if lake != nil {
-		names = append(names, manifest.IntentPath(lake.Commit))
-		for _, list := range lake.Lists {
+	if stored != nil {
+		names = append(names, catalog.IntentPath(stored.Commit))
+		for _, list := range stored.Lists {
 			names = append(names, list.Path())
 		}
-		names = append(names, manifest.DatasetName)
+		names = append(names, catalog.DatasetName)
 	}
 	for _, name := range names {
 		if err := f.store.Remove(ctx, f.path(name)); err != nil {
@@ -119,7 +119,7 @@ func (f folder) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m := &manifest.Manifest{Version: manifest.Version, Job: f.id, Program: f.Task.Program, Lines: !f.Task.RawOutput}
+	m := &catalog.Manifest{Version: catalog.Version, Job: f.id, Program: f.Task.Program, Lines: !f.Task.RawOutput}
 	var notes noteCounts
 	for _, r := range receipts {
 		notes.add(r.Notes)
@@ -128,7 +128,7 @@ func (f folder) commit(ctx context.Context) error {
 			m.Rejects = append(m.Rejects, r.Rejects)
 		}
 	}
-	m.Size, m.Records = manifest.Total(m.Parts)
+	m.Size, m.Records = catalog.Total(m.Parts)
 
 	listing, err := f.sweep(ctx)
 	if err != nil {
@@ -147,12 +147,12 @@ func (f folder) commit(ctx context.Context) error {
 }
 
 // declareDataset makes the parts a dataset, where they are.
-func (f folder) declareDataset(ctx context.Context, m *manifest.Manifest) (err error) {
+func (f folder) declareDataset(ctx context.Context, m *catalog.Manifest) (err error) {
 	// Only the tidying up of an earlier attempt may have failed, as for a worker that may not delete.
-	if lake, _, err := manifest.ReadDataset(ctx, f.store, f.Dir); err == nil && lake.Job == f.id {
+	if stored, _, err := catalog.ReadDataset(ctx, f.store, f.Dir); err == nil && stored.Job == f.id {
 		return nil
 	}
-	d, err := dataset.Open(ctx, f.store, f.Dir, dataset.Options{ClusterJob: true})
+	d, err := lake.Open(ctx, f.store, f.Dir, lake.Options{ClusterJob: true})
 	if err != nil {
 		return err
 	}
@@ -160,22 +160,22 @@ func (f folder) declareDataset(ctx context.Context, m *manifest.Manifest) (err e
 	if d.HasRun(f.id) { // Open has completed an earlier attempt
 		return nil
 	}
-	if _, err := d.Begin(ctx, dataset.Create); err != nil {
+	if _, err := d.Begin(ctx, lake.Create); err != nil {
 		return err
 	}
-	change := dataset.ChangeOfJob(d, m)
+	change := lake.ChangeOfJob(d, m)
 	change.Run = f.id
-	return dataset.Commit(ctx, change)
+	return lake.Commit(ctx, change)
 }
 
 // sweep discards what dead workers had begun to write, and lists what remains.
-func (f folder) sweep(ctx context.Context) (manifest.Listing, error) {
+func (f folder) sweep(ctx context.Context) (catalog.Listing, error) {
 	own := f.ownNames()
 	if store.KindOf(f.Dir) == store.S3 {
 		// No reader sees an open upload, so a worker that may not list them can still commit.
 		_ = f.store.AbortUploads(ctx, f.Dir, func(name string) bool { return own[name] || f.ownsState(name) })
 	}
-	listing, err := manifest.List(ctx, f.store, f.Dir)
+	listing, err := catalog.List(ctx, f.store, f.Dir)
 	for name := range listing {
 		if target, ok := strings.CutSuffix(name, unfinished); ok && own[target] {
 			delete(listing, name)

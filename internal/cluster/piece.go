@@ -9,11 +9,11 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -25,10 +25,10 @@ import (
 // successor's, as encrypted ones always do. So a file is never replaced, and appears only after a
 // receipt that describes it: whichever attempt wins, the manifest can tell.
 type receipt struct {
-	Read    int64         `json:"read"` // records, rejected ones included
-	Part    manifest.File `json:"part"`
-	Rejects manifest.File `json:"rejects,omitzero"`
-	Notes   []string      `json:"notes,omitempty"`
+	Read    int64        `json:"read"` // records, rejected ones included
+	Part    catalog.File `json:"part"`
+	Rejects catalog.File `json:"rejects,omitzero"`
+	Notes   []string     `json:"notes,omitempty"`
 }
 
 // receiptPath names the receipts of a piece, which are numbered without gaps.
@@ -84,8 +84,8 @@ func makePart(ctx context.Context, a assignment, inputs []input.Request) (*recei
 	return &made, nil
 }
 
-func describe(name string, out output.Result) manifest.File {
-	return manifest.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256, Unlined: format.ByEnding(name).IsTable()}
+func describe(name string, out output.Result) catalog.File {
+	return catalog.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256, Unlined: format.ByEnding(name).IsTable()}
 }
 
 // firstWins is a file that another attempt may publish before this one, which is no failure.
@@ -141,7 +141,7 @@ func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := f.maker(ctx, info, all, func(r receipt) manifest.File { return r.Part })
+	r, err := f.maker(ctx, info, all, func(r receipt) catalog.File { return r.Part })
 	if err != nil || r.Rejects.Records == 0 {
 		return r, err
 	}
@@ -151,7 +151,7 @@ func (f folder) published(ctx context.Context, piece int) (*receipt, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	other, err := f.maker(ctx, info, all, func(r receipt) manifest.File { return r.Rejects })
+	other, err := f.maker(ctx, info, all, func(r receipt) catalog.File { return r.Rejects })
 	if err != nil {
 		return nil, err
 	}
@@ -181,10 +181,10 @@ func (f folder) receipts(ctx context.Context, piece int) (all []receipt, _ error
 
 // maker returns the receipt of the attempt that published a file. It reads the file only if
 // attempts disagree.
-func (f folder) maker(ctx context.Context, stored store.Info, all []receipt, file func(receipt) manifest.File) (*receipt, error) {
+func (f folder) maker(ctx context.Context, stored store.Info, all []receipt, file func(receipt) catalog.File) (*receipt, error) {
 	left := slices.DeleteFunc(slices.Clone(all), func(r receipt) bool { return file(r).Size != stored.Size })
 	if slices.ContainsFunc(left, func(r receipt) bool { return file(r) != file(left[0]) }) {
-		digest, err := manifest.Digest(ctx, f.store, stored.Name)
+		digest, err := catalog.Digest(ctx, f.store, stored.Name)
 		if err != nil {
 			return nil, err
 		}

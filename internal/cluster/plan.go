@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -77,7 +77,7 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 	if err != nil {
 		return nil, err
 	}
-	compiled.Definition.Inputs, compiled.Definition.Output = d.Inputs, manifest.Prefix(dir)
+	compiled.Definition.Inputs, compiled.Definition.Output = d.Inputs, catalog.Prefix(dir)
 	if p.keepsRejects() {
 		compiled.Definition.Rejects = "" // they may lie within the dataset
 	}

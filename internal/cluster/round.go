@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/lake"
 )
 
 // A round is one try of a job at the next commit of its datasets. Staged files are numbered, and given
 // columns, to follow the last commit. So if another run commits first, the job needs another round.
 // Its fields are a stored format, under the plan's version.
 type round struct {
-	Bases []dataset.Base `json:"bases"` // in the order of Plan.datasets
+	Bases []lake.Base `json:"bases"` // in the order of Plan.datasets
 }
 
 func (f folder) roundName() string { return f.id + ".round.json" }
@@ -51,7 +51,7 @@ func (p *Plan) run() string { return cmp.Or(p.Rewrite, p.id) }
 // An openRound is the datasets of a job, open and ready for its commit.
 type openRound struct {
 	round
-	datasets  []*dataset.Dataset
+	datasets  []*lake.Dataset
 	committed bool   // they have the job's result already, and only the first is open
 	found     string // the ID of the last commit that the first had when it was opened
 }
@@ -69,7 +69,7 @@ func (f folder) withDatasets(ctx context.Context, use func(*openRound) error) (e
 		}
 	}()
 	for i, out := range outputs {
-		d, err := dataset.Open(ctx, f.store, out.Name, dataset.Options{Shared: true, Note: f.store.Warn})
+		d, err := lake.Open(ctx, f.store, out.Name, lake.Options{Shared: true, Note: f.store.Warn})
 		if err != nil {
 			return err
 		}
@@ -89,8 +89,8 @@ func (f folder) withDatasets(ctx context.Context, use func(*openRound) error) (e
 	return use(&open)
 }
 
-func ready(ctx context.Context, d *dataset.Dataset, out job.DatasetOutput) error {
-	if _, err := d.Begin(ctx, out.Mode); err != nil || out.Mode == dataset.ReplaceAll {
+func ready(ctx context.Context, d *lake.Dataset, out job.DatasetOutput) error {
+	if _, err := d.Begin(ctx, out.Mode); err != nil || out.Mode == lake.ReplaceAll {
 		return err
 	}
 	return d.CheckFormat(out.Ending)

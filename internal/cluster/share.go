@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/whole"
 )
@@ -25,11 +25,11 @@ type share struct {
 	Written  int64 `json:"written"` // to the main output
 
 	// These two have an element for each dataset, unless they are absent.
-	Files   [][]manifest.Staged `json:"files,omitempty"`
-	Columns []json.RawMessage   `json:"columns,omitempty"`
+	Files   [][]catalog.Staged `json:"files,omitempty"`
+	Columns []json.RawMessage  `json:"columns,omitempty"`
 
-	Rejects []manifest.Staged `json:"rejects,omitempty"` // beside the main output's files
-	Notes   []string          `json:"notes,omitempty"`
+	Rejects []catalog.Staged `json:"rejects,omitempty"` // beside the main output's files
+	Notes   []string         `json:"notes,omitempty"`
 
 	Partials []partial `json:"partials,omitempty"`
 }
@@ -43,7 +43,7 @@ func (s *share) tally(bytes int64) Tally {
 }
 
 // staged returns all that s has staged in one of the datasets.
-func (s *share) staged(output int) []manifest.Staged {
+func (s *share) staged(output int) []catalog.Staged {
 	if output >= len(s.Files) {
 		return nil
 	} else if output == 0 {
@@ -162,7 +162,7 @@ func (s staging) offer(ctx context.Context, phase string, made *share) (*share, 
 
 func (s staging) discard(ctx context.Context, made *share) (err error) {
 	for i, out := range s.outputs {
-		err = errors.Join(err, dataset.Discard(ctx, s.folder.store, out.Name, made.staged(i)))
+		err = errors.Join(err, lake.Discard(ctx, s.folder.store, out.Name, made.staged(i)))
 	}
 	return errors.Join(err, s.removePartials(ctx, made.Partials))
 }
@@ -178,7 +178,7 @@ func (s staging) readShare(ctx context.Context, phase string, piece int) (*share
 		return nil, fault.Usagef("%s is damaged; remove it, and run the command again", statePath(s.folder.Dir, name))
 	}
 	for i, out := range s.outputs {
-		if dataset.Lost(ctx, s.folder.store, out.Name, stored.staged(i)) {
+		if lake.Lost(ctx, s.folder.store, out.Name, stored.staged(i)) {
 			return nil, errors.Join(fs.ErrNotExist, s.folder.store.Remove(ctx, statePath(s.folder.Dir, name)))
 		}
 	}
@@ -188,11 +188,11 @@ func (s staging) readShare(ctx context.Context, phase string, piece int) (*share
 // run runs the job on the piece. The tables start with the given columns, one element for each dataset.
 func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool) (*share, error) {
 	f, j, setup := s.folder, s.job, s.setup
-	setup.Hash, setup.Stages = true, map[string]*dataset.Stage{}
+	setup.Hash, setup.Stages = true, map[string]*lake.Stage{}
 	for i, out := range s.outputs {
-		setup.Stages[out.Name] = dataset.NewStage(f.store, out.Name, dataset.Share{Base: s.round.Bases[i], Number: s.piece, Columns: columns[i], Survey: survey})
+		setup.Stages[out.Name] = lake.NewStage(f.store, out.Name, lake.Share{Base: s.round.Bases[i], Number: s.piece, Columns: columns[i], Survey: survey})
 	}
-	var rejects *dataset.SideFile
+	var rejects *lake.SideFile
 	rejectsName := s.rejectsName(s.piece)
 	if f.keepsRejects() {
 		j.Definition.Rejects = f.path(rejectsName)
@@ -200,7 +200,7 @@ func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool
 			if survey || s.division != nil {
 				return discarded{}, nil
 			}
-			rejects, err = dataset.NewSideFile(ctx, f.store, f.Dir, rejectsName)
+			rejects, err = lake.NewSideFile(ctx, f.store, f.Dir, rejectsName)
 			if err != nil {
 				return nil, err
 			}
@@ -221,9 +221,9 @@ func (s staging) run(ctx context.Context, columns []json.RawMessage, survey bool
 	if rejects == nil {
 		return made, nil
 	}
-	staged := []manifest.Staged{{File: describe(rejectsName, *result.RejectsOutput), Ticket: rejects.Ticket}}
+	staged := []catalog.Staged{{File: describe(rejectsName, *result.RejectsOutput), Ticket: rejects.Ticket}}
 	if result.Rejects == 0 {
-		return made, dataset.Discard(ctx, f.store, f.Dir, staged)
+		return made, lake.Discard(ctx, f.store, f.Dir, staged)
 	}
 	made.Rejects = staged
 	return made, nil

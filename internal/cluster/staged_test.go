@@ -13,9 +13,9 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -63,9 +63,9 @@ func runAlone(t *testing.T, d job.Definition, setup job.Setup) {
 // records verifies a dataset, and returns each record with the partition that it is in.
 func records(t *testing.T, dir string, identities ...age.Identity) string {
 	t.Helper()
-	snapshot, err := manifest.Open(t.Context(), new(store.Store), dir)
+	snapshot, err := catalog.Open(t.Context(), new(store.Store), dir)
 	must(t, err)
-	if report, err := (manifest.Verifier{Identities: identities}).Verify(t.Context(), snapshot); err != nil || report.Faults != nil {
+	if report, err := (catalog.Verifier{Identities: identities}).Verify(t.Context(), snapshot); err != nil || report.Faults != nil {
 		t.Fatalf("verify: %+v, %v", report, err)
 	}
 	var printed strings.Builder
@@ -135,7 +135,7 @@ func TestDatasetsEqualTheCommands(t *testing.T) {
 }
 
 func visible(t *testing.T, dir string) map[string]int64 {
-	listing, err := manifest.List(t.Context(), new(store.Store), dir)
+	listing, err := catalog.List(t.Context(), new(store.Store), dir)
 	must(t, err)
 	return listing
 }

@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -23,9 +23,9 @@ func TestVersion1PlanIsContinued(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("../manifest/testdata/v1")))
 	s := new(store.Store)
-	want, err := manifest.Read(t.Context(), s, filepath.Join(dir, manifest.Name))
+	want, err := catalog.Read(t.Context(), s, filepath.Join(dir, catalog.Name))
 	must(t, err)
-	must(t, os.Remove(filepath.Join(dir, manifest.Name)))
+	must(t, os.Remove(filepath.Join(dir, catalog.Name)))
 	p, err := readPlan(t.Context(), s, dir)
 	must(t, err)
 	if id := identify(p.encode()); id != want.Job {

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -39,7 +39,7 @@ func newTask(d job.Definition) (task job.Definition, version int, err error) {
 	}
 	task.Tees = slices.Clone(task.Tees)
 	for i, tee := range task.Tees {
-		if !dataset.IsName(tee.Output) {
+		if !lake.IsName(tee.Output) {
 			return task, 0, fault.Usagef("--tee %s: many workers cannot write one file; end the name with a slash, which makes it a dataset", tee.Output)
 		}
 		task.Tees[i].Output, err = sharedDataset(tee.Output)
@@ -63,7 +63,7 @@ func newTask(d job.Definition) (task job.Definition, version int, err error) {
 }
 
 func knownToFirstRelease(t job.Definition) bool {
-	return !dataset.IsName(t.Rejects) && reflect.DeepEqual(t, job.Definition{
+	return !lake.IsName(t.Rejects) && reflect.DeepEqual(t, job.Definition{
 		Program: t.Program, Named: t.Named, Positional: t.Positional,
 		RawInput: t.RawInput, Each: t.Each, Encoding: t.Encoding, MaxRecord: t.MaxRecord,
 		RawOutput: t.RawOutput, ASCII: t.ASCII, SortKeys: t.SortKeys,
@@ -73,7 +73,7 @@ func knownToFirstRelease(t job.Definition) bool {
 
 func sharedDataset(name string) (string, error) {
 	dir, err := sharedFolder(name)
-	return manifest.Prefix(dir), err
+	return catalog.Prefix(dir), err
 }
 
 // compact leaves text that is not JSON as it is, for the compiler to refuse.
@@ -93,18 +93,18 @@ func rejectsOf(d job.Definition) (string, error) {
 	name := strings.TrimPrefix(d.Rejects, strings.TrimSuffix(d.Output, "/")+"/")
 	name = cmp.Or(name, "rejects.ndjson") // the folder itself may have been named
 	switch first := rejectsName(&job.Definition{Rejects: name, Recipients: d.Recipients}, "0"); {
-	case dataset.IsName(name):
+	case lake.IsName(name):
 		return sharedDataset(d.Rejects)
-	case !manifest.ValidName(name) || name[0] == '.':
+	case !catalog.ValidName(name) || name[0] == '.':
 		return "", fault.Usagef("--rejects takes a plain name such as bad.ndjson, or a dataset such as bad/, not %s: rejects are numbered and kept beside the parts", name)
-	case strings.HasPrefix(first, manifest.PartPrefix) || strings.HasSuffix(first, unfinished):
+	case strings.HasPrefix(first, catalog.PartPrefix) || strings.HasSuffix(first, unfinished):
 		return "", fault.Usagef("--rejects %s would give files that pass for parts", name)
 	}
 	return name, nil
 }
 
 // keepsRejects reports whether each piece puts a file of rejects beside the data.
-func (p *Plan) keepsRejects() bool { return p.Task.Rejects != "" && !dataset.IsName(p.Task.Rejects) }
+func (p *Plan) keepsRejects() bool { return p.Task.Rejects != "" && !lake.IsName(p.Task.Rejects) }
 
 // compile returns the job of the first piece, which the others need only give their own names. The error
 // is the *jq.CompileError or *fault.UsageError that each piece would meet.
@@ -112,7 +112,7 @@ func (p *Plan) compile() (job.Job, error) {
 	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
 	// and the fields that are free to change are the worker's to set.
 	d := p.Task.Fixed()
-	d.Output = manifest.Prefix(p.Dir)
+	d.Output = catalog.Prefix(p.Dir)
 	if p.Version == partsVersion {
 		d.Output += partName(&d, 0)
 	}
@@ -133,7 +133,7 @@ func partName(task *job.Definition, piece int) string {
 	if task.RawOutput {
 		ending = ".txt"
 	}
-	return sealed(task, manifest.PartPrefix+number(piece)+ending+codec.Format(task.Compress).Ending())
+	return sealed(task, catalog.PartPrefix+number(piece)+ending+codec.Format(task.Compress).Ending())
 }
 
 func rejectsName(task *job.Definition, number string) string {

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -103,9 +103,9 @@ type Status struct {
 // Parts returns how many files of the main output a complete job has made, and the name of their manifest.
 func (s *Status) Parts() (files int64, manifestName string) {
 	if s.Phase == phaseParts {
-		return int64(s.Pieces), store.Join(s.Dir, manifest.Name)
+		return int64(s.Pieces), store.Join(s.Dir, catalog.Name)
 	}
-	return s.Done.Files, store.Join(s.Dir, manifest.DatasetName)
+	return s.Done.Files, store.Join(s.Dir, catalog.DatasetName)
 }
 
 // An order is the argument of an activity.

@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/testenv"
@@ -90,7 +90,7 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	must(t, err)
 	s, err := c.Follow(ctx, f.id, func(progress.Snapshot) {})
 	must(t, err)
-	m, err := manifest.Read(ctx, f.store, f.path(manifest.Name))
+	m, err := catalog.Read(ctx, f.store, f.path(catalog.Name))
 	if err != nil || len(m.Parts) != 2*perRun || s.Done.Written != 2*perRun {
 		t.Fatalf("%+v, %+v, %v", s, m, err)
 	}

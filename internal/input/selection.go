@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -27,7 +27,7 @@ type Selection struct {
 	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
 	Written []os.FileInfo
 	// CheckDataset is that of every Tree.
-	CheckDataset func(*manifest.Dataset) error
+	CheckDataset func(*catalog.Dataset) error
 }
 
 // A choice is a request, with what is known of it before anything is listed.

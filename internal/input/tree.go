@@ -12,7 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -31,7 +31,7 @@ type Tree struct {
 	// grown, since the files that replace others may hold the same records.
 	Followed bool
 	// CheckDataset, if set, is shown the manifest of each dataset in it, and can refuse it.
-	CheckDataset func(*manifest.Dataset) error
+	CheckDataset func(*catalog.Dataset) error
 }
 
 // NewTree returns nil if name stands for one input, or for none. It lists nothing.
@@ -210,7 +210,7 @@ func (t *Tree) Takes(name string) bool {
 
 // TakesSome is Takes for the files called base at any depth of a folder.
 func (t *Tree) TakesSome(folder, base string) bool {
-	folder = manifest.Prefix(folder)
+	folder = catalog.Prefix(folder)
 	inner, inside := below(t.root, folder)
 	_, around := below(folder, t.root)
 	reaches := inside && t.enters(inner) || !inside && around
@@ -219,7 +219,7 @@ func (t *Tree) TakesSome(folder, base string) bool {
 
 // Is reports whether t is all of a folder, however that is spelled.
 func (t *Tree) Is(folder string) bool {
-	inner, inside := below(t.root, manifest.Prefix(folder))
+	inner, inside := below(t.root, catalog.Prefix(folder))
 	return t.pattern == "" && inside && inner == ""
 }
 

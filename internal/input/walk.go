@@ -12,7 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/store/remote"
 	"github.com/weir-streams/weir/stream"
@@ -116,8 +116,8 @@ func (w *treeWalk) signOfDataset(name string) (folder string, ok bool) {
 	}
 	folder, base := path.Split(strings.TrimSuffix(name, "/"))
 	switch stem, _, _ := strings.Cut(base, "."); {
-	case base == manifest.DatasetName, base == manifest.Name, base == manifest.Bookkeeping, base == manifest.JobState:
-	case strings.HasPrefix(stem, manifest.PartPrefix) && strings.Count(stem, "-") == 1:
+	case base == catalog.DatasetName, base == catalog.Name, base == catalog.Bookkeeping, base == catalog.JobState:
+	case strings.HasPrefix(stem, catalog.PartPrefix) && strings.Count(stem, "-") == 1:
 		for len(folder) > len(w.tree.root) && strings.Contains(path.Base(folder), "=") {
 			folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
 		}
@@ -130,8 +130,8 @@ func (w *treeWalk) signOfDataset(name string) (folder string, ok bool) {
 // readDataset emits the files that the manifest of folder lists, if it has one.
 func (w *treeWalk) readDataset(ctx context.Context, folder string) error {
 	w.probed = folder
-	snapshot, err := manifest.Open(ctx, w.store, folder)
-	if errors.Is(err, manifest.ErrNone) {
+	snapshot, err := catalog.Open(ctx, w.store, folder)
+	if errors.Is(err, catalog.ErrNone) {
 		return nil
 	} else if err != nil {
 		return err

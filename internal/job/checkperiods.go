@@ -4,9 +4,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -30,7 +30,7 @@ func (j *Job) checkPeriods() error {
 		return fault.Usagef("--replace cannot be combined with %s, whose commits add to each other; delete the dataset first", d.periodFlag())
 	case d.MinRecords > 0 || d.MaxRejectsPercent != nil:
 		return fault.Usagef("--min-records and a share for --max-rejects judge a run before anything is published, and %s publishes as it goes", d.periodFlag())
-	case d.ExitStatus && slices.ContainsFunc(d.OutputNames(), dataset.IsName):
+	case d.ExitStatus && slices.ContainsFunc(d.OutputNames(), lake.IsName):
 		return fault.Usagef("--exit-status judges a run before its dataset is published, and %s publishes as it goes", d.periodFlag())
 	case !j.readsInput():
 		return fault.Usagef("%s has nothing to wait for: under --null-input, the program reads records only by input or inputs", d.periodFlag())
@@ -56,7 +56,7 @@ func (d *Definition) checkFollow() error {
 		return fault.Usagef("--each and --stream read a file from its start, so they cannot be combined with --follow")
 	case d.From == format.NameParquet:
 		return fault.Usagef("--from parquet cannot be combined with --follow: %s", parquetGrows)
-	case d.Position != "" && dataset.IsName(d.Output):
+	case d.Position != "" && lake.IsName(d.Output):
 		return fault.Usagef("a dataset keeps the position in each of its commits, so it takes no --position")
 	}
 	if _, replaced := localTarget(d.Position); d.Position != "" && (store.KindOf(d.Position) != store.Local || !replaced && exists(d.Position)) {
@@ -83,8 +83,8 @@ func (j *Job) checkPeriodOutputs(s Setup) error {
 	for _, t := range j.targets() {
 		_, published := localTarget(t.name)
 		switch {
-		case dataset.IsName(t.name) || t.name == os.DevNull:
-		case dataset.IsName(d.Output):
+		case lake.IsName(t.name) || t.name == os.DevNull:
+		case lake.IsName(d.Output):
 			return fault.Usagef("with %s, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodFlag(), label(t.name))
 		case s.Writers[t.name] == nil && (published || store.KindOf(t.name) != store.Local):
 			return fault.Usagef("with %s, %s could not be published until the run ends; name a dataset, such as %s/", d.periodFlag(), t.name, t.name)

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -23,7 +23,7 @@ import (
 // this level takes a third less time than level 3 for files that are a few percent larger.
 const datasetZstdLevel = 1
 
-func (t target) isDataset() bool { return dataset.IsName(t.name) }
+func (t target) isDataset() bool { return lake.IsName(t.name) }
 
 // ending returns that of a dataset's files, before those of compression and encryption.
 func (t target) ending() string {
@@ -40,7 +40,7 @@ func (t target) ending() string {
 
 // endings returns all those of a dataset's files.
 func (j *Job) endings(t target) string {
-	return dataset.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
+	return lake.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
 }
 
 // unlined reports whether a result may be other than one line.
@@ -96,7 +96,7 @@ func checkNesting(targets []target, s Setup) error {
 			continue
 		}
 		for _, other := range slices.Delete(slices.Clone(targets), i, i+1) {
-			if s.Writers[other.name] == nil && dataset.Holds(t.name, other.name) {
+			if s.Writers[other.name] == nil && lake.Holds(t.name, other.name) {
 				return writtenInDataset(other.name, t.name)
 			}
 		}
@@ -111,7 +111,7 @@ func writtenInDataset(name, folder string) error {
 // rewrites reports whether tree is the dataset that the run replaces by its main output.
 func (j *Job) rewrites(tree *input.Tree) bool {
 	d := &j.Definition
-	return d.Replace && d.Shard.Count == 0 && dataset.IsName(d.Output) && tree.Is(d.Output)
+	return d.Replace && d.Shard.Count == 0 && lake.IsName(d.Output) && tree.Is(d.Output)
 }
 
 // newDataset returns the sink for a target that is a dataset.
@@ -121,9 +121,9 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (outpu
 	if err != nil {
 		return nil, err
 	}
-	o := dataset.SinkOptions{
+	o := lake.SinkOptions{
 		Name: t.name, Printer: t.printer, Table: rows,
-		Files: dataset.WriterOptions{
+		Files: lake.WriterOptions{
 			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
 			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions,
 			Spool: r.spool, Workers: d.workers(),
@@ -146,23 +146,23 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (outpu
 }
 
 // modeOf says what the commit does with the files that the dataset t has.
-func (j *Job) modeOf(t target, rewrites bool) dataset.Mode {
+func (j *Job) modeOf(t target, rewrites bool) lake.Mode {
 	switch d := &j.Definition; {
 	case d.Append:
-		return dataset.Append
+		return lake.Append
 	case d.Replace && t.role == roleMain && j.partitionBy != nil && !rewrites:
-		return dataset.ReplacePartitions
+		return lake.ReplacePartitions
 	case d.Replace:
-		return dataset.ReplaceAll
+		return lake.ReplaceAll
 	}
-	return dataset.Create
+	return lake.Create
 }
 
 // A DatasetOutput is an output that is a dataset, for a caller that gives Setup.Stages and commits them.
 type DatasetOutput struct {
 	Name   string
-	Mode   dataset.Mode
-	Ending string // of its files, from dataset.Endings
+	Mode   lake.Mode
+	Ending string // of its files, from lake.Endings
 	Waits  bool   // it is a table that takes its columns from all results
 }
 
@@ -211,5 +211,5 @@ func (j *Job) runSum(ctx context.Context, list *input.List, rewritten *input.Tre
 // repeats reports, once the outputs are open, whether the main one is a dataset that has the result
 // of this run already. The others were then committed with it, or before it.
 func (r *run) repeats() bool {
-	return dataset.IsName(r.job.Definition.Output) && len(r.datasets.Sinks()) > 0 && r.datasets.Sinks()[0].Repeats()
+	return lake.IsName(r.job.Definition.Output) && len(r.datasets.Sinks()) > 0 && r.datasets.Sinks()[0].Repeats()
 }

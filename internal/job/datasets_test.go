@@ -13,11 +13,11 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/manifest"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -37,8 +37,8 @@ func located(t *testing.T, name string) string {
 		return ""
 	}
 	if strings.HasSuffix(name, "/") {
-		snapshot := must(manifest.Open(t.Context(), new(store.Store), name))
-		report, err := manifest.Verifier{Identities: codec.Identities{lakeKey}}.Verify(t.Context(), snapshot)
+		snapshot := must(catalog.Open(t.Context(), new(store.Store), name))
+		report, err := catalog.Verifier{Identities: codec.Identities{lakeKey}}.Verify(t.Context(), snapshot)
 		if err != nil || report.Faults != nil {
 			t.Fatalf("%s: %v, %v", name, report.Faults, err)
 		}
@@ -115,7 +115,7 @@ func TestDatasetHoldsWhatOneFileWould(t *testing.T) {
 }
 
 // checkFiles holds the files of a dataset to the limits of d, and each record's results to one file.
-func checkFiles(t *testing.T, d job.Definition, files []manifest.File, located string) {
+func checkFiles(t *testing.T, d job.Definition, files []catalog.File, located string) {
 	t.Helper()
 	fileOf := map[string]string{}
 	for line := range strings.Lines(located) {

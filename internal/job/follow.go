@@ -9,11 +9,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/follow"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -57,7 +57,7 @@ func (r *run) follow(ctx context.Context) error {
 func (r *run) openFollowing(ctx context.Context) (err error) {
 	d := &r.job.Definition
 	// A run that keeps no position would repeat what the datasets of its tees hold.
-	r.datasets = dataset.Group{Continue: dataset.IsName(d.Output) || d.Position != ""}
+	r.datasets = lake.Group{Continue: lake.IsName(d.Output) || d.Position != ""}
 	r.outputs, err = r.newOutputs(ctx, r.job.targets(), nil)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (r *run) openFollowing(ctx context.Context) (err error) {
 	if err := r.outputs.Open(ctx); err != nil {
 		return err
 	}
-	if dataset.IsName(d.Output) {
+	if lake.IsName(d.Output) {
 		return r.place.readDatasets(&r.datasets)
 	}
 	return r.place.readFile()

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
@@ -45,7 +45,7 @@ func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input
 		Written:       writtenFiles(s.Writers),
 	}
 	if !d.NoHeader && !d.RawInput {
-		selection.CheckDataset = dataset.CheckHeaders
+		selection.CheckDataset = lake.CheckHeaders
 	}
 	if s.Piece == nil && slices.ContainsFunc(selection.Requests, func(r input.Request) bool { return r.Range != nil }) {
 		if err := j.CheckSplit(); err != nil {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/stream"
 )
@@ -42,7 +42,7 @@ func (j *Job) period(s Setup) time.Duration {
 	switch {
 	case d.Every > 0:
 		return d.Every
-	case slices.ContainsFunc(d.OutputNames(), dataset.IsName):
+	case slices.ContainsFunc(d.OutputNames(), lake.IsName):
 		return datasetPeriod
 	case j.carriesState() || j.holdsBack(): // it must not start afresh, or could not be saved
 		return 0
@@ -55,7 +55,7 @@ func (j *Job) period(s Setup) time.Duration {
 // holdsBack reports whether an output that is written in place is of no use until it has ended.
 func (j *Job) holdsBack() bool {
 	return slices.ContainsFunc(j.targets(), func(t target) bool {
-		return !dataset.IsName(t.name) && t.name != os.DevNull && (t.format == format.NameParquet || len(j.Definition.Recipients) > 0)
+		return !lake.IsName(t.name) && t.name != os.DevNull && (t.format == format.NameParquet || len(j.Definition.Recipients) > 0)
 	})
 }
 
@@ -126,14 +126,14 @@ func (r *run) commitPeriod(ctx context.Context, position []byte) error {
 // commitLast is commitPeriod at the end of the run. found says that the period had records.
 func (r *run) commitLast(ctx context.Context, position []byte, found bool) error {
 	if r.place != nil && r.state.Tally.Bytes < r.place.river.bytes {
-		if dataset.IsName(r.job.Definition.Output) {
+		if lake.IsName(r.job.Definition.Output) {
 			return fault.Usagef("the program halted within a period, which was not committed: a position lies only between periods")
 		}
 		r.setup.Warn("the program ended before its input did, so the position stays where it was")
 		position = r.place.kept.position
 	}
 	for _, sink := range r.outputs.All() {
-		if _, isDataset := sink.(*dataset.Sink); isDataset {
+		if _, isDataset := sink.(*lake.Sink); isDataset {
 			continue
 		}
 		for _, step := range []func() error{sink.Finish, sink.Prepare, sink.Commit} {

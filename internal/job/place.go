@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -55,7 +55,7 @@ func (p *place) readFile() error {
 }
 
 // readDatasets takes up the position of datasets that have just been opened, if they have one.
-func (p *place) readDatasets(datasets *dataset.Group) error {
+func (p *place) readDatasets(datasets *lake.Group) error {
 	stored := datasets.Position()
 	if stored == nil {
 		return nil

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/follow"
+	"github.com/weir-streams/weir/internal/lake"
 )
 
 // The pauses between tries of an output that has failed.
@@ -22,7 +22,7 @@ const (
 func (r *run) mayPass(ctx context.Context, err error) bool {
 	// A new job that has failed to note what it skips could only skip more.
 	skipsAgain := r.place.kept.position == nil && r.job.Definition.SkipExisting
-	return ctx.Err() == nil && dataset.IsName(r.job.Definition.Output) && !skipsAgain && errors.As(err, new(*fault.OutputError))
+	return ctx.Err() == nil && lake.IsName(r.job.Definition.Output) && !skipsAgain && errors.As(err, new(*fault.OutputError))
 }
 
 // reopen drops the period in which the outputs failed, and opens them as a new run would, as often as it

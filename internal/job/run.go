@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
@@ -52,9 +52,9 @@ type run struct {
 	spool    *spool.Spool
 	source   input.Source
 	outputs  *output.Set
-	datasets dataset.Group // among the outputs
-	journal  *journal      // nil without Definition.Resume
-	place    *place        // nil without Definition.Follow
+	datasets lake.Group // among the outputs
+	journal  *journal   // nil without Definition.Resume
+	place    *place     // nil without Definition.Follow
 
 	state   eval.State // after the last results that were written
 	halted  bool

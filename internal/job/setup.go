@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/dataset"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/spool"
@@ -43,7 +43,7 @@ type Setup struct {
 	// Create, if set, starts each named output in place of Store.Create.
 	Create func(ctx context.Context, name string) (store.Output, error)
 	// Stages take the files of the datasets that have their names, which the caller commits.
-	Stages map[string]*dataset.Stage
+	Stages map[string]*lake.Stage
 	// Piece, if set, makes the run one of many that share the programs over the whole input.
 	Piece *Piece
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weir-streams/weir/internal/dataset"
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/manifest"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -37,7 +37,7 @@ func (d *Definition) CheckReport(ctx context.Context, s *store.Store, name strin
 		}
 	}
 	for _, out := range d.OutputNames() {
-		if dataset.IsName(out) && dataset.Holds(out, name) {
+		if lake.IsName(out) && lake.Holds(out, name) {
 			return writtenInDataset(name, out)
 		}
 	}
@@ -56,7 +56,7 @@ func (j *Job) takesOutput(tree *input.Tree, t target, w io.Writer) bool {
 	case t.role == roleMain && j.rewrites(tree):
 		return false
 	case t.isDataset():
-		return tree.TakesSome(t.name, manifest.PartName(0)+j.endings(t))
+		return tree.TakesSome(t.name, catalog.PartName(0)+j.endings(t))
 	}
 	local, isLocal := localTarget(t.name)
 	return isLocal && tree.Takes(local.Path) || (isLocal || store.KindOf(t.name) == store.S3) && tree.Takes(t.name)

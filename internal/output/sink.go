@@ -8,9 +8,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/manifest"
 )
 
 // A Chunk is consecutive results for one sink. Chunks are reused, so a sink keeps nothing of one.
@@ -83,7 +83,7 @@ type Result struct {
 	DigestFile string // where the digest is published; "" if nowhere, as for a writer or a FIFO
 
 	// Files are those that the last commit gave a dataset. It is nil for any other output, and before a commit.
-	Files []manifest.File
+	Files []catalog.File
 }
 
 // A Resumable is a Sink that a later run can continue. After Open, a run that keeps a journal calls

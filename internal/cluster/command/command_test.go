@@ -118,7 +118,7 @@ func TestRefusals(t *testing.T) {
 func TestWeirDoesNotLinkTemporal(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "github.com/weir-streams/weir/cmd/weir").Output()
 	must(t, err)
-	if packages := strings.Fields(string(out)); !slices.Contains(packages, "github.com/weir-streams/weir/internal/manifest") ||
+	if packages := strings.Fields(string(out)); !slices.Contains(packages, "github.com/weir-streams/weir/internal/catalog") ||
 		slices.ContainsFunc(packages, func(p string) bool { return strings.HasPrefix(p, "go.temporal.io/") }) {
 		t.Errorf("weir links\n%s", out)
 	}

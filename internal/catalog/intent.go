@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// An Intent is all that a commit will do. It is stored before anything that readers see changes, so
+// that another run can do the rest. Its fields are a stored format, under the manifest's version.
+type Intent struct {
+	Manifest Dataset  `json:"manifest"`
+	Publish  []Staged `json:"publish"`          // before the manifest moves on
+	Remove   []string `json:"remove,omitempty"` // after it has
+	// Extends holds the partitions that get more files. If one is deleted before the commit is
+	// complete, the new manifest would list its old files as if they were there.
+	Extends []string `json:"extends,omitempty"`
+	// Resumable says that a journal counts on the commit, so that a run that fails must not undo it.
+	Resumable bool `json:"resumable,omitempty"`
+
+	// Datasets that commit together name each other, local ones by relative paths. The leader's
+	// intent is stored last, and decides for all.
+	Leader       string   `json:"leader,omitempty"`
+	LeaderCommit int64    `json:"leader_commit,omitempty"`
+	Members      []string `json:"members,omitempty"`
+}
+
+// A Staged file is whole and durable, but not yet visible. Its fields are a stored format.
+type Staged struct {
+	File
+	// Ticket is a local file's present path in the dataset, or stands for an upload that is yet to
+	// be completed.
+	Ticket string `json:"ticket"`
+}
+
+// IntentPath is where the intent of a commit is in the dataset.
+func IntentPath(commit int64) string { return fmt.Sprintf("%s/intent-%06d", Bookkeeping, commit) }
+
+// ReadIntent blocks until it has read the intent of a commit to the dataset in dir. The names in the
+// result are safe to join to dir.
+func ReadIntent(ctx context.Context, s *store.Store, dir string, commit int64) (*Intent, error) {
+	name := store.Join(dir, IntentPath(commit))
+	text, _, err := readFile(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	intent, err := decodeIntent(text, store.KindOf(dir) == store.Local)
+	if err == nil && intent.Manifest.Commit != commit {
+		err = fmt.Errorf("it is of commit %d", intent.Manifest.Commit)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", store.Display(name), err)
+	}
+	return intent, nil
+}
+
+func decodeIntent(text []byte, local bool) (*Intent, error) {
+	var intent Intent
+	err := json.Unmarshal(text, &intent)
+	if err != nil && intent.Manifest.Version <= DatasetVersion {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if err := intent.Manifest.check(); err != nil {
+		return nil, err
+	}
+	names := append([]string(nil), intent.Remove...)
+	for _, f := range intent.Publish {
+		names = append(names, f.Name)
+		if local {
+			names = append(names, f.Ticket)
+		}
+	}
+	for _, partition := range intent.Extends {
+		names = append(names, partition+PartPrefix)
+	}
+	for _, name := range names {
+		if !ValidPath(name) {
+			return nil, fmt.Errorf("%q is not a path in the dataset", name)
+		}
+	}
+	return &intent, nil
+}
+
+// ValidPath reports whether name, joined to a folder on any system, is inside it.
+func ValidPath(name string) bool {
+	for element := range strings.SplitSeq(name, "/") {
+		if !ValidName(element) {
+			return false
+		}
+	}
+	return true
+}

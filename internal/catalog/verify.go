@@ -1,0 +1,277 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"filippo.io/age"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/stream"
+)
+
+// A Fault is one way in which a folder differs from its manifest.
+type Fault struct{ Name, Problem string }
+
+func (f Fault) Error() string { return f.Name + ": " + f.Problem }
+
+func missing(f File) Fault { return Fault{f.Name, "it is missing"} }
+
+func unlisted(name string) Fault { return Fault{name, "it is not in the manifest"} }
+
+func wrongSize(f File, size int64) Fault {
+	if size < 0 {
+		return Fault{f.Name, "it is not a regular file"}
+	}
+	return Fault{f.Name, fmt.Sprintf("it has %d bytes, not %d", size, f.Size)}
+}
+
+// A Listing is the size of each file directly in a folder, by its name there.
+type Listing map[string]int64
+
+// List blocks until it has listed dir.
+func List(ctx context.Context, s *store.Store, dir string) (Listing, error) {
+	infos, err := s.List(ctx, dir)
+	listing := make(Listing, len(infos))
+	for _, info := range infos {
+		listing[info.Name[len(Prefix(dir)):]] = info.Size
+	}
+	return listing, err
+}
+
+// Compare returns the faults of a job's folder that show without reading a part: files that are
+// missing or of another size, and parts that m does not list.
+func (m *Manifest) Compare(listing Listing) (faults []Fault) {
+	others := maps.Clone(listing)
+	for _, f := range m.Files() {
+		delete(others, f.Name)
+		if size, ok := listing[f.Name]; !ok {
+			faults = append(faults, missing(f))
+		} else if size != f.Size {
+			faults = append(faults, wrongSize(f, size))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		if strings.HasPrefix(name, PartPrefix) {
+			faults = append(faults, unlisted(name))
+		}
+	}
+	return faults
+}
+
+// A Verifier checks folders against their manifests.
+type Verifier struct {
+	Identities codec.Identities // open encrypted files, so that their records can be counted
+	Workers    int              // files read at once; 0 is one a core
+	// Checked, if set, is called after each file that was read, in order.
+	Checked func(File)
+}
+
+// A Report is what Verify found.
+type Report struct {
+	Faults []Fault
+	// Files, Size and Records count the data files that were found.
+	Files, Size, Records int64
+	// Unlined and Sealed count the files that had their size and hash checked but not their record
+	// count, because their records are not lines or they are encrypted.
+	Unlined, Sealed int
+	// Expired holds the partitions whose folders have been deleted.
+	Expired []string
+	// Pending counts the files that are not in the manifest because a commit is adding or removing them.
+	Pending int
+}
+
+// A check is the reading of one file.
+type check struct {
+	File
+	counted bool
+	problem string
+}
+
+// Verify blocks until it has read every file of the snapshot. An error means that it could not tell;
+// the Report then has what was found so far.
+func (v Verifier) Verify(ctx context.Context, sn *Snapshot) (Report, error) {
+	var surveyed, checked Report // the two are filled on different goroutines
+	due := func(ctx context.Context, emit func(File) error) error { return sn.survey(ctx, &surveyed, emit) }
+	err := stream.ParallelMap(due, cmp.Or(v.Workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, f File) (check, error) {
+		return v.check(ctx, sn, f)
+	})(ctx, func(c check) error {
+		switch {
+		case c.problem != "":
+			checked.Faults = append(checked.Faults, Fault{c.Name, c.problem})
+		case c.Unlined:
+			checked.Unlined++
+		case !c.counted:
+			checked.Sealed++
+		}
+		if v.Checked != nil {
+			v.Checked(c.File)
+		}
+		return nil
+	})
+	surveyed.Faults, surveyed.Unlined, surveyed.Sealed = append(surveyed.Faults, checked.Faults...), checked.Unlined, checked.Sealed
+	return surveyed, err
+}
+
+// survey reports what shows without reading a file, and gives those that are worth reading to emit.
+func (sn *Snapshot) survey(ctx context.Context, report *Report, emit func(File) error) error {
+	others := map[string]bool{}
+	err := sn.compare(ctx, comparison{
+		found: func(f File, _ store.Info) error {
+			delete(others, f.Name)
+			report.Files, report.Size, report.Records = report.Files+1, report.Size+f.Size, report.Records+f.Records
+			return emit(f)
+		},
+		expired: func(partition string) { report.Expired = append(report.Expired, partition) },
+		fault: func(f Fault) error {
+			report.Faults = append(report.Faults, f)
+			return nil
+		},
+		unlisted: func(name string) { others[name] = true },
+	})
+	if err != nil {
+		return err
+	}
+	if _, size, records := sn.Totals(); report.Faults == nil && report.Expired == nil && (size != report.Size || records != report.Records) {
+		report.Faults = append(report.Faults, Fault{sn.Name(), fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
+			report.Records, report.Size, records, size)})
+	}
+	if err := sn.judgeOthers(ctx, report, others); err != nil {
+		return err
+	}
+	for _, f := range sn.Rejects() {
+		info, err := sn.store.Stat(ctx, store.Join(sn.dir, f.Name))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			report.Faults, err = append(report.Faults, missing(f)), nil
+		case err == nil && info.Size != f.Size:
+			report.Faults = append(report.Faults, wrongSize(f, info.Size))
+		case err == nil:
+			err = emit(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judgeOthers reports the parts that the snapshot does not list. They are no fault if they belong to
+// a commit that is under way, was interrupted, or came after the snapshot.
+func (sn *Snapshot) judgeOthers(ctx context.Context, report *Report, others map[string]bool) error {
+	before := len(others)
+	if d := sn.Dataset; d != nil && before > 0 {
+		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
+		for _, commit := range []int64{d.Commit, d.Commit + 1} {
+			intent, err := ReadIntent(ctx, sn.store, sn.dir, commit)
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			for _, f := range intent.Publish {
+				delete(others, f.Name)
+			}
+			for _, name := range intent.Remove {
+				delete(others, name)
+			}
+		}
+		now, err := sn.latest(ctx)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(others, func(name string, _ bool) bool {
+			return now.Commit > d.Commit && path.Base(name) >= PartName(d.Next)
+		})
+	}
+	report.Pending = before - len(others)
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		report.Faults = append(report.Faults, unlisted(name))
+	}
+	return nil
+}
+
+func (v Verifier) check(ctx context.Context, sn *Snapshot, f File) (check, error) {
+	name := store.Join(sn.dir, f.Name)
+	found, err := read(ctx, sn.store, name, !f.Unlined, v.Identities)
+	c := check{File: f, counted: found.counted}
+	switch {
+	case !strings.EqualFold(found.digest, f.SHA256):
+		c.problem = "its SHA-256 differs from the manifest's"
+	case errors.As(found.damage, new(*age.NoIdentityMatchError)): // the bytes are right, so the key is not
+		err = cmp.Or(err, fmt.Errorf("%s: no key in --identity opens it", name))
+	case found.damage != nil:
+		c.problem = found.damage.Error()
+	case found.counted && found.lines != f.Records:
+		c.problem = fmt.Sprintf("it has %d records, not %d", found.lines, f.Records)
+	}
+	return c, err
+}
+
+// Digest blocks until it has read the file called name, and returns its SHA-256 in hex.
+func Digest(ctx context.Context, s *store.Store, name string) (string, error) {
+	found, err := read(ctx, s, name, false, nil)
+	return found.digest, err
+}
+
+type contents struct {
+	digest  string
+	lines   int64
+	counted bool
+	damage  error // found in decoding
+}
+
+func read(ctx context.Context, s *store.Store, name string, count bool, identities codec.Identities) (found contents, err error) {
+	in, err := s.Open(ctx, name, store.Range{})
+	if err != nil {
+		return found, err
+	}
+	defer in.Close()
+	hash := sha256.New()
+	if count {
+		found.lines, err = countLines(io.TeeReader(in, hash), identities)
+		switch {
+		case err == nil:
+			found.counted = true
+		case errors.Is(err, codec.ErrNoIdentity):
+		case errors.As(err, new(*codec.Error)):
+			found.damage = err
+		default:
+			return found, err
+		}
+	}
+	_, err = io.Copy(hash, in)
+	found.digest = hex.EncodeToString(hash.Sum(nil))
+	return found, err
+}
+
+func countLines(stored io.Reader, identities codec.Identities) (int64, error) {
+	text, err := codec.NewReader(stored, codec.Options{Identities: identities})
+	if err != nil {
+		return 0, err
+	}
+	defer text.Close()
+	var lines lineCounter
+	_, err = io.Copy(&lines, text)
+	return int64(lines), err
+}
+
+type lineCounter int64
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	*c += lineCounter(bytes.Count(p, []byte{'\n'}))
+	return len(p), nil
+}

@@ -1,0 +1,273 @@
+package lake
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/codec"
+)
+
+// A Table is a format whose files are not just their rows one after another, as CSV and Parquet.
+type Table interface {
+	// Waits reports whether no file can be begun until every row has been seen. A Writer then keeps
+	// all rows aside, and calls NewFile only from Finish.
+	Waits() bool
+	// NewFile begins a file on w. It is called from several goroutines at once.
+	NewFile(w *codec.Writer) (TableFile, error)
+}
+
+// A TableFile is one file of a Table, used by one goroutine at a time.
+type TableFile interface {
+	// Write takes whole rows, as they were marked in chunks, and does not keep them.
+	Write(rows []byte) error
+	// Flush writes the rows that are held back, so that the size of the file is known.
+	Flush() error
+	// Finish ends the file. To abandon one, drop it.
+	Finish() error
+}
+
+// A file takes rows through its format, compression, encryption and the hash to a Stage.
+type file struct {
+	name    string // its path in the dataset
+	records int64
+	text    int64 // bytes of rows taken
+	flushed int64 // those of them that have reached packed
+
+	table       TableFile
+	tablePacker *codec.Writer // compresses what table writes
+	state       codec.State   // of the compression of text, which any packer can continue
+	packer      *packer       // the last that did
+
+	packed    counter // what compression gives
+	encrypter *codec.Encrypter
+	stored    counter
+	hash      hash.Hash
+	staged    stagedFile
+}
+
+// A counter counts what passes through it.
+type counter struct {
+	w    io.Writer
+	size int64
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.size += int64(n)
+	return n, err
+}
+
+// connect makes the way from compression to staged.
+func (w *Writer) connect(f *file, staged stagedFile) (err error) {
+	f.staged, f.hash = staged, sha256.New()
+	f.stored.w = io.MultiWriter(staged, f.hash, meter(w.options.Stored))
+	f.packed.w = &f.stored
+	if len(w.options.Recipients) > 0 {
+		f.encrypter, err = codec.Encrypt(&f.stored, w.options.Recipients)
+		f.packed.w = f.encrypter
+	}
+	return err
+}
+
+// A meter is told the size of each write.
+type meter func(bytes int64)
+
+func (m meter) Write(p []byte) (int, error) {
+	if m != nil {
+		m(int64(len(p)))
+	}
+	return len(p), nil
+}
+
+// startFile gives p its next file.
+func (w *Writer) startFile(p *partition) error {
+	f := &file{name: p.path + w.stage.name(w.begun.Add(1)-1) + w.endings}
+	staged, err := w.stage.create(w.ctx, f.name)
+	if err != nil {
+		return err
+	}
+	p.file = f
+	if err := w.connect(f, staged); err != nil || w.options.Table == nil {
+		return err
+	}
+	f.tablePacker = w.options.Compression.NewWriter(&f.packed, codec.State{})
+	f.table, err = w.options.Table.NewFile(f.tablePacker)
+	return err
+}
+
+// finishFile ends the file of p, if it has one.
+func (w *Writer) finishFile(p *partition) error {
+	f := p.file
+	if f == nil {
+		return nil
+	}
+	if err := w.seal(f); err != nil {
+		return err
+	}
+	p.file = nil
+	ticket, err := f.staged.finish()
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.finished = append(w.finished, catalog.Staged{Ticket: ticket, File: catalog.File{
+		Name: f.name, Size: f.stored.size, Records: f.records,
+		SHA256: hex.EncodeToString(f.hash.Sum(nil)), Unlined: w.options.Unlined || f.table != nil,
+	}})
+	return nil
+}
+
+// seal writes the end of each layer of f.
+func (w *Writer) seal(f *file) error {
+	err := w.packers.with(f, func(text *codec.Writer) error {
+		if f.table == nil {
+			return text.Finish()
+		}
+		if err := f.table.Finish(); err != nil {
+			return err
+		}
+		return f.tablePacker.Finish()
+	})
+	if err != nil || f.encrypter == nil {
+		return err
+	}
+	return f.encrypter.Finish()
+}
+
+// full reports whether f should take no further record.
+func (w *Writer) full(f *file) bool {
+	return f.records >= w.options.FileRecords || f.packed.size >= w.nearlyFull()
+}
+
+// nearlyFull is the size at which a file ends. Filling the rest would take many short writes, since
+// what rows will be stored in is known only once they are.
+func (w *Writer) nearlyFull() int64 { return w.options.FileSize - w.options.FileSize/32 }
+
+// fill writes r to the files of p. block is r compressed, or nil. Before each new file it asks
+// mayStart, if that is set, and otherwise returns the rows that are left.
+func (w *Writer) fill(p *partition, r rows, block *codec.Block, mayStart func(left rows) bool) (left rows, _ error) {
+	for r.count > 0 {
+		if p.file != nil && w.full(p.file) && !r.joined() {
+			if err := w.finishFile(p); err != nil {
+				return r, err
+			}
+		}
+		if p.file == nil && mayStart != nil && !mayStart(r) {
+			return r, nil
+		}
+		if p.file == nil {
+			if err := w.startFile(p); err != nil {
+				return r, err
+			}
+		}
+		head, rest := r.cut(w.room(p), w.options.FileRecords-p.file.records)
+		if rest.count > 0 {
+			block = nil
+		}
+		if err := w.add(p, head, block); err != nil {
+			return r, err
+		}
+		r = rest
+	}
+	if p.file == nil {
+		return r, nil
+	}
+	return r, p.file.staged.rest()
+}
+
+// room returns about how many bytes of rows the file of p still takes.
+func (w *Writer) room(p *partition) int64 {
+	f := p.file
+	if w.full(f) {
+		return 0
+	}
+	room := float64(w.options.FileSize)*p.ratio - float64(f.text)
+	return int64(min(max(room, 1), math.MaxInt64/2))
+}
+
+// add writes r, all of it, to the file of p.
+func (w *Writer) add(p *partition, r rows, block *codec.Block) error {
+	f := p.file
+	f.records, f.text = f.records+r.count, f.text+int64(len(r.text))
+	err := w.packers.with(f, func(text *codec.Writer) (err error) {
+		if f.table != nil {
+			return w.addToTable(p, r)
+		}
+		if block != nil {
+			err = text.WriteBlock(block)
+		} else {
+			_, err = text.Write(r.text)
+		}
+		if err == nil {
+			f.state, err = text.Pause()
+			f.flushed = f.text
+		}
+		return err
+	})
+	if f.flushed == f.text && f.packed.size > 0 {
+		p.ratio = float64(f.text) / float64(f.packed.size)
+	}
+	return err
+}
+
+// addToTable flushes only when the file may be full, since each flush ends a group of rows.
+func (w *Writer) addToTable(p *partition, r rows) error {
+	f := p.file
+	if err := f.table.Write(r.text); err != nil || float64(f.text)/p.ratio < float64(w.nearlyFull()) {
+		return err
+	}
+	if err := f.table.Flush(); err != nil {
+		return err
+	}
+	f.flushed = f.text
+	return f.tablePacker.Flush()
+}
+
+// A packer compresses for one file after another, so that memory does not grow with the files.
+type packer struct {
+	text *codec.Writer
+	file *file // whose text it last took, and can still refer to
+}
+
+// packers bounds how many goroutines compress or encode at once.
+type packers struct {
+	compression codec.Compression
+	turns       chan struct{}
+
+	mu   sync.Mutex
+	idle []*packer // the last one in is the first out, so that a lone file keeps its packer
+}
+
+// with waits for a turn, and calls use with a Writer that continues the text of f.
+func (ps *packers) with(f *file, use func(*codec.Writer) error) error {
+	ps.turns <- struct{}{}
+	defer func() { <-ps.turns }()
+	p := ps.take()
+	if p.file != f || f.packer != p {
+		p.text.Reset(&f.packed, f.state)
+		p.file, f.packer = f, p
+	}
+	err := use(p.text)
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.idle = append(ps.idle, p)
+	return err
+}
+
+func (ps *packers) take() *packer {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	last := len(ps.idle) - 1
+	if last < 0 {
+		return &packer{text: ps.compression.NewWriter(nil, codec.State{})}
+	}
+	p := ps.idle[last]
+	ps.idle = ps.idle[:last]
+	return p
+}

@@ -1,0 +1,159 @@
+package lake
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// This file lets many processes each write a share of one commit, which another makes.
+
+// A Base is what those who write files must know of the commit that the files are to follow. Cluster
+// jobs store it, so its fields are a stored format.
+type Base struct {
+	Commit int64  `json:"commit"`
+	ID     string `json:"id,omitempty"`
+	Next   int64  `json:"next"`
+
+	// Keeps says that files may stay beside the new ones. PartitionBy and Columns are then theirs.
+	Keeps       bool            `json:"keeps,omitempty"`
+	PartitionBy []string        `json:"partition_by,omitempty"`
+	Columns     json.RawMessage `json:"columns,omitempty"`
+}
+
+// Base describes the last commit, to the one that Begin has readied.
+func (d *Dataset) Base() Base {
+	m := &d.base
+	b := Base{Commit: m.Commit, ID: m.ID, Next: m.Next, Keeps: m.Files > 0 && d.mode != ReplaceAll}
+	if d.mode != ReplaceAll {
+		b.PartitionBy, b.Columns = m.PartitionBy, m.Columns
+	}
+	return b
+}
+
+// admit refuses files that are partitioned by other keys than those that will stay beside them.
+func (b Base) admit(name string, keys []string) error {
+	if !b.Keeps || slices.Equal(keys, b.PartitionBy) {
+		return nil
+	}
+	return refusef("%s is %s, and the new files would be %s", name, describeKeys(b.PartitionBy), describeKeys(keys))
+}
+
+// A Share is one of those that make up a commit.
+type Share struct {
+	Base Base
+	// Number is its place among them, from 0. Each uses up one file number.
+	Number int
+	// Columns are those that a table starts with.
+	Columns json.RawMessage
+	// Survey asks for no files, but only for the columns that they would have.
+	Survey bool
+}
+
+// NewStage returns the Stage for a share of a commit to the dataset in dir. Local files wait in its
+// folder catalog.JobState, which must exist.
+//
+// No share knows how many files the others have, and an upload keeps the name that it was begun
+// with. So the first file of share 7 is part-000007, and the next is part-000007_000001.
+func NewStage(s *store.Store, dir string, share Share) *Stage {
+	first := catalog.PartName(share.Base.Next + int64(share.Number))
+	stage := newStage(s, dir, catalog.JobState, func(n int64) string {
+		if n == 0 {
+			return first
+		}
+		return first + "_" + strings.TrimPrefix(catalog.PartName(n), catalog.PartPrefix)
+	})
+	stage.admit = func(keys []string) error { return share.Base.admit(store.Display(dir), keys) }
+	stage.columns, stage.survey = share.Columns, share.Survey
+	return stage
+}
+
+// Batch returns the files of a Sink that was given s, once that has committed.
+func (s *Stage) Batch() Batch { return s.batch }
+
+// Columns returns, at the same time, those of the Sink's table, or nil if it has none.
+func (s *Stage) Columns() json.RawMessage { return s.columns }
+
+// A SideFile is a store.Output that stages a file which is to lie beside the data, for Change.Rejects.
+type SideFile struct {
+	// Ticket is set by Prepare.
+	Ticket string
+
+	ctx       context.Context //nolint:containedctx // it governs all calls, as for any store.Output
+	stage     *Stage
+	file      stagedFile
+	committed bool
+}
+
+// NewSideFile starts the file that is to have this name in the dataset in dir.
+func NewSideFile(ctx context.Context, s *store.Store, dir, name string) (*SideFile, error) {
+	stage := NewStage(s, dir, Share{})
+	file, err := stage.create(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &SideFile{ctx: ctx, stage: stage, file: file}, nil
+}
+
+func (f *SideFile) Write(p []byte) (int, error) { return f.file.Write(p) }
+
+// Prepare implements store.Output.
+func (f *SideFile) Prepare() (err error) {
+	if f.Ticket == "" {
+		f.Ticket, err = f.file.finish()
+	}
+	if err != nil {
+		return err
+	}
+	return f.stage.sync(f.ctx)
+}
+
+// Commit only keeps Abort from discarding the file.
+func (f *SideFile) Commit() error {
+	err := f.Prepare()
+	f.committed = err == nil
+	return err
+}
+
+// Abort implements store.Output.
+func (f *SideFile) Abort() error {
+	if f.committed {
+		return nil
+	}
+	return errors.Join(f.file.abandon(), f.stage.Discard(context.WithoutCancel(f.ctx)))
+}
+
+// Discard removes files that have been staged for the dataset in dir, and will not be committed.
+func Discard(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) error {
+	return (&Stage{store: s, dir: dir, staged: files}).Discard(ctx)
+}
+
+// Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
+// as an upload is once a lifecycle rule has aborted it.
+func Lost(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) bool {
+	err := each(ctx, files, func(f catalog.Staged) error {
+		if lost(ctx, s, dir, f) {
+			return errLost
+		}
+		return nil
+	})
+	return errors.Is(err, errLost)
+}
+
+func lost(ctx context.Context, s *store.Store, dir string, f catalog.Staged) bool {
+	if store.KindOf(dir) != store.Local {
+		return s.Lost(ctx, store.Join(dir, f.Name), f.Ticket)
+	}
+	info, err := os.Lstat(store.Join(dir, f.Ticket))
+	return !catalog.ValidPath(f.Ticket) || errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != f.Size
+}
+
+// IsStaged reports whether a local file has the name of one that waits for a commit.
+func IsStaged(base string) bool { return strings.HasPrefix(base, stagedPrefix) }

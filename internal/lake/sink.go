@@ -1,0 +1,249 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// SinkOptions describe a Sink. Name, Files.Spool, Store, Monitor and Warn are required.
+type SinkOptions struct {
+	Name string
+	Mode Mode
+
+	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
+	Printer     format.Printer // of the rows, unless there is a Table
+	Table       *table.Table   // the Sink closes it
+	// Files says what files are made. The Sink fills in Table, Checkpoints and Stored.
+	Files WriterOptions
+
+	// Run is set if the run keeps a journal, and blocks until it can return the run's fingerprint.
+	// A dataset that a run with the same one has been committed to is left as it is.
+	Run func() (string, error)
+	// Rewrites says that the dataset is an input too, which Run leaves out. Only its last commit
+	// can then be of the same run.
+	Rewrites bool
+
+	// Stage, if set, takes the files, for another process to commit. The dataset is not opened,
+	// and Commit only hands them over to Stage.Batch.
+	Stage *Stage
+
+	Store   *store.Store
+	Monitor *progress.Monitor
+	Warn    func(text string)
+}
+
+// A Sink is a dataset as an output of a run. It implements output.Resumable.
+type Sink struct {
+	options SinkOptions
+	group   *Group
+
+	ctx     context.Context //nolint:containedctx // that of Open governs all later calls
+	dataset *Dataset        // nil before Open, and with a Stage
+	writer  *Writer         // nil between commits
+	batch   Batch           // that the writer has finished
+	// repeats says that the dataset has this run's result already, so chunks are only counted.
+	repeats bool
+	// notedRows says that the user has heard of rows that are not objects.
+	notedRows bool
+
+	records   int64
+	size      atomic.Int64
+	committed []catalog.File
+	// written is how much all outputs of the run had stored at the last checkpoint.
+	written int64
+}
+
+// NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be opened in the order
+// in which they were made, and committed in reverse: the Commit of the first commits them all.
+func (g *Group) NewSink(o SinkOptions) *Sink {
+	s := &Sink{options: o, group: g}
+	files := &s.options.Files
+	if o.Table != nil {
+		files.Table = tableFiles{o.Table}
+	}
+	files.Checkpoints, files.Stored = o.Run != nil, s.stored
+	if o.Stage == nil {
+		g.sinks = append(g.sinks, s)
+	}
+	return s
+}
+
+func (s *Sink) stored(bytes int64) {
+	s.size.Add(bytes)
+	s.options.Monitor.Written.Add(bytes)
+}
+
+// refusal gives a Refusal the kind by which a run knows that another try will not help.
+func (s *Sink) refusal(err error) error {
+	if errors.As(err, new(Refusal)) {
+		return fault.Usagef("%v", err)
+	}
+	return err
+}
+
+// Paths implements output.Sink. It returns nothing: see Holds.
+func (s *Sink) Paths() []string { return nil }
+
+// Open implements output.Sink.
+func (s *Sink) Open(ctx context.Context) (err error) {
+	o := &s.options
+	s.ctx = ctx
+	if o.Stage != nil {
+		if err := s.addColumns(o.Stage.columns); err != nil {
+			return err
+		}
+		s.writer, err = NewWriter(ctx, o.Stage, o.Files)
+		return s.refusal(err)
+	}
+	s.dataset, err = Open(ctx, o.Store, o.Name, Options{Resume: o.Run != nil, Note: o.Warn})
+	switch {
+	case err != nil:
+		return s.refusal(err)
+	case o.Run != nil:
+		return s.findRun()
+	case s.group.Continue && s.group.Position() != nil:
+		return s.refusal(s.begin(Append))
+	}
+	return s.refusal(s.begin(o.Mode))
+}
+
+// begin readies the Sink for the chunks of a commit.
+func (s *Sink) begin(mode Mode) error {
+	stage, err := s.dataset.Begin(s.ctx, mode)
+	if err != nil {
+		return err
+	}
+	if mode != ReplaceAll {
+		files := &s.options.Files
+		if err := s.dataset.CheckFormat(Endings(files.Ending, files.Compression, len(files.Recipients) > 0)); err != nil {
+			return err
+		}
+		if err := s.addColumns(s.dataset.Columns()); err != nil {
+			return err
+		}
+	}
+	s.writer, err = NewWriter(s.ctx, stage, s.options.Files)
+	return err
+}
+
+// Write implements output.Sink.
+func (s *Sink) Write(c *output.Chunk) error {
+	s.records += c.Values
+	if s.repeats || len(c.Text) == 0 {
+		return nil
+	}
+	p := c.Detail.(*packed)
+	if s.options.Table != nil {
+		if err := s.options.Table.Add(p.columns); err != nil {
+			return s.refusal(refusef("%s: %v", store.Display(s.options.Name), err))
+		}
+	}
+	if stage := s.options.Stage; stage != nil && stage.survey {
+		return nil
+	}
+	s.options.Monitor.Writing.Enter()
+	defer s.options.Monitor.Writing.Leave()
+	return s.refusal(s.writer.Write(&p.chunk))
+}
+
+// Flush implements output.Sink. No one reads a dataset before its commit.
+func (s *Sink) Flush() error { return nil }
+
+// Finish implements output.Sink.
+func (s *Sink) Finish() (err error) {
+	if s.repeats {
+		return nil
+	}
+	o := &s.options
+	o.Monitor.Writing.Enter()
+	defer o.Monitor.Writing.Leave()
+	s.batch, err = s.writer.Finish()
+	if err == nil && o.Table != nil {
+		for _, note := range s.notes() {
+			o.Warn(store.Display(o.Name) + ": " + note)
+		}
+	}
+	return s.refusal(err)
+}
+
+// Prepare implements output.Sink. Finish has made the files durable.
+func (s *Sink) Prepare() error { return nil }
+
+// Commit implements output.Sink.
+func (s *Sink) Commit() error {
+	switch stage := s.options.Stage; {
+	case stage != nil:
+		columns, err := s.columns()
+		if err != nil {
+			return err
+		}
+		stage.handOver(s.batch, columns)
+		s.noteCommitted()
+	case s == s.group.sinks[0]:
+		return s.refusal(s.group.commit())
+	}
+	return nil
+}
+
+// change returns the Sink's share of a commit.
+func (s *Sink) change() (c Change, err error) {
+	c = Change{Dataset: s.dataset, Batch: s.batch}
+	c.Columns, err = s.columns()
+	if err == nil && s.options.Run != nil {
+		c.Run, err = s.options.Run()
+	}
+	return c, err
+}
+
+func (s *Sink) noteCommitted() {
+	s.committed = make([]catalog.File, len(s.batch.Files))
+	for i, f := range s.batch.Files {
+		s.committed[i] = f.File
+	}
+	s.batch = Batch{}
+	_ = s.closeWriter() // it has finished, so no file is open
+}
+
+func (s *Sink) closeWriter() error {
+	writer := s.writer
+	s.writer = nil
+	if writer == nil {
+		return nil
+	}
+	return writer.Close()
+}
+
+// stopWriting frees all that the Sink holds, apart from the dataset.
+func (s *Sink) stopWriting() error {
+	if s.options.Table != nil {
+		s.options.Table.Close()
+	}
+	return s.closeWriter()
+}
+
+// Abort implements output.Sink.
+func (s *Sink) Abort() error {
+	err := s.stopWriting()
+	switch {
+	case s.dataset != nil:
+		return errors.Join(err, s.dataset.Close(s.ctx))
+	case s.options.Stage != nil && s.ctx != nil:
+		return errors.Join(err, s.options.Stage.Discard(context.WithoutCancel(s.ctx)))
+	}
+	return err
+}
+
+// Result implements output.Sink.
+func (s *Sink) Result() output.Result {
+	return output.Result{Name: store.Display(s.options.Name), Size: s.size.Load(), Records: s.records, Files: s.committed}
+}

@@ -1,0 +1,274 @@
+package lake
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+const (
+	stagedPrefix = "stage-"
+	// keptOpen is how many local files stay open between writes. Others are opened for each.
+	keptOpen = 32
+	// inParallel is how many files are synced, published or finished at once.
+	inParallel = 16
+)
+
+// A Stage is where the files of one commit wait. A local one is a file under a temporary name. On S3,
+// which cannot rename, it is an upload to its last name that has every part but is not completed.
+// A Stage is safe for concurrent use.
+type Stage struct {
+	store  *store.Store
+	dir    string
+	prefix string // of the tickets of local files
+	base   string // the ID of the commit that the files are to follow
+	name   func(n int64) string
+	admit  func(keys []string) error
+
+	tickets atomic.Int64 // given out
+	open    atomic.Int32 // local files
+
+	mu       sync.Mutex
+	staged   []catalog.Staged // all that Discard removes; only the names and tickets are set
+	unsynced []*localFile
+
+	// These are for a Share.
+	survey  bool
+	columns json.RawMessage
+	batch   Batch // that has been handed over
+}
+
+// newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist
+// in dir. name gives the name of the nth file, from 0 and without endings; later names must sort later.
+func newStage(s *store.Store, dir, folder string, name func(n int64) string) *Stage {
+	return &Stage{
+		store: s, dir: dir, name: name, admit: func([]string) error { return nil },
+		prefix: folder + "/" + stagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
+	}
+}
+
+func (s *Stage) local() bool { return store.KindOf(s.dir) == store.Local }
+
+// A stagedFile is being written to a Stage, by one goroutine at a time.
+type stagedFile interface {
+	io.Writer
+	// rest says that no Write is about to follow.
+	rest() error
+	// finish ends the file and returns its ticket. It is durable after the Stage's next sync.
+	finish() (ticket string, err error)
+	// abandon frees what an unfinished file holds.
+	abandon() error
+}
+
+// create starts the file that is to have this path in the dataset.
+func (s *Stage) create(ctx context.Context, name string) (stagedFile, error) {
+	if s.local() {
+		return s.createLocal()
+	}
+	out, err := s.store.CreateNew(ctx, store.Join(s.dir, name))
+	if err != nil {
+		return nil, err
+	}
+	return &remoteFile{stage: s, name: name, upload: out.(store.Upload)}, nil
+}
+
+// put stages a small file.
+func (s *Stage) put(ctx context.Context, name string, text []byte) (staged catalog.Staged, err error) {
+	staged.Name, staged.Size = name, int64(len(text))
+	f, err := s.create(ctx, name)
+	if err != nil {
+		return staged, err
+	}
+	if _, err := f.Write(text); err != nil {
+		return staged, errors.Join(err, f.abandon())
+	}
+	staged.Ticket, err = f.finish()
+	return staged, err
+}
+
+func (s *Stage) remember(name, ticket string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.staged = append(s.staged, catalog.Staged{File: catalog.File{Name: name}, Ticket: ticket})
+}
+
+// sync makes all that has been written to local files durable. None may be in use.
+func (s *Stage) sync(ctx context.Context) error {
+	if len(s.unsynced) == 0 {
+		return nil
+	}
+	if err := each(ctx, s.unsynced, (*localFile).sync); err != nil {
+		return err
+	}
+	s.unsynced = nil
+	folder, _, _ := strings.Cut(s.prefix, "/")
+	return s.store.Disk().SyncDir(store.Join(s.dir, folder))
+}
+
+// handOver gives Batch and Columns their answers. The files are no longer the Stage's to discard.
+func (s *Stage) handOver(b Batch, columns json.RawMessage) {
+	s.batch, s.columns, s.staged = b, columns, nil
+}
+
+// Discard removes all that has been staged. Close the Writer first.
+func (s *Stage) Discard(ctx context.Context) error {
+	staged := s.staged
+	s.staged = nil
+	return each(ctx, staged, func(f catalog.Staged) error {
+		if s.local() {
+			return ignoreMissing(s.store.Disk().Remove(store.Join(s.dir, f.Ticket)))
+		}
+		return s.store.Discard(ctx, store.Join(s.dir, f.Name), f.Ticket)
+	})
+}
+
+type remoteFile struct {
+	stage  *Stage
+	name   string
+	upload store.Upload
+}
+
+func (f *remoteFile) Write(p []byte) (int, error) { return f.upload.Write(p) }
+func (f *remoteFile) rest() error                 { return nil }
+func (f *remoteFile) abandon() error              { return f.upload.Abort() }
+
+func (f *remoteFile) finish() (string, error) {
+	ticket, err := f.upload.Detach()
+	if err != nil {
+		return "", errors.Join(err, f.abandon())
+	}
+	f.stage.remember(f.name, ticket)
+	return ticket, nil
+}
+
+// A localFile need not be open between writes, so that any number can be unfinished.
+type localFile struct {
+	stage    *Stage
+	ticket   string
+	file     disk.File // nil while it is closed
+	unsynced bool
+}
+
+func (s *Stage) createLocal() (*localFile, error) {
+	f := &localFile{stage: s, ticket: fmt.Sprint(s.prefix, s.tickets.Add(1))}
+	s.remember("", f.ticket)
+	f.touch()
+	return f, f.open(true)
+}
+
+// reopenLocal continues a file of an earlier run from its first size bytes.
+func (s *Stage) reopenLocal(ticket string, size int64) (*localFile, error) {
+	f := &localFile{stage: s, ticket: ticket}
+	s.remember("", ticket)
+	if err := f.open(false); err != nil {
+		return nil, err
+	}
+	return f, errors.Join(f.file.Truncate(size), f.close())
+}
+
+func (f *localFile) open(create bool) error {
+	if f.file != nil {
+		return nil
+	}
+	file, err := f.stage.store.Disk().OpenLocked(store.Join(f.stage.dir, f.ticket), create, 0o666)
+	if err != nil {
+		return err
+	}
+	f.file = file
+	f.stage.open.Add(1)
+	_, err = file.Seek(0, io.SeekEnd)
+	return err
+}
+
+func (f *localFile) close() error {
+	file := f.file
+	if file == nil {
+		return nil
+	}
+	f.file = nil
+	f.stage.open.Add(-1)
+	return file.Close()
+}
+
+// touch notes that the Stage's next sync must include f.
+func (f *localFile) touch() {
+	if f.unsynced {
+		return
+	}
+	f.unsynced = true
+	f.stage.mu.Lock()
+	defer f.stage.mu.Unlock()
+	f.stage.unsynced = append(f.stage.unsynced, f)
+}
+
+func (f *localFile) Write(p []byte) (int, error) {
+	if err := f.open(false); err != nil {
+		return 0, err
+	}
+	f.touch()
+	return f.file.Write(p)
+}
+
+// ReadAt reads a file that is open.
+func (f *localFile) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
+
+func (f *localFile) sync() error {
+	if !f.unsynced {
+		return nil
+	}
+	f.unsynced = false
+	if f.file != nil {
+		return f.file.Sync()
+	}
+	err := f.open(false)
+	if err == nil {
+		err = f.file.Sync()
+	}
+	return errors.Join(err, f.close())
+}
+
+func (f *localFile) rest() error {
+	if f.stage.open.Load() <= keptOpen {
+		return nil
+	}
+	return f.close()
+}
+
+func (f *localFile) finish() (string, error) { return f.ticket, f.close() }
+func (f *localFile) abandon() error          { return f.close() }
+
+// each calls f for the items, several at once. After an error it starts no more, and returns the
+// first when all have stopped.
+func each[T any](ctx context.Context, items []T, f func(T) error) error {
+	if len(items) == 1 && ctx.Err() == nil {
+		return f(items[0])
+	}
+	group, failed := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(len(items), inParallel) {
+		group.Go(func() error {
+			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
+				if failed.Err() != nil {
+					return context.Cause(failed)
+				}
+				if err := f(items[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

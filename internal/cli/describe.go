@@ -5,7 +5,7 @@ import (
 
 	report "github.com/weir-streams/weir/internal/describe"
 	"github.com/weir-streams/weir/internal/flags"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 func describeCommand() Command {
@@ -48,6 +48,6 @@ func (d *describer) Run(ctx context.Context, env *Env, operands []string) error 
 	case isTerminal(env.Stdout):
 		form = report.Table
 	}
-	d.job.summarize = func(stdout output.Sink) output.Sink { return report.NewSink(stdout, form) }
+	d.job.summarize = func(stdout sink.Sink) sink.Sink { return report.NewSink(stdout, form) }
 	return d.job.Run(ctx, env, append([]string{"."}, operands...))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -84,7 +84,7 @@ func makePart(ctx context.Context, a assignment, inputs []input.Request) (*recei
 	return &made, nil
 }
 
-func describe(name string, out output.Result) catalog.File {
+func describe(name string, out sink.Result) catalog.File {
 	return catalog.File{Name: name, Size: out.Size, Records: out.Records, SHA256: out.SHA256, Unlined: format.ByEnding(name).IsTable()}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
 )
@@ -18,13 +18,13 @@ import (
 type Branch struct {
 	Program  *jq.Program
 	Plan     *whole.Plan // if not nil, the program is over the whole input, and runs by this
-	Encoding output.Encoding
+	Encoding sink.Encoding
 	Name     string // of the output, for the errors of a tee
 }
 
 // Rejects say where bad records go.
 type Rejects struct {
-	Encoding output.Encoding
+	Encoding sink.Encoding
 	Max      int64 // one more than this ends the run; negative: no limit
 }
 

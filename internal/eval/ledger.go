@@ -7,7 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -44,7 +44,7 @@ type ledger struct {
 	inLaterRange bool
 
 	rejectEncoder format.Encoder
-	rejectPacker  output.Packer
+	rejectPacker  sink.Packer
 }
 
 // account fills in the State of each Results, and prints its rejects.
@@ -52,7 +52,7 @@ func (s *Stage) account(results stream.Stream[*Results], from State) stream.Stre
 	return func(ctx context.Context, emit func(*Results) error) error {
 		l := &ledger{stage: s, state: from}
 		if rejects := s.options.Rejects; rejects != nil {
-			l.rejectEncoder, l.rejectPacker = rejects.Encoding.NewEncoder(ctx), rejects.Encoding.NewPacker(output.Compressors{})
+			l.rejectEncoder, l.rejectPacker = rejects.Encoding.NewEncoder(ctx), rejects.Encoding.NewPacker(sink.Compressors{})
 		}
 		err := results(ctx, func(r *Results) error { return l.pass(r, emit) })
 		if bad, ok := errors.AsType[*format.BadRecord](err); ok {

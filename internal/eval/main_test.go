@@ -14,8 +14,8 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -34,8 +34,8 @@ type encoding struct {
 func (e encoding) NewEncoder(context.Context) format.Encoder { return &e.printer }
 func (e encoding) Costly() bool                              { return e.costly }
 
-func (encoding) NewPacker(output.Compressors) output.Packer {
-	return func(c *output.Chunk) error {
+func (encoding) NewPacker(sink.Compressors) sink.Packer {
+	return func(c *sink.Chunk) error {
 		c.Detail = string(c.Text)
 		return nil
 	}
@@ -111,7 +111,7 @@ func (tr trial) reading(t *testing.T, source io.Reader) outcome {
 }
 
 // packed returns the text of a chunk, and checks that it was packed and counted as it now stands.
-func packed(t *testing.T, c *output.Chunk) string {
+func packed(t *testing.T, c *sink.Chunk) string {
 	t.Helper()
 	text := string(c.Text)
 	if text != "" && c.Detail != text {

@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
 )
 
 // Results are what some records of one block gave. Most blocks give one Results.
 type Results struct {
-	Chunks   output.Chunks
+	Chunks   sink.Chunks
 	Messages []byte // of debug, stderr and halt_error; they come after the chunks
 	Records  int64  // that were read for them
 	Bytes    int    // of the block's text, if they are its last
@@ -21,8 +21,8 @@ type Results struct {
 	// AtBlockBoundary says that nothing past State.Position is in them, so a run can resume there.
 	AtBlockBoundary bool
 
-	printed   []*output.Chunk // those of Chunks that programs print to, in the order of Stage.branches
-	parts     []whole.Part    // of the branches that have a Plan, in the same order
+	printed   []*sink.Chunk // those of Chunks that programs print to, in the order of Stage.branches
+	parts     []whole.Part  // of the branches that have a Plan, in the same order
 	bad       []badRecord
 	last      Last
 	turn      chan struct{} // if not nil, is closed when all earlier Results have been delivered
@@ -51,7 +51,7 @@ func (s *Stage) newResults() *Results {
 	if r, ok := s.spare.Get().(*Results); ok {
 		return r
 	}
-	r := &Results{Chunks: output.Chunks{Tees: make([]output.Chunk, len(s.options.Tees))}}
+	r := &Results{Chunks: sink.Chunks{Tees: make([]sink.Chunk, len(s.options.Tees))}}
 	for i := range r.Chunks.Tees {
 		r.printed = append(r.printed, &r.Chunks.Tees[i])
 	}
@@ -73,22 +73,22 @@ func (s *Stage) recycle(r *Results) {
 	s.spare.Put(r)
 }
 
-func (s *Stage) empty(c *output.Chunk) {
+func (s *Stage) empty(c *sink.Chunk) {
 	c.Text, c.Values = c.Text[:0], 0
 	if s.stretched(c.Text) {
 		text := c.Text
 		s.longTexts.Put(&text)
-		*c = output.Chunk{}
+		*c = sink.Chunk{}
 	}
 }
 
 func (s *Stage) stretched(text []byte) bool { return cap(text) > 4*s.options.ChunkSize }
 
 // A packer packs the printed chunks of Results, on one goroutine.
-type packer []output.Packer
+type packer []sink.Packer
 
 func (s *Stage) newPacker() (p packer) {
-	compressors := output.Compressors{}
+	compressors := sink.Compressors{}
 	for _, b := range s.branches() {
 		p = append(p, b.Encoding.NewPacker(compressors))
 	}

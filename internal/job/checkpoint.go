@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -27,7 +27,7 @@ type checkpoint struct {
 	Prepared bool           `json:"committing"`
 	Position input.Position `json:"position"`
 	Tally    eval.Tally     `json:"done"`
-	Outputs  []output.State `json:"outputs"`
+	Outputs  []sink.State   `json:"outputs"`
 }
 
 var errNoJournal = errors.New("it is not a journal of weir's, or is damaged")

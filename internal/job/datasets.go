@@ -13,7 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -115,7 +115,7 @@ func (j *Job) rewrites(tree *input.Tree) bool {
 }
 
 // newDataset returns the sink for a target that is a dataset.
-func (r *run) newDataset(ctx context.Context, t target, list *input.List) (output.Sink, error) {
+func (r *run) newDataset(ctx context.Context, t target, list *input.List) (sink.Sink, error) {
 	j, d, s := r.job, &r.job.Definition, r.setup
 	rows, err := j.newTable(t, false)
 	if err != nil {

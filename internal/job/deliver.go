@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/stream"
 )
 
 // A delivery is the end of the pipeline. It writes results in order, at the job's rate. Reading
 // follows the same pace, since every queue on the way is bounded.
 type delivery struct {
-	outputs *output.Set
+	outputs *sink.Set
 	journal *journal // may be nil
 	stderr  io.Writer
 	monitor *progress.Monitor
@@ -24,7 +24,7 @@ type delivery struct {
 	state eval.State // after the last results that were written
 }
 
-func newDelivery(outputs *output.Set, j *journal, rate Rate, s Setup, from eval.State) *delivery {
+func newDelivery(outputs *sink.Set, j *journal, rate Rate, s Setup, from eval.State) *delivery {
 	return &delivery{
 		outputs: outputs, journal: j, stderr: s.Stderr, monitor: s.Monitor,
 		rate: rate, pacer: stream.NewPacer(1, time.Second), state: from,

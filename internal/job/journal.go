@@ -9,8 +9,8 @@ import (
 
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -25,8 +25,8 @@ const slowCheckpoint = 100 * time.Millisecond
 // file. The methods that a run calls on its way do nothing on a nil journal.
 type journal struct {
 	identity identity
-	outputs  *output.Set
-	sinks    []output.Resumable
+	outputs  *sink.Set
+	sinks    []sink.Resumable
 	store    *store.Store
 	monitor  *progress.Monitor
 	every    time.Duration
@@ -39,12 +39,12 @@ type journal struct {
 	prepared   bool       // the outputs are whole, and only their commit is left
 }
 
-func newJournal(outputs *output.Set, s Setup, id identity) (*journal, error) {
+func newJournal(outputs *sink.Set, s Setup, id identity) (*journal, error) {
 	j := &journal{identity: id, outputs: outputs, store: s.Store, monitor: s.Monitor, every: s.CheckpointEvery}
-	for _, sink := range outputs.All() {
-		resumable, ok := sink.(output.Resumable)
+	for _, out := range outputs.All() {
+		resumable, ok := out.(sink.Resumable)
 		if !ok {
-			return nil, fault.Usagef("--resume cannot continue %s", sink.Result().Name)
+			return nil, fault.Usagef("--resume cannot continue %s", out.Result().Name)
 		}
 		j.sinks = append(j.sinks, resumable)
 	}
@@ -53,15 +53,15 @@ func newJournal(outputs *output.Set, s Setup, id identity) (*journal, error) {
 }
 
 // removeStaleJournal is for a run without --resume, which has taken over the part that a journal describes.
-func removeStaleJournal(ctx context.Context, s *store.Store, main output.Sink) error {
-	resumable, ok := main.(output.Resumable)
+func removeStaleJournal(ctx context.Context, s *store.Store, main sink.Sink) error {
+	resumable, ok := main.(sink.Resumable)
 	if !ok || resumable.JournalName() == "" {
 		return nil
 	}
 	if _, err := readCheckpoint(ctx, s, resumable.JournalName()); err != nil {
 		return nil //nolint:nilerr // there is none, or the file is not weir's to remove
 	}
-	return output.Failure(main, s.Remove(ctx, resumable.JournalName()))
+	return sink.Failure(main, s.Remove(ctx, resumable.JournalName()))
 }
 
 func (j *journal) name() string { return j.sinks[0].JournalName() }
@@ -83,7 +83,7 @@ func (j *journal) restore(ctx context.Context, maxRejects *int64) (eval.State, e
 	case errors.Is(err, errNoJournal):
 		return eval.State{}, j.refusal(j.name() + ": " + err.Error())
 	case err != nil:
-		return eval.State{}, output.Failure(j.sinks[0], err)
+		return eval.State{}, sink.Failure(j.sinks[0], err)
 	}
 	var files int
 	j.inputSum, files, err = j.identity.inputSum(ctx, saved.Prepared)
@@ -97,9 +97,9 @@ func (j *journal) restore(ctx context.Context, maxRejects *int64) (eval.State, e
 	j.state = eval.State{Position: saved.Position, Tally: saved.Tally}
 	report(j.monitor, j.state)
 	j.monitor.ResumedAt.Store(saved.Tally.Bytes)
-	for i, sink := range j.sinks {
-		if err := sink.Restore(&saved.Outputs[i]); err != nil {
-			return j.state, output.Failure(sink, err)
+	for i, out := range j.sinks {
+		if err := out.Restore(&saved.Outputs[i]); err != nil {
+			return j.state, sink.Failure(out, err)
 		}
 	}
 	return j.state, nil
@@ -110,12 +110,12 @@ func (j *journal) startAfresh(ctx context.Context) error {
 	// A run that was killed while it wrote its first checkpoint leaves this.
 	if j.exists(ctx, j.name()+unfinishedEnding) {
 		if err := j.store.Remove(ctx, j.name()+unfinishedEnding); err != nil {
-			return output.Failure(j.sinks[0], err)
+			return sink.Failure(j.sinks[0], err)
 		}
 	}
-	for _, sink := range j.sinks {
-		if err := sink.Restore(nil); err != nil {
-			return output.Failure(sink, err)
+	for _, out := range j.sinks {
+		if err := out.Restore(nil); err != nil {
+			return sink.Failure(out, err)
 		}
 	}
 	return nil
@@ -138,12 +138,12 @@ func (j *journal) mismatch(saved *checkpoint, files int, maxRejects *int64) stri
 	case maxRejects != nil && saved.Tally.Rejects > *maxRejects:
 		return "the interrupted run had already rejected more than --max-rejects"
 	}
-	for i, sink := range j.sinks {
+	for i, out := range j.sinks {
 		// The main output is known by where its journal lies, however its name is spelled.
-		if name := saved.Outputs[i].Name; i > 0 && name != sink.Result().Name {
+		if name := saved.Outputs[i].Name; i > 0 && name != out.Result().Name {
 			return "a flag has changed since the interrupted run, which wrote " + name
 		}
-		if err := sink.Verify(saved.Outputs[i], saved.Prepared); err != nil {
+		if err := out.Verify(saved.Outputs[i], saved.Prepared); err != nil {
 			return err.Error()
 		}
 	}
@@ -171,8 +171,8 @@ func (j *journal) reachBoundary(ctx context.Context, state eval.State) error {
 	if time.Now().Before(j.due) || !j.identity.inputs.Listed() {
 		return nil
 	}
-	for _, sink := range j.sinks {
-		if !sink.WantsCheckpoint() {
+	for _, out := range j.sinks {
+		if !out.WantsCheckpoint() {
 			return nil
 		}
 	}
@@ -196,10 +196,10 @@ func (j *journal) checkpoint(ctx context.Context) error {
 		Version: journalVersion, Command: j.identity.command, Inputs: j.inputSum,
 		Prepared: j.prepared, Position: j.state.Position, Tally: j.state.Tally,
 	}
-	for _, sink := range j.sinks {
-		saved, err := sink.Checkpoint(j.prepared)
+	for _, out := range j.sinks {
+		saved, err := out.Checkpoint(j.prepared)
 		if err != nil {
-			return output.Failure(sink, err)
+			return sink.Failure(out, err)
 		}
 		c.Outputs = append(c.Outputs, saved)
 	}
@@ -223,7 +223,7 @@ func (j *journal) remove(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
-	return output.Failure(j.sinks[0], j.store.Remove(ctx, j.name()))
+	return sink.Failure(j.sinks[0], j.store.Remove(ctx, j.name()))
 }
 
 // suspend lets go of the outputs after a run that ended with err, and leaves the journal as useful
@@ -237,8 +237,8 @@ func (j *journal) suspend(ctx context.Context, err error) (resumable bool) {
 		}
 	}
 	// What this run has not adopted is another run's, or another command's.
-	for _, sink := range slices.Backward(j.sinks) {
-		sink.Suspend(j.adopted)
+	for _, out := range slices.Backward(j.sinks) {
+		out.Suspend(j.adopted)
 	}
 	return resumable
 }

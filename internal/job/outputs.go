@@ -14,7 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // A target is one output as the Definition describes it.
@@ -35,7 +35,7 @@ const (
 	roleRejects
 )
 
-// targets returns the outputs in the order of output.Set.All.
+// targets returns the outputs in the order of sink.Set.All.
 func (j *Job) targets() []target {
 	d := &j.Definition
 	printer := d.Printer()
@@ -112,32 +112,32 @@ func (t target) check(encrypted bool) error {
 
 // newOutputs makes a sink for each target, and changes nothing yet.
 // list is nil if the inputs are not a fixed set of files.
-func (r *run) newOutputs(ctx context.Context, targets []target, list *input.List) (*output.Set, error) {
+func (r *run) newOutputs(ctx context.Context, targets []target, list *input.List) (*sink.Set, error) {
 	s := r.setup
 	if err := checkNesting(targets, s); err != nil {
 		return nil, err
 	}
-	set := &output.Set{Store: s.Store, Monitor: s.Monitor}
+	set := &sink.Set{Store: s.Store, Monitor: s.Monitor}
 	for _, t := range targets {
-		sink, err := r.newSink(ctx, t, list)
+		out, err := r.newSink(ctx, t, list)
 		switch {
 		case err != nil:
 			return nil, err
 		case t.role == roleMain && s.Summarize != nil:
-			set.Main = s.Summarize(sink)
+			set.Main = s.Summarize(out)
 		case t.role == roleMain:
-			set.Main = sink
+			set.Main = out
 		case t.role == roleTee:
-			set.Tees = append(set.Tees, sink)
+			set.Tees = append(set.Tees, out)
 		default:
-			set.Rejects = sink
+			set.Rejects = out
 		}
 	}
 	return set, nil
 }
 
 // newSink chooses the kind of an output. A new kind is registered here.
-func (r *run) newSink(ctx context.Context, t target, list *input.List) (output.Sink, error) {
+func (r *run) newSink(ctx context.Context, t target, list *input.List) (sink.Sink, error) {
 	j, d, s := r.job, &r.job.Definition, r.setup
 	if t.isDataset() && s.Writers[t.name] == nil {
 		return r.newDataset(ctx, t, list)
@@ -145,7 +145,7 @@ func (r *run) newSink(ctx context.Context, t target, list *input.List) (output.S
 	if info, err := os.Stat(t.name); err == nil && info.IsDir() && s.Writers[t.name] == nil {
 		return nil, fault.Output(t.name, fmt.Errorf("it is a folder; to write a dataset there, name it %s/", t.name))
 	}
-	o := output.FileOptions{
+	o := sink.FileOptions{
 		Name: label(t.name), Writer: s.Writers[t.name],
 		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
 		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume,
@@ -158,5 +158,5 @@ func (r *run) newSink(ctx context.Context, t target, list *input.List) (output.S
 	case rows != nil:
 		return table.NewSink(rows, o, r.spool, s.Warn)
 	}
-	return output.NewFile(o)
+	return sink.NewFile(o)
 }

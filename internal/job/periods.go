@@ -11,7 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -132,13 +132,13 @@ func (r *run) commitLast(ctx context.Context, position []byte, found bool) error
 		r.setup.Warn("the program ended before its input did, so the position stays where it was")
 		position = r.place.kept.position
 	}
-	for _, sink := range r.outputs.All() {
-		if _, isDataset := sink.(*lake.Sink); isDataset {
+	for _, out := range r.outputs.All() {
+		if _, isDataset := out.(*lake.Sink); isDataset {
 			continue
 		}
-		for _, step := range []func() error{sink.Finish, sink.Prepare, sink.Commit} {
+		for _, step := range []func() error{out.Finish, out.Prepare, out.Commit} {
 			if err := step(); err != nil {
-				return output.Failure(sink, err)
+				return sink.Failure(out, err)
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -27,15 +27,15 @@ type place struct {
 	kept      milestone // the last commit; its position is nil for a new job
 	attempted milestone // the last that was begun, which may have come about even if it failed
 
-	earlier []output.Result // what the outputs had committed when they were last opened
-	pause   time.Duration   // before the last try of outputs that keep failing
+	earlier []sink.Result // what the outputs had committed when they were last opened
+	pause   time.Duration // before the last try of outputs that keep failing
 }
 
 // A milestone is a run at one of its commits.
 type milestone struct {
 	position []byte
 	state    eval.State
-	outputs  []output.Result
+	outputs  []sink.Result
 }
 
 // readFile takes up the position in the file, if there is one.
@@ -93,7 +93,7 @@ func (p *place) complete(result *Result) {
 	if p.river != nil {
 		result.Unread = p.river.follower.Unread()
 	}
-	outputs := []*output.Result{&result.Output}
+	outputs := []*sink.Result{&result.Output}
 	for i := range result.Tees {
 		outputs = append(outputs, &result.Tees[i])
 	}

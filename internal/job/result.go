@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // A Result is what a run did, also when it failed. Counts include the work of the runs that it resumed.
@@ -19,9 +19,9 @@ type Result struct {
 	Spooled int64         // bytes written to the spool's files
 	Elapsed time.Duration // of this run alone
 
-	Output        output.Result
-	Tees          []output.Result
-	RejectsOutput *output.Result // nil if bad records are not diverted
+	Output        sink.Result
+	Tees          []sink.Result
+	RejectsOutput *sink.Result // nil if bad records are not diverted
 
 	Last   eval.Last
 	Halted bool // the program called halt, or halt_error(0)
@@ -33,11 +33,11 @@ type Result struct {
 }
 
 // Outputs returns the main output, the tees and the rejects, or nothing if the run did not get that far.
-func (r Result) Outputs() []output.Result {
+func (r Result) Outputs() []sink.Result {
 	if r.Output.Name == "" {
 		return nil
 	}
-	all := append([]output.Result{r.Output}, r.Tees...)
+	all := append([]sink.Result{r.Output}, r.Tees...)
 	if r.RejectsOutput != nil {
 		all = append(all, *r.RejectsOutput)
 	}

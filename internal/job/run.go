@@ -11,7 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
@@ -51,7 +51,7 @@ type run struct {
 
 	spool    *spool.Spool
 	source   input.Source
-	outputs  *output.Set
+	outputs  *sink.Set
 	datasets lake.Group // among the outputs
 	journal  *journal   // nil without Definition.Resume
 	place    *place     // nil without Definition.Follow

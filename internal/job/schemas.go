@@ -7,9 +7,9 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // compileSchema returns nil if the flag was not given.
@@ -49,7 +49,7 @@ func (j *Job) newCheck() format.Check {
 }
 
 // mainEncoding returns the main output's encoding, behind the check of --out-schema.
-func (j *Job) mainEncoding(main output.Encoding) output.Encoding {
+func (j *Job) mainEncoding(main sink.Encoding) sink.Encoding {
 	if j.outSchema == nil {
 		return main
 	}
@@ -60,9 +60,9 @@ func (j *Job) mainEncoding(main output.Encoding) output.Encoding {
 	return checked
 }
 
-// A checkedEncoding is an output.Encoding whose encoders refuse what does not fit a schema.
+// A checkedEncoding is an sink.Encoding whose encoders refuse what does not fit a schema.
 type checkedEncoding struct {
-	output.Encoding
+	sink.Encoding
 	schema *schema.Schema
 	typed  *shape.Shape // the output's columns, if they have types
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -31,7 +31,7 @@ type Setup struct {
 	// columns from every result.
 	HeldBack bool
 	// Summarize, if set, returns what takes the main program's results in place of their output.
-	Summarize func(main output.Sink) output.Sink
+	Summarize func(main sink.Sink) sink.Sink
 	// Stderr receives what debug, stderr and halt_error print, in input order, from one goroutine at a time.
 	Stderr io.Writer
 	// Warn is told what a user must not miss, and Notify what --quiet may hide: one line for each

@@ -4,7 +4,7 @@ import (
 	"runtime"
 
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 const (
@@ -34,7 +34,7 @@ func (d *Definition) workers() int {
 	return d.Workers
 }
 
-func (j *Job) chooseSizes(block int, outputs *output.Set) sizes {
+func (j *Job) chooseSizes(block int, outputs *sink.Set) sizes {
 	d := &j.Definition
 	s := sizes{workers: d.workers(), block: block}
 	if s.block <= 0 {
@@ -53,7 +53,7 @@ func (j *Job) chooseSizes(block int, outputs *output.Set) sizes {
 	return s
 }
 
-func (j *Job) idealBlock(outputs *output.Set) int {
+func (j *Job) idealBlock(outputs *sink.Set) int {
 	packs := outputs.Main.Costly()
 	for _, tee := range outputs.Tees {
 		packs = packs || tee.Costly()

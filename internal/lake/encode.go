@@ -9,11 +9,11 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
-// The text of an output.Chunk on its way to a Sink is a series of frames, so that it can be cut back
+// The text of an sink.Chunk on its way to a Sink is a series of frames, so that it can be cut back
 // to the end of any result. A frame is one of these bytes. After rowFrame come the sizes of the row
 // and of its partition, in eight bytes and two, and then those two.
 const (
@@ -28,7 +28,7 @@ type encoder struct {
 	partitioner *partitioner // nil if the dataset is not partitioned
 }
 
-// NewEncoder implements output.Encoding.
+// NewEncoder implements sink.Encoding.
 func (s *Sink) NewEncoder(ctx context.Context) format.Encoder {
 	o := &s.options
 	e := &encoder{rows: &o.Printer}
@@ -122,31 +122,31 @@ func (p *partitioner) take(keys value.Value) (err error) {
 	return err
 }
 
-// packed is the Detail of an output.Chunk that is ready for a Sink.
+// packed is the Detail of an sink.Chunk that is ready for a Sink.
 type packed struct {
 	chunk   Chunk
 	columns *shape.Shape // that the rows of a table may have added
 }
 
-// NewPacker implements output.Encoding.
-func (s *Sink) NewPacker(all output.Compressors) output.Packer {
+// NewPacker implements sink.Encoding.
+func (s *Sink) NewPacker(all sink.Compressors) sink.Packer {
 	if s.options.Table != nil {
 		return newTablePacker(s.options.Table)
 	}
 	compressor := all.For(s.options.Files.Compression)
-	return func(c *output.Chunk) error {
+	return func(c *sink.Chunk) error {
 		unframe(c).chunk.Pack(compressor)
 		return nil
 	}
 }
 
-// Costly implements output.Encoding.
+// Costly implements sink.Encoding.
 func (s *Sink) Costly() bool {
 	return s.options.Table == nil && s.options.Files.Compression.Format.Ending() != ""
 }
 
 // unframe adds the rows in the text of c to its Detail.
-func unframe(c *output.Chunk) *packed {
+func unframe(c *sink.Chunk) *packed {
 	p, ok := c.Detail.(*packed)
 	if !ok {
 		p = new(packed)

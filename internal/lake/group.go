@@ -3,7 +3,7 @@ package lake
 import (
 	"encoding/json"
 
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // A Group is the datasets among the outputs of one run, which commit together. The zero Group has
@@ -27,21 +27,21 @@ func (g *Group) Position() json.RawMessage { return g.sinks[0].dataset.Position(
 func (g *Group) Commit(position json.RawMessage) error {
 	for _, s := range g.sinks {
 		if err := s.Finish(); err != nil {
-			return output.Failure(s, err)
+			return sink.Failure(s, err)
 		}
 	}
 	if len(g.sinks) == 0 {
 		return nil
 	}
 	g.position = position
-	return output.Failure(g.sinks[0], g.sinks[0].Commit())
+	return sink.Failure(g.sinks[0], g.sinks[0].Commit())
 }
 
 // Next readies the sinks, after a commit, for the chunks of another. That one appends.
 func (g *Group) Next() error {
 	for _, s := range g.sinks {
 		if err := s.begin(Append); err != nil {
-			return output.Failure(s, s.refusal(err))
+			return sink.Failure(s, s.refusal(err))
 		}
 	}
 	return nil

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
-// This file makes a Sink an output.Resumable.
+// This file makes a Sink an sink.Resumable.
 
 // A savedSink is the Detail of a Sink in a journal. Its fields are a stored format.
 type savedSink struct {
@@ -28,7 +28,7 @@ func (s *Sink) findRun() error {
 // Repeats reports, after Open, whether the dataset has the result of this run already.
 func (s *Sink) Repeats() bool { return s.repeats }
 
-// JournalName implements output.Resumable. It is "" until the Sink is open, and changes when a new
+// JournalName implements sink.Resumable. It is "" until the Sink is open, and changes when a new
 // local dataset appears.
 func (s *Sink) JournalName() string {
 	if s.dataset == nil {
@@ -37,14 +37,14 @@ func (s *Sink) JournalName() string {
 	return s.dataset.JournalName()
 }
 
-// WantsCheckpoint implements output.Resumable. A dataset that gets few rows goes by the other outputs,
+// WantsCheckpoint implements sink.Resumable. A dataset that gets few rows goes by the other outputs,
 // so that it does not keep those from their checkpoints.
 func (s *Sink) WantsCheckpoint() bool {
 	return s.repeats || s.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.writer.options.FileSize
 }
 
-// Checkpoint implements output.Resumable.
-func (s *Sink) Checkpoint(bool) (saved output.State, err error) {
+// Checkpoint implements sink.Resumable.
+func (s *Sink) Checkpoint(bool) (saved sink.State, err error) {
 	var detail savedSink
 	if !s.repeats {
 		detail.Writer, err = s.writer.Checkpoint()
@@ -57,13 +57,13 @@ func (s *Sink) Checkpoint(bool) (saved output.State, err error) {
 	}
 	s.written = s.options.Monitor.Written.Load()
 	result := s.Result()
-	saved = output.State{Name: result.Name, Size: result.Size, Records: result.Records}
+	saved = sink.State{Name: result.Name, Size: result.Size, Records: result.Records}
 	saved.Detail, err = json.Marshal(detail)
 	return saved, err
 }
 
-// Verify implements output.Resumable.
-func (s *Sink) Verify(saved output.State, _ bool) error {
+// Verify implements sink.Resumable.
+func (s *Sink) Verify(saved sink.State, _ bool) error {
 	var detail savedSink
 	switch err := json.Unmarshal(saved.Detail, &detail); {
 	case s.repeats:
@@ -74,8 +74,8 @@ func (s *Sink) Verify(saved output.State, _ bool) error {
 	return s.dataset.Check(detail.Writer)
 }
 
-// Restore implements output.Resumable.
-func (s *Sink) Restore(saved *output.State) error {
+// Restore implements sink.Resumable.
+func (s *Sink) Restore(saved *sink.State) error {
 	var detail savedSink
 	if saved != nil {
 		if err := json.Unmarshal(saved.Detail, &detail); err != nil {
@@ -107,7 +107,7 @@ func (s *Sink) restore(saved savedSink) (err error) {
 	return err
 }
 
-// Suspend implements output.Resumable.
+// Suspend implements sink.Resumable.
 func (s *Sink) Suspend(bool) {
 	_ = s.stopWriting() // what the journal counts on has been synced
 	if s.dataset != nil {

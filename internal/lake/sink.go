@@ -10,8 +10,8 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -42,7 +42,7 @@ type SinkOptions struct {
 	Warn    func(text string)
 }
 
-// A Sink is a dataset as an output of a run. It implements output.Resumable.
+// A Sink is a dataset as an output of a run. It implements sink.Resumable.
 type Sink struct {
 	options SinkOptions
 	group   *Group
@@ -91,10 +91,10 @@ func (s *Sink) refusal(err error) error {
 	return err
 }
 
-// Paths implements output.Sink. It returns nothing: see Holds.
+// Paths implements sink.Sink. It returns nothing: see Holds.
 func (s *Sink) Paths() []string { return nil }
 
-// Open implements output.Sink.
+// Open implements sink.Sink.
 func (s *Sink) Open(ctx context.Context) (err error) {
 	o := &s.options
 	s.ctx = ctx
@@ -136,8 +136,8 @@ func (s *Sink) begin(mode Mode) error {
 	return err
 }
 
-// Write implements output.Sink.
-func (s *Sink) Write(c *output.Chunk) error {
+// Write implements sink.Sink.
+func (s *Sink) Write(c *sink.Chunk) error {
 	s.records += c.Values
 	if s.repeats || len(c.Text) == 0 {
 		return nil
@@ -156,10 +156,10 @@ func (s *Sink) Write(c *output.Chunk) error {
 	return s.refusal(s.writer.Write(&p.chunk))
 }
 
-// Flush implements output.Sink. No one reads a dataset before its commit.
+// Flush implements sink.Sink. No one reads a dataset before its commit.
 func (s *Sink) Flush() error { return nil }
 
-// Finish implements output.Sink.
+// Finish implements sink.Sink.
 func (s *Sink) Finish() (err error) {
 	if s.repeats {
 		return nil
@@ -176,10 +176,10 @@ func (s *Sink) Finish() (err error) {
 	return s.refusal(err)
 }
 
-// Prepare implements output.Sink. Finish has made the files durable.
+// Prepare implements sink.Sink. Finish has made the files durable.
 func (s *Sink) Prepare() error { return nil }
 
-// Commit implements output.Sink.
+// Commit implements sink.Sink.
 func (s *Sink) Commit() error {
 	switch stage := s.options.Stage; {
 	case stage != nil:
@@ -231,7 +231,7 @@ func (s *Sink) stopWriting() error {
 	return s.closeWriter()
 }
 
-// Abort implements output.Sink.
+// Abort implements sink.Sink.
 func (s *Sink) Abort() error {
 	err := s.stopWriting()
 	switch {
@@ -243,7 +243,7 @@ func (s *Sink) Abort() error {
 	return err
 }
 
-// Result implements output.Sink.
-func (s *Sink) Result() output.Result {
-	return output.Result{Name: store.Display(s.options.Name), Size: s.size.Load(), Records: s.records, Files: s.committed}
+// Result implements sink.Sink.
+func (s *Sink) Result() sink.Result {
+	return sink.Result{Name: store.Display(s.options.Name), Size: s.size.Load(), Records: s.records, Files: s.committed}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/table"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // tableFiles makes a *table.Table a Table.
@@ -20,10 +20,10 @@ func (t tableFiles) NewFile(w *codec.Writer) (TableFile, error) { return t.table
 
 // newTablePacker observes rows before they are sorted by partition, so that columns come in order of
 // first appearance.
-func newTablePacker(t *table.Table) output.Packer {
+func newTablePacker(t *table.Table) sink.Packer {
 	observer := t.NewObserver()
 	var inOrder []byte
-	return func(c *output.Chunk) (err error) {
+	return func(c *sink.Chunk) (err error) {
 		p := unframe(c)
 		inOrder = inOrder[:0]
 		if t.Waits() {

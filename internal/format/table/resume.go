@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 // rowsName returns the name of the output, never published, in whose part the rows of file wait. It
 // is "" for a file that cannot resume.
-func rowsName(file output.Resumable) string {
+func rowsName(file sink.Resumable) string {
 	path, ok := strings.CutSuffix(file.JournalName(), ".journal")
 	if !ok {
 		return ""
@@ -25,7 +25,7 @@ func rowsName(file output.Resumable) string {
 }
 
 // leftoverOf returns what removes the rows that an interrupted run kept for file.
-func leftoverOf(file output.Resumable, s *store.Store) func(context.Context) error {
+func leftoverOf(file sink.Resumable, s *store.Store) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if rowsName(file) == "" {
 			return nil
@@ -42,20 +42,20 @@ func leftoverOf(file output.Resumable, s *store.Store) func(context.Context) err
 // table itself is written after the last checkpoint but one.
 type resumingSink struct {
 	groupSink
-	rows     *output.File
+	rows     *sink.File
 	plain    *codec.Compressor
 	prepared bool // by an earlier run, so the rows are no longer needed
 }
 
 // heldRows is the Detail of a resumingSink in a journal. Its fields are a stored format.
 type heldRows struct {
-	Rows    output.State `json:"rows"`
+	Rows    sink.State   `json:"rows"`
 	Columns *shape.Shape `json:"columns"`
 }
 
-func newResumingSink(s groupSink, o output.FileOptions) (output.Resumable, error) {
+func newResumingSink(s groupSink, o sink.FileOptions) (sink.Resumable, error) {
 	plain := codec.Compression{Format: codec.None}
-	rows, err := output.NewFile(output.FileOptions{
+	rows, err := sink.NewFile(sink.FileOptions{
 		Name: rowsName(s.Resumable), Compression: plain, Resume: true, Store: o.Store, Monitor: new(progress.Monitor),
 	})
 	if err != nil {
@@ -64,17 +64,17 @@ func newResumingSink(s groupSink, o output.FileOptions) (output.Resumable, error
 	return &resumingSink{groupSink: s, rows: rows, plain: plain.NewCompressor()}, nil
 }
 
-func (s *resumingSink) Paths() []string { return append(s.rows.Paths(), s.sink.Paths()...) }
+func (s *resumingSink) Paths() []string { return append(s.rows.Paths(), s.fileSink.Paths()...) }
 
 func (s *resumingSink) Open(ctx context.Context) error {
 	s.ctx = ctx
-	if err := s.sink.Open(ctx); err != nil {
+	if err := s.fileSink.Open(ctx); err != nil {
 		return err
 	}
 	return s.rows.Open(ctx)
 }
 
-func (s *resumingSink) Write(c *output.Chunk) error {
+func (s *resumingSink) Write(c *sink.Chunk) error {
 	if err := s.count(c); err != nil {
 		return err
 	}
@@ -93,22 +93,22 @@ func (s *resumingSink) Commit() error {
 	if err := s.rows.Abort(); err != nil {
 		return err
 	}
-	return s.sink.Commit()
+	return s.fileSink.Commit()
 }
 
 func (s *resumingSink) Abort() error {
 	s.table.Close()
-	return errors.Join(s.rows.Abort(), s.sink.Abort())
+	return errors.Join(s.rows.Abort(), s.fileSink.Abort())
 }
 
 func (s *resumingSink) Suspend(own bool) {
 	s.table.Close()
 	s.rows.Suspend(own)
-	s.sink.Suspend(own)
+	s.fileSink.Suspend(own)
 }
 
-func (s *resumingSink) Checkpoint(prepared bool) (output.State, error) {
-	saved, err := s.sink.Checkpoint(prepared)
+func (s *resumingSink) Checkpoint(prepared bool) (sink.State, error) {
+	saved, err := s.fileSink.Checkpoint(prepared)
 	if err != nil || prepared {
 		return saved, err
 	}
@@ -120,9 +120,9 @@ func (s *resumingSink) Checkpoint(prepared bool) (output.State, error) {
 	return saved, err
 }
 
-func (s *resumingSink) Verify(saved output.State, prepared bool) error {
+func (s *resumingSink) Verify(saved sink.State, prepared bool) error {
 	s.prepared = prepared
-	if err := s.sink.Verify(saved, prepared); err != nil || prepared {
+	if err := s.fileSink.Verify(saved, prepared); err != nil || prepared {
 		return err
 	}
 	var held heldRows
@@ -132,8 +132,8 @@ func (s *resumingSink) Verify(saved output.State, prepared bool) error {
 	return s.rows.Verify(held.Rows, false)
 }
 
-func (s *resumingSink) Restore(saved *output.State) error {
-	if err := s.sink.Restore(saved); err != nil {
+func (s *resumingSink) Restore(saved *sink.State) error {
+	if err := s.fileSink.Restore(saved); err != nil {
 		return err
 	}
 	if saved == nil || s.prepared {

@@ -6,23 +6,23 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
 // NewSink returns the output that writes t as one file, and closes t when it is done. Rows wait in
 // the spool, or beside the file in a run that can resume. warn is told the table's notes.
-func NewSink(t *Table, o output.FileOptions, held *spool.Spool, warn func(string)) (output.Resumable, error) {
-	file, err := output.NewFile(o)
+func NewSink(t *Table, o sink.FileOptions, held *spool.Spool, warn func(string)) (sink.Resumable, error) {
+	file, err := sink.NewFile(o)
 	if err != nil {
 		return nil, err
 	}
-	base := sink{Resumable: file, table: t, warn: warn}
+	base := fileSink{Resumable: file, table: t, warn: warn}
 	if t.direct() {
-		return &lineSink{sink: base}, nil
+		return &lineSink{fileSink: base}, nil
 	}
-	grouped := groupSink{sink: base, spool: held}
+	grouped := groupSink{fileSink: base, spool: held}
 	if o.Resume {
 		return newResumingSink(grouped, o)
 	}
@@ -30,47 +30,47 @@ func NewSink(t *Table, o output.FileOptions, held *spool.Spool, warn func(string
 	return &grouped, nil
 }
 
-// A sink is an output.File that is given rows. What it does not change is the File's to do.
-type sink struct {
-	output.Resumable
+// A fileSink is an sink.File that is given rows. What it does not change is the File's to do.
+type fileSink struct {
+	sink.Resumable
 	table *Table
 	warn  func(string)
 }
 
-func (s *sink) NewEncoder(context.Context) format.Encoder { return s.table.NewEncoder() }
+func (s *fileSink) NewEncoder(context.Context) format.Encoder { return s.table.NewEncoder() }
 
 // WriteBlock makes the output a Destination.
-func (s *sink) WriteBlock(b *codec.Block) error { return s.Write(&output.Chunk{Packed: *b}) }
+func (s *fileSink) WriteBlock(b *codec.Block) error { return s.Write(&sink.Chunk{Packed: *b}) }
 
-func (s *sink) Finish() error {
+func (s *fileSink) Finish() error {
 	for _, note := range s.table.Notes() {
 		s.warn(s.Result().Name + ": " + note)
 	}
 	return s.Resumable.Finish()
 }
 
-func (s *sink) Abort() error {
+func (s *fileSink) Abort() error {
 	s.table.Close()
 	return s.Resumable.Abort()
 }
 
 // A lineSink has its text from the workers, and only puts the header before it.
-type lineSink struct{ sink }
+type lineSink struct{ fileSink }
 
-func (s *lineSink) Write(c *output.Chunk) error {
+func (s *lineSink) Write(c *sink.Chunk) error {
 	if c.Values > 0 {
 		if err := s.head(); err != nil {
 			return err
 		}
 	}
-	return s.sink.Write(c)
+	return s.fileSink.Write(c)
 }
 
 func (s *lineSink) Finish() error {
 	if err := s.head(); err != nil {
 		return err
 	}
-	return s.sink.Finish()
+	return s.fileSink.Finish()
 }
 
 // head writes the header, unless a row has been written.
@@ -84,7 +84,7 @@ func (s *lineSink) head() error {
 
 // A groupSink has rows of JSON from the workers, and writes them in groups.
 type groupSink struct {
-	sink
+	fileSink
 	spool    *spool.Spool
 	leftover func(context.Context) error // removes the rows of an interrupted run
 
@@ -95,9 +95,9 @@ type groupSink struct {
 
 func (s *groupSink) Costly() bool { return false }
 
-func (s *groupSink) NewPacker(output.Compressors) output.Packer {
+func (s *groupSink) NewPacker(sink.Compressors) sink.Packer {
 	observer := s.table.NewObserver()
-	return func(c *output.Chunk) (err error) {
+	return func(c *sink.Chunk) (err error) {
 		c.Detail, err = observer.Observe(c.Text)
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *groupSink) NewPacker(output.Compressors) output.Packer {
 
 func (s *groupSink) Open(ctx context.Context) (err error) {
 	s.ctx = ctx
-	if err := s.sink.Open(ctx); err != nil {
+	if err := s.fileSink.Open(ctx); err != nil {
 		return err
 	}
 	if s.table.Waits() {
@@ -119,7 +119,7 @@ func (s *groupSink) Open(ctx context.Context) (err error) {
 	return s.leftover(ctx)
 }
 
-func (s *groupSink) Write(c *output.Chunk) error {
+func (s *groupSink) Write(c *sink.Chunk) error {
 	if err := s.count(c); err != nil {
 		return err
 	}
@@ -131,12 +131,12 @@ func (s *groupSink) Write(c *output.Chunk) error {
 }
 
 // count takes in the columns and the number of the rows of c.
-func (s *groupSink) count(c *output.Chunk) error {
+func (s *groupSink) count(c *sink.Chunk) error {
 	columns, _ := c.Detail.(*shape.Shape)
 	if err := s.table.Add(columns); err != nil {
 		return err
 	}
-	return s.sink.Write(&output.Chunk{Values: c.Values})
+	return s.fileSink.Write(&sink.Chunk{Values: c.Values})
 }
 
 func (s *groupSink) Finish() error {
@@ -164,5 +164,5 @@ func (s *groupSink) finishFile() error {
 	if s.held != nil {
 		s.held.Close()
 	}
-	return s.sink.Finish()
+	return s.fileSink.Finish()
 }

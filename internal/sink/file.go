@@ -1,4 +1,4 @@
-package output
+package sink
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package output_test
+package sink_test
 
 import (
 	"bytes"
@@ -17,8 +17,8 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -32,7 +32,7 @@ func must(t *testing.T, err error) {
 }
 
 // newFile returns a File that is aborted when the test ends. Unless o has a Store, it does not wait for the disk.
-func newFile(t *testing.T, o output.FileOptions) *output.File {
+func newFile(t *testing.T, o sink.FileOptions) *sink.File {
 	t.Helper()
 	o.Monitor = new(progress.Monitor)
 	if o.Store == nil {
@@ -41,18 +41,18 @@ func newFile(t *testing.T, o output.FileOptions) *output.File {
 	if o.Compression.Format == "" {
 		o.Compression.Format = codec.None
 	}
-	f, err := output.NewFile(o)
+	f, err := sink.NewFile(o)
 	must(t, err)
 	t.Cleanup(func() { _ = f.Abort() })
 	return f
 }
 
-func write(sink output.Sink, text string) error {
-	chunk := output.Chunk{Text: []byte(text), Values: int64(strings.Count(text, "\n"))}
-	if err := sink.NewPacker(output.Compressors{})(&chunk); err != nil {
+func write(out sink.Sink, text string) error {
+	chunk := sink.Chunk{Text: []byte(text), Values: int64(strings.Count(text, "\n"))}
+	if err := out.NewPacker(sink.Compressors{})(&chunk); err != nil {
 		return err
 	}
-	return sink.Write(&chunk)
+	return out.Write(&chunk)
 }
 
 // decode returns as much text as stored gives, and why there is no more.
@@ -86,7 +86,7 @@ func TestFileIsPublishedThroughItsCodecs(t *testing.T) {
 	for _, format := range []codec.Format{codec.None, codec.Gzip, codec.Zstd} {
 		for _, recipients := range [][]string{nil, {key.Recipient().String()}} {
 			t.Chdir(t.TempDir())
-			f := newFile(t, output.FileOptions{Name: "out", Compression: codec.Compression{Format: format}, Recipients: recipients, Hash: true})
+			f := newFile(t, sink.FileOptions{Name: "out", Compression: codec.Compression{Format: format}, Recipients: recipients, Hash: true})
 			must(t, f.Open(t.Context()))
 			must(t, errors.Join(write(f, "1\n"), write(f, long), write(f, ""), f.Finish(), f.Prepare()))
 			if _, early := folder(t)["out"]; early {
@@ -109,7 +109,7 @@ func TestFileIsPublishedThroughItsCodecs(t *testing.T) {
 
 func TestWriterSeesAllAtAFlushButIsSealedOnlyAtTheEnd(t *testing.T) {
 	var w bytes.Buffer
-	f := newFile(t, output.FileOptions{Name: "label", Writer: &w, Compression: codec.Compression{Format: codec.Gzip}})
+	f := newFile(t, sink.FileOptions{Name: "label", Writer: &w, Compression: codec.Compression{Format: codec.Gzip}})
 	must(t, f.Open(t.Context()))
 	must(t, errors.Join(write(f, "1\n2\n"), f.Flush()))
 	if text, err := decode(w.Bytes()); text != "1\n2\n" || err == nil {
@@ -123,7 +123,7 @@ func TestWriterSeesAllAtAFlushButIsSealedOnlyAtTheEnd(t *testing.T) {
 
 func TestFileContinuesFromItsCheckpoint(t *testing.T) {
 	t.Chdir(t.TempDir())
-	o := output.FileOptions{Name: "out", Compression: codec.Compression{Format: codec.Gzip}, Hash: true, Resume: true}
+	o := sink.FileOptions{Name: "out", Compression: codec.Compression{Format: codec.Gzip}, Hash: true, Resume: true}
 	first := newFile(t, o)
 	must(t, first.Open(t.Context()))
 	must(t, first.Restore(nil))
@@ -152,23 +152,23 @@ func TestFileContinuesFromItsCheckpoint(t *testing.T) {
 }
 
 // newSet returns a main output, a tee and rejects with these names, each with a digest file.
-func newSet(t *testing.T, fsys *disktest.FS, names ...string) *output.Set {
+func newSet(t *testing.T, fsys *disktest.FS, names ...string) *sink.Set {
 	s := &store.Store{FS: fsys}
-	file := func(i int) output.Sink {
-		return newFile(t, output.FileOptions{Name: names[i], DigestFile: true, Store: s})
+	file := func(i int) sink.Sink {
+		return newFile(t, sink.FileOptions{Name: names[i], DigestFile: true, Store: s})
 	}
-	return &output.Set{Main: file(0), Tees: []output.Sink{file(1)}, Rejects: file(2), Store: s, Monitor: new(progress.Monitor)}
+	return &sink.Set{Main: file(0), Tees: []sink.Sink{file(1)}, Rejects: file(2), Store: s, Monitor: new(progress.Monitor)}
 }
 
 // publish writes text to every output of set.
-func publish(t *testing.T, set *output.Set, text string, decision error) error {
+func publish(t *testing.T, set *sink.Set, text string, decision error) error {
 	defer set.Abort()
 	if err := set.Open(t.Context()); err != nil {
 		return err
 	}
-	for _, sink := range set.All() {
-		if err := write(sink, text); err != nil {
-			return output.Failure(sink, err)
+	for _, out := range set.All() {
+		if err := write(out, text); err != nil {
+			return sink.Failure(out, err)
 		}
 	}
 	if err := set.Finish(); err != nil {

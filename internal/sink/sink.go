@@ -1,8 +1,8 @@
-// Package output is the last stage of a run: it takes printed results to where they are stored, and
+// Package sink is the last stage of a run: it takes printed results to where they are stored, and
 // publishes all outputs of the run in one commit.
 //
 // A [File] is here. Another kind of output is a package that implements [Sink].
-package output
+package sink
 
 import (
 	"context"

@@ -10,13 +10,12 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/mirror"
 	"github.com/weir-streams/weir/internal/schema"
 )
 
 // definition returns the options of j, with the files that they name read in.
-func (j *Job) definition(ctx context.Context, access job.Setup, extras job.Extras) (d job.Definition, err error) {
-	d = mirror.Of[job.Definition](*j)
+func (j *Job) definition(ctx context.Context, access job.Setup) (d job.Definition, err error) {
+	d = j.options()
 	for _, name := range slices.Sorted(maps.Keys(j.Vars)) {
 		text, err := marshal(j.Vars[name])
 		if err != nil {
@@ -54,8 +53,14 @@ func (j *Job) definition(ctx context.Context, access job.Setup, extras job.Extra
 	if err != nil {
 		return d, fault.Usagef("Job.OutSchemaFile: %v", err)
 	}
-	extras.Complete(&d)
 	return d, nil
+}
+
+func tees(public []Tee) (converted []job.Tee) {
+	for _, tee := range public {
+		converted = append(converted, job.Tee(tee))
+	}
+	return converted
 }
 
 func marshal(v any) (string, error) {

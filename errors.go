@@ -8,6 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // A Kind is the sort of an [Error], by which a caller can choose what to do.
@@ -75,12 +76,9 @@ func classify(err error) *Error {
 	if halt, ok := errors.AsType[*jq.Halt](err); ok {
 		return &Error{Kind: KindHalt, Status: halt.Code, message: halt.Error()}
 	}
-	e := &Error{Kind: KindIO, message: withFieldNames(err.Error())}
+	e := &Error{Kind: KindIO, message: option.InFields(err)}
 	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		e.Kind, e.File, e.Line, e.Record = KindData, bad.File, bad.Line, bad.Record
-		if errors.As(err, new(*jq.Error)) {
-			e.message = err.Error() // the words are the program's own
-		}
 		return e
 	}
 	if bad, ok := errors.AsType[*fault.InputError](err); ok {

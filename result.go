@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/mirror"
+	"github.com/weir-streams/weir/internal/output"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // A Result is what a run did, also when it failed. Its counts include the work of the runs that it resumed.
@@ -68,10 +69,33 @@ type Progress struct {
 const causesKept = 10
 
 func newResult(r job.Result) Result {
-	causes := r.Causes.Commonest(causesKept)
-	return Result{
+	result := Result{
 		Bytes: r.Bytes, Files: r.Files, Records: r.Records, Rejects: r.Rejects, Unread: r.Unread, Spooled: r.Spooled,
-		Causes: mirror.Of[[]Cause](causes), Elapsed: r.Elapsed, Outputs: mirror.Of[[]Output](r.Outputs()),
-		ReadPipe: r.ReadPipe, ResumedAt: r.ResumedAt, Resumable: r.Resumable,
+		Elapsed: r.Elapsed, ReadPipe: r.ReadPipe, ResumedAt: r.ResumedAt, Resumable: r.Resumable,
+	}
+	for _, cause := range r.Causes.Commonest(causesKept) {
+		result.Causes = append(result.Causes, Cause{Example: cause.Example, Count: cause.Count})
+	}
+	for _, out := range r.Outputs() {
+		result.Outputs = append(result.Outputs, newOutput(out))
+	}
+	return result
+}
+
+func newOutput(r output.Result) Output {
+	out := Output{Name: r.Name, Size: r.Size, Records: r.Records, SHA256: r.SHA256, DigestFile: r.DigestFile}
+	if r.Files != nil {
+		out.Files = make([]File, len(r.Files))
+	}
+	for i, f := range r.Files {
+		out.Files[i] = File{Name: f.Name, Size: f.Size, Records: f.Records, SHA256: f.SHA256}
+	}
+	return out
+}
+
+func newProgress(s progress.Snapshot) Progress {
+	return Progress{
+		Bytes: s.Bytes, Total: s.Total, Files: s.Files, TotalFiles: s.TotalFiles,
+		Records: s.Records, Rejects: s.Rejects, Written: s.Written,
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/mirror"
 	"github.com/weir-streams/weir/internal/progress"
 )
 
@@ -21,10 +20,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 }
 
 func run(ctx context.Context, j *Job) (job.Result, error) {
-	extras := job.ExtrasOf(ctx)
 	setup := j.access()
 	defer setup.Store.Close()
-	d, err := j.definition(ctx, setup, extras)
+	d, err := j.definition(ctx, setup)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -32,7 +30,7 @@ func run(ctx context.Context, j *Job) (job.Result, error) {
 	if err != nil {
 		return job.Result{}, err
 	}
-	setup, err = j.setup(setup, &d, extras)
+	setup, err = j.setup(setup, &d)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -58,7 +56,7 @@ func watch(monitor *progress.Monitor, report func(Progress)) (stop func()) {
 			case <-stopping:
 				last = true
 			}
-			report(mirror.Of[Progress](monitor.Snapshot()))
+			report(newProgress(monitor.Snapshot()))
 		}
 	}()
 	return func() {

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -175,17 +174,6 @@ func TestFollowingIntoADataset(t *testing.T) {
 	})
 	if err != nil || len(files) != 1 || !strings.HasPrefix(files[0].Name, "day=1/part-") || files[0].Records != 1 {
 		t.Errorf("got %+v, %v", files, err)
-	}
-}
-
-// The command's options reach a run through a Job, so one with no twin there would be dropped.
-func TestEveryOptionHasATwinInJob(t *testing.T) {
-	for option := range reflect.TypeFor[job.Definition]().Fields() {
-		_, inJob := reflect.TypeFor[weir.Job]().FieldByName(option.Name)
-		_, inExtras := reflect.TypeFor[job.Extras]().FieldByName(option.Name)
-		if !inJob && !inExtras && option.Name != "MaxWindow" { // which only the server sets
-			t.Errorf("Job needs a field %s", option.Name)
-		}
 	}
 }
 

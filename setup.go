@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -11,23 +10,19 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/progress"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // access returns the part of a Setup by which names are reached. The caller closes its Store.
 func (j *Job) access() job.Setup {
-	return job.Setup{
-		Store:      &store.Store{Header: j.Header, NoSignRequest: j.NoSignRequest, RequestPayer: j.RequestPayer, Warn: j.Warn},
-		Identities: j.Identities, Warn: j.Warn, Notify: j.Notify,
-	}
+	d := j.options()
+	return job.Setup{Store: d.NewStore(j.Warn), Identities: j.Identities, Warn: j.Warn, Notify: j.Notify}
 }
 
 // setup returns s with all else that surrounds a run of d.
-func (j *Job) setup(s job.Setup, d *job.Definition, extras job.Extras) (_ job.Setup, err error) {
+func (j *Job) setup(s job.Setup, d *job.Definition) (_ job.Setup, err error) {
 	s.Stderr, s.Stop = j.Stderr, j.Stop
 	s.BeforeCommit, s.Committed = hook(j.BeforeCommit), hook(j.Committed)
-	s.Monitor = cmp.Or(extras.Monitor, new(progress.Monitor))
-	s.Summarize = extras.Summarize
+	s.Monitor = new(progress.Monitor)
 	s.Inputs, err = j.requests()
 	if err != nil {
 		return s, err

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/weir-streams/weir"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
@@ -16,7 +15,7 @@ import (
 )
 
 // advise says what a failure of the job d left behind, and what may help.
-func advise(d *job.Definition, err error, result weir.Result) []string {
+func advise(d *job.Definition, err error, result job.Result) []string {
 	var advice []string
 	bad, isRecord := errors.AsType[*fault.RecordError](err)
 	switch {

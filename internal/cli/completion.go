@@ -97,7 +97,7 @@ func (c Command) zshArguments(b *strings.Builder) {
 	escape := strings.NewReplacer("[", `\[`, "]", `\]`, ":", `\:`)
 	b.WriteString("    _arguments -s -S \\\n")
 	for _, f := range flags.All(c.groups()) {
-		spec := "[" + escape.Replace(f.Help) + "]"
+		spec := "[" + escape.Replace(f.PlainHelp()) + "]"
 		for value := range strings.FieldsSeq(f.Values) {
 			action := " "
 			switch {
@@ -149,6 +149,6 @@ func (c Command) fishFlags(b *strings.Builder, binary, condition string) {
 		default:
 			fmt.Fprintf(b, " -x -a %s", shellQuote(strings.Join(flags.Choices(values[0]), " ")))
 		}
-		fmt.Fprintf(b, " -d %s\n", shellQuote(f.Help))
+		fmt.Fprintf(b, " -d %s\n", shellQuote(f.PlainHelp()))
 	}
 }

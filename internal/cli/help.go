@@ -105,7 +105,7 @@ func (c Command) groupPage(g flags.Group) string {
 		if f.Short == 0 {
 			margin = "      "
 		}
-		page += hang(margin+f.Spelling(), helpColumn, f.Help)
+		page += hang(margin+f.Spelling(), helpColumn, f.PlainHelp())
 	}
 	topic := c.topicOf(g)
 	return page + paragraphs(topic.About) + exampleList(topic.Examples)

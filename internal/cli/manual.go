@@ -36,7 +36,7 @@ func (c Command) manualBody(b *strings.Builder) {
 		fmt.Fprintf(b, ".SS %s\n", roff(g.Title))
 		b.WriteString(roffParagraphs(c.topicOf(g).About))
 		for _, f := range g.Flags {
-			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.Spelling()), roff(f.Help))
+			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.Spelling()), roff(f.PlainHelp()))
 		}
 	}
 }

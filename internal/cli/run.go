@@ -10,14 +10,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/weir-streams/weir"
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/mirror"
 	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // mainJob is weir without a subcommand.
@@ -37,29 +34,25 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 		return explain(env, *d)
 	}
 	display := NewDisplay(env, o, needsTerminal(env, d))
-	names := o.NewStore(display.Note)
-	defer names.Close()
-	call, err := m.newCall(ctx, env, display, names)
+	setup, err := m.newSetup(ctx, env, display)
+	defer setup.Store.Close()
 	if err != nil {
 		return err
 	}
-	stats, err := createStats(ctx, env, o, names)
+	stats, err := createStats(ctx, env, o, setup.Store)
 	if err != nil {
 		return err
 	}
 	if o.Stats != "" {
-		call.Committed = func(result weir.Result) error { return stats.write(result, display.totals(), statusRunning) }
+		setup.Committed = func(result job.Result) error { return stats.write(result, display.totals(), statusRunning) }
 	}
 	if d.Periodic() { // for which a signal is the normal end
-		call.Stop, ctx = ctx.Done(), context.WithoutCancel(ctx)
+		setup.Stop, ctx = ctx.Done(), context.WithoutCancel(ctx)
 	}
-
-	extras := m.newExtras()
-	display.Start(extras.Monitor.Snapshot)
-	result, err := weir.Run(job.WithExtras(ctx, extras), call)
+	display.Start(setup.Monitor.Snapshot)
+	result, err := compileAndRun(ctx, env, *d, setup)
 	display.Stop(err == nil)
-
-	err = m.conclude(env, result, inFlagTerms(err))
+	err = m.conclude(env, result, err)
 	if statsErr := stats.write(result, display.totals(), statusOf(err)); statsErr != nil {
 		env.report(err)
 		return statsErr
@@ -67,34 +60,12 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	return err
 }
 
-// newCall returns the job as package weir takes it, set to reach names as the given store does.
-func (m *mainJob) newCall(ctx context.Context, env *Env, display *Display, names *store.Store) (call weir.Job, err error) {
-	o := &m.options
-	call = mirror.Of[weir.Job](o.Definition)
-	call.Env, call.Modules = env.Environ, true
-	call.Header, call.NoSignRequest, call.RequestPayer = names.Header, names.NoSignRequest, names.RequestPayer
-	call.Stdin, call.Stdout = env.Stdin, standardOutput(ctx, env, display, o.Definition.Periodic())
-	call.Stderr, call.Warn = display.Share(env.Stderr), display.Note
-	if !o.Quiet {
-		call.Notify = display.Note
+func compileAndRun(ctx context.Context, env *Env, d job.Definition, setup job.Setup) (job.Result, error) {
+	compiled, err := compile(env, d)
+	if err != nil {
+		return job.Result{}, err
 	}
-	call.BeforeCommit = func(result weir.Result) error { return m.beforeCommit(env, result) }
-	call.Identities, err = o.ReadIdentities()
-	return call, err
-}
-
-func (m *mainJob) newExtras() job.Extras {
-	extras := mirror.Of[job.Extras](m.options.Definition)
-	extras.Monitor, extras.Summarize = new(progress.Monitor), m.summarize
-	return extras
-}
-
-// inFlagTerms returns an error of weir.Run as it was before its flags were renamed to fields.
-func inFlagTerms(err error) error {
-	if public, ok := errors.AsType[*weir.Error](err); ok {
-		return public.Unwrap()
-	}
-	return err
+	return compiled.Run(ctx, setup)
 }
 
 func explain(env *Env, d job.Definition) error {
@@ -104,6 +75,26 @@ func explain(env *Env, d job.Definition) error {
 	}
 	_, err = io.WriteString(env.Stdout, compiled.Explain())
 	return err
+}
+
+// newSetup returns the process as a run sees it. The caller closes its Store, also after an error.
+func (m *mainJob) newSetup(ctx context.Context, env *Env, display *Display) (setup job.Setup, err error) {
+	o, d := &m.options, &m.options.Definition
+	setup = job.Setup{
+		Stdin:        env.Stdin,
+		Writers:      map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
+		Stderr:       display.Share(env.Stderr),
+		Warn:         display.Note,
+		Store:        d.NewStore(display.Note),
+		Monitor:      new(progress.Monitor),
+		Summarize:    m.summarize,
+		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
+	}
+	if !o.Quiet {
+		setup.Notify = display.Note
+	}
+	setup.Identities, err = o.ReadIdentities()
+	return setup, err
 }
 
 // load completes the Definition.
@@ -124,7 +115,7 @@ func (m *mainJob) load(ctx context.Context, env *Env, operands []string) error {
 }
 
 // beforeCommit looks for the failures that only the process can know of.
-func (m *mainJob) beforeCommit(env *Env, result weir.Result) error {
+func (m *mainJob) beforeCommit(env *Env, result job.Result) error {
 	d := &m.options.Definition
 	if result.ReadPipe && env.signals != nil && slices.ContainsFunc(d.OutputNames(), isPublished) {
 		env.signals.settle()
@@ -136,36 +127,36 @@ func (m *mainJob) beforeCommit(env *Env, result weir.Result) error {
 }
 
 // conclude says what there is to say of a run that has ended with err, and returns the command's error.
-func (m *mainJob) conclude(env *Env, result weir.Result, err error) error {
+func (m *mainJob) conclude(env *Env, result job.Result, err error) error {
 	d := &m.options.Definition
 	switch {
 	case err == nil:
 		summarize(env, d, result)
 		return nil
-	case errors.As(err, new(*jq.CompileError)):
-		return withCompileAdvice(d, err)
 	case errors.Is(err, job.ErrFalsy), errors.Is(err, job.ErrNoResult):
 		if !slices.ContainsFunc(d.OutputNames(), isPublished) {
 			summarize(env, d, result)
 			return exitStatus(statusOf(err))
 		}
+	case errors.As(err, new(*jq.CompileError)):
+		return err
 	}
 	return WithAdvice(err, advise(d, err, result)...)
 }
 
 // summarize says what a user must not miss about a run that came to its end, even under --quiet.
-func summarize(env *Env, d *job.Definition, result weir.Result) {
+func summarize(env *Env, d *job.Definition, result job.Result) {
 	const causesShown = 3
 	if result.Rejects > 0 {
-		env.Notef("%s of %s rejected; see %s", humanize.Comma(result.Rejects), count(result.Records, "record"), result.Outputs[len(result.Outputs)-1].Name)
+		env.Notef("%s of %s rejected; see %s", humanize.Comma(result.Rejects), count(result.Records, "record"), result.RejectsOutput.Name)
 	}
 	// A cause may quote its record, which must not reach a log if the rejects are encrypted.
 	if len(d.Recipients) == 0 {
-		for _, cause := range result.Causes[:min(len(result.Causes), causesShown)] {
+		for _, cause := range result.Causes.Commonest(causesShown) {
 			fmt.Fprintf(env.Stderr, "  %s like: %s\n", humanize.Comma(cause.Count), harmless(cause.Example, recordLimit))
 		}
 	}
-	for _, out := range result.Outputs {
+	for _, out := range result.Outputs() {
 		if d.SHA256 && out.DigestFile == "" && out.SHA256 != "" { // it was written in place
 			fmt.Fprintf(env.Stderr, "%s  %s\n", out.SHA256, harmless(strings.Replace(out.Name, job.Stdout, "-", 1), messageLimit))
 		}

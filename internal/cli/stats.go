@@ -7,9 +7,10 @@ import (
 	"io"
 	"math"
 
-	"github.com/weir-streams/weir"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -98,7 +99,7 @@ func samePath(a, b string) bool {
 }
 
 // write replaces the file, or adds a line to standard output.
-func (f *statsFile) write(result weir.Result, t totals, status int) (err error) {
+func (f *statsFile) write(result job.Result, t totals, status int) (err error) {
 	s := newStats(result, t)
 	if status != statusRunning {
 		s.Status = &status
@@ -134,7 +135,7 @@ func (f *statsFile) replace(s stats) (err error) {
 	return file.Commit()
 }
 
-func newStats(result weir.Result, t totals) stats {
+func newStats(result job.Result, t totals) stats {
 	samples := 0
 	for _, n := range t.waits {
 		samples += n
@@ -150,13 +151,13 @@ func newStats(result weir.Result, t totals) stats {
 		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},
 		Outputs:        []outputStats{},
 	}
-	for _, out := range result.Outputs {
+	for _, out := range result.Outputs() {
 		s.Outputs = append(s.Outputs, newOutputStats(out))
 	}
 	return s
 }
 
-func newOutputStats(out weir.Output) outputStats {
+func newOutputStats(out output.Result) outputStats {
 	s := outputStats{Name: out.Name, Size: out.Size, Records: out.Records, SHA256: out.SHA256}
 	if out.Files != nil {
 		s.Files = make([]outputStats, len(out.Files))

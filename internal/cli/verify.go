@@ -39,7 +39,7 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	if len(operands) != 1 {
 		return flags.Usagef("one DATASET is needed")
 	}
-	s := v.options.NewStore(env.Note)
+	s := v.options.Definition.NewStore(env.Note)
 	defer s.Close()
 	identities, err := v.options.ReadIdentities()
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // A Cause is the kind of fault in a record, by which a caller chooses its advice.
@@ -95,20 +97,27 @@ func named(name string, err error) string {
 }
 
 // A UsageError refuses a job, or its inputs or journal, for a reason that another try will not
-// mend (exit status 2). The message is complete and in the command's terms.
-type UsageError struct{ Message string }
+// mend (exit status 2). The message is complete.
+type UsageError struct{ Err error }
 
-func (e *UsageError) Error() string { return e.Message }
+func (e *UsageError) Error() string { return e.Err.Error() }
+func (e *UsageError) Unwrap() error { return e.Err }
 
 // A GateError says that a run came to its end with too few results or too many rejects to be
-// published (exit status 5). The message is complete and in the command's terms.
-type GateError struct{ Message string }
+// published (exit status 5). The message is complete.
+type GateError struct{ Err error }
 
-func (e *GateError) Error() string { return e.Message }
+func (e *GateError) Error() string { return e.Err.Error() }
+func (e *GateError) Unwrap() error { return e.Err }
 
-// Usagef returns a *UsageError.
+// Gatef returns a *GateError. An option that the message names is among args, as an option.Name.
+func Gatef(format string, args ...any) error {
+	return &GateError{option.Errorf(format, args...)}
+}
+
+// Usagef returns a *UsageError. An option that the message names is among args, as an option.Name.
 func Usagef(format string, args ...any) error {
-	return &UsageError{Message: fmt.Sprintf(format, args...)}
+	return &UsageError{option.Errorf(format, args...)}
 }
 
 // Output returns err as the failure of the named output. An error that is nil, or that already

@@ -89,7 +89,7 @@ func (o *Options) readSlurpFiles(ctx context.Context, warn func(text string)) er
 	if err != nil {
 		return err
 	}
-	setup := job.Setup{Store: o.NewStore(warn), Identities: identities, Warn: warn}
+	setup := job.Setup{Store: o.Definition.NewStore(warn), Identities: identities, Warn: warn}
 	defer setup.Store.Close()
 	if !o.Quiet {
 		setup.Notify = warn

@@ -15,7 +15,7 @@ func TestParseRate(t *testing.T) {
 		"10MB": {}, "500": {}, "10k/s": {}, "10Mb/s": {}, "1,5MB/s": {}, "0/s": {}, "-1/s": {}, "inf/s": {}, "nan/s": {}, "/s": {},
 	} {
 		var got job.Rate
-		if err := parseRate(&got, text); got != want || (err != nil) != (want == job.Rate{}) {
+		if err := rate(&got)([]string{text}); got != want || (err != nil) != (want == job.Rate{}) {
 			t.Errorf("%q gave %+v, %v; want %+v", text, got, err, want)
 		}
 	}

@@ -3,12 +3,10 @@ package flags
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // Options holds what the flags of a job say. Every command that runs one takes its flags from here,
@@ -24,11 +22,8 @@ type Options struct {
 	Explain           bool
 	Stats             string
 
-	recipients                  []string // as typed: keys, or files of them
-	slurpFiles                  []slurpFile
-	identityFiles               []string
-	header                      http.Header
-	noSignRequest, requestPayer bool
+	slurpFiles    []slurpFile
+	identityFiles []string
 }
 
 // Load takes the operands PROGRAM and INPUT..., and reads the files that the Definition depends on.
@@ -49,7 +44,7 @@ func (o *Options) Load(ctx context.Context, operands []string, warn func(text st
 		// A string that spans lines must not depend on the editor that saved it.
 		d.Program, d.ProgramFile = strings.ReplaceAll(string(text), "\r\n", "\n"), operands[0]
 	}
-	d.Recipients, err = codec.ReadRecipients(o.recipients, warn)
+	d.Recipients, err = codec.ReadRecipients(d.Recipients, warn)
 	if err != nil {
 		return fmt.Errorf("--encrypt-to: %w", err)
 	}
@@ -63,9 +58,4 @@ func (o *Options) ReadIdentities() (codec.Identities, error) {
 		return nil, fmt.Errorf("--identity: %w", err)
 	}
 	return identities, nil
-}
-
-// NewStore returns a store that reaches names as the flags say. The caller closes it.
-func (o *Options) NewStore(warn func(text string)) *store.Store {
-	return &store.Store{Header: o.header, NoSignRequest: o.noSignRequest, RequestPayer: o.requestPayer, Warn: warn}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/weir-streams/weir/internal/option/markup"
 )
 
 // A Flag describes one flag, for the parser and for every kind of help.
@@ -19,7 +21,9 @@ type Flag struct {
 	Values string
 	// Optional says that the flag's one value may be missing at the end of the line, and is then "".
 	Optional bool
-	Help     string // a phrase in lower case
+	// Help is a phrase in lower case, and Detail the sentences that only the reference adds to it.
+	// Both may have Markdown's code spans and links.
+	Help, Detail string
 
 	// Set is called, in order, for each use of the flag.
 	Set func(values []string) error
@@ -41,6 +45,9 @@ func (f Flag) Spelling() string {
 	}
 	return s
 }
+
+// PlainHelp returns Help for a terminal.
+func (f Flag) PlainHelp() string { return markup.Plain(f.Help) }
 
 // Forms returns the ways to type the flag, such as -o and --output.
 func (f Flag) Forms() []string {

@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/job"
 )
 
 // Switch returns a Flag.Set that turns each of its targets on.
@@ -27,12 +23,12 @@ func Switch(targets ...*bool) func([]string) error {
 
 // Text returns a Flag.Set for a value that is not empty: an empty one is usually a shell variable
 // that was never set.
-func Text(p *string) func([]string) error {
+func Text[T ~string](p *T) func([]string) error {
 	return func(v []string) error {
 		if v[0] == "" {
 			return errors.New("the value is empty")
 		}
-		*p = v[0]
+		*p = T(v[0])
 		return nil
 	}
 }
@@ -80,43 +76,43 @@ func parseSize(s string) (int64, error) {
 	return int64(n), nil
 }
 
-// parseRate sets the limit on records for a bare number, and on bytes for one with a unit.
-func parseRate(rate *job.Rate, s string) error {
-	amount, perSecond := strings.CutSuffix(s, "/s")
-	records, err := strconv.ParseFloat(amount, 64)
-	if perSecond && err == nil && records > 0 && !math.IsInf(records, 0) {
-		rate.Records = records
-		return nil
+// optional is Number for a field that is nil unless its flag is given.
+func optional[T int | int64](p **T, low, high T) func([]string) error {
+	return func(v []string) error {
+		*p = new(T)
+		return Number(*p, low, high)(v)
 	}
-	// Without the B, "10k/s" could as well mean records, and "10Mb/s" bits.
-	if size, err := parseSize(amount); perSecond && err == nil && strings.HasSuffix(amount, "B") {
-		rate.Bytes = float64(size)
-		return nil
-	}
-	return fmt.Errorf("%q is neither bytes a second, such as 10MB/s, nor records a second, such as 500/s", s)
 }
 
-func parseShard(shard *input.Shard, s string) error {
-	index, count, _ := strings.Cut(s, "/")
-	i, err := strconv.Atoi(index)
-	n, err2 := strconv.Atoi(count)
-	if err != nil || err2 != nil || i < 1 || i > n {
-		return fmt.Errorf("%q is not I/N with I from 1 to N, such as 3/8", s)
+// once is Text for a value such as the name of an output, where a second use would silently drop the first.
+func once(p *string) func([]string) error {
+	return func(v []string) error {
+		if *p != "" {
+			return fmt.Errorf("given twice, as %s and %s", *p, v[0])
+		}
+		return Text(p)(v)
 	}
-	*shard = input.Shard{Index: i, Count: n}
-	return nil
 }
 
-// parseHeader never quotes s, which may hold a credential.
-func parseHeader(header *http.Header, s string) error {
-	name, v, found := strings.Cut(s, ":")
-	v = strings.TrimSpace(v)
-	if !found || name == "" || strings.ContainsAny(name, " \t") || strings.ContainsAny(name+v, "\r\n") {
-		return errors.New(`a header is one line, "Name: value"`)
+// collect is Text for a flag that may be repeated.
+func collect(list *[]string) func([]string) error {
+	return func(v []string) error {
+		*list = append(*list, "")
+		return Text(&(*list)[len(*list)-1])(v)
 	}
-	if *header == nil {
-		*header = http.Header{}
+}
+
+// pairs returns a Flag.Set for a repeatable NAME=VALUE. Only the name may itself hold an equals sign.
+func pairs(p *map[string]string) func([]string) error {
+	return func(v []string) error {
+		at := strings.LastIndexByte(v[0], '=')
+		if at < 0 {
+			return fmt.Errorf("%q has no = between a name and its value", v[0])
+		}
+		if *p == nil {
+			*p = map[string]string{}
+		}
+		(*p)[v[0][:at]] = v[0][at+1:]
+		return nil
 	}
-	header.Add(name, v)
-	return nil
 }

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"fmt"
-
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
@@ -25,12 +23,12 @@ func (j *Job) checkGates() error {
 func (d *Definition) PassGates(records, rejects, results int64) error {
 	// Both sides are the nearest float64 to a quotient, so a share that is just at the limit passes.
 	if most := d.MaxRejectsPercent; most != nil && rejects > 0 && float64(100*rejects)/float64(records) > *most {
-		return &fault.GateError{Message: fmt.Sprintf("%s of %s records are bad, which is more than the %v%% that --max-rejects allows",
-			humanize.Comma(rejects), humanize.Comma(records), *most)}
+		return fault.Gatef("%s of %s records are bad, which is more than the %v%% that --max-rejects allows",
+			humanize.Comma(rejects), humanize.Comma(records), *most)
 	}
 	if results < d.MinRecords {
-		return &fault.GateError{Message: fmt.Sprintf("the program gave %s %s, and --min-records asks for %s",
-			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), humanize.Comma(d.MinRecords))}
+		return fault.Gatef("the program gave %s %s, and --min-records asks for %s",
+			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), humanize.Comma(d.MinRecords))
 	}
 	return nil
 }

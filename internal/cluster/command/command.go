@@ -85,7 +85,7 @@ func (l *link) queueFlag() flags.Flag {
 
 // dial connects to Temporal. Remarks go to note, from any goroutine.
 func (l *link) dial(ctx context.Context, note func(text string)) (*cluster.Client, error) {
-	return cluster.Dial(ctx, cluster.Config{Queue: l.queue, Heartbeat: l.heartbeat, Store: l.options.NewStore(note), Note: note})
+	return cluster.Dial(ctx, cluster.Config{Queue: l.queue, Heartbeat: l.heartbeat, Store: l.options.Definition.NewStore(note), Note: note})
 }
 
 type worker struct {

@@ -61,7 +61,7 @@ func jobFlags(o *flags.Options) []flags.Group {
 		for i := range group.Flags {
 			f := &group.Flags[i]
 			if reworded, ok := rewordedFlags[f.Name]; ok {
-				f.Values, f.Help = cmp.Or(reworded.values, f.Values), reworded.help
+				f.Values, f.Help, f.Detail = cmp.Or(reworded.values, f.Values), reworded.help, ""
 			} else if !slices.Contains(sameFlags, f.Name) {
 				f.Refusal = cmp.Or(refusals[f.Name], "it does not apply to a job that runs in pieces")
 			}

@@ -42,7 +42,7 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	if err := checkOperands(d); err != nil {
 		return err
 	}
-	s := o.NewStore(env.Note)
+	s := o.Definition.NewStore(env.Note)
 	defer s.Close()
 	plan, err := cluster.NewPlan(ctx, s, *d, r.partSize, func(text string) {
 		if !o.Quiet {

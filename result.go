@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // A Result is what a run did, also when it failed. Its counts include the work of the runs that it resumed.
@@ -82,7 +82,7 @@ func newResult(r job.Result) Result {
 	return result
 }
 
-func newOutput(r output.Result) Output {
+func newOutput(r sink.Result) Output {
 	out := Output{Name: r.Name, Size: r.Size, Records: r.Records, SHA256: r.SHA256, DigestFile: r.DigestFile}
 	if r.Files != nil {
 		out.Files = make([]File, len(r.Files))

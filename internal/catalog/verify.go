@@ -19,6 +19,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -212,7 +213,7 @@ func (v Verifier) check(ctx context.Context, sn *Snapshot, f File) (check, error
 	case !strings.EqualFold(found.digest, f.SHA256):
 		c.problem = "its SHA-256 differs from the manifest's"
 	case errors.As(found.damage, new(*age.NoIdentityMatchError)): // the bytes are right, so the key is not
-		err = cmp.Or(err, fmt.Errorf("%s: no key in --identity opens it", name))
+		err = cmp.Or(err, option.Errorf("%s: no key in %v opens it", name, option.Identity))
 	case found.damage != nil:
 		c.problem = found.damage.Error()
 	case found.counted && found.lines != f.Records:

@@ -10,8 +10,8 @@ import (
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -157,7 +157,7 @@ func newStats(result job.Result, t totals) stats {
 	return s
 }
 
-func newOutputStats(out output.Result) outputStats {
+func newOutputStats(out sink.Result) outputStats {
 	s := outputStats{Name: out.Name, Size: out.Size, Records: out.Records, SHA256: out.SHA256}
 	if out.Files != nil {
 		s.Files = make([]outputStats, len(out.Files))

@@ -16,13 +16,15 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // maxKeyFile bounds a file of keys, so that naming a data file by mistake fails quickly.
 const maxKeyFile = 16 << 20
 
 // ErrNoIdentity is wrapped by the error for an age input when no key was given.
-var ErrNoIdentity = errors.New("the input is encrypted; give its key with --identity FILE")
+var ErrNoIdentity = option.Errorf("the input is encrypted; give its key with %v", option.Identity.With("FILE"))
 
 // Identities are private keys that may open an age input.
 type Identities []age.Identity

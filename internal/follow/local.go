@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -40,7 +41,8 @@ func NewLocal(ctx context.Context, s *store.Store, names []string, notify func(t
 			continue
 		}
 		if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-			return nil, fault.Usagef("--follow needs files, and %s is a pipe or a device; --every alone commits what comes through one", name)
+			return nil, fault.Usagef("%v needs files, and %s is a pipe or a device; %v alone commits what comes through one",
+				option.Follow, name, option.Every)
 		}
 		l.files = append(l.files, name)
 	}

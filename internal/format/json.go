@@ -8,6 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // JSON is the format of JSON values with white space between them. It claims every file.
@@ -45,8 +46,8 @@ func (j *JSON) Split(_ context.Context, text *input.Text, sizes Sizes) (Splitter
 	}
 	byLine := j.byLine(text.File)
 	if byLine && opensIndented(text) {
-		return nil, fault.Usagef("%s: its values span lines, and --rejects and --shard need one record a line; "+
-			"pass it through `weir .` first, or use --each PATH if it is one array", text.File.Label)
+		return nil, fault.Usagef("%s: its values span lines, and %v and %v need one record a line; pass it through `weir .` first, or use %v if it is one array",
+			text.File.Label, option.Rejects, option.Shard, option.Each.With("PATH"))
 	}
 	return splitRecords(text, sizes, cut.Options{Seq: j.Seq, Lines: byLine}, j.CountLines)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -179,7 +180,7 @@ func (d *jsonDecoder) describe(e *scan.Error) *BadRecord {
 	return bad
 }
 
-var errSequence = errors.New("invalid JSON: the record begins with RS, as in json-seq, which needs --seq")
+var errSequence = option.Errorf("invalid JSON: the record begins with RS, as in json-seq, which needs %v", option.Seq)
 
 func (d *jsonDecoder) invalid(start, line int, record []byte, e *scan.Error, words error) *BadRecord {
 	cause := causeOf(e, record)

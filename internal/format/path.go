@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // A Path leads from a value to an array in it, by keys and indices.
@@ -20,7 +21,7 @@ type Path struct {
 
 // ParsePath has the engine work out the path of --each, so that it is spelled as in any program.
 func ParsePath(text string) (*Path, error) {
-	refusal := fault.Usagef(`--each needs a path of keys and indices, such as ., .features or .pages[0]."the rows", not %q`, text)
+	refusal := fault.Usagef(`%v needs a path of keys and indices, such as ., .features or .pages[0]."the rows", not %q`, option.Each, text)
 	program, err := jq.Compile("path("+strings.TrimSuffix(strings.TrimSpace(text), "[]")+")", jq.Options{})
 	if err != nil || program.Stateful() {
 		return nil, refusal

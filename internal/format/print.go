@@ -2,12 +2,12 @@ package format
 
 import (
 	"bytes"
-	"errors"
 
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 )
 
-var errNUL = errors.New("Cannot dump a string containing NUL with --raw-output0 option") //nolint:staticcheck // jq's words
+var errNUL = option.Errorf("Cannot dump a string containing NUL with %v option", option.NULOutput) //nolint:staticcheck // jq's words
 
 // A Printer is the Encoder for JSON and text, as jq's flags describe them. The zero Printer gives
 // one compact value a line. It has no state, so goroutines may share one.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -95,11 +96,11 @@ func (s Selection) check(r Request, info store.Info) error {
 	}
 	switch {
 	case s.Resume && info.Version == "":
-		return fault.Usagef("--resume needs input that can be read again from an offset, and %s cannot", r.Label())
+		return fault.Usagef("%v needs input that can be read again from an offset, and %s cannot", option.Resume, r.Label())
 	case s.Pieces && (info.Size < 0 || info.Version == ""):
 		return fault.Usagef("workers need inputs that they can read from an offset, and %s is not one", r.Label())
 	case s.Shard.Count > 0 && (info.Size < 0 || r.Range != nil):
-		return fault.Usagef("--shard needs inputs of known size, and %s has none", r.Label())
+		return fault.Usagef("%v needs inputs of known size, and %s has none", option.Shard, r.Label())
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/ndjson"
 )
@@ -31,13 +32,13 @@ func (j *Job) checkReading() error {
 	d := &j.Definition
 	switch {
 	case d.MaxRecord < 0 || d.MaxRecord > mostRecord:
-		return fault.Usagef("--max-record must be between 1 byte and 1 GiB")
+		return fault.Usagef("%v must be between 1 byte and 1 GiB", option.MaxRecord)
 	case d.Each != "" && (d.RawInput || d.Stream):
-		return fault.Usagef("--each cannot be combined with --raw-input or --stream")
+		return fault.Usagef("%v cannot be combined with %v or %v", option.Each, option.RawInput, option.Stream)
 	case d.streams() && d.Rejects != "":
-		return fault.Usagef("--stream cannot be combined with --rejects: a bad value's first events would already be out")
+		return fault.Usagef("%v cannot be combined with %v: a bad value's first events would already be out", option.Stream, option.Rejects)
 	case d.Shard != input.Shard{} && (d.Shard.Index < 1 || d.Shard.Index > d.Shard.Count):
-		return fault.Usagef("--shard I/N needs an I from 1 to N")
+		return fault.Usagef("%v needs an I from 1 to N", option.Shard.With("I/N"))
 	}
 	if err := codec.CheckEncoding(d.Encoding); err != nil {
 		return fault.Usagef("%v", err)
@@ -49,14 +50,14 @@ func (j *Job) checkPrograms() error {
 	d := &j.Definition
 	for i, tee := range j.tees {
 		if tee.Halts() {
-			return fault.Usagef("the --tee program for %s cannot halt the run", label(d.Tees[i].Output))
+			return fault.Usagef("the %v program for %s cannot halt the run", option.Tees, label(d.Tees[i].Output))
 		}
 	}
 	switch {
 	case d.Shard.Count > 0:
 		return j.CheckSplit()
 	case d.Resume && j.carriesState():
-		return fault.Usagef("--resume cannot save %s", carriesState)
+		return fault.Usagef("%v cannot save %s", option.Resume, carriesState)
 	}
 	return nil
 }
@@ -78,8 +79,9 @@ func (j *Job) checkOutputs() error {
 	d := &j.Definition
 	for _, t := range j.targets() {
 		if d.Resume && len(d.Recipients) > 0 && !t.isDataset() {
-			return fault.Usagef("--resume cannot continue encrypted output: that would mean keeping its key on disk; " +
-				"it can if every output is a dataset, as in -o lake/")
+			return fault.Usagef("%v cannot continue encrypted output: that would mean keeping its key on "+
+				"disk; it can if every output is a dataset, as in %v lake/",
+				option.Resume, option.Output)
 		}
 		if err := t.check(len(d.Recipients) > 0); err != nil {
 			return err

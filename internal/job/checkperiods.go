@@ -7,6 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -15,25 +16,29 @@ func (j *Job) checkPeriods() error {
 	d := &j.Definition
 	switch {
 	case d.Every < 0 || d.UntilIdle < 0:
-		return fault.Usagef("--every and --until-idle cannot be negative")
+		return fault.Usagef("%v and %v cannot be negative", option.Every, option.UntilIdle)
 	case !d.Follow && (d.SkipExisting || d.UntilIdle > 0 || d.Position != ""):
-		return fault.Usagef("--skip-existing, --until-idle and --position need --follow")
+		return fault.Usagef("%v, %v and %v need %v", option.SkipExisting, option.UntilIdle, option.Position, option.Follow)
 	case !d.Periodic():
 		return nil
 	case d.Resume && d.Follow:
-		return fault.Usagef("--follow needs no --resume: the same command continues from its last commit, or from --position FILE")
+		return fault.Usagef("%v needs no %v: the same command continues from its last commit, or from %v",
+			option.Follow, option.Resume, option.Position.With("FILE"))
 	case d.Resume:
-		return fault.Usagef("--resume cannot be combined with %s, which commits as it goes", d.periodFlag())
+		return fault.Usagef("%v cannot be combined with %s, which commits as it goes", option.Resume, d.periodFlag())
 	case d.Shard.Count > 0:
-		return fault.Usagef("--shard divides inputs by their size, so it cannot be combined with %s", d.periodFlag())
+		return fault.Usagef("%v divides inputs by their size, so it cannot be combined with %s", option.Shard, d.periodFlag())
 	case d.Replace:
-		return fault.Usagef("--replace cannot be combined with %s, whose commits add to each other; delete the dataset first", d.periodFlag())
+		return fault.Usagef("%v cannot be combined with %s, whose commits add to each other; delete the dataset first",
+			option.Replace, d.periodFlag())
 	case d.MinRecords > 0 || d.MaxRejectsPercent != nil:
-		return fault.Usagef("--min-records and a share for --max-rejects judge a run before anything is published, and %s publishes as it goes", d.periodFlag())
+		return fault.Usagef("%v and a share for %v judge a run before anything is published, and %s publishes as it goes",
+			option.MinRecords, option.MaxRejects, d.periodFlag())
 	case d.ExitStatus && slices.ContainsFunc(d.OutputNames(), lake.IsName):
-		return fault.Usagef("--exit-status judges a run before its dataset is published, and %s publishes as it goes", d.periodFlag())
+		return fault.Usagef("%v judges a run before its dataset is published, and %s publishes as it goes", option.ExitStatus, d.periodFlag())
 	case !j.readsInput():
-		return fault.Usagef("%s has nothing to wait for: under --null-input, the program reads records only by input or inputs", d.periodFlag())
+		return fault.Usagef("%s has nothing to wait for: under %v, the program reads records only by input or inputs",
+			d.periodFlag(), option.NullInput)
 	case d.Follow:
 		return d.checkFollow()
 	}
@@ -51,20 +56,21 @@ func (d *Definition) periodFlag() string {
 func (d *Definition) checkFollow() error {
 	switch {
 	case len(d.Inputs) == 0 || slices.Contains(d.Inputs, Standard):
-		return fault.Usagef("--follow needs named files; standard input is read until it ends anyway, and --every alone commits what comes through it")
+		return fault.Usagef("%v needs named files; standard input is read until it ends anyway, and %v alone commits what comes through it",
+			option.Follow, option.Every)
 	case d.Each != "" || d.streams():
-		return fault.Usagef("--each and --stream read a file from its start, so they cannot be combined with --follow")
+		return fault.Usagef("%v and %v read a file from its start, so they cannot be combined with %v", option.Each, option.Stream, option.Follow)
 	case d.From == format.NameParquet:
-		return fault.Usagef("--from parquet cannot be combined with --follow: %s", parquetGrows)
+		return fault.Usagef("%v parquet cannot be combined with %v: %s", option.From, option.Follow, parquetGrows)
 	case d.Position != "" && lake.IsName(d.Output):
-		return fault.Usagef("a dataset keeps the position in each of its commits, so it takes no --position")
+		return fault.Usagef("a dataset keeps the position in each of its commits, so it takes no %v", option.Position)
 	}
 	if _, replaced := localTarget(d.Position); d.Position != "" && (store.KindOf(d.Position) != store.Local || !replaced && exists(d.Position)) {
-		return fault.Usagef("--position needs a local file, and %s is not one", store.Display(d.Position))
+		return fault.Usagef("%v needs a local file, and %s is not one", option.Position, store.Display(d.Position))
 	}
 	for _, name := range d.Inputs {
 		if store.KindOf(name) != store.Local {
-			return fault.Usagef("--follow needs local files, and %s is not one", store.Display(name))
+			return fault.Usagef("%v needs local files, and %s is not one", option.Follow, store.Display(name))
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -66,15 +67,15 @@ func (j *Job) checkDatasets() error {
 	const needsDataset = "%s needs a dataset, which is an output whose name ends in a slash, as in -o lake/"
 	switch {
 	case d.FileSize < 0 || d.FileRecords < 0 || d.MaxPartitions < 0:
-		return fault.Usagef("--file-size, --file-records and --max-partitions cannot be negative")
+		return fault.Usagef("%v, %v and %v cannot be negative", option.FileSize, option.FileRecords, option.MaxPartitions)
 	case d.Append && d.Replace:
-		return fault.Usagef("--append cannot be combined with --replace")
+		return fault.Usagef("%v cannot be combined with %v", option.Append, option.Replace)
 	case d.MaxPartitions != 0 && d.PartitionBy == "":
-		return fault.Usagef("--max-partitions needs --partition-by")
+		return fault.Usagef("%v needs %v", option.MaxPartitions, option.PartitionBy)
 	case d.PartitionBy != "" && !targets[0].isDataset():
 		return fault.Usagef(needsDataset, "--partition-by")
 	case j.partitionBy != nil && (j.partitionBy.Stateful() || j.partitionBy.UsesLine()):
-		return fault.Usagef("--partition-by runs on each result, so it cannot use input, inputs, input_line_number or halt")
+		return fault.Usagef("%v runs on each result, so it cannot use input, inputs, input_line_number or halt", option.PartitionBy)
 	case slices.ContainsFunc(targets, target.isDataset):
 		return nil
 	case d.FileSize != 0:

@@ -5,15 +5,16 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // checkGates refuses limits that make no sense.
 func (j *Job) checkGates() error {
 	switch d := &j.Definition; {
 	case d.MinRecords < 0:
-		return fault.Usagef("--min-records cannot be negative")
+		return fault.Usagef("%v cannot be negative", option.MinRecords)
 	case d.MaxRejectsPercent != nil && !(*d.MaxRejectsPercent >= 0 && *d.MaxRejectsPercent <= 100):
-		return fault.Usagef("--max-rejects takes a share from 0%% to 100%%")
+		return fault.Usagef("%v takes a share from 0%% to 100%%", option.MaxRejects)
 	}
 	return nil
 }
@@ -23,12 +24,12 @@ func (j *Job) checkGates() error {
 func (d *Definition) PassGates(records, rejects, results int64) error {
 	// Both sides are the nearest float64 to a quotient, so a share that is just at the limit passes.
 	if most := d.MaxRejectsPercent; most != nil && rejects > 0 && float64(100*rejects)/float64(records) > *most {
-		return fault.Gatef("%s of %s records are bad, which is more than the %v%% that --max-rejects allows",
-			humanize.Comma(rejects), humanize.Comma(records), *most)
+		return fault.Gatef("%s of %s records are bad, which is more than the %v%% that %v allows",
+			humanize.Comma(rejects), humanize.Comma(records), *most, option.MaxRejects)
 	}
 	if results < d.MinRecords {
-		return fault.Gatef("the program gave %s %s, and --min-records asks for %s",
-			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), humanize.Comma(d.MinRecords))
+		return fault.Gatef("the program gave %s %s, and %v asks for %s",
+			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), option.MinRecords, humanize.Comma(d.MinRecords))
 	}
 	return nil
 }

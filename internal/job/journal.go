@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
@@ -44,7 +45,7 @@ func newJournal(outputs *sink.Set, s Setup, id identity) (*journal, error) {
 	for _, out := range outputs.All() {
 		resumable, ok := out.(sink.Resumable)
 		if !ok {
-			return nil, fault.Usagef("--resume cannot continue %s", out.Result().Name)
+			return nil, fault.Usagef("%v cannot continue %s", option.Resume, out.Result().Name)
 		}
 		j.sinks = append(j.sinks, resumable)
 	}
@@ -151,7 +152,7 @@ func (j *journal) mismatch(saved *checkpoint, files int, maxRejects *int64) stri
 }
 
 func (j *journal) refusal(reason string) error {
-	return fault.Usagef("cannot resume: %s; to start over, remove %s or run without --resume", reason, j.name())
+	return fault.Usagef("cannot resume: %s; to start over, remove %s or run without %v", reason, j.name(), option.Resume)
 }
 
 // leaveBoundary is called before anything is written to the outputs.

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
@@ -90,7 +91,7 @@ var unwritable = []string{".bz2", ".xz", ".lz4", ".zip", ".7z", ".lzma", ".lz", 
 
 func (t target) check(encrypted bool) error {
 	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted {
-		return fault.Usagef("%s is named as encrypted, but there is no --encrypt-to RECIPIENT", t.name)
+		return fault.Usagef("%s is named as encrypted, but there is no %v", t.name, option.Recipients.With("RECIPIENT"))
 	}
 	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.bareName()), ".age"))
 	if t.compress == "" && slices.Contains(unwritable, ending) {

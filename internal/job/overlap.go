@@ -9,6 +9,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -78,7 +79,7 @@ func checkWriter(name string, w io.Writer, targets []target, inputs *input.List)
 		return nil //nolint:nilerr // writing reports a file that is of no use
 	}
 	if f := inputs.Find(info); f != nil {
-		return fault.Usagef("%s cannot be an input: it is where %s goes; to replace a file, use -o", f.Label, name)
+		return fault.Usagef("%s cannot be an input: it is where %s goes; to replace a file, use %v", f.Label, name, option.Output)
 	}
 	for _, t := range targets {
 		if store.KindOf(t.name) != store.Local {
@@ -105,7 +106,8 @@ func (t *target) keepCompression(path string) error {
 	case codec.Gzip, codec.Zstd:
 		t.compress = stored
 	case "bzip2", "xz":
-		return fault.Usagef("%s is stored as %s, which weir does not write; say what is meant with --compress gzip, zstd or none", t.name, stored)
+		return fault.Usagef("%s is stored as %s, which weir does not write; say what is meant with %v gzip, zstd or none",
+			t.name, stored, option.Compress)
 	}
 	return t.check(true)
 }

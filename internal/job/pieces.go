@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
@@ -41,7 +42,7 @@ func (j *Job) CheckPieces() error {
 			continue
 		}
 		if err := plan.CheckDivision(); err != nil {
-			return fault.Usagef("the --tee program for %s cannot be divided among machines: %v", label(d.Tees[i].Output), err)
+			return fault.Usagef("the %v program for %s cannot be divided among machines: %v", option.Tees, label(d.Tees[i].Output), err)
 		}
 	}
 	return nil
@@ -54,11 +55,12 @@ func (j *Job) checkMainDivides() error {
 	case !j.sequential():
 		return nil
 	case d.NullInput && !j.main.Reads():
-		return errors.New("under -n it reads no input")
+		return option.Errorf("under %v it reads no input", option.NullInput)
 	case d.Slurp && d.RawInput:
-		return errors.New("-s with -R joins all lines into one string; -R -n '[inputs]' takes them as an array")
+		return option.Errorf("%v with %v joins all lines into one string; %v %v '[inputs]' takes them as an array",
+			option.Slurp, option.RawInput, option.RawInput, option.NullInput)
 	case d.Slurp && d.NullInput:
-		return errors.New("-s with -n gives input all the records as a real array")
+		return option.Errorf("%v with %v gives input all the records as a real array", option.Slurp, option.NullInput)
 	case errors.Is(j.plans.noMain, whole.ErrNoArray):
 		return whole.ReadsInOrder(j.main)
 	}

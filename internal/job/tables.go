@@ -14,6 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
@@ -157,15 +158,15 @@ func (j *Job) checkTables() error {
 	}
 	switch {
 	case d.From != "" && d.RawInput:
-		return fault.Usagef("--from cannot be combined with --raw-input, which reads every input as lines")
+		return fault.Usagef("%v cannot be combined with %v, which reads every input as lines", option.From, option.RawInput)
 	case d.From.IsTable() && (d.Each != "" || d.Stream):
-		return fault.Usagef("--each and --stream look into JSON text, so they cannot be combined with --from %s", d.From)
+		return fault.Usagef("%v and %v look into JSON text, so they cannot be combined with %v %s", option.Each, option.Stream, option.From, d.From)
 	case d.To.IsTable() && (d.JoinOutput || d.NULOutput):
-		return fault.Usagef("--join-output and --raw-output0 write text, so they cannot be combined with --to %s", d.To)
+		return fault.Usagef("%v and %v write text, so they cannot be combined with %v %s", option.JoinOutput, option.NULOutput, option.To, d.To)
 	case d.Separator != "" && (len(d.Separator) > 1 || !csv.ValidSeparator(d.Separator[0])):
-		return fault.Usagef("--separator takes one ASCII character other than a quote or a line end, not %q", d.Separator)
+		return fault.Usagef("%v takes one ASCII character other than a quote or a line end, not %q", option.Separator, d.Separator)
 	case d.SkipLines != nil && *d.SkipLines < 0:
-		return fault.Usagef("--skip-lines cannot be negative")
+		return fault.Usagef("%v cannot be negative", option.SkipLines)
 	}
 	return nil
 }

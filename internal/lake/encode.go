@@ -9,6 +9,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 )
@@ -93,7 +94,7 @@ func (p *partitioner) of(result value.Value) ([]byte, error) {
 		err = errors.New("it must give an object for each result, and gave nothing")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--partition-by: %w", err)
+		return nil, option.Errorf("%v: %w", option.PartitionBy, err)
 	}
 	return p.path, nil
 }

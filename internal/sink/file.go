@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -71,9 +72,9 @@ func NewFile(o FileOptions) (*File, error) {
 	}
 	switch {
 	case o.Resume && f.live():
-		return nil, fault.Usagef("--resume needs outputs that are files, and %s is not; name one with -o", o.Name)
+		return nil, fault.Usagef("%v needs outputs that are files, and %s is not; name one with %v", option.Resume, o.Name, option.Output)
 	case o.Resume && !local:
-		return nil, fault.Usagef("--resume cannot continue an upload to %s; it can continue a dataset, whose name ends in a slash", o.Name)
+		return nil, fault.Usagef("%v cannot continue an upload to %s; it can continue a dataset, whose name ends in a slash", option.Resume, o.Name)
 	}
 	if o.Hash || o.DigestFile {
 		f.hash = sha256.New()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/shape"
 )
@@ -49,7 +50,7 @@ func (e *rowEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
 }
 
 func notInSchema(err error) error {
-	return fmt.Errorf("%w: its columns are the properties that --out-schema lists", err)
+	return option.Errorf("%w: its columns are the properties that %v lists", err, option.OutSchema)
 }
 
 // A lineEncoder prints a result as the file will have it.
@@ -75,7 +76,7 @@ func (e *lineEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
 	case err == nil:
 		return dst, nil
 	case e.table.options.FirstResult:
-		return dst, fmt.Errorf("%w: a stream takes its columns from the first result, and -o FILE from all", err)
+		return dst, option.Errorf("%w: a stream takes its columns from the first result, and %v from all", err, option.Output.With("FILE"))
 	}
 	return dst, notInSchema(err)
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +19,6 @@ import (
 	"filippo.io/age"
 
 	"github.com/weir-streams/weir"
-	"github.com/weir-streams/weir/internal/job"
 )
 
 func TestAJobPublishesEveryOutput(t *testing.T) {

@@ -77,7 +77,7 @@ func pin(ctx context.Context, listing *job.Listing, partSize int64) (inputs []pi
 	var large []*input.File
 	err := listing.Files.All()(ctx, func(f *input.File) error {
 		name, err := sharedName(f.Request.Name)
-		inputs = append(inputs, pinnedInput{Name: name, Size: f.Size, Version: f.Request.Version})
+		inputs = append(inputs, pinnedInput{Name: name, Size: f.Size, Version: f.Request.Version, View: f.Request.View})
 		if f.Size > partSize {
 			large = append(large, f)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 const (
@@ -53,9 +54,10 @@ type Plan struct {
 
 // A pinnedInput is tied to the version that the plan saw.
 type pinnedInput struct {
-	Name    string `json:"name"`
-	Size    int64  `json:"size"`
-	Version string `json:"version"`
+	Name    string    `json:"name"`
+	Size    int64     `json:"size"`
+	Version string    `json:"version"`
+	View    view.View `json:"view,omitzero"`
 
 	whole bool // it cannot be read from the middle
 }
@@ -135,7 +137,7 @@ func (p *Plan) inputs(piece int) (inputs []input.Request, size int64, _ error) {
 	inputs = []input.Request{} // a job takes nil for standard input
 	for _, sp := range p.Pieces[piece] {
 		in := p.Inputs[sp.Input]
-		inputs = append(inputs, input.Request{Name: in.Name, Version: in.Version, Size: in.Size, Range: &input.Range{Start: sp.Start, End: sp.End}})
+		inputs = append(inputs, input.Request{Name: in.Name, Version: in.Version, Size: in.Size, View: in.View, Range: &input.Range{Start: sp.Start, End: sp.End}})
 		size += sp.End - sp.Start
 	}
 	return inputs, size, nil

@@ -117,7 +117,7 @@ func (l *Local) listTree(ctx context.Context, tree *input.Tree) (names []string,
 	// A folder that is deleted during a listing ends it early, with the error of one that finds nothing.
 	for range 3 {
 		names = nil
-		err = tree.Files(l.store, l.notify)(ctx, func(info store.Info) error {
+		err = tree.Files(l.store, l.notify)(ctx, func(info input.Listed) error {
 			names = append(names, info.Name)
 			return nil
 		})

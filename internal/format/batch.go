@@ -25,6 +25,8 @@ type Batch struct {
 
 	// Written is the buffer of such a decoder, since Scanned.Text may be left pointing into a block.
 	Written []byte
+
+	spare scan.Doc // the buffers of a fieldDecoder
 }
 
 // An Origin is a record as it stood in its block.

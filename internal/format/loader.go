@@ -111,6 +111,9 @@ func (l *Loader) decoderOf(b *Block) Decoder {
 			l.decoders = map[Format]Decoder{}
 		}
 		decoder = b.format.NewDecoder(b.reader.sizes)
+		if _, viewer := b.format.(Viewer); !viewer {
+			decoder = &fieldDecoder{Decoder: decoder, needs: b.reader.needs}
+		}
 		if b.reader.newCheck != nil {
 			decoder = &checkingDecoder{inner: decoder, check: b.reader.newCheck()}
 		}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
@@ -24,12 +25,15 @@ type Options struct {
 	Spool     *spool.Spool
 	Warn      func(string)
 	NewCheck  func() Check // if set, each worker holds every record to one
+	// Needs returns the parts of a record that the run can look at. It is nil if those are all.
+	Needs func() *reach.Set
 }
 
 // A Reader cuts the files of one run into blocks.
 type Reader struct {
 	formats  []Format
 	newCheck func() Check
+	needs    func() *reach.Set
 	sizes    Sizes
 	room     *room
 	issued   atomic.Int64 // blocks
@@ -44,6 +48,7 @@ func NewReader(o Options) *Reader {
 	return &Reader{
 		formats:  o.Formats,
 		newCheck: o.NewCheck,
+		needs:    o.Needs,
 		sizes:    Sizes{Block: o.BlockSize, MaxRecord: o.MaxRecord, Slabs: &stream.Pool{Size: o.BlockSize}, Spool: o.Spool, Warn: o.Warn},
 		room:     newRoom(o.Tapes),
 	}

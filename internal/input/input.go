@@ -3,6 +3,7 @@
 package input
 
 import (
+	"context"
 	"io"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -71,6 +73,9 @@ type Request struct {
 	// Version, if set, is the version that package store reported for Name; any other is an error.
 	Version string
 	Size    int64 // of that version, if it is known and not 0
+	// View is what a listing or a catalog says of the file. Without it or a Version, the keys in
+	// the folders of Name give the fields.
+	View view.View
 }
 
 func (r Request) remote() bool {
@@ -122,6 +127,14 @@ type File struct {
 	inTree bool
 	early  early
 	read   int64 // stored bytes, once it has been read
+}
+
+// DeletedRows blocks until it has read which rows of f no longer count. It returns nil if all do.
+func (f *File) DeletedRows(ctx context.Context) (*view.RowSet, error) {
+	if f.Request.View.Deletions == nil {
+		return nil, nil
+	}
+	return f.Request.View.Deletions.Load(ctx, f.opener.options.Store)
 }
 
 // End is the position after f.

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -54,13 +53,16 @@ func NewList(ctx context.Context, s Selection, o Options) (*List, error) {
 func (l *List) list(ctx context.Context) error {
 	o := l.opener.options
 	var files, shares int64
-	for i, c := range l.choices {
-		found := stream.Of(c.info)
-		if c.tree != nil {
-			found = c.tree.Files(o.Store, o.Notify)
+	var names []string
+	for _, c := range l.choices {
+		if c.tree == nil && c.request.Reader == nil {
+			names = append(names, c.request.Name)
 		}
-		err := found(ctx, func(info store.Info) error {
-			if err := l.selection.check(c.request, info); err != nil {
+	}
+	keys := newKeyTypes(o.Store, l.Trees(), names)
+	for i, c := range l.choices {
+		err := c.files(o, keys)(ctx, func(info Listed) error {
+			if err := l.selection.check(c.request, info.Info); err != nil {
 				return err
 			}
 			share := (&File{Request: c.request, Size: info.Size}).Share()
@@ -76,6 +78,24 @@ func (l *List) list(ctx context.Context) error {
 		o.Monitor.Total.Store(max(shares, 0))
 	}
 	return nil
+}
+
+// files gives the files that c stands for.
+func (c choice) files(o Options, keys *keyTypes) stream.Stream[Listed] {
+	if c.tree != nil {
+		return c.tree.walk(o, keys)
+	}
+	return func(ctx context.Context, emit func(Listed) error) (err error) {
+		file := Listed{c.info, c.request.View}
+		if c.request.Reader == nil && c.request.Version == "" && file.View.Fields == nil && file.View.Schema == nil {
+			file.View.ParquetOnly = true
+			file.View.Fields, err = keys.fieldsOf(ctx, c.request.Name)
+		}
+		if err != nil {
+			return err
+		}
+		return emit(file)
+	}
 }
 
 // addSizes adds sizes that may be unknown, and so negative.
@@ -156,12 +176,13 @@ func (l *List) newFile(e entry) *File {
 	c := &l.choices[e.request]
 	request := c.request
 	if request.Reader == nil {
-		request.Name = e.info.Name
+		request.Name = e.file.Name
 	}
+	request.View = e.file.View
 	if request.Version == "" && l.selection.needsVersions() {
-		request.Version = e.info.Version
+		request.Version = e.file.Version
 	}
-	return &File{Request: request, Label: request.Label(), Size: e.info.Size, opener: l.opener, inTree: c.tree != nil}
+	return &File{Request: request, Label: request.Label(), Size: e.file.Size, opener: l.opener, inTree: c.tree != nil}
 }
 
 // Files implements Source. It gives files while the listing goes on, unless there are shards, and
@@ -226,7 +247,7 @@ func (l *List) Close() error {
 func (l *List) Find(local os.FileInfo) *File {
 	for i, c := range l.choices {
 		if info, err := c.request.stat(); err == nil && c.tree == nil && os.SameFile(info, local) {
-			return l.newFile(entry{i, c.info})
+			return l.newFile(entry{i, Listed{Info: c.info}})
 		}
 	}
 	return nil

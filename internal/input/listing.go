@@ -4,17 +4,19 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"io"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 // An entry is one file of a listing.
 type entry struct {
 	request int // the index of the one that led to it
-	info    store.Info
+	file    Listed
 }
 
 // A listing holds the files of a run as they are found, in the spool once they are many. So a store
@@ -30,25 +32,67 @@ type listing struct {
 
 	lastName string // each name is stored as its difference from the one before
 	scratch  []byte
+	schemas  []*view.Schema // are few and large, so a file has only the number of its own; under mu
 }
 
 func newListing(s *spool.Spool) *listing {
 	return &listing{buffer: s.NewBuffer(), grown: make(chan struct{}, 1), ended: make(chan struct{})}
 }
 
+// A storedView is a View in a listing, with the number of its schema, from 1.
+type storedView struct {
+	view.View
+	SchemaNumber int
+}
+
+// encode returns nothing for the zero View.
+func (l *listing) encode(v view.View) ([]byte, error) {
+	if v.Fields == nil && v.Schema == nil && v.Deletions == nil {
+		return nil, nil
+	}
+	stored := storedView{View: v}
+	if v.Schema != nil {
+		l.mu.Lock()
+		if len(l.schemas) == 0 || l.schemas[len(l.schemas)-1] != v.Schema {
+			l.schemas = append(l.schemas, v.Schema)
+		}
+		stored.Schema, stored.SchemaNumber = nil, len(l.schemas)
+		l.mu.Unlock()
+	}
+	return json.Marshal(stored)
+}
+
+func (l *listing) decode(text []byte) (view.View, error) {
+	var stored storedView
+	if len(text) == 0 {
+		return stored.View, nil
+	}
+	err := json.Unmarshal(text, &stored)
+	if stored.SchemaNumber > 0 {
+		l.mu.Lock()
+		stored.Schema = l.schemas[stored.SchemaNumber-1]
+		l.mu.Unlock()
+	}
+	return stored.View, err
+}
+
 func (l *listing) add(e entry) error {
-	name, shared := e.info.Name, 0
+	viewText, err := l.encode(e.file.View)
+	if err != nil {
+		return err
+	}
+	name, shared := e.file.Name, 0
 	for shared < min(len(name), len(l.lastName)) && name[shared] == l.lastName[shared] {
 		shared++
 	}
 	text := l.scratch[:0]
-	for _, n := range [...]int64{int64(e.request), e.info.Size, int64(shared), int64(len(name) - shared), int64(len(e.info.Version))} {
+	for _, n := range [...]int64{int64(e.request), e.file.Size, int64(shared), int64(len(name) - shared), int64(len(e.file.Version)), int64(len(viewText))} {
 		text = binary.AppendVarint(text, n)
 	}
-	l.scratch, l.lastName = append(append(text, name[shared:]...), e.info.Version...), name
+	l.scratch, l.lastName = append(append(append(text, name[shared:]...), e.file.Version...), viewText...), name
 
 	l.mu.Lock()
-	_, err := l.buffer.Write(l.scratch)
+	_, err = l.buffer.Write(l.scratch)
 	l.mu.Unlock()
 	select {
 	case l.grown <- struct{}{}:
@@ -122,7 +166,7 @@ func (c *cursor) caughtUp() bool { return c.text.Buffered() == 0 && c.offset == 
 
 // next returns io.EOF after the last entry, however the listing ended.
 func (c *cursor) next() (e entry, err error) {
-	var numbers [5]int64
+	var numbers [6]int64
 	for i := range numbers {
 		numbers[i], err = binary.ReadVarint(c.text)
 		if err != nil {
@@ -130,11 +174,14 @@ func (c *cursor) next() (e entry, err error) {
 		}
 	}
 	request, size, shared, added, versionSize := numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]
-	text := make([]byte, shared+added+versionSize)
+	text := make([]byte, shared+added+versionSize+numbers[5])
 	copy(text, c.lastName[:shared])
 	if _, err := io.ReadFull(c.text, text[shared:]); err != nil {
 		return e, err
 	}
 	c.lastName = string(text[:shared+added])
-	return entry{int(request), store.Info{Name: c.lastName, Size: size, Version: string(text[shared+added:])}}, nil
+	version, viewText := text[shared+added:][:versionSize], text[shared+added+versionSize:]
+	e = entry{int(request), Listed{Info: store.Info{Name: c.lastName, Size: size, Version: string(version)}}}
+	e.file.View, err = c.listing.decode(viewText)
+	return e, err
 }

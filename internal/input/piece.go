@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/view"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -19,6 +20,7 @@ type Piece struct {
 	Offset int64  // of Text in the file's text
 	Lines  int64  // newlines before Offset
 	Text   []byte
+	View   view.View    // as the listing of its Tree gave it
 	Slab   *stream.Slab // if not nil, holds just Text, and can become a block without a copy
 }
 
@@ -36,7 +38,7 @@ var errLongHeader = errors.New("the header of a file that is followed must lie w
 // is closed. So it must be read by a format that counts lines, which leaves no block in its file.
 func (p Piece) File(before int64) *File {
 	f := &File{
-		Request: Request{Name: p.Name}, Label: p.Name, Size: p.Offset + int64(len(p.Text)),
+		Request: Request{Name: p.Name, View: p.View}, Label: p.Name, Size: p.Offset + int64(len(p.Text)),
 		Before: before - p.Offset, From: Position{Offset: p.Offset, Lines: p.Lines}, origin: p.Origin,
 	}
 	t := &Text{File: f, detached: true, slab: p.Slab, at: pieceReader{p}, rest: bytes.NewReader(p.Text), decoded: codec.PlainReader()}

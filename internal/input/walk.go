@@ -15,14 +15,32 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/store/remote"
+	"github.com/weir-streams/weir/internal/view"
 	"github.com/weir-streams/weir/stream"
 )
 
+// A Listed is a file that a listing has found.
+type Listed struct {
+	store.Info
+	View view.View
+}
+
 // Files lists t, in byte order of the paths and in bounded memory. If there is neither a file nor a
 // manifest, the error wraps fs.ErrNotExist. notify is told what was left out.
-func (t *Tree) Files(s *store.Store, notify func(text string)) stream.Stream[store.Info] {
-	return func(ctx context.Context, emit func(store.Info) error) error {
-		w := &treeWalk{tree: t, store: s, notify: notify, emit: emit}
+func (t *Tree) Files(s *store.Store, notify func(text string)) stream.Stream[Listed] {
+	return t.walk(Options{Store: s, Notify: notify}, newKeyTypes(s, []*Tree{t}, nil))
+}
+
+func (t *Tree) walk(o Options, keys *keyTypes) stream.Stream[Listed] {
+	return func(ctx context.Context, emit func(Listed) error) error {
+		w := &treeWalk{tree: t, store: o.Store, notify: o.Notify}
+		w.emit = func(info store.Info) error {
+			fields, err := keys.fieldsOf(ctx, info.Name)
+			if err != nil {
+				return err
+			}
+			return emit(Listed{info, view.View{Fields: fields}})
+		}
 		if t.pattern == "" {
 			if err := w.readDataset(ctx, t.root); err != nil || w.found {
 				return err
@@ -35,7 +53,7 @@ func (t *Tree) Files(s *store.Store, notify func(text string)) stream.Stream[sto
 			return remote.OfKind(w.nothingFound(), fs.ErrNotExist)
 		}
 		if w.left.any() {
-			notify(t.name + ": " + w.left.String())
+			o.Notify(t.name + ": " + w.left.String())
 		}
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 // newReader returns the stage that makes records of files.
 func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader {
 	o := format.Options{Formats: j.formats(), BlockSize: s.block, MaxRecord: j.Definition.maxRecord(), Tapes: setup.Tapes, Spool: held, Warn: setup.Warn}
+	o.Needs = sync.OnceValue(j.needs)
 	if j.schema != nil {
 		o.NewCheck = j.newCheck
 	}

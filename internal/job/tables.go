@@ -12,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/format/parquet"
+	"github.com/weir-streams/weir/internal/format/parquet/writer"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/option"
@@ -138,7 +139,7 @@ func (j *Job) newTable(t target, live bool) (*table.Table, error) {
 		o.Format = func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }
 		o.FirstResult = live
 	case format.NameParquet:
-		o.Format, o.ObjectsOnly = parquet.Output{Pages: t.pages()}.Layout, true
+		o.Format, o.ObjectsOnly = writer.Output{Pages: t.pages()}.Layout, true
 	default:
 		return nil, nil
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/parquet"
+	"github.com/weir-streams/weir/internal/format/parquet/writer"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -53,7 +54,7 @@ func shapeOf(text []byte) *shape.Shape {
 
 // writeAs returns a file with about groupRows rows in each group.
 func writeAs(s *shape.Shape, text []byte, groupRows int) (file []byte, notes []string, err error) {
-	layout, err := parquet.Output{}.Layout(s)
+	layout, err := writer.Output{}.Layout(s)
 	if err != nil {
 		return nil, nil, err
 	}

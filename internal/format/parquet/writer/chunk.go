@@ -1,6 +1,7 @@
-package parquet
+package writer
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (w *chunkWriter) encodePage() error {
 	p.body = body
 
 	entries := len(w.definitions)
-	nulls := int64(entries - (&page{definitions: w.definitions}).countValues(0, entries, w.defined))
+	nulls := int64(entries - bytes.Count(w.definitions, []byte{w.defined}))
 	pages, size, err := p.appendPage(w.pages, &format.PageHeader{
 		Type: format.DataPage,
 		DataPageHeader: thrift.New(format.DataPageHeader{

@@ -13,8 +13,6 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -84,12 +82,10 @@ func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) 
 	if err != nil {
 		return nil, err
 	}
-	s := Status{Job: p.id, Dir: p.Dir, Phase: first, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat}
-	if lake.IsName(p.Task.Rejects) {
-		s.RejectsManifest = store.Join(p.Task.Rejects, catalog.DatasetName)
-	}
-	for _, in := range p.Inputs {
-		s.Bytes += passes * in.Size
+	limits.Parallel = min(limits.Parallel, MaxParallel)
+	s := Status{
+		Job: p.id, Dir: p.Dir, Rejects: p.Task.Rejects, Bytes: passes * p.bytes(),
+		Phase: first, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat,
 	}
 	_, err = c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: p.id, TaskQueue: c.queue, WorkflowExecutionErrorWhenAlreadyStarted: true,
@@ -132,7 +128,7 @@ func (c *Client) unattended(ctx context.Context, queue string) bool {
 	return err == nil && len(about.GetPollers()) == 0
 }
 
-// Cancel stops a job and blocks until its workers have let go. Published parts stay.
+// Cancel stops a job and blocks until its workers have let go. What its pieces have staged stays.
 func (c *Client) Cancel(ctx context.Context, id string) error {
 	queue, err := c.find(ctx, id)
 	if err != nil {

@@ -48,10 +48,7 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 		p.Rewrite = identify((&Plan{Version: p.Version, Dir: p.Dir, Task: p.Task, Inputs: others}).encode())
 	}
 	cutter := input.NewCutter(partSize)
-	// The id depends on the pieces, and the first release gathered any number of the files that it could find.
-	if p.Version > partsVersion || slices.ContainsFunc(listing.Files.Trees(), func(t *input.Tree) bool { return !t.IsKeyGlob() }) {
-		cutter.MostSpans = filesPerPiece
-	}
+	cutter.MostSpans = filesPerPiece
 	p.Pieces, err = cut(cutter, p.Inputs, partSize)
 	return err
 }

@@ -52,13 +52,13 @@ func TestTreesAreReadAsTheCommandReadsThem(t *testing.T) {
 	for _, names := range [][]string{{"in"}, {"in/**/*.json"}, {"link/*/"}, {"in/b/", "in/a/1.json"}} {
 		d := job.Definition{Program: ".", Inputs: names, Output: t.TempDir()}
 		f := plan(t, d, 64)
-		_, err := f.claim(t.Context(), idle)
-		must(t, err)
-		for _, part := range f.finish(t).Parts {
-			if part.Records == 0 {
-				t.Errorf("%v: %s is empty, so an input that cannot be cut was", names, part.Name)
+		commit := f.prepare(t, Gates{})
+		for piece := range f.Pieces {
+			if done, err := f.assign(t, piece).stagePiece(t.Context()); done.Written == 0 {
+				t.Errorf("%v: piece %d is empty, so an input that cannot be cut was: %v", names, piece, err)
 			}
 		}
+		must(t, commit())
 		want := alone(t, d)
 		if got := alone(t, job.Definition{Program: ".", Inputs: []string{f.Dir}}); got != want || len(f.Pieces) < 2 {
 			t.Errorf("%v in %d pieces: got\n%s\nwant\n%s", names, len(f.Pieces), got, want)

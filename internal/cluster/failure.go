@@ -29,7 +29,7 @@ const evidenceSize = 4 << 10
 // ErrCancelled is the end of a job that was cancelled.
 var ErrCancelled = errors.New("the job was cancelled")
 
-// A Failure is why a job ended without a manifest.
+// A Failure is why a job ended without a commit.
 type Failure struct {
 	Err     error // a *fault.RecordError if the record could be fetched
 	BadData bool  // the input is at fault
@@ -85,7 +85,7 @@ func (f folder) keepEvidence(ctx context.Context, piece int, bad *fault.RecordEr
 		e.Record, e.Cut = bad.Record[:min(len(bad.Record), evidenceSize)], bad.Cut || len(bad.Record) > evidenceSize
 	}
 	name := statePath(f.Dir, fmt.Sprintf("%s-%06d.failure.json", f.id, piece))
-	if text, err := json.Marshal(e); err != nil || publish(ctx, f.store.Create, name, text) != nil {
+	if text, err := json.Marshal(e); err != nil || f.store.Put(ctx, name, text) != nil {
 		return ""
 	}
 	return name

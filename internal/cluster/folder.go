@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -20,8 +19,6 @@ import (
 const (
 	stateFolder = catalog.JobState
 	planName    = "plan.json"
-	// unfinished ends the name of a local file while it is written.
-	unfinished = ".part"
 )
 
 // A folder is the output folder of one job.
@@ -50,16 +47,7 @@ func readPlan(ctx context.Context, s *store.Store, dir string) (*Plan, error) {
 // ownsState reports whether a path in the folder is one of this job's receipts or the like.
 func (f folder) ownsState(name string) bool { return strings.HasPrefix(name, stateFolder+"/"+f.id) }
 
-// claim makes the folder this job's, unless it holds another's results or running says that another
-// is at work there. If the job is already complete, it returns what is known of its end.
-func (f folder) claim(ctx context.Context, running func(id string) (bool, error)) (*Status, error) {
-	if f.Version == partsVersion {
-		return f.claimForParts(ctx, running)
-	}
-	return f.claimForStaging(ctx, running)
-}
-
-// heldPlan returns the plan that the folder holds, or nil. It refuses that of another job that is running.
+// heldPlan returns the plan that the folder holds, or nil. It refuses the folder if another job is running there.
 func (f folder) heldPlan(ctx context.Context, running func(id string) (bool, error)) (*Plan, error) {
 	held, err := readPlan(ctx, f.store, f.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -70,8 +58,21 @@ func (f folder) heldPlan(ctx context.Context, running func(id string) (bool, err
 	busy, err := running(held.id)
 	if busy {
 		return nil, fault.Usagef("another job, %s, is writing to %s", held.id, f.Dir)
+	} else if err == nil && held.Version < planVersion {
+		err = f.checkEarlierJobEnded(ctx)
 	}
 	return held, err
+}
+
+// checkEarlierJobEnded refuses a folder in which a job with a plan of version 1 has not come to its end.
+// Such a job published each part by itself, so its files are results that must stay.
+func (f folder) checkEarlierJobEnded(ctx context.Context) error {
+	_, err := catalog.Open(ctx, f.store, f.Dir)
+	if errors.Is(err, catalog.ErrUnfinished) {
+		return fault.Usagef("%s holds a half-done job of an earlier release, which this one cannot continue; its files stay as they are. "+
+			"Finish it with that release, or start over in another folder", f.Dir)
+	}
+	return err
 }
 
 // takeOver stores the plan in place of held, which may be nil, and of all the state of that.
@@ -130,8 +131,7 @@ func (f folder) writePlan(ctx context.Context) error {
 	if err := makeStateFolder(f.Dir); err != nil {
 		return err
 	}
-	err := publish(ctx, f.store.CreateNew, statePath(f.Dir, planName), f.encode())
-	if !errors.Is(err, fs.ErrExist) && !errors.Is(err, disk.ErrLocked) {
+	if _, err := f.store.PutIf(ctx, statePath(f.Dir, planName), f.encode(), ""); !errors.Is(err, store.ErrConflict) {
 		return err
 	}
 	if held, err := readPlan(ctx, f.store, f.Dir); err == nil && held.id == f.id {
@@ -147,16 +147,4 @@ func readAll(ctx context.Context, s *store.Store, name string) ([]byte, error) {
 	}
 	defer in.Close()
 	return io.ReadAll(in)
-}
-
-// publish stores text through a Store's Create or CreateNew.
-func publish(ctx context.Context, create func(context.Context, string) (store.Output, error), name string, text []byte) error {
-	out, err := create(ctx, name)
-	if err != nil {
-		return err
-	}
-	if _, err := out.Write(text); err != nil {
-		return errors.Join(err, out.Abort())
-	}
-	return out.Commit()
 }

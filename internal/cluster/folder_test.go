@@ -64,8 +64,8 @@ func TestCutting(t *testing.T) {
 	if f := planned(t, job.Definition{Program: "."}, 8, zipped("1\n2\n3\n"), "1\n", "2\n", "1\n2\n3\n4\n5\n"); len(f.Pieces) != 4 || len(f.Pieces[1]) != 2 {
 		t.Errorf("want the compressed input whole, the small ones together and the last in two: %v", f.Pieces)
 	}
-	if m := claimed(t, job.Definition{Program: "."}, 8, "").finish(t); len(m.Parts) != 1 || m.Size != 0 {
-		t.Errorf("an empty input gave %+v", m)
+	if got := planned(t, job.Definition{Program: "."}, 8, "").finish(t); got != "" {
+		t.Errorf("an empty input gave %s", got)
 	}
 	if pieces, err := cut(input.NewCutter(1e9), []pinnedInput{{Size: 100e12}}, 1e9); err != nil || len(pieces) != 100_000 {
 		t.Errorf("100 TB gave %d pieces, %v", len(pieces), err)
@@ -87,11 +87,8 @@ func TestURLInputs(t *testing.T) {
 	}
 	p, err := plan(server.URL+"/data@2", server.URL+"/empty")
 	must(t, err)
-	f := folder{p, s}
-	_, err = f.claim(t.Context(), idle)
-	must(t, err)
-	if m := f.finish(t); m.Records != 3 || len(m.Parts) != 2 {
-		t.Errorf("got %+v", m)
+	if got := (folder{p, s}).finish(t); got != "[1]\n[2]\n[3]\n" || len(p.Pieces) != 2 {
+		t.Errorf("%d pieces gave %s", len(p.Pieces), got)
 	}
 	for _, name := range []string{server.URL + "/data@2?sig=1", strings.Replace(server.URL, "//", "//user:password@", 1)} {
 		_, err = plan(name)
@@ -99,66 +96,21 @@ func TestURLInputs(t *testing.T) {
 	}
 }
 
-// Encrypted bytes differ at every attempt, so only the right receipt verifies.
-func TestTheAttemptThatPublishedIsInTheManifest(t *testing.T) {
-	key, err := age.GenerateX25519Identity()
-	must(t, err)
-	task := job.Definition{Program: ".", Compress: "zstd", Rejects: "bad.ndjson", Recipients: []string{key.Recipient().String()}}
-	for _, winner := range []string{"earlier", "later"} {
-		f := claimed(t, task, 100, "1\nbad\n2\n")
-		part := f.path("part-000000.ndjson.zst.age")
-		must(t, f.try(t, 0))
-		must(t, os.Rename(part, f.path("held"))) // as if it had stopped between the rejects and the part
-		must(t, f.try(t, 0))
-		if winner == "earlier" {
-			must(t, os.Rename(f.path("held"), part))
-		}
-		must(t, os.WriteFile(part+unfinished, nil, 0o666))
-		if m := f.finish(t, key); m.Records != 2 || len(m.Rejects) != 1 || m.Rejects[0].Name != "bad-000000.ndjson.age" {
-			t.Errorf("%s attempt: %+v", winner, m)
-		}
-		if all, err := f.receipts(t.Context(), 0); len(all) != 2 {
-			t.Errorf("%d attempts, %v; a piece that is done must not run again", len(all), err)
-		}
-	}
-}
-
 func TestAFolderHoldsOneJob(t *testing.T) {
 	first := claimed(t, job.Definition{Program: "."}, 2, "1\n2\n")
+	must(t, first.try(t, 0))
 	second := plan(t, job.Definition{Program: ". + 1", Inputs: []string{first.Inputs[0].Name}, Output: first.Dir}, 2)
 
 	_, err := second.claim(t.Context(), func(id string) (bool, error) { return id == first.id, nil })
-	wantError(t, err, "is writing to")
-	_, err = second.claim(t.Context(), idle) // the first has nothing to lose
-	must(t, err)
-	must(t, second.try(t, 0))
+	wantError(t, err, first.id+", is writing to")
+	if got := second.finish(t); got != "[2]\n[3]\n" {
+		t.Errorf("got %s", got)
+	}
 	_, err = first.claim(t.Context(), idle)
-	wantError(t, err, "part-000000.ndjson is from another job")
-	_, err = first.claim(t.Context(), func(id string) (bool, error) { return id == second.id, nil })
-	wantError(t, err, second.id+", is writing to")
-
-	must(t, second.try(t, 1))
-	must(t, os.WriteFile(second.path("part-000002.ndjson"), nil, 0o666))
-	wantError(t, second.commit(t.Context()), "part-000002.ndjson is from another job")
-	must(t, os.Remove(second.path("part-000002.ndjson")))
-	second.finish(t)
-	_, err = first.claim(t.Context(), idle)
-	wantError(t, err, "manifest.json is from another job")
-	if m, err := second.claim(t.Context(), idle); m == nil {
+	wantError(t, err, "already holds a dataset")
+	if complete, err := second.claim(t.Context(), idle); complete == nil {
 		t.Errorf("the job is not complete: %v", err)
 	}
-
-	must(t, os.Truncate(second.path("part-000001.ndjson"), 1))
-	wantError(t, second.try(t, 1), "is not as this job wrote it")
-	must(t, os.Remove(second.path("part-000001.ndjson")))
-	if m, err := second.claim(t.Context(), idle); m != nil || err != nil {
-		t.Fatalf("with a part gone: %v, %v", m, err)
-	}
-	second.finish(t)
-
-	must(t, errors.Join(os.RemoveAll(second.path(stateFolder)), os.Remove(second.path("part-000001.ndjson"))))
-	_, err = second.claim(t.Context(), idle)
-	wantError(t, err, "part-000001.ndjson: it is missing, and without")
 }
 
 type writerFunc func([]byte) (int, error)
@@ -172,7 +124,7 @@ func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
 	a.setup.Stderr = writerFunc(func(p []byte) (int, error) {
 		return len(p), os.WriteFile(f.Inputs[0].Name, bytes.Repeat([]byte("2\n"), 30_000), 0o666)
 	})
-	_, err := writePart(t.Context(), a)
+	_, err := a.stagePiece(t.Context())
 	wantError(t, err, "in0: it has changed")
 	if left, err := catalog.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)

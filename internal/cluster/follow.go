@@ -30,7 +30,7 @@ func (c *Client) Follow(ctx context.Context, id string, report func(progress.Sna
 	if err != nil {
 		return Status{}, err
 	}
-	w := watcher{Client: c, id: id, jobQueue: queue, said: map[string]bool{}}
+	w := watcher{client: c, id: id, jobQueue: queue, said: map[string]bool{}}
 	polling, stop := context.WithCancel(ctx)
 	var poller sync.WaitGroup
 	poller.Go(func() {
@@ -82,7 +82,7 @@ func (c *Client) status(ctx context.Context, id string) (s Status, err error) {
 
 // A watcher adds up the pieces that are done and the heartbeats of those that are running.
 type watcher struct {
-	*Client
+	client       *Client
 	id, jobQueue string
 	polls        int
 	progress     progress.Snapshot
@@ -93,14 +93,14 @@ type watcher struct {
 func (w *watcher) poll(ctx context.Context) {
 	w.polls++
 	// In this order, a piece that ends between the two is missed once and never counted twice.
-	s, err := w.status(ctx, w.id)
+	s, err := w.client.status(ctx, w.id)
 	if err != nil {
-		if w.unattended(ctx, w.jobQueue) {
+		if w.client.unattended(ctx, w.jobQueue) {
 			w.once("no worker is on queue " + w.jobQueue + "; the job waits for `weir-cluster worker`")
 		}
 		return
 	}
-	about, err := w.describe(ctx, w.id)
+	about, err := w.client.describe(ctx, w.id)
 	if err != nil {
 		return
 	}
@@ -135,6 +135,6 @@ func (w *watcher) poll(ctx context.Context) {
 func (w *watcher) once(message string) {
 	if !w.said[message] && len(w.said) < messagesKept {
 		w.said[message] = true
-		w.notef("%s", message)
+		w.client.notef("%s", message)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -72,37 +71,24 @@ func claimed(t *testing.T, task job.Definition, partSize int64, inputs ...string
 }
 
 func (f folder) assign(t *testing.T, piece int) assignment {
+	t.Helper()
 	compiled, err := f.compile()
 	must(t, err)
-	return assignment{folder: f, piece: piece, job: compiled, setup: job.Setup{Store: f.store, Warn: func(string) {}}}
+	a := assignment{folder: f, piece: piece, job: compiled, setup: job.Setup{Store: f.store, Warn: func(string) {}}}
+	must(t, a.load(t.Context()))
+	return a
 }
 
 func (f folder) try(t *testing.T, piece int) error {
-	_, err := writePart(t.Context(), f.assign(t, piece))
+	_, err := f.assign(t, piece).stagePiece(t.Context())
 	return err
 }
 
-// finish does what workers would, and returns the manifest once it has verified.
-func (f folder) finish(t *testing.T, identities ...age.Identity) *catalog.Manifest {
+// finish does what workers would, and returns the records of the dataset once it has verified.
+func (f folder) finish(t *testing.T, identities ...age.Identity) string {
 	t.Helper()
-	for piece := range f.Pieces {
-		must(t, f.try(t, piece))
-	}
-	must(t, f.commit(t.Context()))
-	m, err := catalog.Read(t.Context(), f.store, f.path(catalog.Name))
-	must(t, err)
-	both, err := catalog.Open(t.Context(), f.store, f.Dir)
-	must(t, err)
-	if both.Dataset == nil || both.Dataset.Records != m.Records {
-		t.Fatalf("the dataset is %+v", both.Dataset)
-	}
-	for _, snapshot := range []*catalog.Snapshot{catalog.OfJob(f.store, f.Dir, m), both} {
-		report, err := catalog.Verifier{Identities: identities}.Verify(t.Context(), snapshot)
-		if err != nil || report.Faults != nil || report.Unlined+report.Sealed > 0 {
-			t.Fatalf("verify %s: %+v, %v", snapshot.Name(), report, err)
-		}
-	}
-	return m
+	must(t, f.prepare(t, Gates{})())
+	return records(t, f.Dir, identities...)
 }
 
 func zipped(text string) string {

@@ -31,10 +31,10 @@ func (f folder) work(t *testing.T, attempts int, stop string, gates Gates) (s St
 		for a.piece = s.Pieces - 1; a.piece >= 0; a.piece-- {
 			var rivals sync.WaitGroup
 			for range attempts - 1 {
-				rivals.Go(func() { _, _ = phases[a.phase].piece(t.Context(), a) }) // one may find the other's lock
+				rivals.Go(func() { _, _ = phases[a.phase].piece(a, t.Context()) }) // one may find the other's lock
 			}
 			rivals.Wait()
-			done, err := phases[a.phase].piece(t.Context(), a)
+			done, err := phases[a.phase].piece(a, t.Context())
 			if err != nil {
 				return s, err
 			}
@@ -43,7 +43,7 @@ func (f folder) work(t *testing.T, attempts int, stop string, gates Gates) (s St
 		a.piece = 0
 		var next *sequel
 		for i := 0; i < attempts && err == nil; i++ {
-			next, err = phases[a.phase].end(t.Context(), a)
+			next, err = phases[a.phase].end(a, t.Context())
 		}
 		if next == nil {
 			break
@@ -67,9 +67,6 @@ func TestWholeInputJobsEqualTheCommand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.Inputs, d.Output, d.Rejects = []string{in}, "out/", "bad/"
-			if d.Tees == nil {
-				d.Rejects = "bad.ndjson"
-			}
 			outputs := func() (texts []string) {
 				for _, out := range d.OutputNames()[:1+len(d.Tees)] {
 					texts = append(texts, records(t, out))
@@ -171,7 +168,7 @@ func TestNoSecretReachesAPartialState(t *testing.T) {
 	must(t, err)
 	a := f.assign(t, 0)
 	a.setup.Identities = codec.Identities{key}
-	_, err = stagePiece(t.Context(), a)
+	_, err = a.stagePiece(t.Context())
 	wantError(t, err, "no encrypted input")
 	if left, _ := filepath.Glob("out/_job/*partial*"); left != nil {
 		t.Errorf("the piece left %v", left)

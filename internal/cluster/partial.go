@@ -52,52 +52,52 @@ func (p *Plan) bytes() (size int64) {
 func (p *Plan) meanPiece() int64 { return p.bytes()/int64(max(len(p.Pieces), 1)) + 1 }
 
 // save stores a state under a name that no other attempt has.
-func (s staging) save(ctx context.Context, output int, state *whole.State) (partial, error) {
-	saved := partial{Output: output, File: fmt.Sprintf("%s-%s-%s.partial", s.folder.id, number(s.piece), strings.ToLower(rand.Text()))}
-	out, err := s.folder.store.Create(ctx, statePath(s.folder.Dir, saved.File))
+func (a assignment) save(ctx context.Context, output int, state *whole.State) (partial, error) {
+	saved := partial{Output: output, File: fmt.Sprintf("%s-%s-%s.partial", a.folder.id, number(a.piece), strings.ToLower(rand.Text()))}
+	out, err := a.folder.store.Create(ctx, statePath(a.folder.Dir, saved.File))
 	if err != nil {
 		return saved, err
 	}
-	saved.Index, err = state.Save(ctx, out, s.folder.meanPiece()/marksPerPiece)
+	saved.Index, err = state.Save(ctx, out, a.folder.meanPiece()/marksPerPiece)
 	if err != nil {
 		return saved, errors.Join(err, out.Abort())
 	}
 	return saved, out.Commit()
 }
 
-func (s staging) removePartials(ctx context.Context, partials []partial) (err error) {
+func (a assignment) removePartials(ctx context.Context, partials []partial) (err error) {
 	for _, p := range partials {
-		err = errors.Join(err, s.folder.store.Remove(context.WithoutCancel(ctx), statePath(s.folder.Dir, p.File)))
+		err = errors.Join(err, a.folder.store.Remove(context.WithoutCancel(ctx), statePath(a.folder.Dir, p.File)))
 	}
 	return err
 }
 
 // malformed reports whether p, as it was read, belongs to none of the job's programs or lies outside its folder.
-func (s staging) malformed(p partial) bool {
-	return p.Index == nil || !s.inSecondPass(p.Output) || !strings.HasPrefix(p.File, s.folder.id+"-") || strings.ContainsAny(p.File, `/\`)
+func (a assignment) malformed(p partial) bool {
+	return p.Index == nil || !a.inSecondPass(p.Output) || !strings.HasPrefix(p.File, a.folder.id+"-") || strings.ContainsAny(p.File, `/\`)
 }
 
-// dropIfUnusable removes the piece's share if that must be made again, and then fails with fs.ErrNotExist.
-func (s staging) dropIfUnusable(ctx context.Context, phase string, stored *share) error {
-	if usable, err := s.usable(ctx, stored); usable || err != nil {
+// dropIfUnusable removes the piece's receipt if that must be made again, and then fails with fs.ErrNotExist.
+func (a assignment) dropIfUnusable(ctx context.Context, phase string, stored *receipt) error {
+	if usable, err := a.usable(ctx, stored); usable || err != nil {
 		return err
 	}
-	if err := s.folder.store.Remove(ctx, statePath(s.folder.Dir, s.shareName(phase, s.piece))); err != nil {
+	if err := a.folder.store.Remove(ctx, statePath(a.folder.Dir, a.receiptName(phase, a.piece))); err != nil {
 		return err
 	}
-	return cmp.Or(s.discard(ctx, stored), fs.ErrNotExist)
+	return cmp.Or(a.discard(ctx, stored), fs.ErrNotExist)
 }
 
-// usable reports whether the partial states of a share are all there, and fit this release.
-func (s staging) usable(ctx context.Context, stored *share) (bool, error) {
+// usable reports whether the partial states of a receipt are all there, and fit this release.
+func (a assignment) usable(ctx context.Context, stored *receipt) (bool, error) {
 	for _, p := range stored.Partials {
-		name := statePath(s.folder.Dir, p.File)
-		if err := s.plans[p.Output].CheckIndex(p.Index); errors.Is(err, whole.ErrLaterVersion) {
+		name := statePath(a.folder.Dir, p.File)
+		if err := a.plans[p.Output].CheckIndex(p.Index); errors.Is(err, whole.ErrLaterVersion) {
 			return false, fault.Usagef("%s: %v", name, err)
 		} else if err != nil {
 			return false, nil
 		}
-		info, err := s.folder.store.Stat(ctx, name)
+		info, err := a.folder.store.Stat(ctx, name)
 		if errors.Is(err, fs.ErrNotExist) {
 			return false, nil
 		} else if err != nil || info.Size != p.Index.Size {
@@ -107,15 +107,15 @@ func (s staging) usable(ctx context.Context, stored *share) (bool, error) {
 	return true, nil
 }
 
-// load gives to a State, through its Load or LoadMerged, what a share has saved for one of the programs.
-func (s staging) load(ctx context.Context, from *share, r keyRange, into func(context.Context, whole.Partial, whole.Range) error) error {
+// loadPartial gives to a State, through its Load or LoadMerged, what a receipt has saved for one of the programs.
+func (a assignment) loadPartial(ctx context.Context, from *receipt, r keyRange, into func(context.Context, whole.Partial, whole.Range) error) error {
 	p, err := from.partialOf(r.Output)
 	if err != nil {
 		return err
 	}
-	name := statePath(s.folder.Dir, p.File)
+	name := statePath(a.folder.Dir, p.File)
 	read := func(ctx context.Context, offset, length int64, use func(io.Reader) error) error {
-		file, err := s.folder.store.Open(ctx, name, store.Range{Offset: offset, Length: length})
+		file, err := a.folder.store.Open(ctx, name, store.Range{Offset: offset, Length: length})
 		if err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (s staging) load(ctx context.Context, from *share, r keyRange, into func(co
 	}
 	switch err := into(ctx, whole.Partial{Index: p.Index, Read: read}, r.Range); {
 	case errors.Is(err, whole.ErrDamaged):
-		return errors.Join(fault.Usagef("%s is damaged; the same command makes it again", name), s.removePartials(ctx, []partial{p}))
+		return errors.Join(fault.Usagef("%s is damaged; the same command makes it again", name), a.removePartials(ctx, []partial{p}))
 	case errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*spool.Error)):
 		return fault.Usagef("%s has gone; the same command makes it again", name)
 	case errors.Is(err, whole.ErrLaterVersion), errors.Is(err, whole.ErrOtherLayout):
@@ -134,10 +134,10 @@ func (s staging) load(ctx context.Context, from *share, r keyRange, into func(co
 	}
 }
 
-func (s *share) partialOf(output int) (partial, error) {
-	i := slices.IndexFunc(s.Partials, func(p partial) bool { return p.Output == output })
+func (r *receipt) partialOf(output int) (partial, error) {
+	i := slices.IndexFunc(r.Partials, func(p partial) bool { return p.Output == output })
 	if i < 0 {
 		return partial{}, fault.Usagef("a receipt in %s lacks its partial state; remove that folder, and run the command again", stateFolder)
 	}
-	return s.Partials[i], nil
+	return r.Partials[i], nil
 }

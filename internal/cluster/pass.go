@@ -15,48 +15,39 @@ func followsFirstPass(phase string) bool {
 	return phase == phaseMerge || phase == phaseResultSurvey || phase == phaseResults
 }
 
-// newPass is newStaging for an assignment that may follow the first pass.
-func newPass(ctx context.Context, a assignment) (staging, error) {
-	s, err := newStaging(ctx, a)
-	if err == nil && followsFirstPass(a.phase) {
-		s.division, err = s.readDivision(ctx)
+// passes returns an assignment of the first pass as it would be in each pass of the job.
+func (a assignment) passes(ctx context.Context) (_ []assignment, err error) {
+	if !hasWholeInputProgram(&a.job) {
+		return []assignment{a}, nil
 	}
-	return s, err
+	second := a
+	second.division, err = a.readDivision(ctx)
+	return []assignment{a, second}, err
 }
 
-// passes returns s, which is in the first pass, as it is in each of the job's.
-func (s staging) passes(ctx context.Context) (_ []staging, err error) {
-	if !overWholeInput(&s.job) {
-		return []staging{s}, nil
-	}
-	second := s
-	second.division, err = s.readDivision(ctx)
-	return []staging{s, second}, err
-}
-
-func (s staging) firstPass() pass {
-	pieces := len(s.folder.Pieces)
+func (a assignment) firstPass() pass {
+	pieces := len(a.folder.Pieces)
 	return pass{step{phaseSurvey, pieces}, step{phaseStage, pieces}}
 }
 
-// pass returns the one that s is in.
-func (s staging) pass() pass {
-	if s.division == nil {
-		return s.firstPass()
+// pass returns the pass that the assignment is in.
+func (a assignment) pass() pass {
+	if a.division == nil {
+		return a.firstPass()
 	}
-	pieces := len(s.division.Results)
+	pieces := len(a.division.Results)
 	return pass{step{phaseResultSurvey, pieces}, step{phaseResults, pieces}}
 }
 
-// writes reports whether the pass of s is the one that writes a dataset.
-func (s staging) writes(output int) bool { return s.inSecondPass(output) == (s.division != nil) }
+// writes reports whether an output is written in the pass of this assignment.
+func (a assignment) writes(output int) bool { return a.inSecondPass(output) == (a.division != nil) }
 
-// waits reports whether the pass of s must find the columns of a dataset before it writes that.
-func (s staging) waits(output int) bool { return s.writes(output) && s.outputs[output].Waits }
+// waits reports whether this pass must find the columns of an output before it writes that output.
+func (a assignment) waits(output int) bool { return a.writes(output) && a.outputs[output].Waits }
 
-func (s staging) surveys() bool {
-	for output := range s.outputs {
-		if s.waits(output) {
+func (a assignment) surveys() bool {
+	for output := range a.outputs {
+		if a.waits(output) {
 			return true
 		}
 	}
@@ -64,9 +55,9 @@ func (s staging) surveys() bool {
 }
 
 // bytesOf returns how much input a piece of a step reads.
-func (s staging) bytesOf(at step, piece int) (size int64, err error) {
+func (a assignment) bytesOf(at step, piece int) (size int64, err error) {
 	if !followsFirstPass(at.phase) {
-		_, size, err = s.folder.inputs(piece)
+		_, size, err = a.folder.inputs(piece)
 	}
 	return size, err
 }

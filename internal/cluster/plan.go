@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
@@ -27,10 +26,8 @@ const (
 	// DefaultPartSize is the input that a piece takes, in bytes as stored.
 	DefaultPartSize = 1 << 30
 
-	// A plan of version 1 is for all that the first release could run, and publishes a part for each piece.
-	// One of version 2 stages the files of datasets for one commit. That release passes over fields that it
-	// does not know, but refuses a later version.
-	partsVersion, stagedVersion = 1, 2
+	// planVersion is that of the plans that are written. Of an earlier one, only its version is read.
+	planVersion = 2
 
 	idPrefix = "weir-"
 	// lookups is how many small requests go to a store at once.
@@ -44,8 +41,8 @@ type Plan struct {
 	Task    job.Definition `json:"task"`
 	Inputs  []pinnedInput  `json:"inputs"`
 	Pieces  [][]input.Span `json:"pieces"`
-	// Rewrite is set if the folder is an input too. It is the same for the same command after the commit,
-	// when the id is not.
+	// Rewrite is set if the folder is an input too. It is a hash of the plan without the folder's own
+	// files, so the same command finds the job again after its commit has changed them.
 	Rewrite string `json:"rewrite,omitempty"`
 
 	id     string
@@ -70,8 +67,8 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Dir: dir}
-	p.Task, p.Version, err = newTask(d)
+	p := &Plan{Version: planVersion, Dir: dir}
+	p.Task, err = newTask(d)
 	if err != nil {
 		return nil, err
 	}
@@ -79,14 +76,11 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 	if err != nil {
 		return nil, err
 	}
-	compiled.Definition.Inputs, compiled.Definition.Output = d.Inputs, catalog.Prefix(dir)
-	if p.keepsRejects() {
-		compiled.Definition.Rejects = "" // they may lie within the dataset
-	}
+	compiled.Definition.Inputs = d.Inputs
 	if err := p.divide(ctx, compiled, job.Setup{Store: s, Notify: notify}, partSize); err != nil {
 		return nil, err
 	}
-	if overWholeInput(&compiled) {
+	if hasWholeInputProgram(&compiled) {
 		if err := p.checkEncryption(); err != nil {
 			return nil, err
 		}
@@ -114,7 +108,7 @@ func decodePlan(text []byte) (*Plan, error) {
 	strict := json.NewDecoder(bytes.NewReader(text))
 	strict.DisallowUnknownFields()
 	switch err := strict.Decode(p); {
-	case p.Version > stagedVersion:
+	case p.Version > planVersion:
 		return nil, fmt.Errorf("plan version %d needs a later release of weir-cluster", p.Version)
 	case err != nil && json.Unmarshal(text, new(Plan)) == nil:
 		return nil, fmt.Errorf("the plan needs a later release of weir-cluster: %s", strings.TrimPrefix(err.Error(), "json: "))

@@ -36,7 +36,7 @@ func (r round) stateName(f folder, what string) string {
 	return f.id + "-" + strings.TrimPrefix(identify(commits), idPrefix)[:8] + "-" + what + ".json"
 }
 
-// datasets returns the outputs of a plan that stages its files: the main one, the tees, the rejects.
+// datasets returns the outputs of the job: the main one, the tees, the rejects.
 func (p *Plan) datasets() ([]job.DatasetOutput, error) {
 	compiled, err := p.compile()
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *Plan) datasets() ([]job.DatasetOutput, error) {
 	return compiled.Datasets(p.Rewrite != "")
 }
 
-// run is the fingerprint by which a dataset's manifest knows the job.
+// run returns the fingerprint by which a dataset's manifest knows the job.
 func (p *Plan) run() string { return cmp.Or(p.Rewrite, p.id) }
 
 // An openRound is the datasets of a job, open and ready for its commit.
@@ -96,8 +96,10 @@ func ready(ctx context.Context, d *lake.Dataset, out job.DatasetOutput) error {
 	return d.CheckFormat(out.Ending)
 }
 
-// claimForStaging is claim for a plan that stages its files. It begins a round, or continues one.
-func (f folder) claimForStaging(ctx context.Context, running func(id string) (bool, error)) (complete *Status, _ error) {
+// claim makes the folder this job's, and begins a round or continues one. It refuses a folder that holds
+// other results, or in which running says that another job is at work. If the job is complete already,
+// claim returns what is known of its end.
+func (f folder) claim(ctx context.Context, running func(id string) (bool, error)) (complete *Status, _ error) {
 	held, err := f.heldPlan(ctx, running)
 	if err != nil {
 		return nil, err

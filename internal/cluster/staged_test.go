@@ -37,16 +37,16 @@ func (f folder) prepare(t *testing.T, gates Gates) (commit func() error) {
 			var attempts sync.WaitGroup
 			a := f.assign(t, piece)
 			for range 2 {
-				attempts.Go(func() { _, _ = phases[name].piece(t.Context(), a) }) // one may find the other's lock
+				attempts.Go(func() { _, _ = phases[name].piece(a, t.Context()) }) // one may find the other's lock
 			}
 			attempts.Wait()
-			_, err := phases[name].piece(t.Context(), a)
+			_, err := phases[name].piece(a, t.Context())
 			must(t, err)
 		}
 		if name == phaseStage {
-			return func() error { _, err := commitStaged(t.Context(), end); return err }
+			return func() error { _, err := end.commitStaged(t.Context()); return err }
 		}
-		next, err := phases[name].end(t.Context(), end)
+		next, err := phases[name].end(end, t.Context())
 		must(t, err)
 		name = next.Phase
 	}
@@ -142,7 +142,7 @@ func visible(t *testing.T, dir string) map[string]int64 {
 
 func TestAppendingKeepsColumnsAndRejects(t *testing.T) {
 	t.Chdir(t.TempDir())
-	d := job.Definition{Program: ".", Output: "out/", To: "csv", Append: true, Rejects: "bad.ndjson"}
+	d := job.Definition{Program: ".", Output: "out/", To: "csv", Append: true, Rejects: "bad/"}
 	for _, text := range []string{"{\"a\":1}\nx\n", "y\n{\"b\":2}\n"} {
 		d.Inputs = []string{put(t, fmt.Sprint("in", text[0]), text)}
 		f := plan(t, d, 100)
@@ -154,9 +154,12 @@ func TestAppendingKeepsColumnsAndRejects(t *testing.T) {
 	if got := records(t, "out"); got != "[{\"a\":1}]\n[{\"a\":null,\"b\":2}]\n" {
 		t.Errorf("got %s", got)
 	}
-	want := []string{"_manifest.json", "bad-000000.ndjson", "bad-000002_000000.ndjson", "part-000000.csv", "part-000001.csv"}
+	want := []string{"_manifest.json", "part-000000.csv", "part-000001.csv"}
 	if got := slices.Sorted(maps.Keys(visible(t, "out"))); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+	if got := records(t, "bad"); strings.Count(got, "\n") != 2 {
+		t.Errorf("the rejects are %s", got)
 	}
 
 	d.To = "parquet"
@@ -171,13 +174,13 @@ func TestAppendingKeepsColumnsAndRejects(t *testing.T) {
 }
 
 func TestAFailedCommitLeavesTheDataset(t *testing.T) {
-	old := claimed(t, job.Definition{Program: "."}, 100, "0\n")
+	old := planned(t, job.Definition{Program: "."}, 100, "0\n")
 	old.finish(t)
-	d := job.Definition{Program: ".", Inputs: []string{put(t, old.Dir+".in", "1\n2\nx\n")}, Output: old.Dir, Replace: true, PartitionBy: "{n: .}", Rejects: "bad"}
+	d := job.Definition{Program: ".", Inputs: []string{put(t, old.Dir+".in", "1\n2\nx\n")}, Output: old.Dir, Replace: true, PartitionBy: "{n: .}", Rejects: old.Dir + ".bad/"}
 	f := plan(t, d, 2)
 	_, err := f.claim(t.Context(), idle)
 	must(t, err)
-	_, err = stagePiece(t.Context(), f.assign(t, 0))
+	_, err = f.assign(t, 0).stagePiece(t.Context())
 	wantError(t, err, "is not partitioned, and the new files would be")
 
 	d.PartitionBy = ""
@@ -235,10 +238,10 @@ func TestARewriteHappensOnce(t *testing.T) {
 
 func TestResultsThatChangeTheirColumnsAreRefused(t *testing.T) {
 	f := claimed(t, job.Definition{Program: "{(now | tostring): .}", To: "csv"}, 100, "1\n")
-	_, err := surveyPiece(t.Context(), f.assign(t, 0))
+	_, err := f.assign(t, 0).surveyPiece(t.Context())
 	must(t, err)
-	_, err = settleColumns(t.Context(), f.assign(t, 0))
+	_, err = f.assign(t, 0).settleColumns(t.Context())
 	must(t, err)
-	_, err = stagePiece(t.Context(), f.assign(t, 0))
+	_, err = f.assign(t, 0).stagePiece(t.Context())
 	wantError(t, err, "--out-schema fixes the columns")
 }

@@ -62,7 +62,7 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 		MaxConcurrentActivityExecutionSize: w.Slots,
 		MaxHeartbeatThrottleInterval:       2 * c.heartbeat,
 		WorkerStopTimeout:                  stopTimeout,
-		// The workflow shares its process with pieces that keep every core busy.
+		// The workflow receipts its process with pieces that keep every core busy.
 		DeadlockDetectionTimeout: 10 * time.Second,
 		OnFatalError: func(err error) {
 			select {
@@ -92,7 +92,7 @@ func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
 	label := fmt.Sprintf("%s: %s %d", o.Job, phases[o.Phase].pieceNoun, o.Piece)
 	w.client.notef("%s: started, attempt %d", label, activity.GetInfo(ctx).Attempt)
 	err = w.attempt(ctx, o, label, &monitor, func(ctx context.Context, p phase, a assignment) (err error) {
-		done, err = p.piece(ctx, a)
+		done, err = p.piece(a, ctx)
 		return err
 	})
 	return done, err
@@ -101,7 +101,7 @@ func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
 func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
 	label := o.Job + ": " + phases[o.Phase].endNoun
 	err = w.attempt(ctx, o, label, new(progress.Monitor), func(ctx context.Context, p phase, a assignment) (err error) {
-		next, err = p.end(ctx, a)
+		next, err = p.end(a, ctx)
 		return err
 	})
 	return next, err
@@ -115,12 +115,12 @@ func (w *Worker) assign(ctx context.Context, o order, label string, monitor *pro
 		return a, err
 	}
 	if _, known := phases[o.Phase]; !known {
-		return a, fault.Usagef("the job's phase %q needs a later release of weir-cluster", o.Phase)
-	}
-	if o.Phase == phaseParts && a.folder.Version != partsVersion {
-		return a, fault.Usagef("a worker of the first release has taken up this job, and cannot run it; replace it, or use another --queue")
+		return a, fault.Usagef("this release of weir-cluster does not know the job's phase %q", o.Phase)
 	}
 	a.job, err = a.folder.compile()
+	if err != nil {
+		return a, err
+	}
 	d := &a.job.Definition
 	d.Workers, d.SpoolDir, d.Rate, d.MaxPartitions = w.Cores, w.SpoolDir, o.Rate, o.Gates.MaxPartitions
 	if o.MaxRejects >= 0 {
@@ -131,6 +131,7 @@ func (w *Worker) assign(ctx context.Context, o order, label string, monitor *pro
 		Store: a.folder.store, Identities: w.Identities, Memory: w.memory,
 		Stderr: w.Stderr, Warn: log, Notify: log, Monitor: monitor,
 	}
+	err = a.load(ctx)
 	return a, err
 }
 
@@ -161,7 +162,7 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *pr
 	var heart sync.WaitGroup
 	defer heart.Wait()
 	defer cancel(nil)
-	heart.Go(func() { cancel(beat(ctx, w.client.heartbeat, monitor)) })
+	heart.Go(func() { cancel(beat(ctx, cmp.Or(o.Heartbeat, w.client.heartbeat), monitor)) })
 
 	a, err := w.assign(ctx, o, label, monitor)
 	if err == nil {

@@ -1,16 +1,13 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // The names by which Temporal knows the code. Running jobs replay their history, so a change to
@@ -22,13 +19,14 @@ const (
 	statusQuery  = "status"
 )
 
-// DefaultHeartbeat is how often a worker says that it is alive.
+// DefaultHeartbeat is how often a worker says that it is alive, in a job of few pieces.
 const DefaultHeartbeat = time.Second
 
-// The default and the most for Limits.Parallel. Temporal allows 2,000 pending activities.
+// The default and the most for Limits.Parallel. Temporal advises against more than 500 pending
+// activities in a workflow, since each change to one rewrites the state of all.
 const (
-	DefaultParallel = 256
-	MaxParallel     = 1000
+	DefaultParallel = 128
+	MaxParallel     = 500
 )
 
 const (
@@ -37,8 +35,11 @@ const (
 	// run must wait for its last pieces.
 	piecesPerRun = 4000
 
-	// A dead worker's piece waits for at most this many heartbeats: until it is missed, and then
-	// until it is tried again.
+	// piecesPerBeat is how many pieces may send a heartbeat in the time of Status.Heartbeat. Temporal
+	// stores those of a job one at a time, so in a job with more pieces each sends them less often.
+	piecesPerBeat = 25
+	// A dead worker's piece waits for at most this many times Status.Heartbeat: until it is missed, and
+	// then until it is tried again. A piece that sends heartbeats less often is missed after three.
 	missedBeats, retryBeats = 15, 10
 	maxAttempts             = 30
 	// pieceTimeout is only there because Temporal asks for one: heartbeats tell slow from dead.
@@ -76,7 +77,7 @@ type Tally struct {
 	Records int64 // read, rejected ones included
 	Rejects int64
 	Written int64 // records of the main output
-	Files   int64 `json:",omitempty"` // that hold those, where that is not one a piece
+	Files   int64 `json:",omitempty"` // of the main output
 }
 
 func (t *Tally) add(u Tally) {
@@ -88,8 +89,8 @@ func (t *Tally) add(u Tally) {
 type Status struct {
 	Job, Dir string
 	Bytes    int64 // to be read, in all phases
-	// RejectsManifest lists the rejects, if they are a dataset of their own.
-	RejectsManifest string `json:",omitempty"`
+	// Rejects names the dataset of the rejects, if there is one.
+	Rejects string `json:",omitempty"`
 
 	Phase  string `json:",omitempty"` // a key of phases
 	Pieces int    // of this phase
@@ -97,15 +98,7 @@ type Status struct {
 
 	Limits    Limits
 	PerRun    int
-	Heartbeat time.Duration `json:",omitempty"` // 0: DefaultHeartbeat
-}
-
-// Parts returns how many files of the main output a complete job has made, and the name of their manifest.
-func (s *Status) Parts() (files int64, manifestName string) {
-	if s.Phase == phaseParts {
-		return int64(s.Pieces), store.Join(s.Dir, catalog.Name)
-	}
-	return s.Done.Files, store.Join(s.Dir, catalog.DatasetName)
+	Heartbeat time.Duration
 }
 
 // An order is the argument of an activity.
@@ -117,11 +110,21 @@ type order struct {
 	MaxRejects int64
 	Gates      Gates  `json:",omitzero"`
 	Access     Access `json:",omitzero"`
+	Heartbeat  time.Duration
+}
+
+// pieceHeartbeat returns the time between the heartbeats of one piece.
+func (s *Status) pieceHeartbeat() time.Duration {
+	running := min(s.Pieces, s.Limits.Parallel)
+	return max(s.Heartbeat, s.Heartbeat*time.Duration(running)/piecesPerBeat)
 }
 
 func (s *Status) order(piece int) order {
 	l := s.Limits
-	return order{Job: s.Job, Dir: s.Dir, Phase: s.Phase, Piece: piece, Rate: l.Rate, MaxRejects: l.MaxRejects, Gates: l.Gates, Access: l.Access}
+	return order{
+		Job: s.Job, Dir: s.Dir, Phase: s.Phase, Piece: piece, Heartbeat: s.pieceHeartbeat(),
+		Rate: l.Rate, MaxRejects: l.MaxRejects, Gates: l.Gates, Access: l.Access,
+	}
 }
 
 // runJob is the workflow, which knows of a phase only how many pieces it has. A run is within one
@@ -130,12 +133,11 @@ func runJob(ctx workflow.Context, s Status) (Status, error) {
 	if err := workflow.SetQueryHandler(ctx, statusQuery, func() (Status, error) { return s, nil }); err != nil {
 		return s, err
 	}
-	heartbeat := cmp.Or(s.Heartbeat, DefaultHeartbeat)
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: pieceTimeout,
-		HeartbeatTimeout:    missedBeats * heartbeat,
+		HeartbeatTimeout:    max(missedBeats*s.Heartbeat, 3*s.pieceHeartbeat()),
 		WaitForCancellation: true, // so that nothing is still writing when the job has ended
-		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: retryBeats * heartbeat, MaximumAttempts: maxAttempts},
+		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: retryBeats * s.Heartbeat, MaximumAttempts: maxAttempts},
 	})
 	if err := s.runPieces(ctx, min(s.Done.Pieces+s.PerRun, s.Pieces)); err != nil {
 		return s, err

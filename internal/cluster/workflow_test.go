@@ -16,7 +16,6 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
@@ -26,7 +25,7 @@ import (
 // TestRunsAreBounded starts the last two runs of a job of 100,000 pieces, on the SDK's simulator.
 func TestRunsAreBounded(t *testing.T) {
 	const pieces, perRun, parallel = 100_000, 150, 7
-	s := Status{Pieces: pieces, Done: Tally{Pieces: pieces - 200}, PerRun: perRun, Limits: Limits{Parallel: parallel, MaxRejects: -1}}
+	s := Status{Pieces: pieces, Done: Tally{Pieces: pieces - 200}, PerRun: perRun, Heartbeat: DefaultHeartbeat, Limits: Limits{Parallel: parallel, MaxRejects: -1}}
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	var seen sync.Map
@@ -63,11 +62,21 @@ func TestRunsAreBounded(t *testing.T) {
 	}
 }
 
+func TestHeartbeatsOfAJobHaveABound(t *testing.T) {
+	for _, pieces := range []int{1, piecesPerBeat, 100, 100_000} {
+		s := Status{Pieces: pieces, Heartbeat: DefaultHeartbeat, Limits: Limits{Parallel: MaxParallel}}
+		period := s.order(0).Heartbeat
+		if perSecond := float64(min(pieces, MaxParallel)) / period.Seconds(); perSecond > piecesPerBeat || period < DefaultHeartbeat {
+			t.Errorf("%d pieces send one heartbeat each in %v", pieces, period)
+		}
+	}
+}
+
 // TestHistoryStaysWithinLimits measures a history on the real server and scales it to a full run,
 // which is all that a job of any size puts in one. A piece at a time is the worst case: each then
 // has a workflow task to itself.
 func TestHistoryStaysWithinLimits(t *testing.T) {
-	const maxEvents, maxBytes, maxPending = 51_200, 50 << 20, 2000 // Temporal's defaults
+	const maxEvents, maxBytes, advisedPending = 51_200, 50 << 20, 500 // Temporal's
 	const perRun, secret = 15, "s3cret"
 	testenv.Temporal(t)
 	c, err := Dial(t.Context(), Config{Queue: DefaultQueue, Heartbeat: DefaultHeartbeat, Store: new(store.Store), Note: func(string) {}})
@@ -90,9 +99,8 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	must(t, err)
 	s, err := c.Follow(ctx, f.id, func(progress.Snapshot) {})
 	must(t, err)
-	m, err := catalog.Read(ctx, f.store, f.path(catalog.Name))
-	if err != nil || len(m.Parts) != 2*perRun || s.Done.Written != 2*perRun {
-		t.Fatalf("%+v, %+v, %v", s, m, err)
+	if got := records(t, f.Dir); strings.Count(got, "\n") != 2*perRun || s.Done.Files != 2*perRun {
+		t.Fatalf("%+v gave %s", s, got)
 	}
 
 	var events, size, activities int
@@ -112,7 +120,7 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 	}
 	events, size = events*piecesPerRun/perRun, size*piecesPerRun/perRun
 	t.Logf("a run of %d pieces has at most %d events and %d bytes", piecesPerRun, events, size)
-	if events > maxEvents*2/3 || size > maxBytes/2 || MaxParallel > maxPending {
+	if events > maxEvents*2/3 || size > maxBytes/2 || MaxParallel > advisedPending {
 		t.Error("that is too near Temporal's limits")
 	}
 }

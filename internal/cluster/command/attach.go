@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -56,7 +55,7 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 	status, err := client.Follow(ctx, id, func(p progress.Snapshot) { latest.Store(&p) })
 	w.display.Stop(err == nil)
 
-	const kept = "no manifest was written; the same command continues, and keeps the parts that are done"
+	const kept = "nothing was committed; the same command continues, and keeps the pieces that are done"
 	failure, failed := errors.AsType[*cluster.Failure](err)
 	switch {
 	case err == nil:
@@ -65,17 +64,17 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 	case errors.Is(err, cluster.ErrCancelled):
 		return cli.WithAdvice(err, kept)
 	case failed && failure.BadData:
-		advice := []string{"no manifest was written"}
+		advice := []string{"nothing was committed"}
 		remedy := cli.Remedy(&w.options.Definition, err)
 		if bad, ok := errors.AsType[*fault.RecordError](err); ok && remedy != "" {
-			advice = append(advice, strings.Replace(remedy, "FILE", "NAME", 1))
+			advice = append(advice, strings.Replace(remedy, "FILE", "DIR/", 1))
 			if !bad.OverLimit {
-				advice = append(advice, "that makes another job, which starts over and needs a folder with no parts of this one")
+				advice = append(advice, "that makes another job, which starts over")
 			}
 		}
 		return cli.WithStatus(cli.WithAdvice(err, advice...), statusBadInput)
 	case failed:
-		return cli.WithAdvice(err, "no manifest was written")
+		return cli.WithAdvice(err, "nothing was committed")
 	case ctx.Err() != nil:
 		return cli.WithAdvice(context.Cause(ctx), "the job goes on: weir-cluster attach "+id, "to stop it: weir-cluster cancel "+id)
 	}
@@ -84,14 +83,13 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 
 // summarize mentions rejects even under --quiet.
 func (w watcher) summarize(outcome string, s cluster.Status) {
-	files, name := s.Parts()
 	if !w.options.Quiet && s.Pieces == 0 { // its commit may be one of many, so the manifest does not tell its counts
-		w.env.Notef("job %s %s; see %s", s.Job, outcome, name)
+		w.env.Notef("job %s %s; see %s", s.Job, outcome, s.Dir)
 	} else if !w.options.Quiet {
-		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(files, "part"), name)
+		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(s.Done.Files, "part"), s.Dir)
 	}
 	if s.Done.Rejects > 0 {
-		w.env.Notef("%s rejected; %s lists the files", count(s.Done.Rejects, "record"), cmp.Or(s.RejectsManifest, name))
+		w.env.Notef("%s rejected; see %s", count(s.Done.Rejects, "record"), s.Rejects)
 	}
 }
 

@@ -24,8 +24,8 @@ func newCluster(heartbeat time.Duration) cli.Command {
 		Name:     "weir-cluster",
 		Operands: "COMMAND",
 		Summary:  "run a weir job on many machines, through Temporal",
-		About: `Cuts the inputs into pieces, has workers turn each piece into a part of the output,
-			and commits the parts with a manifest, which weir verify checks.
+		About: `Cuts the inputs into pieces, has workers turn each piece into files of the output,
+			and commits them all at once, as a dataset.
 
 			Temporal is found as its own tools find it: by TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE,
 			TEMPORAL_API_KEY, the TEMPORAL_TLS variables and temporal.toml.`,
@@ -66,7 +66,7 @@ func newCluster(heartbeat time.Duration) cli.Command {
 		}},
 		Examples: []cli.Example{
 			{Purpose: "On each machine", Line: "weir-cluster worker"},
-			{Purpose: "Anywhere", Line: "weir-cluster run 'del(.user.email)' 's3://lake/raw/*.ndjson' \\\n  -o s3://lake/clean/ --compress zstd --rejects bad.ndjson"},
+			{Purpose: "Anywhere", Line: "weir-cluster run 'del(.user.email)' 's3://lake/raw/*.ndjson' \\\n  -o s3://lake/clean/ --compress zstd --rejects s3://lake/bad/"},
 			{Purpose: "A partitioned table", Line: "weir-cluster run . s3://lake/raw/ -o s3://lake/days/ \\\n  --to parquet --partition-by '{day: .ts[:10]}'"},
 		},
 	}

@@ -27,7 +27,7 @@ var rewordedFlags = map[string]struct{ values, help string }{
 	"to":              {help: "write the parts in this format"},
 	"tee":             {"PROGRAM DIR", "run another program over the same records, into a dataset that is committed with the main one; repeatable"},
 	"compress":        {help: "compress each part"},
-	"rejects":         {"NAME", "keep bad records in DIR, and go on; bad.ndjson gives bad-000000.ndjson and so on, and bad/ is a dataset of its own"},
+	"rejects":         {"DIR", "keep bad records in that dataset, and go on"},
 	"sha256":          {help: "has no effect: the manifest always has the digests"},
 	"resume":          {help: "has no effect: the same command always continues a job"},
 	"rate":            {help: "each piece reads at most 10MB/s, say, or 500/s records"},

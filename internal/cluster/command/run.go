@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -27,8 +28,8 @@ func (r *run) Flags() []flags.Group {
 	groups := jobFlags(&r.link.options)
 	return append(groups, flags.Group{Title: "Cluster", Flags: []flags.Flag{
 		{Name: "part-size", Values: "SIZE", Help: "the input that goes into one piece, as stored (default 1GiB)", Set: flags.Size(&r.partSize)},
-		{Name: "parallel", Values: "N", Help: fmt.Sprintf("offer workers at most N pieces at once (default %d)", cluster.DefaultParallel),
-			Set: flags.Number(&r.parallel, 1, cluster.MaxParallel)},
+		{Name: "parallel", Values: "N", Help: fmt.Sprintf("offer workers at most N pieces at once, and never over %d (default %d)", cluster.MaxParallel, cluster.DefaultParallel),
+			Set: flags.Number(&r.parallel, 1, math.MaxInt)},
 		r.link.queueFlag(),
 		{Name: "detach", Help: "print the job's id and leave it running", Set: flags.Switch(&r.detach)},
 	}})

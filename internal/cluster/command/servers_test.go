@@ -78,7 +78,7 @@ func testFlags(t *testing.T) {
 	put(t, "program.jq", `{n, $word, $table, env: [$ENV, env], rest: $ARGS.positional}`)
 	put(t, "table", "1.10 100000000000000000001")
 	args := []string{"-f", "program.jq", "plain", "sealed.gz.age", "-S", "--arg", "word", "<é>", "--slurpfile", "table", "table",
-		"-o", "flags/", "--part-size", "1500", "--compress", "zstd", "--encrypt-to", "recipients", "--rejects", "bad.ndjson.gz", "--args", "last"}
+		"-o", "flags/", "--part-size", "1500", "--compress", "zstd", "--encrypt-to", "recipients", "--rejects", "flags-bad/", "--args", "last"}
 	startJob(t, args...).finish(0, "is complete: 300 records in 5 parts", "1 record rejected")
 
 	var want strings.Builder
@@ -86,19 +86,19 @@ func testFlags(t *testing.T) {
 		fmt.Fprintf(&want, `{"env":[{},{}],"n":%d,"rest":["last"],"table":[1.10,100000000000000000001],"word":"<é>"}`+"\n", n)
 	}
 	same(t, joined(t, "flags", "part-", "--identity", "key"), want.String())
-	same(t, weir(t, "[.offset, .record]", "--identity", "key", "flags/bad-000001.ndjson.gz.age").finish(0),
+	same(t, weir(t, "[.offset, .record]", "--identity", "key", "flags-bad/").finish(0),
 		fmt.Sprintf("[%d,\"bad\"]\n", len(numbered(0, 100))))
-	if said := weir(t, "verify", "flags").finish(0); !strings.Contains(said, "not counted in 6 files") {
+	if said := weir(t, "verify", "flags").finish(0); !strings.Contains(said, "not counted in 5 files") {
 		t.Errorf("without the key: %s", said)
 	}
-	if said := weir(t, "verify", "flags/manifest.json", "--identity", "key").finish(0); !strings.HasSuffix(said, ", 1 reject\n") {
+	if said := weir(t, "verify", "flags", "--identity", "key").finish(0); strings.Contains(said, "not counted") {
 		t.Errorf("with the key: %s", said)
 	}
 	stranger, err := age.GenerateX25519Identity()
 	must(t, err)
 	weir(t, "verify", "flags", "--identity", put(t, "stranger", stranger.String())).finish(2, "no key in --identity opens it")
 	startJob(t, args...).finish(0, "was complete already")
-	startJob(t, ".", "plain", "-o", "flags/").finish(2, "is from another job")
+	startJob(t, ".", "plain", "-o", "flags/").finish(2, "already holds a dataset")
 }
 
 // testAccess has a worker without flags read from buckets that answer only to one flag or the other.
@@ -125,17 +125,17 @@ func testAccess(t *testing.T) {
 func testBadData(t *testing.T) {
 	worker := startWorker(t)
 	put(t, "flawed", "1\n2\n{\"a\":oops}\n")
-	startJob(t, ".", "flawed", "-o", "bad/").finish(5, "flawed:3: ", `{"a":oops}`, "no manifest was written", "--rejects NAME", "a folder with no parts")
+	startJob(t, ".", "flawed", "-o", "bad/").finish(5, "flawed:3: ", `{"a":oops}`, "nothing was committed", "--rejects DIR/", "starts over")
 	startJob(t, ".", put(t, "indented", "{\n  \"a\": 1\n}\n"), "-o", "bad/").finish(2, "values span lines")
 	if strings.Contains(worker.stderr.String(), "attempt 2") {
 		t.Error("bad data was tried again")
 	}
 
 	// The limit is the job's, though no one piece passes it.
-	args := []string{".", put(t, "twice", "1\nx\n2\ny\n"), "-o", "bad/", "--part-size", "4", "--rejects", "bad.ndjson", "--max-rejects"}
+	args := []string{".", put(t, "twice", "1\nx\n2\ny\n"), "-o", "bad/", "--part-size", "4", "--rejects", "bad-rejects/", "--max-rejects"}
 	startJob(t, append(args, "1")...).finish(5, "--max-rejects allows 1")
-	if len(list(t, "bad", "manifest")) > 0 {
-		t.Error("a failed job has a manifest")
+	if len(list(t, "bad", "part-")) > 0 {
+		t.Error("a failed job has published files")
 	}
 	startJob(t, append(args, "2")...).finish(0, "2 records rejected")
 	same(t, joined(t, "bad", "part-"), "1\n2\n")
@@ -167,17 +167,18 @@ func testLifecycle(t *testing.T) {
 	weirCluster(t, "cancel", id).finish(0)
 	again.finish(2, "the job was cancelled")
 	attached.finish(2, "the job was cancelled")
-	if left, _ := filepath.Glob("life/[pm]*"); !slices.Equal(left, []string{"life/part-000000.ndjson"}) {
-		t.Errorf("the cancelled job left %v", left)
+	staged, _ := filepath.Glob("life/_job/stage-*")
+	if left := list(t, "life", "part-"); left != nil || len(staged) != 1 {
+		t.Fatalf("the cancelled job has published %v, and staged %v", left, staged)
 	}
 
-	kept, err := os.Stat("life/part-000000.ndjson")
+	kept, err := os.Stat(staged[0])
 	must(t, err)
 	startJob(t, args...).finish(0, id+" is complete")
 	if now, err := os.Stat("life/part-000000.ndjson"); err != nil || !now.ModTime().Equal(kept.ModTime()) {
 		t.Errorf("the first part was made again: %v", err)
 	}
-	weir(t, "verify", "life/manifest.json").finish(0)
+	weir(t, "verify", "life").finish(0)
 	weirCluster(t, "attach", id).finish(0, "100,001 records in 2 parts")
 	weirCluster(t, "cancel", id).finish(2, "has ended already")
 	weirCluster(t, "attach", "weir-0").finish(2, "there is no job")
@@ -195,7 +196,8 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 	victim.await(": done")
 	eventually(t, "a piece to be midway", func() bool {
 		must(t, victim.Process.Signal(syscall.SIGSTOP))
-		if len(list(t, out, "part-")) < strings.Count(victim.stderr.String(), ": started") && s3.OpenUploads(t) > 0 {
+		said := victim.stderr.String()
+		if receipts := len(list(t, out+"_job", "weir-")) - 1; receipts < strings.Count(said, ": started") { // one file is the round's
 			return true
 		}
 		must(t, victim.Process.Signal(syscall.SIGCONT))
@@ -204,7 +206,7 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 	must(t, victim.Process.Kill())
 	survivor := startWorker(t, "--slots", "2")
 	survivor.await(": started")
-	if len(list(t, out, "manifest")) > 0 {
+	if len(list(t, out, "part-")) > 0 {
 		t.Fatal("the job ended too soon")
 	}
 	temporal.Restart()
@@ -215,7 +217,7 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 		t.Error("no piece was taken over")
 	}
 	eventually(t, "every upload to be closed", func() bool { return s3.OpenUploads(t) == 0 })
-	for _, name := range []string{out + "manifest.json", out, s3.URL("out")} {
+	for _, name := range []string{out + "_manifest.json", out, s3.URL("out")} {
 		weir(t, "verify", name).finish(0)
 	}
 	weir(t, "verify", "s3://"+s3.Bucket).finish(2, "it has no manifest")
@@ -223,7 +225,7 @@ func testCrashes(t *testing.T, s3 *testenv.S3Server, temporal *testenv.TemporalS
 	changed := []byte(get(t, name))
 	changed[len(changed)/2] ^= 1
 	put(t, name, string(changed))
-	weir(t, "verify", out+"manifest.json").finish(5, name+": its SHA-256 differs")
+	weir(t, "verify", out).finish(5, name+": its SHA-256 differs")
 }
 
 func testLake(t *testing.T, s3 *testenv.S3Server) {
@@ -232,10 +234,10 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	put(t, s3.URL("raw/_skipped"), "x")
 	raw, lake, tee := s3.URL("raw/**"), s3.URL("lake/"), s3.URL("tee.csv/")
 	args := []string{".", raw, "-o", lake, "--to", "parquet", "--partition-by", "{odd: (.n % 2)}", "--file-records", "60",
-		"--tee", "select(.n > 297)", tee, "--rejects", "bad.ndjson", "--part-size", "5kB"}
+		"--tee", "select(.n > 297)", tee, "--rejects", s3.URL("lake-bad/"), "--part-size", "5kB"}
 	startWorker(t)
 
-	startJob(t, append(args, "--max-rejects", "0.1%")...).finish(5, "1 of 302 records are bad", "no manifest was written")
+	startJob(t, append(args, "--max-rejects", "0.1%")...).finish(5, "1 of 302 records are bad", "nothing was committed")
 	startJob(t, append(args, "--max-partitions", "1")...).finish(2, "raise --max-partitions")
 	weir(t, ".", lake).finish(2, "has not finished")
 
@@ -251,7 +253,7 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	startJob(t, args...).finish(0, "left out 1 file", "is complete: 301 records", "1 record rejected", "leading '")
 	startJob(t, args...).finish(0, "was complete already")
 	want := weir(t, "-s", "sort_by(.n % 2)[] | {n, pad, late}", put(t, "all", numbered(0, 300)), "late").finish(0)
-	same(t, weir(t, ".", lake).finish(0), want)
+	same(t, weir(t, "del(.odd)", lake).finish(0), want)
 	same(t, get(t, list(t, tee, "part-")[0]), "n,pad,late\n298,"+strings.Repeat("x", 22)+",\n299,\"\",\n300,,'=1+1\n")
 
 	// The command and the cluster add to what the other wrote.
@@ -259,7 +261,7 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	weir(t, append([]string{"{n: 1001}", "late", "--append"}, partitioned...)...).finish(0)
 	startJob(t, append([]string{"{n: 1003}", s3.URL("raw/b/"), "--append"}, partitioned...)...).finish(0)
 	startJob(t, append([]string{"{n: 1000}", s3.URL("raw/b/"), "--replace"}, partitioned...)...).finish(0)
-	same(t, weir(t, "-s", "[length, .[0].n, .[1].n, .[-2:][]]", lake).finish(0),
+	same(t, weir(t, "-s", "[length, .[0].n, .[1].n, (.[-2:][] | del(.odd))]", lake).finish(0),
 		`[153,1000,1,{"n":1001,"pad":null,"late":null},{"n":1003,"pad":null,"late":null}]`+"\n")
 	weir(t, "verify", lake).finish(0)
 	weir(t, "verify", tee).finish(0)

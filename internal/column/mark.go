@@ -36,6 +36,11 @@ var registry struct {
 // Kind returns that of the type that m stands for.
 func (m Mark) Kind() Kind { return Kind(m & (1<<kindBits - 1)) }
 
+// HasFractions reports whether m stands for a float, or for a Decimal with digits after the point.
+func (m Mark) HasFractions() bool {
+	return m.Kind().IsFloat() || m.Kind() == Decimal && m>>(kindBits+1+fieldBits) != 0
+}
+
 // Mark returns the Mark of t. Any goroutine may call it.
 func (t *Type) Mark() Mark {
 	first, second := t.Precision+t.Unit+t.Length, t.Scale

@@ -39,7 +39,7 @@ func (r registry) addConversions() {
 
 func toString(a *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
 	if isString(in) {
-		return in, nil
+		return in.Marked(0), nil // a date that is asked for as text is no longer stored as a date
 	}
 	return toJSON(a, in, nil)
 }

@@ -12,8 +12,12 @@ const notNumber = "number required"
 func (r registry) addMath() {
 	for name, f := range map[string]func(float64) float64{
 		"floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "trunc": math.Trunc,
-		"rint": math.RoundToEven, "nearbyint": math.RoundToEven, "fabs": math.Abs,
-		"sqrt": math.Sqrt, "cbrt": math.Cbrt,
+		"rint": math.RoundToEven, "nearbyint": math.RoundToEven,
+	} {
+		r.add(name+"/0", rounding(f))
+	}
+	for name, f := range map[string]func(float64) float64{
+		"fabs": math.Abs, "sqrt": math.Sqrt, "cbrt": math.Cbrt,
 		"exp": precise.Exp, "exp2": precise.Exp2, "exp10": precise.Exp10, "expm1": math.Expm1,
 		"log": precise.Log, "log2": precise.Log2, "log10": precise.Log10, "log1p": math.Log1p,
 		"logb": math.Logb, "significand": significand,
@@ -54,12 +58,22 @@ func (r registry) addMath() {
 	r.add("isnormal/0", classifier(isNormal))
 }
 
-func unary(f func(float64) float64) Func {
+// rounding is unary for a function whose results are whole, and so are integers to a typed table.
+func rounding(f func(float64) float64) Func {
 	return func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
 		if !isNumber(in) {
 			return reject(in, notNumber)
 		}
 		return value.Float(f(in.Float())), nil
+	}
+}
+
+func unary(f func(float64) float64) Func {
+	return func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
+		if !isNumber(in) {
+			return reject(in, notNumber)
+		}
+		return value.Float(f(in.Float())).ComputedFrom(in), nil
 	}
 }
 
@@ -77,7 +91,7 @@ func binary(f func(x, y float64) float64) Func {
 		if err := allNumbers(args); err != nil {
 			return value.Value{}, err
 		}
-		return value.Float(f(args[0].Float(), args[1].Float())), nil
+		return value.Float(f(args[0].Float(), args[1].Float())).ComputedFrom(args[0]).ComputedFrom(args[1]), nil
 	}
 }
 

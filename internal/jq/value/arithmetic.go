@@ -48,15 +48,16 @@ func (a *Arena) Add(x, y Value) (Value, error) { return a.Extend(Share(x), y) }
 func (a *Arena) Extend(x, y Value) (Value, error) {
 	switch {
 	case bothNumbers(x, y):
+		from := (x.t | y.t) & fractional
 		x, y = x.parsed(), y.parsed()
 		if k, ok := addExact(int64(x.n), int64(y.n)); ok && x.t&y.t&integer != 0 {
-			return Int(k), nil
+			return Int(k).with(from), nil
 		}
 		f := x.float() + y.float()
 		if keepsDigits(f, x.float()) {
-			return Float(f), nil
+			return Float(f).with(from), nil
 		}
-		return exactOrFloat(f, x, y, addExact), nil
+		return exactOrFloat(f, x, y, addExact).with(from), nil
 	case x.rank() == tagNull:
 		return Share(y), nil
 	case y.rank() == tagNull:
@@ -87,12 +88,13 @@ func (a *Arena) Extend(x, y Value) (Value, error) {
 func (a *Arena) Subtract(x, y Value) (Value, error) {
 	switch {
 	case bothNumbers(x, y):
+		from := (x.t | y.t) & fractional
 		x, y = x.parsed(), y.parsed()
 		f := x.float() - y.float()
 		if keepsDigits(f, x.float()) {
-			return Float(f), nil
+			return Float(f).with(from), nil
 		}
-		return exactOrFloat(f, x, y, subtractExact), nil
+		return exactOrFloat(f, x, y, subtractExact).with(from), nil
 	case x.rank() != tagArray || y.rank() != tagArray:
 		return Value{}, operandError(x, y, "subtracted")
 	}
@@ -112,12 +114,13 @@ func (a *Arena) Multiply(x, y Value) (Value, error) { return a.Scale(Share(x), y
 func (a *Arena) Scale(x, y Value) (Value, error) {
 	switch {
 	case bothNumbers(x, y):
+		from := (x.t | y.t) & fractional
 		x, y = x.parsed(), y.parsed()
 		f := x.float() * y.float()
 		if keepsDigits(f, x.float()) {
-			return Float(f), nil
+			return Float(f).with(from), nil
 		}
-		return exactOrFloat(f, x, y, multiplyExact), nil
+		return exactOrFloat(f, x, y, multiplyExact).with(from), nil
 	case x.rank() == tagString && y.rank() == tagNumber:
 		return repeat(a.Str(x), y.Float())
 	case x.rank() == tagNumber && y.rank() == tagString:
@@ -161,7 +164,7 @@ func (a *Arena) Divide(x, y Value) (Value, error) {
 		if divisor == 0 {
 			return Value{}, operandError(x, y, "divided because the divisor is zero")
 		}
-		return Float(x.parsed().float() / divisor), nil
+		return Float(x.parsed().float() / divisor).with((x.t | y.t) & fractional), nil
 	case x.rank() == tagString && y.rank() == tagString:
 		return a.Split(a.Str(x), a.Str(y)), nil
 	}
@@ -215,11 +218,11 @@ func (a *Arena) Negate(v Value) (Value, error) {
 	case v.rank() != tagNumber:
 		return Value{}, Errorf("%s cannot be negated", Describe(v))
 	case v.t&encoded != 0 && (v.text()[0] == '-' || strings.Trim(v.text(), "0.") == ""):
-		return Literal(strings.TrimPrefix(v.text(), "-")), nil
+		return Literal(strings.TrimPrefix(v.text(), "-")).ComputedFrom(v), nil
 	case v.t&encoded != 0:
-		return Literal(a.concat(String("-"), v.text()).text()), nil
+		return Literal(a.concat(String("-"), v.text()).text()).ComputedFrom(v), nil
 	case v.t&integer != 0 && v.n<<1 != 0:
-		return Int(-int64(v.n)), nil
+		return Int(-int64(v.n)).ComputedFrom(v), nil
 	}
-	return Float(-v.float()), nil
+	return Float(-v.float()).ComputedFrom(v), nil
 }

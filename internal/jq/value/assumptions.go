@@ -35,7 +35,7 @@ func _() {
 	_ = holds[tagArray-5]
 	_ = holds[tagObject-6]
 
-	// scalarTags is indexed by the two lowest flags, and a packed tag is a byte below 0x80.
+	// scalarTags is indexed by the two lowest flags, and a packed tag is below packedMark.
 	_ = holds[(scan.Escaped|scan.Dirty)-3]
-	_ = holds[packedFlags>>7]
+	_ = holds[packedFlags/packedMark]
 }

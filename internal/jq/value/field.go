@@ -92,7 +92,7 @@ func (f *Field) Lookup() func(Value) (Value, error) {
 		case kind == scan.Number && flags == 0:
 			return Value{unsafe.Add(text, e.Start), uint64(e.End - e.Start), tagNumber | encoded | clean | padded | v.t&kept}, nil
 		case kind >= scan.Array:
-			return Value{v.p, v.n + uint64(f.hint), tag(kind) | v.t&^rankMask}, nil
+			return Value{v.p, v.n + uint64(f.hint), tag(kind) | v.t&(encoded|clean|kept)}, nil
 		}
 		return onTape(d, uint32(v.n)+f.hint, v.t), nil
 	}

@@ -23,7 +23,7 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 		if v.rank() != tagNumber {
 			return a.stepThrough(v, steps)
 		}
-		v = v.parsed()
+		v = v.parsed().ComputedFrom(v)
 		if v.t&integer != 0 && steps[0].Operator == '+' {
 			return a.stepThrough(v, steps) // the sum of integers is one
 		}
@@ -45,7 +45,7 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 			}
 			x = f
 		}
-		return Float(x), nil
+		return Float(x).ComputedFrom(v), nil
 	}
 }
 

@@ -26,9 +26,9 @@ func (f freezer) freeze(v Value, depth int) Value {
 	case v.state() == nil:
 		frozen = Share(Keep(v))
 	case v.rank() == tagArray:
-		frozen = f.freezeList(v.list(), deeper(depth))
+		frozen = f.freezeList(v.list(), deeper(depth)).with(v.t & markBits)
 	default:
-		frozen = f.freezeObject(v.object(), deeper(depth))
+		frozen = f.freezeObject(v.object(), deeper(depth)).with(v.t & markBits)
 	}
 	f[v] = frozen
 	return frozen

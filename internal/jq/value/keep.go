@@ -95,14 +95,14 @@ func keep(v Value, depth int) Value {
 	case staysOnTape(v):
 		return keepTape(v)
 	default:
-		v = new(Arena).expand(v, 0)
+		v = new(Arena).expand(v, 0).with(v.t & markBits)
 	}
 	if v.rank() == tagArray {
 		l := &list{v.list().state | onHeap, slices.Clone(v.list().items)}
 		for i, item := range l.items {
 			l.items[i] = keep(item, deeper(depth))
 		}
-		return l.value()
+		return l.value().with(v.t & markBits)
 	}
 	o := &object{state: v.object().state | onHeap, members: slices.Clone(v.object().live())}
 	for i, m := range o.members {
@@ -114,7 +114,7 @@ func keep(v Value, depth int) Value {
 	if len(o.members) > longObject {
 		o.buildIndex() // now, so that searching never writes
 	}
-	return o.value()
+	return o.value().with(v.t & markBits)
 }
 
 func keepTape(v Value) Value {

@@ -89,7 +89,7 @@ func (v Value) float() float64 {
 }
 
 // IsNaN reports whether v is the number NaN, which no literal is.
-func (v Value) IsNaN() bool { return v.t == tagNumber && math.IsNaN(math.Float64frombits(v.n)) }
+func (v Value) IsNaN() bool { return v.IsFloat() && math.IsNaN(math.Float64frombits(v.n)) }
 
 // IsInf reports whether v is an infinite number, or a literal too large for a float64.
 func (v Value) IsInf() bool {

@@ -55,9 +55,10 @@ func share(v Value, depth int) {
 
 // own returns an array or object that may be changed: v itself, or a copy with some room.
 func (a *Arena) own(v Value, extra int) Value {
+	mark := v.t & markBits
 	switch {
 	case v.t&(rankMask|encoded) == tagObject|encoded && extra <= maxPatches:
-		return a.patch(v)
+		return a.patch(v).with(mark)
 	case v.t&encoded != 0:
 		v = a.expand(v, extra)
 	case *v.state()&owned != 0:
@@ -77,7 +78,7 @@ func (a *Arena) own(v Value, extra int) Value {
 		v = a.Object(members)
 	}
 	*v.state() = owned
-	return v
+	return v.with(mark)
 }
 
 // ownObject is own for an object, small enough to be inlined.

@@ -3,6 +3,8 @@ package value
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/weir-streams/weir/internal/column"
 )
 
 // A packed value is a value as bytes, from which [Arena.Unpack] makes one that behaves the same in
@@ -16,15 +18,21 @@ import (
 //	a container that is clean its length and its JSON
 //	any other container       the number of its children, and each with its key if it has one
 //
+// A value with a mark has a byte before all that, which is its rank and packedMark, and the mark as a varint.
 // No packed value begins with a byte from 0x80 up.
 
 // packedFlags are the parts of a tag that are packed.
 const packedFlags = rankMask | encoded | clean | integer
 
+const packedMark = 1 << 6
+
 // Pack appends v as a packed value.
 func (a *Arena) Pack(dst []byte, v Value) []byte { return a.pack(dst, v, 0) }
 
 func (a *Arena) pack(dst []byte, v Value, depth int) []byte {
+	if v.t&markBits != 0 {
+		dst = binary.AppendUvarint(append(dst, byte(v.rank())|packedMark), uint64(v.Mark()))
+	}
 	t := v.t & packedFlags
 	switch {
 	case v.rank() < tagNumber:
@@ -76,6 +84,10 @@ func unpackText(b []byte) (text string, rest []byte) {
 func (a *Arena) Unpack(b []byte) (v Value, rest []byte) {
 	t, b := tag(b[0]), b[1:]
 	switch rank := t & rankMask; {
+	case t&packedMark != 0:
+		mark, n := binary.Uvarint(b)
+		v, rest = a.Unpack(b[n:])
+		return v.Marked(column.Mark(mark)), rest
 	case rank < tagNumber:
 		return Value{t: t}, b
 	case t == tagNumber|integer:
@@ -126,4 +138,4 @@ func PackedJSON(b []byte) (text []byte, ok bool) {
 func PackedKind(b []byte) Kind { return Value{t: tag(b[0])}.Kind() }
 
 // Computed returns a number as arithmetic sees it, without the spelling of a literal.
-func (v Value) Computed() Value { return v.parsed() }
+func (v Value) Computed() Value { return v.parsed().Marked(0).ComputedFrom(v) }

@@ -22,8 +22,8 @@ type Value struct {
 	t tag
 }
 
-// A tag is a scan.Kind in the low bits, and flags.
-type tag uint32
+// A tag is a scan.Kind in the low bits, flags, and in its upper half a mark; see mark.go.
+type tag uint64
 
 const (
 	tagNull   = tag(scan.Null)
@@ -42,6 +42,7 @@ const (
 	kept       = tag(1 << 6) // the text belongs to no block or arena
 	extensible = tag(1 << 7) // see concat
 	padded     = tag(1 << 8) // shortText bytes may be read from the start of the text; see short.go
+	fractional = tag(1 << 9) // the number is from a column of floats or decimals, or was computed from such a one
 )
 
 // rank orders values of different types.

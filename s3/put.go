@@ -29,28 +29,28 @@ const (
 	tokenKey = "weir-upload"
 )
 
-func (c *client) Put(ctx context.Context, o store.Object, data []byte, ifTag *string) (string, error) {
+// racesTried is how often a write is sent that meets another at the store, while neither takes effect.
+const racesTried = 5
+
+func (c *client) Put(ctx context.Context, o store.Object, data []byte, ifTag *string) (_ string, err error) {
+	var when condition
+	if ifTag != nil {
+		when, err = c.conditionFor(ctx, o, *ifTag)
+		if err != nil {
+			return "", failure(o, err)
+		}
+	}
 	token := rand.Text()
-	request := &sdk.PutObjectInput{
-		Bucket: &o.Bucket, Key: &o.Key, Metadata: map[string]string{tokenKey: token},
-		ContentMD5: contentMD5(bytes.NewReader(data)),
+	written, err := c.putObject(ctx, o, data, token, when)
+	for tried := 1; statusOf(err) == http.StatusConflict && tried < racesTried; tried++ {
+		written, err = c.putObject(ctx, o, data, token, when)
 	}
-	if ifTag != nil && *ifTag == "" {
-		request.IfNoneMatch = aws.String("*")
-	} else if ifTag != nil {
-		request.IfMatch = aws.String(`"` + *ifTag + `"`)
-	}
-	put := func(ctx context.Context, in *sdk.PutObjectInput, opts ...func(*sdk.Options)) (*sdk.PutObjectOutput, error) {
-		in.Body = bytes.NewReader(data) // each attempt reads from the start
-		return c.api.PutObject(ctx, in, opts...)
-	}
-	out, err := call(ctx, c, o, withGrace(put), request)
 	if err == nil {
-		return bareETag(out.ETag), nil
+		return written.etag, nil
 	}
 	status := statusOf(err)
-	conflict := ifTag != nil && (status == http.StatusPreconditionFailed || status == http.StatusConflict) ||
-		request.IfMatch != nil && status == http.StatusNotFound
+	conflict := ifTag != nil && (status == http.StatusPreconditionFailed || status == http.StatusConflict ||
+		status == http.StatusNotFound && *ifTag != "")
 	etag, ours, unsure := c.wrote(ctx, o, token)
 	switch {
 	case ours:
@@ -63,18 +63,28 @@ func (c *client) Put(ctx context.Context, o store.Object, data []byte, ifTag *st
 	return "", failure(o, err)
 }
 
-// wrote reports whether o is what the write with this token stored. If a reply
-// was lost, the next attempt can fail just because the first one worked.
+func (c *client) putObject(ctx context.Context, o store.Object, data []byte, token string, when condition) (version, error) {
+	put := func(ctx context.Context, in *sdk.PutObjectInput, opts ...func(*sdk.Options)) (*sdk.PutObjectOutput, error) {
+		in.Body = bytes.NewReader(data) // each attempt reads from the start
+		return c.api.PutObject(ctx, in, append(opts, when.apply)...)
+	}
+	out, err := call(ctx, c, o, withGrace(put), &sdk.PutObjectInput{
+		Bucket: &o.Bucket, Key: &o.Key, Metadata: map[string]string{tokenKey: token},
+		ContentMD5: contentMD5(bytes.NewReader(data)),
+	})
+	if err != nil {
+		return version{}, err
+	}
+	return versionOf(out.ETag, out.ResultMetadata), nil
+}
+
+// wrote reports whether o is what the write with this token stored. If a reply was lost, the next
+// attempt can fail just because the first one worked. The ETag is "" if there is no such object.
 func (c *client) wrote(ctx context.Context, o store.Object, token string) (etag string, ours bool, _ error) {
 	ctx, cancel := forCleanUp(ctx)
 	defer cancel()
-	head, err := call(ctx, c, o, c.api.HeadObject, &sdk.HeadObjectInput{Bucket: &o.Bucket, Key: &o.Key})
-	if statusOf(err) == http.StatusNotFound {
-		return "", false, nil
-	} else if err != nil {
-		return "", false, err
-	}
-	return bareETag(head.ETag), head.Metadata[tokenKey] == token, nil
+	now, writer, err := c.head(ctx, o)
+	return now.etag, writer == token, err
 }
 
 // mayBeWritten wraps neither error, so that no caller takes the write as known to have failed.

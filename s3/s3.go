@@ -38,6 +38,9 @@ type client struct {
 
 	defaultRegion string
 	regions       sync.Map // by bucket, for those that have named another
+
+	probing  sync.Mutex
+	dialects map[string]dialect // by bucket
 }
 
 func connect(ctx context.Context, opts store.S3Options) (store.ObjectStore, error) {
@@ -49,7 +52,7 @@ func connect(ctx context.Context, opts store.S3Options) (store.ObjectStore, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &client{defaultRegion: cfg.Region, maxAttempts: cfg.RetryMaxAttempts}
+	c := &client{defaultRegion: cfg.Region, maxAttempts: cfg.RetryMaxAttempts, dialects: map[string]dialect{}}
 	c.api = sdk.NewFromConfig(cfg, func(o *sdk.Options) {
 		o.UsePathStyle = o.BaseEndpoint != nil
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // see attempt

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/store/remote"
 )
 
 // A ticket is all that is needed to complete or abort an upload. Its JSON is
@@ -61,7 +62,34 @@ func (c *client) Lost(ctx context.Context, o store.Object, text string) bool {
 	return err == nil && aws.ToString(page.UploadId) == t.ID && len(page.Parts) == 0
 }
 
+// complete makes an upload its object. It fails with fs.ErrNotExist if the upload can never be completed.
 func (c *client) complete(ctx context.Context, o store.Object, t ticket) error {
+	err := c.requestCompletion(ctx, o, t)
+	if err == nil {
+		return nil
+	}
+	etag, ours, unsure := c.wrote(ctx, o, t.Token)
+	status := statusOf(err)
+	raced := status == http.StatusConflict
+	switch {
+	case ours:
+		return nil
+	case unsure != nil && (raced || status == http.StatusNotFound || status == http.StatusPreconditionFailed):
+		return mayBeWritten(err, unsure)
+	case t.OnlyNew && (status == http.StatusPreconditionFailed || raced && etag != ""):
+		return fs.ErrExist
+	case t.OnlyNew && raced:
+		// Only a request with a condition can lose a race, and the name has just been seen to be free.
+		t.OnlyNew = false
+		return c.complete(ctx, o, t)
+	case raced:
+		// Amazon asks for a new upload then. With this one gone, no later run waits for it to succeed.
+		return errors.Join(remote.OfKind(err, fs.ErrNotExist), c.discard(ctx, o, t))
+	}
+	return err
+}
+
+func (c *client) requestCompletion(ctx context.Context, o store.Object, t ticket) error {
 	parts := make([]types.CompletedPart, len(t.ETags))
 	for i := range parts {
 		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: &t.ETags[i]}
@@ -73,20 +101,7 @@ func (c *client) complete(ctx context.Context, o store.Object, t ticket) error {
 		request.IfNoneMatch = aws.String("*")
 	}
 	_, err := call(ctx, c, o, withGrace(c.api.CompleteMultipartUpload), request)
-	if err == nil {
-		return nil
-	}
-	_, ours, unsure := c.wrote(ctx, o, t.Token)
-	switch status := statusOf(err); {
-	case ours:
-		return nil
-	case unsure != nil && (status == http.StatusNotFound || status == http.StatusPreconditionFailed):
-		return mayBeWritten(err, unsure)
-	case t.OnlyNew && status == http.StatusPreconditionFailed:
-		return fs.ErrExist
-	default:
-		return err
-	}
+	return err
 }
 
 // discard aborts the upload, even if ctx has ended.

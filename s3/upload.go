@@ -68,6 +68,11 @@ func (p *part) ReadAt(b []byte, offset int64) (n int, _ error) {
 func (p *part) reader() io.ReadSeeker { return io.NewSectionReader(p, 0, p.size) }
 
 func (c *client) Create(ctx context.Context, o store.Object, onlyNew bool) (store.Upload, error) {
+	if onlyNew { // a store that cannot do that is refused before it holds any upload
+		if _, err := c.dialectOf(ctx, o); err != nil {
+			return nil, failure(o, err)
+		}
+	}
 	u := &upload{client: c, object: o, caller: ctx, ticket: ticket{Token: rand.Text(), OnlyNew: onlyNew}, filling: &part{number: 1}}
 	out, err := call(ctx, c, o, withGrace(c.api.CreateMultipartUpload), &sdk.CreateMultipartUploadInput{
 		Bucket: &o.Bucket, Key: &o.Key, Metadata: map[string]string{tokenKey: u.ticket.Token},

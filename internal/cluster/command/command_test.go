@@ -124,12 +124,12 @@ func TestWeirDoesNotLinkTemporal(t *testing.T) {
 }
 
 func TestEveryFlagOfTheClusterIsInTheManual(t *testing.T) {
-	page := get(t, "../../../docs/scale.md")
+	page := get(t, "../../../docs/scale.md") + get(t, "../../../docs/command.md")
 	for _, sub := range Cluster().Subcommands {
 		for _, group := range flags.Offered(sub.New().Flags()) {
 			for _, f := range group.Flags {
 				if !strings.Contains(page, "--"+f.Name) && !strings.Contains(page, "`-"+string(f.Short)) {
-					t.Errorf("docs/scale.md does not mention --%s of %s", f.Name, sub.Name)
+					t.Errorf("the manual does not mention --%s of %s", f.Name, sub.Name)
 				}
 			}
 		}

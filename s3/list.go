@@ -28,6 +28,8 @@ func (c *client) Pages(ctx context.Context, prefix store.Object, deep bool) iter
 	directoryBucket := strings.HasSuffix(prefix.Bucket, "--x-s3")
 	if directoryBucket {
 		request.Prefix = aws.String(prefix.Key[:strings.LastIndex(prefix.Key, "/")+1])
+	} else if prefix.After != "" {
+		request.StartAfter = &prefix.After
 	}
 	return func(yield func([]store.Info, error) bool) {
 		var infos []store.Info

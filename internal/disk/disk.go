@@ -25,6 +25,8 @@ type FS interface {
 	// file must be new; without, it must exist.
 	OpenLocked(name string, create bool, perm fs.FileMode) (File, error)
 	Rename(from, to string) error
+	// Link gives a file a second name, or fails with fs.ErrExist if that is taken.
+	Link(from, to string) error
 	Remove(name string) error
 	// SyncDir makes the creations, renames and removals in dir durable.
 	SyncDir(dir string) error
@@ -59,6 +61,9 @@ func (o OS) OpenLocked(name string, create bool, perm fs.FileMode) (File, error)
 
 // Rename implements FS.
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
+
+// Link implements FS.
+func (OS) Link(from, to string) error { return os.Link(from, to) }
 
 // Remove implements FS.
 func (OS) Remove(name string) error { return os.Remove(name) }

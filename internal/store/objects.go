@@ -33,7 +33,11 @@ type ObjectStore interface {
 }
 
 // An Object is an s3:// name taken apart. The key is literal, not URL-escaped.
-type Object struct{ Name, Bucket, Key string }
+type Object struct {
+	Name, Bucket, Key string
+	// After is, for Pages, a key up to which the listing may leave objects out.
+	After string
+}
 
 // S3Options are the fields of a Store that concern its ObjectStore.
 type S3Options struct{ NoSignRequest, RequestPayer bool }

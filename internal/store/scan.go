@@ -22,9 +22,16 @@ type ScanOptions struct {
 	// Skip, if set, leaves out a file, or a folder with all that is in it. It gets
 	// the full name, which for a folder ends in a slash, once for each.
 	Skip func(name string) bool
+	// After, if set, begins with the prefix, and leaves out the names up to it. It is not for a Deep scan.
+	After string
+	// SkipLinked, if set, is asked about each local file that may have another name too: a link, a file
+	// under a link to a folder, or one with hard links.
+	SkipLinked func(name string, file fs.FileInfo) bool
+
+	underLink bool
 }
 
-func (o ScanOptions) skips(name string) bool { return o.Skip != nil && o.Skip(name) }
+func (o ScanOptions) skips(name string) bool { return name <= o.After || o.Skip != nil && o.Skip(name) }
 
 // Scan describes the files or objects whose names begin with prefix, in byte
 // order: "logs/" is all of a folder, "logs/2026-" some of it, and "" the working
@@ -71,6 +78,9 @@ func (s *Store) scanObjects(ctx context.Context, prefix string, opts ScanOptions
 	filter := keyFilter{opts: opts, entered: prefix[:len(prefix)-len(o.Key)+strings.LastIndex(o.Key, "/")+1]}
 	if o.Key == "" {
 		filter.entered = Join(prefix, "")
+	}
+	if opts.After != "" {
+		o.After = o.Key + opts.After[len(prefix):]
 	}
 	for page, err := range objects.Pages(ctx, o, opts.Deep) {
 		if err != nil {
@@ -130,7 +140,7 @@ func scanFolder(dir, start string, parents []fs.FileInfo, opts ScanOptions, emit
 	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, self) }) {
 		return nil
 	}
-	names, err := readNames(dir, start)
+	names, err := readNames(dir, start, strings.TrimPrefix(opts.After, dir))
 	if err != nil {
 		return failure(dir, errors.Unwrap(err))
 	}
@@ -139,9 +149,9 @@ func scanFolder(dir, start string, parents []fs.FileInfo, opts ScanOptions, emit
 		switch {
 		case opts.skips(name):
 		case !strings.HasSuffix(name, "/"):
-			err = emitFile(name, emit)
+			err = emitFile(name, opts, emit)
 		case opts.Deep:
-			err = scanFolder(name, "", append(parents, self), opts, emit)
+			err = scanFolder(name, "", append(parents, self), opts.within(name), emit)
 		default:
 			err = emit(Info{Name: name, Size: -1})
 		}
@@ -152,14 +162,34 @@ func scanFolder(dir, start string, parents []fs.FileInfo, opts ScanOptions, emit
 	return nil
 }
 
-func emitFile(name string, emit func(Info) error) error {
-	info, err := statFile(name)
+// within returns the options for a folder that a scan enters.
+func (o ScanOptions) within(folder string) ScanOptions {
+	if o.SkipLinked != nil && !o.underLink {
+		info, err := os.Lstat(strings.TrimSuffix(folder, "/"))
+		o.underLink = err == nil && !info.IsDir()
+	}
+	return o
+}
+
+func emitFile(name string, opts ScanOptions, emit func(Info) error) error {
+	file, err := os.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Lstat(name); err != nil {
-			return nil //nolint:nilerr // renamed since the folder was read
-		}
+		return nil // renamed since the folder was read
+	}
+	isLink := err == nil && file.Mode()&fs.ModeSymlink != 0
+	if isLink {
+		file, err = os.Stat(name)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return emit(Info{Name: name, Size: -1})
-	} else if err != nil {
+	case err != nil:
+		return failure(name, errors.Unwrap(err))
+	case opts.SkipLinked != nil && (isLink || opts.underLink || hasHardLinks(file)) && opts.SkipLinked(name, file):
+		return nil
+	}
+	info, err := describe(name, file)
+	if err != nil {
 		return err
 	}
 	return emit(info)
@@ -177,7 +207,7 @@ func (l *nameList) at(start int) []byte {
 }
 
 // readNames gives a folder's name its slash, so that it sorts as the paths in it do.
-func readNames(dir, start string) (*nameList, error) {
+func readNames(dir, start, after string) (*nameList, error) {
 	f, err := os.Open(dir + ".")
 	if err != nil {
 		return nil, err
@@ -193,7 +223,7 @@ func readNames(dir, start string) (*nameList, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			if !strings.HasPrefix(e.Name(), start) {
+			if !strings.HasPrefix(e.Name(), start) || e.Name() < after {
 				continue
 			}
 			l.starts = append(l.starts, len(l.text))

@@ -202,6 +202,18 @@ func (s *FS) renameFolder(from, to string) error {
 	return nil
 }
 
+// Link implements disk.FS.
+func (s *FS) Link(from, to string) error {
+	return s.step("link", to, func() error {
+		from, to := s.track(from), s.track(to)
+		err := os.Link(from, to)
+		if err == nil {
+			s.change(to, map[string]*inode{to: s.live[from]})
+		}
+		return err
+	})
+}
+
 // Remove implements disk.FS.
 func (s *FS) Remove(name string) error {
 	return s.step("remove", name, func() error {

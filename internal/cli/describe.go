@@ -48,6 +48,6 @@ func (d *describer) Run(ctx context.Context, env *Env, operands []string) error 
 	case isTerminal(env.Stdout):
 		form = report.Table
 	}
-	d.job.summarize = func(stdout sink.Sink) sink.Sink { return report.NewSink(stdout, form) }
+	d.job.summarize = func(stdout sink.Destination) sink.Destination { return report.NewSink(stdout, form) }
 	return d.job.Run(ctx, env, append([]string{"."}, operands...))
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/weir-streams/weir/internal/flags"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/output"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 )
 
 // mainJob is weir without a subcommand.
 type mainJob struct {
 	options   flags.Options
-	summarize func(output.Sink) output.Sink // see job.Setup
+	summarize func(sink.Destination) sink.Destination // see job.Setup
 }
 
 func (m *mainJob) Flags() []flags.Group { return m.options.Flags() }
@@ -81,14 +81,16 @@ func explain(env *Env, d job.Definition) error {
 func (m *mainJob) newSetup(ctx context.Context, env *Env, display *Display) (setup job.Setup, err error) {
 	o, d := &m.options, &m.options.Definition
 	setup = job.Setup{
-		Stdin:        env.Stdin,
-		Writers:      map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
-		Stderr:       display.Share(env.Stderr),
-		Warn:         display.Note,
-		Store:        d.NewStore(display.Note),
-		Monitor:      new(progress.Monitor),
-		Summarize:    m.summarize,
-		BeforeCommit: func(result job.Result) error { return m.beforeCommit(env, result) },
+		Stdin:     env.Stdin,
+		Writers:   map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
+		Stderr:    display.Share(env.Stderr),
+		Warn:      display.Note,
+		Store:     d.NewStore(display.Note),
+		Monitor:   new(progress.Monitor),
+		Summarize: m.summarize,
+	}
+	if !d.Periodic() { // in which a signal is the normal end, and standard output outlives each commit
+		setup.BeforeCommit = func(result job.Result) error { return m.beforeCommit(env, result) }
 	}
 	if !o.Quiet {
 		setup.Notify = display.Note

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
@@ -13,15 +14,16 @@ import (
 
 // NewSink returns an output that counts the results it is given, on every core, and at their end
 // writes a report of them to another: that of [Lines], [Table] or [Schema].
-func NewSink(to sink.Sink, report func(*shape.Shape) []byte) sink.Sink {
-	return &reporter{Sink: to, report: report}
+func NewSink(to sink.Destination, report func(*shape.Shape) []byte) sink.Destination {
+	return &reporter{Destination: to, report: report}
 }
 
 // A reporter leaves to the other output all that it does not change.
 type reporter struct {
-	sink.Sink
-	report func(*shape.Shape) []byte
-	seen   shape.Shape
+	sink.Destination
+	sink.Txn // of the other output
+	report   func(*shape.Shape) []byte
+	seen     shape.Shape
 
 	mu        sync.Mutex
 	observers []*shape.Observer // one for each worker
@@ -46,22 +48,27 @@ func (s *reporter) NewPacker(sink.Compressors) sink.Packer {
 	}
 }
 
+func (s *reporter) Begin() (_ sink.Txn, err error) {
+	s.Txn, err = s.Destination.Begin()
+	return s, err
+}
+
 func (s *reporter) Write(c *sink.Chunk) error {
 	changes, _ := c.Detail.(*shape.Shape)
 	s.seen.Merge(changes)
 	return nil
 }
 
-func (s *reporter) Finish() error {
+func (s *reporter) Prepare(at progress.Position) (progress.Output, error) {
 	for _, observer := range s.observers {
 		s.seen.AddTallies(observer)
 	}
 	report := sink.Chunk{Text: s.report(&s.seen)}
-	if err := s.Sink.NewPacker(sink.Compressors{})(&report); err != nil {
-		return err
+	if err := s.Destination.NewPacker(sink.Compressors{})(&report); err != nil {
+		return progress.Output{}, err
 	}
-	if err := s.Sink.Write(&report); err != nil {
-		return err
+	if err := s.Txn.Write(&report); err != nil {
+		return progress.Output{}, err
 	}
-	return s.Sink.Finish()
+	return s.Txn.Prepare(at)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
@@ -136,7 +137,7 @@ func TestMessagesKeepTheirOrder(t *testing.T) {
 
 // A run resumes at a boundary, so the position there must be just past the records that have been printed.
 func TestStateAtBoundaries(t *testing.T) {
-	text, before := numbers(2000), eval.Tally{Records: 7, Rejects: 2}
+	text, before := numbers(2000), progress.Tally{Records: 7, Rejects: 2}
 	printed, boundaries := 0, 0
 	tr := running(t, `.`)
 	tr.from.Tally = before
@@ -159,12 +160,12 @@ func TestStateAtBoundaries(t *testing.T) {
 }
 
 func TestLastValue(t *testing.T) {
-	for program, want := range map[string]eval.Last{
-		`empty`:                                  eval.LastNone,
-		`select(. < 5) | . < 4`:                  eval.LastFalsy,
-		`select(. < 5) | . > 3`:                  eval.LastTruthy,
-		`true, (select(. == 900) | null)`:        eval.LastTruthy,
-		`select(. > 998) | . == 999, 1/(. % 20)`: eval.LastTruthy, // the false of the last record is taken back
+	for program, want := range map[string]progress.Last{
+		`empty`:                                  progress.LastNone,
+		`select(. < 5) | . < 4`:                  progress.LastFalsy,
+		`select(. < 5) | . > 3`:                  progress.LastTruthy,
+		`true, (select(. == 900) | null)`:        progress.LastTruthy,
+		`select(. > 998) | . == 999, 1/(. % 20)`: progress.LastTruthy, // the false of the last record is taken back
 	} {
 		tr := running(t, program)
 		tr.Rejects = rejectsUpTo(-1)

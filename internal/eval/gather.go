@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // This file has the steps by which an evaluator fills one Results after another.
@@ -54,9 +55,9 @@ func (e *evaluator) send() error {
 	}
 	switch {
 	case e.main.values > 0 && e.main.truthy:
-		r.last = LastTruthy
+		r.last = progress.LastTruthy
 	case e.main.values > 0:
-		r.last = LastFalsy
+		r.last = progress.LastFalsy
 	}
 	r.block, e.results = e.block, nil
 	return e.handOn(r)

@@ -7,6 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/stream"
 )
@@ -14,27 +15,9 @@ import (
 // State is how far a run has come.
 type State struct {
 	Position input.Position // after the last whole block
-	Tally    Tally
+	Tally    progress.Tally
 	Causes   *Causes // of this run's rejects; nil while it has none
 }
-
-// A Tally counts what has been done. Its fields are part of the journal's format.
-type Tally struct {
-	Bytes   int64 `json:"bytes"`   // of input, as stored
-	Records int64 `json:"records"` // read, rejected ones included
-	Rejects int64 `json:"rejects"`
-	Last    Last  `json:"last"`
-}
-
-// Last classifies the last value that the main program gave.
-type Last uint8
-
-// The classes of jq's -e, whose exit statuses are 4, 1 and 0.
-const (
-	LastNone Last = iota
-	LastFalsy
-	LastTruthy
-)
 
 // A ledger sees all results in order, so it alone knows the line of a bad record and how many came before.
 type ledger struct {
@@ -131,14 +114,14 @@ func (l *ledger) cutAt(r *Results, bad badRecord) error {
 	for i, chunk := range r.printed {
 		chunk.Text, chunk.Values = chunk.Text[:bad.marks[i].text], bad.marks[i].values
 	}
-	r.Records, r.Messages, r.endsBlock, r.last = bad.records, nil, false, LastNone
+	r.Records, r.Messages, r.endsBlock, r.last = bad.records, nil, false, progress.LastNone
 	return l.stage.newPacker().pack(r)
 }
 
 func (l *ledger) count(r *Results) {
 	tally, position := &l.state.Tally, &l.state.Position
 	tally.Records += r.Records
-	if r.last != LastNone {
+	if r.last != progress.LastNone {
 		tally.Last = r.last
 	}
 	if !r.endsBlock {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
@@ -24,7 +25,7 @@ type Results struct {
 	printed   []*sink.Chunk // those of Chunks that programs print to, in the order of Stage.branches
 	parts     []whole.Part  // of the branches that have a Plan, in the same order
 	bad       []badRecord
-	last      Last
+	last      progress.Last
 	turn      chan struct{} // if not nil, is closed when all earlier Results have been delivered
 	block     *format.Block // nil before the first
 	endsBlock bool

@@ -26,7 +26,7 @@ func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string
 	s = s.withDefaults()
 	held := j.newSpool(s)
 	defer held.Close()
-	source, err := j.newSource(ctx, s, held)
+	source, err := j.newList(ctx, s, held)
 	if err != nil {
 		return "", err
 	}

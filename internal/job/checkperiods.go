@@ -86,9 +86,15 @@ func exists(name string) bool {
 // checkPeriodOutputs refuses an output that could not be committed until the end.
 func (j *Job) checkPeriodOutputs(s Setup) error {
 	d := &j.Definition
+	if !d.Periodic() {
+		return nil
+	}
 	for _, t := range j.targets() {
 		_, published := localTarget(t.name)
 		switch {
+		case lake.IsName(t.name) && d.Position != "" && j.holdsBack():
+			return fault.Usagef("%v cannot move while Parquet or encrypted output is being written, so %s would get records twice; make every output a dataset",
+				option.Position, t.name)
 		case lake.IsName(t.name) || t.name == os.DevNull:
 		case lake.IsName(d.Output):
 			return fault.Usagef("with %s, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodFlag(), label(t.name))

@@ -15,6 +15,7 @@ import (
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -116,8 +117,8 @@ func (j *Job) rewrites(tree *input.Tree) bool {
 }
 
 // newDataset returns the sink for a target that is a dataset.
-func (r *run) newDataset(ctx context.Context, t target, list *input.List) (sink.Sink, error) {
-	j, d, s := r.job, &r.job.Definition, r.setup
+func (w *wiring) newDataset(ctx context.Context, t target, datasets *lake.Group) (sink.Destination, error) {
+	j, d, s, list := w.job, &w.job.Definition, w.setup, w.list
 	rows, err := j.newTable(t, false)
 	if err != nil {
 		return nil, err
@@ -127,7 +128,7 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (sink.
 		Files: lake.WriterOptions{
 			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
 			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions,
-			Spool: r.spool, Workers: d.workers(),
+			Spool: w.spool, Workers: d.workers(),
 		},
 		Stage: s.Stages[t.name], Store: s.Store, Monitor: s.Monitor, Warn: s.Warn,
 	}
@@ -143,7 +144,7 @@ func (r *run) newDataset(ctx context.Context, t target, list *input.List) (sink.
 	if d.Resume {
 		o.Run = sync.OnceValues(func() (string, error) { return j.runSum(ctx, list, rewritten) })
 	}
-	return r.datasets.NewSink(o), nil
+	return datasets.NewSink(o), nil
 }
 
 // modeOf says what the commit does with the files that the dataset t has.
@@ -201,16 +202,10 @@ func (j *Job) runSum(ctx context.Context, list *input.List, rewritten *input.Tre
 		fmt.Fprintf(w, "%s %q %t\n", j.fingerprint(j.targets()), j.Definition.OutputNames()[1:], rewritten != nil)
 		err = list.All()(ctx, func(f *input.File) error {
 			if rewritten == nil || !rewritten.Takes(f.Request.Name) {
-				describeInput(w, f)
+				source.Describe(w, f)
 			}
 			return nil
 		})
 	})
 	return digest, err
-}
-
-// repeats reports, once the outputs are open, whether the main one is a dataset that has the result
-// of this run already. The others were then committed with it, or before it.
-func (r *run) repeats() bool {
-	return lake.IsName(r.job.Definition.Output) && len(r.datasets.Sinks()) > 0 && r.datasets.Sinks()[0].Repeats()
 }

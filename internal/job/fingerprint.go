@@ -1,25 +1,15 @@
 package job
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
-	"slices"
 
-	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
-
-// An identity is what must be the same in a run that continues another.
-type identity struct {
-	command  string        // from Job.fingerprint
-	inputs   *input.List   // with their versions
-	replaced []*input.File // those of them that are outputs too
-}
 
 // fingerprint stands for all that decides the outputs, apart from the inputs. Journals store it, so
 // what it says of a Definition must never change. A new field only needs the tag resume:"fixed".
@@ -66,28 +56,6 @@ func (j *Job) programSum() string {
 		writeField(w, "named", string(value.AppendJSON(nil, value.ObjectOf(j.options.Named...))))
 		writeField(w, "positional", string(value.AppendJSON(nil, value.ArrayOf(j.options.Positional))))
 	})
-}
-
-// inputSum stands for the inputs, which it also counts. It waits until they have been listed. A commit
-// replaces an input that is also an output, so once the outputs are prepared the version of such an
-// input is left out.
-func (id identity) inputSum(ctx context.Context, prepared bool) (_ string, files int, err error) {
-	digest := sum(func(w io.Writer) {
-		err = id.inputs.All()(ctx, func(f *input.File) error {
-			files++
-			if prepared && slices.ContainsFunc(id.replaced, func(r *input.File) bool { return r.Label == f.Label }) {
-				fmt.Fprintf(w, "%q\n", f.Label)
-			} else {
-				describeInput(w, f)
-			}
-			return nil
-		})
-	})
-	return digest, files, err
-}
-
-func describeInput(w io.Writer, f *input.File) {
-	fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
 }
 
 func writeField(w io.Writer, name, text string) { fmt.Fprintf(w, "%s %d %s\n", name, len(text), text) }

@@ -26,7 +26,10 @@ func sample(t *testing.T, v reflect.Value) {
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		sample(t, v.Index(0))
 	case reflect.Map:
-		v.Set(reflect.ValueOf(map[string]string{"3": "3"}))
+		element := reflect.New(v.Type().Elem()).Elem()
+		sample(t, element)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("3"), element)
 	case reflect.Array:
 		sample(t, v.Index(0))
 	case reflect.Struct:

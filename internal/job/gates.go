@@ -1,11 +1,14 @@
 package job
 
 import (
+	"errors"
+
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/option"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // checkGates refuses limits that make no sense.
@@ -32,4 +35,24 @@ func (d *Definition) PassGates(records, rejects, results int64) error {
 			humanize.Comma(results), english.PluralWord(int(min(results, 2)), "result", ""), option.MinRecords, humanize.Comma(d.MinRecords))
 	}
 	return nil
+}
+
+// The ends of a run under Definition.ExitStatus, for which jq exits with 1 and 4.
+var (
+	ErrFalsy    = errors.New("the last result is false or null")
+	ErrNoResult = errors.New("there is no result")
+)
+
+// judge returns why a run that has come to its end must not be published, or nil.
+func (j *Job) judge(r Result) error {
+	if err := j.Definition.PassGates(r.Records, r.Rejects, r.Output.Records); err != nil {
+		return err
+	}
+	switch {
+	case !j.Definition.ExitStatus || r.Halted || r.Last == progress.LastTruthy:
+		return nil
+	case r.Last == progress.LastFalsy:
+		return ErrFalsy
+	}
+	return ErrNoResult
 }

@@ -35,8 +35,8 @@ func (j *Job) formats() []format.Format {
 	})
 }
 
-// newSource finds the files of a run.
-func (j *Job) newSource(ctx context.Context, s Setup, held *spool.Spool) (*input.List, error) {
+// newList finds the files of a run.
+func (j *Job) newList(ctx context.Context, s Setup, held *spool.Spool) (*input.List, error) {
 	d := &j.Definition
 	selection := input.Selection{
 		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume, Pieces: s.listsPieces,

@@ -30,7 +30,7 @@ func (j Job) List(ctx context.Context, setup Setup) (*Listing, error) {
 	setup.listsPieces = true
 	l := &Listing{formats: j.formats(), walks: j.Definition.Each != "" || j.Definition.streams(), spool: j.newSpool(setup)}
 	var err error
-	l.Files, err = j.newSource(ctx, setup, l.spool)
+	l.Files, err = j.newList(ctx, setup, l.spool)
 	if err == nil {
 		err = j.checkTrees(j.targets(), setup, l.Files.Trees())
 	}

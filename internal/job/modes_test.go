@@ -8,11 +8,11 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
@@ -102,8 +102,8 @@ func TestFilesNeverJoin(t *testing.T) {
 }
 
 func TestLastValue(t *testing.T) {
-	for lines, want := range map[string]eval.Last{
-		"": eval.LastNone, "0\n": eval.LastNone, "1\nnull\n0\n": eval.LastFalsy, "false\n1\n0\n0\n": eval.LastTruthy,
+	for lines, want := range map[string]progress.Last{
+		"": progress.LastNone, "0\n": progress.LastNone, "1\nnull\n0\n": progress.LastFalsy, "false\n1\n0\n0\n": progress.LastTruthy,
 	} {
 		_, result, err := capture(t, job.Definition{Program: "select(. != 0)"}, job.Setup{Stdin: strings.NewReader(lines), BlockSize: 2})
 		if result.Last != want || err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
-	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
 )
@@ -111,16 +111,19 @@ func (t target) check(encrypted bool) error {
 	return nil
 }
 
-// newOutputs makes a sink for each target, and changes nothing yet.
-// list is nil if the inputs are not a fixed set of files.
-func (r *run) newOutputs(ctx context.Context, targets []target, list *input.List) (*sink.Set, error) {
-	s := r.setup
-	if err := checkNesting(targets, s); err != nil {
+// newOutputs makes a destination for each target, and changes nothing yet.
+func (w *wiring) newOutputs(ctx context.Context) (*sink.Set, error) {
+	d, s := &w.job.Definition, w.setup
+	if err := checkNesting(w.targets, s); err != nil {
 		return nil, err
 	}
-	set := &sink.Set{Store: s.Store, Monitor: s.Monitor}
-	for _, t := range targets {
-		out, err := r.newSink(ctx, t, list)
+	set := &sink.Set{Monitor: s.Monitor, Journal: sink.Journal{
+		Store: s.Store, Resume: d.Resume, File: d.Position, ReplacesInput: len(w.replaced) > 0, HeldBack: w.job.holdsBack(),
+	}}
+	// A follower that keeps no position would repeat what the datasets of its tees hold.
+	datasets := &lake.Group{Continue: d.Follow && (lake.IsName(d.Output) || d.Position != "")}
+	for _, t := range w.targets {
+		out, err := w.newDestination(ctx, t, datasets)
 		switch {
 		case err != nil:
 			return nil, err
@@ -137,11 +140,11 @@ func (r *run) newOutputs(ctx context.Context, targets []target, list *input.List
 	return set, nil
 }
 
-// newSink chooses the kind of an output. A new kind is registered here.
-func (r *run) newSink(ctx context.Context, t target, list *input.List) (sink.Sink, error) {
-	j, d, s := r.job, &r.job.Definition, r.setup
+// newDestination chooses the kind of an output. A new kind is registered here.
+func (w *wiring) newDestination(ctx context.Context, t target, datasets *lake.Group) (sink.Destination, error) {
+	j, d, s := w.job, &w.job.Definition, w.setup
 	if t.isDataset() && s.Writers[t.name] == nil {
-		return r.newDataset(ctx, t, list)
+		return w.newDataset(ctx, t, datasets)
 	}
 	if info, err := os.Stat(t.name); err == nil && info.IsDir() && s.Writers[t.name] == nil {
 		return nil, fault.Output(t.name, fmt.Errorf("it is a folder; to write a dataset there, name it %s/", t.name))
@@ -149,7 +152,7 @@ func (r *run) newSink(ctx context.Context, t target, list *input.List) (sink.Sin
 	o := sink.FileOptions{
 		Name: label(t.name), Writer: s.Writers[t.name],
 		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
-		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume,
+		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume, Sync: d.Position != "",
 		Store: s.Store, Create: s.Create, Monitor: s.Monitor,
 	}
 	rows, err := j.newTable(t, o.Writer != nil && !s.HeldBack)
@@ -157,7 +160,7 @@ func (r *run) newSink(ctx context.Context, t target, list *input.List) (sink.Sin
 	case err != nil:
 		return nil, err
 	case rows != nil:
-		return table.NewSink(rows, o, r.spool, s.Warn)
+		return table.NewSink(rows, o, w.spool, s.Warn)
 	}
 	return sink.NewFile(o)
 }

@@ -31,7 +31,7 @@ type Setup struct {
 	// columns from every result.
 	HeldBack bool
 	// Summarize, if set, returns what takes the main program's results in place of their output.
-	Summarize func(main sink.Sink) sink.Sink
+	Summarize func(main sink.Destination) sink.Destination
 	// Stderr receives what debug, stderr and halt_error print, in input order, from one goroutine at a time.
 	Stderr io.Writer
 	// Warn is told what a user must not miss, and Notify what --quiet may hide: one line for each
@@ -48,7 +48,7 @@ type Setup struct {
 	Piece *Piece
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.
 	Hash bool
-	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being published.
+	// BeforeCommit is called before each commit, when its results are durable. Its error keeps them from being published.
 	BeforeCommit func(Result) error
 
 	// Stop ends a Periodic run, once it is closed, as if its input had ended: what has arrived is committed.

@@ -2,21 +2,22 @@ package job
 
 import (
 	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
 // newEvaluation returns the stage that runs the programs and prints for the outputs.
-func (r *run) newEvaluation(s sizes) *eval.Stage {
-	j, outputs := r.job, r.outputs
+func (w *wiring) newEvaluation(outputs *sink.Set) *eval.Stage {
+	j, s := w.job, w.sizes
 	d := &j.Definition
 	o := eval.Options{
 		Main: eval.Branch{Program: j.main, Plan: j.plans.main, Encoding: j.mainEncoding(outputs.Main)},
-		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput, ReadAll: j.period(r.setup) > 0,
-		Whole:   whole.Options{Spool: r.spool, Workers: s.workers, Monitor: r.setup.Monitor, Notify: r.setup.Notify},
+		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput, ReadAll: j.period(w.setup) > 0,
+		Whole:   whole.Options{Spool: w.spool, Workers: s.workers, Monitor: w.setup.Monitor, Notify: w.setup.Notify},
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
 	}
-	if piece := r.setup.Piece; piece != nil {
+	if piece := w.setup.Piece; piece != nil {
 		o.Whole.Piece, o.Exchange = piece.Number, piece.Exchange
 	}
 	for i, tee := range d.Tees {

@@ -1,55 +1,41 @@
 package lake
 
 import (
-	"encoding/json"
-
-	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // A Group is the datasets among the outputs of one run, which commit together. The zero Group has
 // none. It is not safe for concurrent use.
 type Group struct {
-	// Continue lets the run add to its datasets, whatever their Mode, if the first has a Position.
+	// Continue has the first dataset keep the run's position. If it has one, the run goes on from there
+	// and adds to its datasets, whatever their Mode.
 	Continue bool
 
-	sinks    []*Sink // the first leads the commit
-	position json.RawMessage
+	sinks    []*Sink           // the first leads the commit
+	appends  bool              // the datasets hold earlier periods of this job
+	periods  int64             // how many
+	prepared progress.Position // of the next commit
 }
 
-// Sinks returns those of g, in the order in which they were made.
-func (g *Group) Sinks() []*Sink { return g.sinks }
-
-// Position returns the last that a commit has recorded, or nil. The sinks must be open.
-func (g *Group) Position() json.RawMessage { return g.sinks[0].dataset.Position() }
-
-// Commit finishes the sinks, if there are any, and commits them. It records position, which must be
-// small, unless that is nil.
-func (g *Group) Commit(position json.RawMessage) error {
-	for _, s := range g.sinks {
-		if err := s.Finish(); err != nil {
-			return sink.Failure(s, err)
-		}
+// recover returns the position of the first dataset, which has just been opened.
+func (g *Group) recover() (progress.Position, error) {
+	leader := g.sinks[0]
+	if !g.Continue || leader.dataset.Position() == nil {
+		return progress.Position{}, nil
 	}
-	if len(g.sinks) == 0 {
-		return nil
+	at, err := progress.ParsePosition(leader.dataset.Position())
+	if err != nil {
+		return at, fault.Usagef("%s: its position cannot be used: %v", leader.dataset.name, err)
 	}
-	g.position = position
-	return sink.Failure(g.sinks[0], g.sinks[0].Commit())
+	g.appends, g.periods = true, at.Periods
+	return at, nil
 }
 
-// Next readies the sinks, after a commit, for the chunks of another. That one appends.
-func (g *Group) Next() error {
-	for _, s := range g.sinks {
-		if err := s.begin(Append); err != nil {
-			return sink.Failure(s, s.refusal(err))
-		}
-	}
-	return nil
-}
-
-// commit commits what the sinks have finished.
-func (g *Group) commit() error {
+// commit commits what the sinks have prepared, unless the period has brought nothing new.
+func (g *Group) commit() (err error) {
 	var changes []Change
+	idle := g.prepared.Periods == g.periods
 	for _, s := range g.sinks {
 		if s.repeats {
 			continue
@@ -58,15 +44,21 @@ func (g *Group) commit() error {
 		if err != nil {
 			return err
 		}
-		changes = append(changes, change)
+		changes, idle = append(changes, change), idle && len(change.Files) == 0
 	}
-	if len(changes) == 0 {
+	if len(changes) == 0 || idle && g.appends {
 		return nil
 	}
-	changes[0].Position = g.position
-	if err := Commit(g.sinks[0].ctx, changes...); err != nil {
+	if g.Continue {
+		changes[0].Position, err = g.prepared.Encode()
+	}
+	if err == nil {
+		err = Commit(g.sinks[0].ctx, changes...)
+	}
+	if err != nil {
 		return err
 	}
+	g.appends, g.periods = true, g.prepared.Periods
 	for _, s := range g.sinks {
 		s.noteCommitted()
 	}

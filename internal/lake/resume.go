@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
-// This file makes a Sink an sink.Resumable.
+// This file makes a Sink a sink.Resumable.
 
 // A savedSink is the Detail of a Sink in a journal. Its fields are a stored format.
 type savedSink struct {
@@ -16,17 +17,21 @@ type savedSink struct {
 }
 
 // findRun learns whether this run has been committed to the dataset before.
-func (s *Sink) findRun() error {
+func (s *Sink) findRun() (at progress.Position, _ error) {
+	// A rewrite has replaced the files that the fingerprints of its other outputs stand for.
+	if leader := s.group.sinks[0]; leader.repeats && leader.options.Rewrites && s.dataset.Exists() {
+		return progress.Position{Stage: progress.Published}, nil
+	}
 	if len(s.dataset.base.Runs) == 0 || s.options.Rewrites && !s.dataset.JustReplaced() {
-		return nil // without waiting for the inputs to be listed
+		return at, nil // without waiting for the inputs to be listed
 	}
 	run, err := s.options.Run()
 	s.repeats = err == nil && s.dataset.HasRun(run)
-	return err
+	if s.repeats {
+		at.Stage = progress.Published
+	}
+	return at, err
 }
-
-// Repeats reports, after Open, whether the dataset has the result of this run already.
-func (s *Sink) Repeats() bool { return s.repeats }
 
 // JournalName implements sink.Resumable. It is "" until the Sink is open, and changes when a new
 // local dataset appears.
@@ -43,8 +48,8 @@ func (s *Sink) WantsCheckpoint() bool {
 	return s.repeats || s.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.writer.options.FileSize
 }
 
-// Checkpoint implements sink.Resumable.
-func (s *Sink) Checkpoint(bool) (saved sink.State, err error) {
+// checkpoint makes the rows so far durable, and returns what Resume needs.
+func (s *Sink) checkpoint() (saved progress.Output, err error) {
 	var detail savedSink
 	if !s.repeats {
 		detail.Writer, err = s.writer.Checkpoint()
@@ -57,13 +62,13 @@ func (s *Sink) Checkpoint(bool) (saved sink.State, err error) {
 	}
 	s.written = s.options.Monitor.Written.Load()
 	result := s.Result()
-	saved = sink.State{Name: result.Name, Size: result.Size, Records: result.Records}
+	saved = progress.Output{Name: result.Name, Size: result.Size, Records: result.Records}
 	saved.Detail, err = json.Marshal(detail)
 	return saved, err
 }
 
 // Verify implements sink.Resumable.
-func (s *Sink) Verify(saved sink.State, _ bool) error {
+func (s *Sink) Verify(saved progress.Output, _ bool) error {
 	var detail savedSink
 	switch err := json.Unmarshal(saved.Detail, &detail); {
 	case s.repeats:
@@ -74,21 +79,19 @@ func (s *Sink) Verify(saved sink.State, _ bool) error {
 	return s.dataset.Check(detail.Writer)
 }
 
-// Restore implements sink.Resumable.
-func (s *Sink) Restore(saved *sink.State) error {
+// Resume implements sink.Resumable.
+func (s *Sink) Resume(saved progress.Output) (sink.Txn, error) {
 	var detail savedSink
-	if saved != nil {
-		if err := json.Unmarshal(saved.Detail, &detail); err != nil {
-			return err
-		}
-		s.records = saved.Records
-		s.stored(saved.Size)
-		s.written = s.options.Monitor.Written.Load()
+	if err := json.Unmarshal(saved.Detail, &detail); err != nil {
+		return s, err
 	}
+	s.records = saved.Records
+	s.stored(saved.Size)
+	s.written = s.options.Monitor.Written.Load()
 	if s.repeats {
-		return nil
+		return s, nil
 	}
-	return s.refusal(s.restore(detail))
+	return s, s.refusal(s.restore(detail))
 }
 
 func (s *Sink) restore(saved savedSink) (err error) {
@@ -105,12 +108,4 @@ func (s *Sink) restore(saved savedSink) (err error) {
 		s.batch, err = s.writer.Finish()
 	}
 	return err
-}
-
-// Suspend implements sink.Resumable.
-func (s *Sink) Suspend(bool) {
-	_ = s.stopWriting() // what the journal counts on has been synced
-	if s.dataset != nil {
-		_ = s.dataset.Suspend() // the next run clears what is left
-	}
 }

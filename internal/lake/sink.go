@@ -42,19 +42,21 @@ type SinkOptions struct {
 	Warn    func(text string)
 }
 
-// A Sink is a dataset as an output of a run. It implements sink.Resumable.
+// A Sink is a dataset as an output of a run. It implements sink.Resumable, and is its own sink.Txn.
 type Sink struct {
 	options SinkOptions
 	group   *Group
 
-	ctx     context.Context //nolint:containedctx // that of Open governs all later calls
-	dataset *Dataset        // nil before Open, and with a Stage
+	ctx     context.Context //nolint:containedctx // that of Recover governs all later calls
+	dataset *Dataset        // nil before Recover, and with a Stage
 	writer  *Writer         // nil between commits
 	batch   Batch           // that the writer has finished
 	// repeats says that the dataset has this run's result already, so chunks are only counted.
 	repeats bool
 	// notedRows says that the user has heard of rows that are not objects.
 	notedRows bool
+	// aborted says that no later run is to continue from what is staged.
+	aborted bool
 
 	records   int64
 	size      atomic.Int64
@@ -63,7 +65,7 @@ type Sink struct {
 	written int64
 }
 
-// NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be opened in the order
+// NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be recovered in the order
 // in which they were made, and committed in reverse: the Commit of the first commits them all.
 func (g *Group) NewSink(o SinkOptions) *Sink {
 	s := &Sink{options: o, group: g}
@@ -91,30 +93,42 @@ func (s *Sink) refusal(err error) error {
 	return err
 }
 
-// Paths implements sink.Sink. It returns nothing: see Holds.
-func (s *Sink) Paths() []string { return nil }
-
-// Open implements sink.Sink.
-func (s *Sink) Open(ctx context.Context) (err error) {
+// Recover implements sink.Destination.
+func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	o := &s.options
 	s.ctx = ctx
 	if o.Stage != nil {
-		if err := s.addColumns(o.Stage.columns); err != nil {
-			return err
-		}
-		s.writer, err = NewWriter(ctx, o.Stage, o.Files)
-		return s.refusal(err)
+		return at, nil
 	}
 	s.dataset, err = Open(ctx, o.Store, o.Name, Options{Resume: o.Run != nil, Note: o.Warn})
 	switch {
 	case err != nil:
-		return s.refusal(err)
+		return at, s.refusal(err)
 	case o.Run != nil:
 		return s.findRun()
-	case s.group.Continue && s.group.Position() != nil:
-		return s.refusal(s.begin(Append))
+	case s == s.group.sinks[0]:
+		return s.group.recover()
 	}
-	return s.refusal(s.begin(o.Mode))
+	return at, nil
+}
+
+// Begin implements sink.Destination.
+func (s *Sink) Begin() (_ sink.Txn, err error) {
+	switch o := &s.options; {
+	case o.Stage != nil:
+		if err := s.addColumns(o.Stage.columns); err != nil {
+			return s, err
+		}
+		s.writer, err = NewWriter(s.ctx, o.Stage, o.Files)
+	case s.repeats:
+	case o.Run != nil:
+		err = s.restore(savedSink{})
+	case s.group.appends:
+		err = s.begin(Append)
+	default:
+		err = s.begin(o.Mode)
+	}
+	return s, s.refusal(err)
 }
 
 // begin readies the Sink for the chunks of a commit.
@@ -136,7 +150,7 @@ func (s *Sink) begin(mode Mode) error {
 	return err
 }
 
-// Write implements sink.Sink.
+// Write implements sink.Txn.
 func (s *Sink) Write(c *sink.Chunk) error {
 	s.records += c.Values
 	if s.repeats || len(c.Text) == 0 {
@@ -156,17 +170,26 @@ func (s *Sink) Write(c *sink.Chunk) error {
 	return s.refusal(s.writer.Write(&p.chunk))
 }
 
-// Flush implements sink.Sink. No one reads a dataset before its commit.
+// Flush implements sink.Txn. No one reads a dataset before its commit.
 func (s *Sink) Flush() error { return nil }
 
-// Finish implements sink.Sink.
-func (s *Sink) Finish() (err error) {
-	if s.repeats {
-		return nil
+// Prepare implements sink.Txn.
+func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
+	s.group.prepared = at
+	if at.Stage != progress.Working && !s.repeats && !s.writer.whole {
+		if err := s.finish(); err != nil {
+			return progress.Output{}, err
+		}
 	}
+	if s.options.Run == nil {
+		return progress.Output{}, nil
+	}
+	return s.checkpoint()
+}
+
+// finish stages all rows.
+func (s *Sink) finish() (err error) {
 	o := &s.options
-	o.Monitor.Writing.Enter()
-	defer o.Monitor.Writing.Leave()
 	s.batch, err = s.writer.Finish()
 	if err == nil && o.Table != nil {
 		for _, note := range s.notes() {
@@ -176,10 +199,7 @@ func (s *Sink) Finish() (err error) {
 	return s.refusal(err)
 }
 
-// Prepare implements sink.Sink. Finish has made the files durable.
-func (s *Sink) Prepare() error { return nil }
-
-// Commit implements sink.Sink.
+// Commit implements sink.Txn.
 func (s *Sink) Commit() error {
 	switch stage := s.options.Stage; {
 	case stage != nil:
@@ -223,18 +243,21 @@ func (s *Sink) closeWriter() error {
 	return writer.Close()
 }
 
-// stopWriting frees all that the Sink holds, apart from the dataset.
-func (s *Sink) stopWriting() error {
+// Abort implements sink.Txn. Close does the discarding.
+func (s *Sink) Abort() error {
+	s.aborted = true
+	return nil
+}
+
+// Close implements sink.Destination.
+func (s *Sink) Close() error {
 	if s.options.Table != nil {
 		s.options.Table.Close()
 	}
-	return s.closeWriter()
-}
-
-// Abort implements sink.Sink.
-func (s *Sink) Abort() error {
-	err := s.stopWriting()
+	err := s.closeWriter()
 	switch {
+	case s.dataset != nil && s.options.Run != nil && !s.aborted && s.committed == nil:
+		return errors.Join(err, s.dataset.Suspend())
 	case s.dataset != nil:
 		return errors.Join(err, s.dataset.Close(s.ctx))
 	case s.options.Stage != nil && s.ctx != nil:
@@ -243,7 +266,7 @@ func (s *Sink) Abort() error {
 	return err
 }
 
-// Result implements sink.Sink.
+// Result implements sink.Destination.
 func (s *Sink) Result() sink.Result {
 	return sink.Result{Name: store.Display(s.options.Name), Size: s.size.Load(), Records: s.records, Files: s.committed}
 }

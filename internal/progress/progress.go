@@ -1,4 +1,5 @@
-// Package progress lets one goroutine watch a run that others do.
+// Package progress says how far a run has come: to a later run by a [Position], and to another goroutine
+// by a [Monitor].
 package progress
 
 import "sync/atomic"

@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
+	"io/fs"
+	"os"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/disk"
@@ -15,8 +18,6 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
-
-const digestEnding = ".sha256"
 
 // FileOptions describe a File. Name, Printer, Store and Monitor are required.
 type FileOptions struct {
@@ -31,8 +32,9 @@ type FileOptions struct {
 	Compression codec.Compression
 	Recipients  []string // public keys; with any, the output is encrypted
 	Hash        bool     // fill in Result.SHA256
-	DigestFile  bool     // Hash, and have the Set publish NAME.sha256, unless the output is written in place
+	DigestFile  bool     // Hash, and publish NAME.sha256, unless the output is written in place
 	Resume      bool     // the run keeps a journal
+	Sync        bool     // a Writer that is a regular file is synced before each commit
 
 	Store *store.Store
 	// Create, if set, starts a named output in place of Store.Create.
@@ -40,15 +42,17 @@ type FileOptions struct {
 	Monitor *progress.Monitor
 }
 
-// A File is the Sink for one file, object or writer. It takes text through compression, encryption
-// and the hash to where it is stored.
+// A File is the Destination for one file, object or writer. It takes text through compression, encryption
+// and the hash to where it is stored. All periods of a run go into the same text, so a File is its own Txn.
 type File struct {
+	ctx     context.Context //nolint:containedctx // that of Recover governs all later calls
 	options FileOptions
 	target  disk.Target // of a local name
 	paths   []string
 
 	stored    store.Output // nil for a Writer
 	part      *disk.Part   // stored, under Resume
+	digest    store.Output // NAME.sha256, once the File is prepared
 	anchored  bool         // the part's name is durable
 	published bool         // by the run whose commit this one completes
 	whole     bool         // no more text is due
@@ -113,7 +117,7 @@ func (f *File) findPaths(local bool) error {
 // live reports whether someone may be reading the output as it is written.
 func (f *File) live() bool { return f.options.Writer != nil || f.target.InPlace }
 
-// Paths implements Sink.
+// Paths returns all that the File writes, so that two outputs can be kept from sharing one.
 func (f *File) Paths() []string { return f.paths }
 
 // NewEncoder implements Encoding.
@@ -131,25 +135,44 @@ func (f *File) NewPacker(all Compressors) Packer {
 // Costly implements Encoding.
 func (f *File) Costly() bool { return f.options.Compression.Format.Ending() != "" }
 
-// Open implements Sink.
-func (f *File) Open(ctx context.Context) (err error) {
+// Recover implements Destination. Without Resume, it takes over the part that a dead run has left.
+func (f *File) Recover(ctx context.Context) (_ progress.Position, err error) {
+	f.ctx = ctx
 	switch o := f.options; {
 	case o.Resume:
 		f.part, err = disk.Open(ctx, o.Store.Disk(), o.Name)
 		if err == nil {
 			f.stored = f.part
 		}
-		return err
 	case o.Writer != nil:
 	case o.Create != nil:
 		f.stored, err = o.Create(ctx, o.Name)
 	default:
 		f.stored, err = o.Store.Create(ctx, o.Name)
 	}
-	if err != nil {
-		return err
+	return progress.Position{}, err
+}
+
+// Present implements Forgetful.
+func (f *File) Present() bool {
+	if f.live() {
+		return true
 	}
-	return f.startText(codec.State{})
+	_, err := f.options.Store.Stat(f.ctx, f.options.Name)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Begin implements Destination.
+func (f *File) Begin() (Txn, error) {
+	if f.text != nil {
+		return f, nil
+	}
+	if f.part != nil && f.part.Size() > 0 {
+		if err := f.part.Truncate(0); err != nil {
+			return f, err
+		}
+	}
+	return f, f.startText(codec.State{})
 }
 
 func (f *File) startText(from codec.State) (err error) {
@@ -185,13 +208,13 @@ func (s storedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Write implements Sink.
+// Write implements Txn.
 func (f *File) Write(c *Chunk) error {
 	f.result.Records += c.Values
 	return f.text.WriteBlock(&c.Packed)
 }
 
-// Flush implements Sink.
+// Flush implements Txn.
 func (f *File) Flush() error {
 	if !f.live() {
 		return nil
@@ -199,26 +222,84 @@ func (f *File) Flush() error {
 	return f.text.Flush()
 }
 
-// Finish implements Sink.
-func (f *File) Finish() error {
-	err := f.text.Finish()
-	if err == nil && f.encrypter != nil {
-		err = f.encrypter.Finish()
+// Whole reports whether the text has ended, in this run or in the one whose commit it completes.
+func (f *File) Whole() bool { return f.whole }
+
+// Prepare implements Txn. Only a File that is read as it is written can have more than one period.
+func (f *File) Prepare(at progress.Position) (saved progress.Output, err error) {
+	switch at.Stage {
+	case progress.Working:
+		saved.Codec, err = f.text.Checkpoint()
+		if err == nil {
+			err = f.part.Sync()
+		}
+	case progress.PeriodEnded:
+		err = f.Flush()
+	default:
+		err = f.finish()
 	}
-	f.whole = err == nil
-	return err
+	switch {
+	case err != nil:
+		return saved, err
+	case f.part != nil:
+		return f.describePart(saved.Codec)
+	case f.options.Sync:
+		return saved, syncWriter(f.options.Writer)
+	}
+	return saved, nil
 }
 
-// Prepare implements Sink.
-func (f *File) Prepare() error {
-	if f.stored == nil || f.published {
+// finish ends the text, and makes it and its digest durable.
+func (f *File) finish() error {
+	if !f.whole {
+		err := f.text.Finish()
+		if err == nil && f.encrypter != nil {
+			err = f.encrypter.Finish()
+		}
+		if err != nil {
+			return err
+		}
+		f.whole = true
+	}
+	if f.stored != nil && !f.published {
+		if err := f.stored.Prepare(); err != nil {
+			return err
+		}
+	}
+	return f.prepareDigest()
+}
+
+// syncWriter makes durable what has been written to w, if that is a regular file.
+func syncWriter(w io.Writer) error {
+	file, isFile := w.(*os.File)
+	if !isFile {
 		return nil
 	}
-	return f.stored.Prepare()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // writing reports a file that is of no use
+	}
+	return errors.Unwrap(file.Sync())
 }
 
-// Commit implements Sink.
+// Commit implements Txn. The old digest goes first, so that one which is there always matches.
 func (f *File) Commit() error {
+	switch {
+	case !f.whole:
+		return nil
+	case f.digest == nil:
+		return f.publish()
+	}
+	name := f.result.DigestFile
+	if err := f.options.Store.Remove(context.WithoutCancel(f.ctx), name); err != nil {
+		return fault.Output(name, err)
+	}
+	if err := f.publish(); err != nil {
+		return err
+	}
+	return fault.Output(name, f.digest.Commit())
+}
+
+func (f *File) publish() error {
 	switch {
 	case f.stored == nil || f.published:
 		return nil
@@ -232,7 +313,7 @@ func (f *File) Commit() error {
 	return f.part.SyncDir()
 }
 
-// Abort implements Sink.
+// Abort implements Txn.
 func (f *File) Abort() error {
 	if f.stored == nil {
 		return nil
@@ -240,7 +321,19 @@ func (f *File) Abort() error {
 	return f.stored.Abort()
 }
 
-// Result implements Sink.
+// Close implements Destination.
+func (f *File) Close() error {
+	if f.digest != nil {
+		_ = f.digest.Abort() // the next run takes over a part that is left
+	}
+	// An empty part may be all that a killed run left, and a run that needs it makes it again.
+	if f.part != nil && !f.published && (f.text != nil || f.part.Existed() && f.part.Size() > 0) {
+		return f.part.Close()
+	}
+	return f.Abort()
+}
+
+// Result implements Destination.
 func (f *File) Result() Result {
 	result := f.result
 	if f.whole && f.hash != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 const journalEnding = ".journal"
@@ -24,21 +25,14 @@ func (f *File) JournalName() string {
 // WantsCheckpoint implements Resumable.
 func (f *File) WantsCheckpoint() bool { return true }
 
-// Checkpoint implements Resumable.
-func (f *File) Checkpoint(prepared bool) (saved State, err error) {
-	if !prepared {
-		saved.Codec, err = f.text.Checkpoint()
-		if err == nil {
-			err = f.part.Sync()
+// describePart returns what a journal needs to know of a part that has just been synced.
+func (f *File) describePart(text codec.State) (saved progress.Output, err error) {
+	if !f.anchored {
+		if err := f.part.SyncDir(); err != nil {
+			return saved, err
 		}
 	}
-	if err == nil && !f.anchored {
-		err = f.part.SyncDir()
-	}
-	if err != nil {
-		return saved, err
-	}
-	f.anchored = true
+	f.anchored, saved.Codec = true, text
 	saved.Name, saved.Size, saved.Records = f.result.Name, f.result.Size, f.result.Records
 	if f.published {
 		saved.Tail, err = tailOfFile(f.target.Path, saved.Size)
@@ -52,10 +46,10 @@ func (f *File) Checkpoint(prepared bool) (saved State, err error) {
 }
 
 // Verify implements Resumable.
-func (f *File) Verify(saved State, prepared bool) error {
-	f.whole = prepared
-	if !f.partIs(saved, prepared) {
-		f.published = prepared && f.targetIs(saved)
+func (f *File) Verify(saved progress.Output, whole bool) error {
+	f.whole = whole
+	if !f.partIs(saved, whole) {
+		f.published = whole && f.targetIs(saved)
 		if !f.published {
 			return errors.New(f.target.PartPath() + " is not as the interrupted run left it")
 		}
@@ -67,7 +61,7 @@ func (f *File) Verify(saved State, prepared bool) error {
 }
 
 // partIs reports whether the part starts with the bytes that were saved, or if whole, is them.
-func (f *File) partIs(saved State, whole bool) bool {
+func (f *File) partIs(saved progress.Output, whole bool) bool {
 	if f.part.Size() < saved.Size || whole && f.part.Size() > saved.Size {
 		return false
 	}
@@ -76,7 +70,7 @@ func (f *File) partIs(saved State, whole bool) bool {
 }
 
 // targetIs reports whether the published file is the one that was saved.
-func (f *File) targetIs(saved State) bool {
+func (f *File) targetIs(saved progress.Output) bool {
 	info, err := os.Stat(f.target.Path)
 	if err != nil || info.Size() != saved.Size {
 		return false
@@ -85,14 +79,8 @@ func (f *File) targetIs(saved State) bool {
 	return err == nil && tail == saved.Tail
 }
 
-// Restore implements Resumable.
-func (f *File) Restore(saved *State) (err error) {
-	if saved == nil {
-		if f.part.Size() > 0 {
-			err = f.part.Truncate(0)
-		}
-		return errors.Join(err, f.startText(codec.State{}))
-	}
+// Resume implements Resumable.
+func (f *File) Resume(saved progress.Output) (_ Txn, err error) {
 	f.result.Size, f.result.Records = saved.Size, saved.Records
 	f.options.Monitor.Written.Add(saved.Size)
 	if f.published {
@@ -100,16 +88,7 @@ func (f *File) Restore(saved *State) (err error) {
 	} else {
 		err = f.part.Truncate(saved.Size)
 	}
-	return errors.Join(err, f.startText(saved.Codec))
-}
-
-// Suspend implements Resumable.
-func (f *File) Suspend(own bool) {
-	// An empty part may be all that a killed run left, and one that needs it makes it again.
-	if f.part != nil && !f.published && (own || f.part.Existed() && f.part.Size() > 0) {
-		_ = f.part.Close() // what the journal counts on has been synced
-	}
-	_ = f.Abort() // the next run takes over a part that is left
+	return f, errors.Join(err, f.startText(saved.Codec))
 }
 
 // tailSum is the CRC-32 of the last 4 KiB of the first size bytes of a file. It tells a part from

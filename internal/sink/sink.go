@@ -1,16 +1,17 @@
-// Package sink is the last stage of a run: it takes printed results to where they are stored, and
-// publishes all outputs of the run in one commit.
+// Package sink is the far end of a run: it takes printed results to where they are kept.
 //
-// A [File] is here. Another kind of output is a package that implements [Sink].
+// Each output is a [Destination], which takes the results of a period in a [Txn]. A [Set] is all outputs
+// of a run, and commits them together with the run's position. A [File] is the usual output. Another
+// kind implements Destination, and passes the tests of package sinktest.
 package sink
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // A Chunk is consecutive results for one sink. Chunks are reused, so a sink keeps nothing of one.
@@ -46,31 +47,39 @@ type Encoding interface {
 	Costly() bool
 }
 
-// A Sink is one output. Making one changes nothing. Apart from the Encoding, its methods are called
-// from one goroutine, and errors need not name the output.
-type Sink interface {
+// A Destination is one output of a run. Making one changes nothing. Apart from the Encoding, its methods
+// and those of its Txns are called from one goroutine, and their errors need not name the output.
+type Destination interface {
 	Encoding
 
-	// Paths returns all that the sink writes, so that two outputs can be kept from sharing one.
-	Paths() []string
-	// Open locks the output. Unless the run keeps a journal, it also readies it for the first chunk.
-	// ctx governs all later calls.
-	Open(ctx context.Context) error
+	// Recover takes the output for this run, and settles what a dead run has left in it. An output
+	// that keeps positions returns that of its last commit, and any other the zero Position. ctx governs
+	// all later calls.
+	Recover(ctx context.Context) (progress.Position, error)
+	// Begin starts the results of a period. It is called again after the Commit of each but the last.
+	Begin() (Txn, error)
+	// Result describes what has been written so far, in all periods.
+	Result() Result
+	// Close lets go of the output, at any time. What a Txn has prepared and has not aborted stays there
+	// for a run that resumes, if this run keeps a journal.
+	Close() error
+}
+
+// A Txn takes the results of one period to a Destination. After an error only Abort is called.
+type Txn interface {
 	// Write takes packed chunks, in order. It blocks while the destination is behind.
 	Write(*Chunk) error
 	// Flush lets whoever reads the output as it is written see all that it has been given.
 	Flush() error
-	// Finish ends the output as a whole of its format. No Write follows.
-	Finish() error
-	// Prepare blocks until every byte is durable, though not yet visible, so that little can fail in Commit.
-	Prepare() error
-	// Commit publishes the output.
+	// Prepare blocks until all that has been written is durable, though not visible, so that little can
+	// fail in Commit. The Stage of at says what follows: more chunks, if this is a checkpoint, or else
+	// the Commit. In a run that keeps a journal, Prepare returns what Resumable.Resume needs.
+	Prepare(at progress.Position) (progress.Output, error)
+	// Commit publishes what has been prepared. An output that keeps positions stores that of the last
+	// Prepare in the same step.
 	Commit() error
-	// Abort frees the sink, and discards the output unless it is committed. It may be called at any time.
+	// Abort discards what has not been committed. Only the Destination's Close follows.
 	Abort() error
-
-	// Result describes what has been written so far.
-	Result() Result
 }
 
 // A Result describes one output.
@@ -86,35 +95,26 @@ type Result struct {
 	Files []catalog.File
 }
 
-// A Resumable is a Sink that a later run can continue. After Open, a run that keeps a journal calls
-// Verify on every sink if it found a journal, and then Restore.
+// A Resumable is a Destination whose Txn a later run can continue from a checkpoint.
 type Resumable interface {
-	Sink
+	Destination
 
-	// JournalName says where the journal is kept, if this is the main output. Open's lock guards it.
-	// A sink that no other output can write into may give "" until it is open.
+	// JournalName says where the journal is kept if this is the main output, or is "" if there can be
+	// none. The lock that Recover takes guards it.
 	JournalName() string
 	// WantsCheckpoint reports whether a checkpoint now would do the output no harm.
 	WantsCheckpoint() bool
-	// Checkpoint makes all that has been written durable, and returns what a later run needs to go
-	// on from there. With prepared set it follows Prepare, and that run has only to Commit.
-	Checkpoint(prepared bool) (State, error)
-	// Verify changes nothing, and says why if the output is not as Checkpoint left it.
-	Verify(saved State, prepared bool) error
-	// Restore readies the sink for the chunk after the checkpoint, or with nil for the first.
-	Restore(saved *State) error
-	// Suspend is Abort, but leaves what a journal counts on: what this run has written if own is set,
-	// and else only what an earlier run left.
-	Suspend(own bool)
+	// Verify changes nothing, and says why if the output is not as the Prepare that returned saved has
+	// left it. whole says that this Prepare was the run's last.
+	Verify(saved progress.Output, whole bool) error
+	// Resume is Begin for the chunk after the checkpoint that Verify has accepted. If the output was
+	// whole, no chunk follows: it is prepared once more, and committed.
+	Resume(saved progress.Output) (Txn, error)
 }
 
-// State is an output as a journal has it. Its fields are a stored format.
-type State struct {
-	Name    string          `json:"name"`
-	Size    int64           `json:"size"`
-	Tail    uint32          `json:"tail"` // CRC-32 of the last 4 KiB
-	Records int64           `json:"records"`
-	Codec   codec.State     `json:"codec"`
-	SHA256  []byte          `json:"sha256,omitempty"` // the hash's state, as package sha256 marshals it
-	Detail  json.RawMessage `json:"detail,omitempty"` // of a sink that is not one file
+// A Forgetful is a Destination that keeps no record of the runs that wrote to it, so that its Recover
+// never finds a run published.
+type Forgetful interface {
+	// Present reports whether there is an output, of whatever run.
+	Present() bool
 }

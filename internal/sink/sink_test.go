@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newFile returns a File that is aborted when the test ends. Unless o has a Store, it does not wait for the disk.
+// newFile returns a File that is closed when the test ends. Unless o has a Store, it does not wait for the disk.
 func newFile(t *testing.T, o sink.FileOptions) *sink.File {
 	t.Helper()
 	o.Monitor = new(progress.Monitor)
@@ -43,11 +44,25 @@ func newFile(t *testing.T, o sink.FileOptions) *sink.File {
 	}
 	f, err := sink.NewFile(o)
 	must(t, err)
-	t.Cleanup(func() { _ = f.Abort() })
+	t.Cleanup(func() { _ = f.Close() })
 	return f
 }
 
-func write(out sink.Sink, text string) error {
+// open takes f, and begins its text.
+func open(t *testing.T, f *sink.File) {
+	t.Helper()
+	_, err := f.Recover(t.Context())
+	must(t, err)
+	_, err = f.Begin()
+	must(t, err)
+}
+
+func finish(f *sink.File) error {
+	_, err := f.Prepare(progress.Position{Stage: progress.RunEnded})
+	return err
+}
+
+func write(out *sink.File, text string) error {
 	chunk := sink.Chunk{Text: []byte(text), Values: int64(strings.Count(text, "\n"))}
 	if err := out.NewPacker(sink.Compressors{})(&chunk); err != nil {
 		return err
@@ -87,8 +102,8 @@ func TestFileIsPublishedThroughItsCodecs(t *testing.T) {
 		for _, recipients := range [][]string{nil, {key.Recipient().String()}} {
 			t.Chdir(t.TempDir())
 			f := newFile(t, sink.FileOptions{Name: "out", Compression: codec.Compression{Format: format}, Recipients: recipients, Hash: true})
-			must(t, f.Open(t.Context()))
-			must(t, errors.Join(write(f, "1\n"), write(f, long), write(f, ""), f.Finish(), f.Prepare()))
+			open(t, f)
+			must(t, errors.Join(write(f, "1\n"), write(f, long), write(f, ""), finish(f)))
 			if _, early := folder(t)["out"]; early {
 				t.Error("it appeared before its commit")
 			}
@@ -110,12 +125,12 @@ func TestFileIsPublishedThroughItsCodecs(t *testing.T) {
 func TestWriterSeesAllAtAFlushButIsSealedOnlyAtTheEnd(t *testing.T) {
 	var w bytes.Buffer
 	f := newFile(t, sink.FileOptions{Name: "label", Writer: &w, Compression: codec.Compression{Format: codec.Gzip}})
-	must(t, f.Open(t.Context()))
+	open(t, f)
 	must(t, errors.Join(write(f, "1\n2\n"), f.Flush()))
 	if text, err := decode(w.Bytes()); text != "1\n2\n" || err == nil {
 		t.Errorf("after a flush: %q, %v", text, err)
 	}
-	must(t, f.Finish())
+	must(t, finish(f))
 	if text, err := decode(w.Bytes()); text != "1\n2\n" || err != nil {
 		t.Errorf("at the end: %q, %v", text, err)
 	}
@@ -125,25 +140,26 @@ func TestFileContinuesFromItsCheckpoint(t *testing.T) {
 	t.Chdir(t.TempDir())
 	o := sink.FileOptions{Name: "out", Compression: codec.Compression{Format: codec.Gzip}, Hash: true, Resume: true}
 	first := newFile(t, o)
-	must(t, first.Open(t.Context()))
-	must(t, first.Restore(nil))
+	open(t, first)
 	must(t, write(first, "kept\n"))
-	saved, err := first.Checkpoint(false)
+	saved, err := first.Prepare(progress.Position{})
 	must(t, errors.Join(err, write(first, "cut off\n")))
-	_, err = first.Checkpoint(false)
+	_, err = first.Prepare(progress.Position{})
 	must(t, err)
-	first.Suspend(true)
+	must(t, first.Close())
 
 	second := newFile(t, o)
-	must(t, second.Open(t.Context()))
+	_, err = second.Recover(t.Context())
+	must(t, err)
 	other := saved
 	other.Tail++
 	if second.Verify(other, false) == nil || second.Verify(saved, true) == nil {
 		t.Error("it took a part with other bytes, or with more than a whole one has")
 	}
 	must(t, second.Verify(saved, false))
-	must(t, second.Restore(&saved))
-	must(t, errors.Join(write(second, "added\n"), second.Finish(), second.Prepare(), second.Commit()))
+	_, err = second.Resume(saved)
+	must(t, err)
+	must(t, errors.Join(write(second, "added\n"), finish(second), second.Commit()))
 	stored := []byte(folder(t)["out"])
 	text, err := decode(stored)
 	if result := second.Result(); err != nil || text != "kept\nadded\n" || result.Records != 2 || result.SHA256 != fmt.Sprintf("%x", sha256.Sum256(stored)) {
@@ -154,27 +170,32 @@ func TestFileContinuesFromItsCheckpoint(t *testing.T) {
 // newSet returns a main output, a tee and rejects with these names, each with a digest file.
 func newSet(t *testing.T, fsys *disktest.FS, names ...string) *sink.Set {
 	s := &store.Store{FS: fsys}
-	file := func(i int) sink.Sink {
+	file := func(i int) sink.Destination {
 		return newFile(t, sink.FileOptions{Name: names[i], DigestFile: true, Store: s})
 	}
-	return &sink.Set{Main: file(0), Tees: []sink.Sink{file(1)}, Rejects: file(2), Store: s, Monitor: new(progress.Monitor)}
+	return &sink.Set{Main: file(0), Tees: []sink.Destination{file(1)}, Rejects: file(2), Journal: sink.Journal{Store: s}, Monitor: new(progress.Monitor)}
 }
 
 // publish writes text to every output of set.
 func publish(t *testing.T, set *sink.Set, text string, decision error) error {
-	defer set.Abort()
-	if err := set.Open(t.Context()); err != nil {
-		return err
+	ctx := t.Context()
+	defer set.Close(ctx, false)
+	from, err := set.Recover(ctx)
+	if err == nil {
+		err = set.Begin(ctx, from)
 	}
-	for _, out := range set.All() {
-		if err := write(out, text); err != nil {
-			return sink.Failure(out, err)
-		}
+	chunk := sink.Chunk{Text: []byte(text), Values: 1}
+	must(t, set.Main.NewPacker(sink.Compressors{})(&chunk))
+	if err == nil {
+		err = set.Write(&sink.Chunks{Main: chunk, Tees: []sink.Chunk{chunk}, Rejects: chunk})
 	}
-	if err := set.Finish(); err != nil {
-		return err
+	if err == nil {
+		err = set.Prepare(ctx, progress.Position{Stage: progress.RunEnded})
 	}
-	return set.Commit(t.Context(), func() error { return decision })
+	if err != nil || decision != nil {
+		return cmp.Or(err, decision)
+	}
+	return set.Commit(ctx)
 }
 
 func TestSetPublishesNothingUnlessItIsDecided(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 
 // rowsName returns the name of the output, never published, in whose part the rows of file wait. It
 // is "" for a file that cannot resume.
-func rowsName(file sink.Resumable) string {
+func rowsName(file *sink.File) string {
 	path, ok := strings.CutSuffix(file.JournalName(), ".journal")
 	if !ok {
 		return ""
@@ -25,7 +25,7 @@ func rowsName(file sink.Resumable) string {
 }
 
 // leftoverOf returns what removes the rows that an interrupted run kept for file.
-func leftoverOf(file sink.Resumable, s *store.Store) func(context.Context) error {
+func leftoverOf(file *sink.File, s *store.Store) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if rowsName(file) == "" {
 			return nil
@@ -42,21 +42,20 @@ func leftoverOf(file sink.Resumable, s *store.Store) func(context.Context) error
 // table itself is written after the last checkpoint but one.
 type resumingSink struct {
 	groupSink
-	rows     *sink.File
-	plain    *codec.Compressor
-	prepared bool // by an earlier run, so the rows are no longer needed
+	rows  *sink.File
+	plain *codec.Compressor
 }
 
 // heldRows is the Detail of a resumingSink in a journal. Its fields are a stored format.
 type heldRows struct {
-	Rows    sink.State   `json:"rows"`
-	Columns *shape.Shape `json:"columns"`
+	Rows    progress.Output `json:"rows"`
+	Columns *shape.Shape    `json:"columns"`
 }
 
 func newResumingSink(s groupSink, o sink.FileOptions) (sink.Resumable, error) {
 	plain := codec.Compression{Format: codec.None}
 	rows, err := sink.NewFile(sink.FileOptions{
-		Name: rowsName(s.Resumable), Compression: plain, Resume: true, Store: o.Store, Monitor: new(progress.Monitor),
+		Name: rowsName(s.File), Compression: plain, Resume: true, Store: o.Store, Monitor: new(progress.Monitor),
 	})
 	if err != nil {
 		return nil, err
@@ -66,12 +65,20 @@ func newResumingSink(s groupSink, o sink.FileOptions) (sink.Resumable, error) {
 
 func (s *resumingSink) Paths() []string { return append(s.rows.Paths(), s.fileSink.Paths()...) }
 
-func (s *resumingSink) Open(ctx context.Context) error {
+func (s *resumingSink) Recover(ctx context.Context) (progress.Position, error) {
 	s.ctx = ctx
-	if err := s.fileSink.Open(ctx); err != nil {
-		return err
+	if at, err := s.File.Recover(ctx); err != nil {
+		return at, err
 	}
-	return s.rows.Open(ctx)
+	return s.rows.Recover(ctx)
+}
+
+func (s *resumingSink) Begin() (sink.Txn, error) {
+	_, err := s.File.Begin()
+	if err == nil {
+		_, err = s.rows.Begin()
+	}
+	return s, err
 }
 
 func (s *resumingSink) Write(c *sink.Chunk) error {
@@ -82,47 +89,36 @@ func (s *resumingSink) Write(c *sink.Chunk) error {
 	return s.rows.Write(c)
 }
 
-func (s *resumingSink) Finish() error {
-	if err := s.writeHeld(s.rows.Written()); err != nil {
-		return err
+func (s *resumingSink) Prepare(at progress.Position) (saved progress.Output, err error) {
+	if s.ends(at) {
+		if err := s.finishFile(s.rows.Written()); err != nil {
+			return saved, err
+		}
 	}
-	return s.finishFile()
-}
-
-func (s *resumingSink) Commit() error {
-	if err := s.rows.Abort(); err != nil {
-		return err
-	}
-	return s.fileSink.Commit()
-}
-
-func (s *resumingSink) Abort() error {
-	s.table.Close()
-	return errors.Join(s.rows.Abort(), s.fileSink.Abort())
-}
-
-func (s *resumingSink) Suspend(own bool) {
-	s.table.Close()
-	s.rows.Suspend(own)
-	s.fileSink.Suspend(own)
-}
-
-func (s *resumingSink) Checkpoint(prepared bool) (sink.State, error) {
-	saved, err := s.fileSink.Checkpoint(prepared)
-	if err != nil || prepared {
+	saved, err = s.fileSink.Prepare(at)
+	if err != nil || s.Whole() {
 		return saved, err
 	}
 	held := heldRows{Columns: s.table.Columns()}
-	held.Rows, err = s.rows.Checkpoint(false)
+	held.Rows, err = s.rows.Prepare(at)
 	if err == nil {
 		saved.Detail, err = json.Marshal(held)
 	}
 	return saved, err
 }
 
-func (s *resumingSink) Verify(saved sink.State, prepared bool) error {
-	s.prepared = prepared
-	if err := s.fileSink.Verify(saved, prepared); err != nil || prepared {
+func (s *resumingSink) Commit() error {
+	if err := s.rows.Abort(); err != nil {
+		return err
+	}
+	return s.File.Commit()
+}
+
+func (s *resumingSink) Abort() error { return errors.Join(s.rows.Abort(), s.File.Abort()) }
+func (s *resumingSink) Close() error { return errors.Join(s.rows.Close(), s.fileSink.Close()) }
+
+func (s *resumingSink) Verify(saved progress.Output, whole bool) error {
+	if err := s.File.Verify(saved, whole); err != nil || whole {
 		return err
 	}
 	var held heldRows
@@ -132,16 +128,18 @@ func (s *resumingSink) Verify(saved sink.State, prepared bool) error {
 	return s.rows.Verify(held.Rows, false)
 }
 
-func (s *resumingSink) Restore(saved *sink.State) error {
-	if err := s.fileSink.Restore(saved); err != nil {
-		return err
+func (s *resumingSink) Resume(saved progress.Output) (sink.Txn, error) {
+	if _, err := s.File.Resume(saved); err != nil {
+		return s, err
 	}
-	if saved == nil || s.prepared {
-		return s.rows.Restore(nil)
+	if s.Whole() { // so the rows are no longer needed
+		_, err := s.rows.Begin()
+		return s, err
 	}
 	var held heldRows
 	if err := json.Unmarshal(saved.Detail, &held); err != nil {
-		return err
+		return s, err
 	}
-	return errors.Join(s.table.Add(held.Columns), s.rows.Restore(&held.Rows))
+	_, err := s.rows.Resume(held.Rows)
+	return s, errors.Join(err, s.table.Add(held.Columns))
 }

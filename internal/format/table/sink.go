@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
@@ -18,7 +19,7 @@ func NewSink(t *Table, o sink.FileOptions, held *spool.Spool, warn func(string))
 	if err != nil {
 		return nil, err
 	}
-	base := fileSink{Resumable: file, table: t, warn: warn}
+	base := fileSink{File: file, table: t, warn: warn}
 	if t.direct() {
 		return &lineSink{fileSink: base}, nil
 	}
@@ -32,7 +33,7 @@ func NewSink(t *Table, o sink.FileOptions, held *spool.Spool, warn func(string))
 
 // A fileSink is an sink.File that is given rows. What it does not change is the File's to do.
 type fileSink struct {
-	sink.Resumable
+	*sink.File
 	table *Table
 	warn  func(string)
 }
@@ -42,20 +43,37 @@ func (s *fileSink) NewEncoder(context.Context) format.Encoder { return s.table.N
 // WriteBlock makes the output a Destination.
 func (s *fileSink) WriteBlock(b *codec.Block) error { return s.Write(&sink.Chunk{Packed: *b}) }
 
-func (s *fileSink) Finish() error {
-	for _, note := range s.table.Notes() {
-		s.warn(s.Result().Name + ": " + note)
-	}
-	return s.Resumable.Finish()
+// ends reports whether the table is to be completed by a Prepare at this position.
+func (s *fileSink) ends(at progress.Position) bool {
+	return at.Stage == progress.RunEnded && !s.Whole()
 }
 
-func (s *fileSink) Abort() error {
+func (s *fileSink) Prepare(at progress.Position) (progress.Output, error) {
+	if s.ends(at) {
+		for _, note := range s.table.Notes() {
+			s.warn(s.Result().Name + ": " + note)
+		}
+	}
+	return s.File.Prepare(at)
+}
+
+func (s *fileSink) Close() error {
 	s.table.Close()
-	return s.Resumable.Abort()
+	return s.File.Close()
 }
 
 // A lineSink has its text from the workers, and only puts the header before it.
 type lineSink struct{ fileSink }
+
+func (s *lineSink) Begin() (sink.Txn, error) {
+	_, err := s.File.Begin()
+	return s, err
+}
+
+func (s *lineSink) Resume(saved progress.Output) (sink.Txn, error) {
+	_, err := s.File.Resume(saved)
+	return s, err
+}
 
 func (s *lineSink) Write(c *sink.Chunk) error {
 	if c.Values > 0 {
@@ -66,11 +84,13 @@ func (s *lineSink) Write(c *sink.Chunk) error {
 	return s.fileSink.Write(c)
 }
 
-func (s *lineSink) Finish() error {
-	if err := s.head(); err != nil {
-		return err
+func (s *lineSink) Prepare(at progress.Position) (progress.Output, error) {
+	if s.ends(at) {
+		if err := s.head(); err != nil {
+			return progress.Output{}, err
+		}
 	}
-	return s.fileSink.Finish()
+	return s.fileSink.Prepare(at)
 }
 
 // head writes the header, unless a row has been written.
@@ -88,7 +108,7 @@ type groupSink struct {
 	spool    *spool.Spool
 	leftover func(context.Context) error // removes the rows of an interrupted run
 
-	ctx  context.Context //nolint:containedctx // that of Open governs all later calls
+	ctx  context.Context //nolint:containedctx // that of Recover governs all later calls
 	file *File           // if the columns are known
 	held *spool.Buffer   // if they are not
 }
@@ -103,20 +123,25 @@ func (s *groupSink) NewPacker(sink.Compressors) sink.Packer {
 	}
 }
 
-func (s *groupSink) Open(ctx context.Context) (err error) {
+func (s *groupSink) Recover(ctx context.Context) (progress.Position, error) {
 	s.ctx = ctx
-	if err := s.fileSink.Open(ctx); err != nil {
-		return err
+	at, err := s.File.Recover(ctx)
+	if err != nil {
+		return at, err
 	}
-	if s.table.Waits() {
+	return at, s.leftover(ctx)
+}
+
+func (s *groupSink) Begin() (sink.Txn, error) {
+	_, err := s.File.Begin()
+	switch {
+	case err != nil || s.file != nil || s.held != nil:
+	case s.table.Waits():
 		s.held = s.spool.NewBuffer()
-	} else {
+	default:
 		s.file, err = s.table.NewFile(s)
 	}
-	if err != nil {
-		return err
-	}
-	return s.leftover(ctx)
+	return s, err
 }
 
 func (s *groupSink) Write(c *sink.Chunk) error {
@@ -139,30 +164,30 @@ func (s *groupSink) count(c *sink.Chunk) error {
 	return s.fileSink.Write(&sink.Chunk{Values: c.Values})
 }
 
-func (s *groupSink) Finish() error {
-	if s.file == nil {
-		if err := s.writeHeld(s.held.Reader()); err != nil {
-			return err
+func (s *groupSink) Prepare(at progress.Position) (progress.Output, error) {
+	if s.ends(at) {
+		var rows *io.SectionReader
+		if s.held != nil {
+			defer s.held.Close()
+			rows = s.held.Reader()
+		}
+		if err := s.finishFile(rows); err != nil {
+			return progress.Output{}, err
 		}
 	}
-	return s.finishFile()
+	return s.fileSink.Prepare(at)
 }
 
-// writeHeld begins the file, now that all rows have been seen.
-func (s *groupSink) writeHeld(rows *io.SectionReader) (err error) {
-	s.file, err = s.table.NewFile(s)
+// finishFile ends the file. If its rows have been held until all were seen, it first writes them.
+func (s *groupSink) finishFile(held *io.SectionReader) (err error) {
+	if held != nil {
+		s.file, err = s.table.NewFile(s)
+		if err == nil {
+			err = s.file.WriteHeld(s.ctx, held)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return s.file.WriteHeld(s.ctx, rows)
-}
-
-func (s *groupSink) finishFile() error {
-	if err := s.file.Finish(); err != nil {
-		return err
-	}
-	if s.held != nil {
-		s.held.Close()
-	}
-	return s.fileSink.Finish()
+	return s.file.Finish()
 }

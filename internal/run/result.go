@@ -1,10 +1,10 @@
-package job
+package run
 
 import (
-	"errors"
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
@@ -23,7 +23,7 @@ type Result struct {
 	Tees          []sink.Result
 	RejectsOutput *sink.Result // nil if bad records are not diverted
 
-	Last   eval.Last
+	Last   progress.Last
 	Halted bool // the program called halt, or halt_error(0)
 	// ReadPipe says that an input was a pipe or the like, which also ends when its writer is stopped.
 	ReadPipe bool
@@ -44,44 +44,25 @@ func (r Result) Outputs() []sink.Result {
 	return all
 }
 
-func (r *run) result() Result {
-	tally := r.state.Tally
-	result := Result{
-		Bytes: tally.Bytes, Files: int64(r.state.Position.File), Records: tally.Records, Rejects: tally.Rejects, Causes: r.state.Causes, Last: tally.Last,
-		Spooled: r.spool.Written(), Elapsed: time.Since(r.began), Halted: r.halted, ReadPipe: r.sawLive, ResumedAt: r.setup.Monitor.ResumedAt.Load(),
+func (l *loop) result() Result {
+	done, read := l.state.Tally, l.Source.Stats()
+	r := Result{
+		Bytes: done.Bytes, Records: done.Records, Rejects: done.Rejects, Last: done.Last, Causes: l.state.Causes,
+		Files: read.Files, Unread: read.Unread, ReadPipe: read.ReadPipe,
+		Spooled: l.Spool.Written(), Elapsed: time.Since(l.Began),
+		Halted: l.halted, ResumedAt: l.Monitor.ResumedAt.Load(), Resumable: l.resumable,
 	}
-	if r.outputs == nil {
-		return result
+	var outputs []sink.Result
+	for i, d := range l.Outputs.All() {
+		outputs = append(outputs, d.Result())
+		if l.earlier != nil {
+			outputs[i].Size += l.earlier[i].Size
+			outputs[i].Records += l.earlier[i].Records
+		}
 	}
-	result.Output = r.outputs.Main.Result()
-	for _, tee := range r.outputs.Tees {
-		result.Tees = append(result.Tees, tee.Result())
+	r.Output, r.Tees = outputs[0], outputs[1:1+len(l.Outputs.Tees)]
+	if l.Outputs.Rejects != nil {
+		r.RejectsOutput = &outputs[len(outputs)-1]
 	}
-	if r.outputs.Rejects != nil {
-		result.RejectsOutput = new(r.outputs.Rejects.Result())
-	}
-	if r.place != nil {
-		r.place.complete(&result)
-	}
-	return result
-}
-
-// The ends of a run under Definition.ExitStatus, for which jq exits with 1 and 4.
-var (
-	ErrFalsy    = errors.New("the last result is false or null")
-	ErrNoResult = errors.New("there is no result")
-)
-
-// judge returns why a run that has come to its end must not be published, or nil.
-func (j *Job) judge(r Result) error {
-	if err := j.Definition.PassGates(r.Records, r.Rejects, r.Output.Records); err != nil {
-		return err
-	}
-	switch {
-	case !j.Definition.ExitStatus || r.Halted || r.Last == eval.LastTruthy:
-		return nil
-	case r.Last == eval.LastFalsy:
-		return ErrFalsy
-	}
-	return ErrNoResult
+	return r
 }

@@ -1,0 +1,190 @@
+// Package run is the loop by which every job takes records from a source to its outputs: recover, and then
+// for each period read, work, prepare and commit. A run whose input ends is one period.
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/source"
+)
+
+// A loop is one call of Run. Only that goroutine uses its fields.
+type loop struct {
+	Options
+
+	kept      commit        // the last
+	attempted commit        // the last that was begun, which may have come about even if it failed
+	earlier   []sink.Result // what had been committed to the outputs when they were last opened
+	pause     time.Duration // before the last try of outputs that keep failing
+	worked    bool          // the outputs have begun a period
+
+	state     eval.State // after the last results that were written
+	halted    bool
+	refused   bool // by Options.Judge
+	delivery  delivery
+	resumable bool
+}
+
+// A commit is a run at the end of one of its periods.
+type commit struct {
+	at      progress.Position
+	state   eval.State
+	outputs []sink.Result
+}
+
+// errEnded stops the periods of a source after the last.
+var errEnded = errors.New("the run has ended")
+
+// Run blocks until the last period is committed, and closes the outputs. The Result is meaningful also
+// after an error.
+func Run(ctx context.Context, o Options) (Result, error) {
+	l := &loop{Options: o, delivery: newDelivery(o.CheckpointEvery)}
+	err := l.persist(ctx)
+	if mismatch, ok := errors.AsType[progress.Mismatch](err); ok {
+		err = fault.Usagef("cannot resume: %v; to start over, remove %s or run without %v", mismatch, l.Outputs.Journal.Name(), option.Resume)
+	} else if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	l.resumable = l.suspend(ctx, err)
+	return l.result(), err
+}
+
+// run is the loop.
+func (l *loop) run(ctx context.Context) error {
+	from, err := l.recover(ctx)
+	if err != nil || from.Stage == progress.Published {
+		return err
+	}
+	periods, err := l.Source.Read(ctx, from)
+	if err != nil {
+		return err
+	}
+	if err := l.Outputs.Begin(ctx, from); err != nil {
+		return err
+	}
+	l.worked = true
+	err = periods(ctx, func(period source.Period) error {
+		failure := l.work(ctx, period)
+		at, err := l.end(ctx, period, failure)
+		if err != nil || at.Stage != progress.RunEnded && at.Periods == l.kept.at.Periods {
+			return cmp.Or(err, failure)
+		}
+		if err := l.Outputs.Prepare(ctx, at); err != nil {
+			return err
+		}
+		if err := l.approve(ctx, period); err != nil {
+			return err
+		}
+		if err := l.commit(ctx, at); err != nil {
+			return err
+		}
+		if failure != nil || at.Stage == progress.RunEnded {
+			return cmp.Or(failure, errEnded)
+		}
+		if err := l.Outputs.Begin(ctx, at); err != nil {
+			return err
+		}
+		return l.tellCommitted()
+	})
+	if errors.Is(err, errEnded) {
+		return nil
+	}
+	return err
+}
+
+// recover takes the outputs, and puts the run where their last commit or checkpoint has left it.
+func (l *loop) recover(ctx context.Context) (progress.Position, error) {
+	from, err := l.Outputs.Recover(ctx)
+	switch {
+	case err != nil:
+		return from, err
+	case from.Stage == progress.Published:
+		l.Notify(l.Outputs.Main.Result().Name + " has the result of this command and these inputs already; nothing was done")
+		return from, nil
+	case from.Outputs != nil:
+		return from, l.takeUpCheckpoint(from)
+	case from.Periods == l.attempted.at.Periods:
+		l.kept = l.attempted
+	}
+	l.kept.at = from
+	l.state, l.earlier, from.Done = l.kept.state, l.kept.outputs, l.kept.state.Tally
+	return from, nil
+}
+
+func (l *loop) takeUpCheckpoint(from progress.Position) error {
+	switch {
+	case from.Command != l.Command:
+		return progress.Mismatch("a program or flag has changed since the interrupted run")
+	case l.MaxRejects != nil && from.Done.Rejects > *l.MaxRejects:
+		return progress.Mismatch("the interrupted run had already rejected more than is allowed")
+	}
+	l.state.Tally = from.Done
+	l.Monitor.ResumedAt.Store(from.Done.Bytes)
+	return nil
+}
+
+// end returns the position that is to be committed after a period whose work has stopped with failure.
+// Its count of Periods has grown unless there is nothing new.
+func (l *loop) end(ctx context.Context, period source.Period, failure error) (progress.Position, error) {
+	at, err := period.End(ctx, source.Reached{After: l.state.Position, Bytes: l.state.Tally.Bytes, Halted: l.halted, Failure: failure})
+	switch {
+	case failure != nil:
+		at.Stage = progress.PeriodEnded // an output that is being read stays unsealed, so that its reader fails too
+	case l.halted:
+		at.Stage = progress.RunEnded
+	}
+	last := l.kept.at
+	at.Periods = last.Periods
+	if period.Blocks != nil || !bytes.Equal(at.Place, last.Place) || last.Periods == 0 {
+		at.Periods++
+	}
+	return l.complete(at), err
+}
+
+// complete adds to a source's position what the loop knows.
+func (l *loop) complete(at progress.Position) progress.Position {
+	at.Command, at.Done = l.Command, l.state.Tally
+	return at
+}
+
+// approve returns why the outputs, which are prepared, must not be published.
+func (l *loop) approve(ctx context.Context, period source.Period) error {
+	// A run that only completes a commit has been judged before, and some outputs may be published.
+	if l.Judge != nil && period.Blocks != nil {
+		if err := l.Judge(l.result()); err != nil {
+			l.refused = true
+			return err
+		}
+	}
+	if l.BeforeCommit != nil {
+		if err := l.BeforeCommit(l.result()); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (l *loop) commit(ctx context.Context, at progress.Position) error {
+	l.attempted = commit{at, l.state, l.result().Outputs()}
+	if err := l.Outputs.Commit(ctx); err != nil {
+		return err
+	}
+	l.kept, l.pause = l.attempted, 0
+	return nil
+}
+
+func (l *loop) tellCommitted() error {
+	if l.Committed == nil {
+		return nil
+	}
+	return l.Committed(l.result())
+}

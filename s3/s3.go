@@ -7,7 +7,7 @@
 // first s3:// name. Each bucket's region is found by itself. For another store,
 // set AWS_ENDPOINT_URL.
 //
-// It is a module of its own, so that other programs do not depend on the SDK.
+// A program that does not import it builds nothing of the SDK.
 package s3
 
 import (

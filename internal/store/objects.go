@@ -11,8 +11,8 @@ import (
 // ErrNoCredentials means that a request to S3 could not be signed.
 var ErrNoCredentials = errors.New("cannot get credentials")
 
-// An ObjectStore is what stands behind s3:// names. It lives in a module of its
-// own, so that only a program that imports it depends on the AWS SDK.
+// An ObjectStore is what stands behind s3:// names. It lives in a package of its
+// own, so that only a program that imports it builds the AWS SDK.
 // Its methods keep the promises of the Store's methods of the same names.
 type ObjectStore interface {
 	Stat(ctx context.Context, o Object) (Info, error)

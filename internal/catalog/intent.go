@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -20,20 +19,14 @@ type Intent struct {
 	Extends []string `json:"extends,omitempty"`
 	// Resumable says that a journal counts on the commit, so that a run that fails must not undo it.
 	Resumable bool `json:"resumable,omitempty"`
+	// Run is Change.Run.
+	Run string `json:"run,omitempty"`
 
 	// Datasets that commit together name each other, local ones by relative paths. The leader's
 	// intent is stored last, and decides for all.
 	Leader       string   `json:"leader,omitempty"`
 	LeaderCommit int64    `json:"leader_commit,omitempty"`
 	Members      []string `json:"members,omitempty"`
-}
-
-// A Staged file is whole and durable, but not yet visible. Its fields are a stored format.
-type Staged struct {
-	File
-	// Ticket is a local file's present path in the dataset, or stands for an upload that is yet to
-	// be completed.
-	Ticket string `json:"ticket"`
 }
 
 // IntentPath is where the intent of a commit is in the dataset.
@@ -63,6 +56,7 @@ func decodeIntent(text []byte, local bool) (*Intent, error) {
 	if err != nil && intent.Manifest.Version <= DatasetVersion {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
+	intent.Manifest.upgrade()
 	if err := intent.Manifest.check(); err != nil {
 		return nil, err
 	}
@@ -82,14 +76,4 @@ func decodeIntent(text []byte, local bool) (*Intent, error) {
 		}
 	}
 	return &intent, nil
-}
-
-// ValidPath reports whether name, joined to a folder on any system, is inside it.
-func ValidPath(name string) bool {
-	for element := range strings.SplitSeq(name, "/") {
-		if !ValidName(element) {
-			return false
-		}
-	}
-	return true
 }

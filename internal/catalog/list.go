@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sort"
 	"strings"
@@ -44,7 +46,9 @@ func IsList(name string) bool {
 func (l FileList) Read(ctx context.Context, s *store.Store, dir string) ([]File, error) {
 	name := store.Join(dir, l.Path())
 	text, _, err := readFile(ctx, s, name)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, markedError{l.lost(dir), fs.ErrNotExist}
+	} else if err != nil {
 		return nil, err
 	}
 	files, err := l.decode(text)
@@ -52,6 +56,12 @@ func (l FileList) Read(ctx context.Context, s *store.Store, dir string) ([]File,
 		return nil, fmt.Errorf("%s is damaged: %w", store.Display(name), err)
 	}
 	return files, nil
+}
+
+// lost returns the error for a list that is not there.
+func (l FileList) lost(dir string) error {
+	return Refusef("%s is missing, which lists files of the dataset; weir compact %s lists them again from the files that are there",
+		store.Display(store.Join(dir, l.Path())), store.Display(Prefix(dir)))
 }
 
 func (l FileList) decode(text []byte) (files []File, _ error) {
@@ -84,18 +94,17 @@ func readLists(s *store.Store, dir string, lists []FileList) stream.Stream[[]Fil
 // An Edit is a change to the files of a dataset.
 type Edit struct {
 	Add []File // in order of name
-	// Drop holds the partitions whose present files go. The partition "" stands for all.
+	// Drop holds the files that go, and the partitions whose present files all go. "" stands for all.
 	Drop map[string]bool
 
-	// Dropped is called with each file that goes, and Obsolete with each list that is no longer needed.
-	Dropped  func(File)
+	// Obsolete is called with each list that is no longer needed.
 	Obsolete func(FileList)
-	// Store is called with each new list and its text, which it may keep.
-	Store func(l FileList, text []byte) error
+	// Store stores the text of a new list, and returns its name.
+	Store func(text []byte) (name string, _ error)
 }
 
 // Apply changes the lists and totals of d, the manifest of the dataset in dir. It reads only the
-// lists that e can touch. New ones are named after d.Commit.
+// lists that e can touch.
 func (d *Dataset) Apply(ctx context.Context, s *store.Store, dir string, e Edit) error {
 	w := listWriter{dataset: d, store: e.Store}
 	old, touched := d.Lists, d.touchedBy(e)
@@ -118,10 +127,9 @@ func (d *Dataset) Apply(ctx context.Context, s *store.Store, dir string, e Edit)
 			adding = sort.Search(adding, func(k int) bool { return e.Add[k].Name >= old[next].First })
 		}
 		files = slices.DeleteFunc(files, func(f File) bool {
-			drop := e.Drop[""] || e.Drop[PartitionOf(f.Name)]
+			drop := e.Drop[""] || e.Drop[f.Name] || e.Drop[PartitionOf(f.Name)]
 			if drop {
 				d.count([]File{f}, -1)
-				e.Dropped(f)
 			}
 			return drop
 		})
@@ -154,9 +162,9 @@ func (d *Dataset) touchedBy(e Edit) (touched []int) {
 		after := sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].First > f.Name })
 		touched = append(touched, max(after-1, 0))
 	}
-	for partition, drop := range e.Drop {
-		for i := d.listReaching(partition); drop && i < len(d.Lists); i++ {
-			if first := d.Lists[i].First; first > partition && !strings.HasPrefix(first, partition) {
+	for prefix, drop := range e.Drop {
+		for i := d.listReaching(prefix); drop && i < len(d.Lists); i++ {
+			if first := d.Lists[i].First; first > prefix && !strings.HasPrefix(first, prefix) {
 				break
 			}
 			touched = append(touched, i)
@@ -169,6 +177,12 @@ func (d *Dataset) touchedBy(e Edit) (touched []int) {
 // listReaching returns the index of the first list that holds name or a later one.
 func (d *Dataset) listReaching(name string) int {
 	return sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].Last >= name })
+}
+
+// listsWithin returns the lists that may hold a path which begins with prefix and is not before from.
+func (d *Dataset) listsWithin(prefix, from string) []FileList {
+	lists := d.Lists[d.listReaching(max(prefix, from)):]
+	return lists[:sort.Search(len(lists), func(i int) bool { return lists[i].First > prefix+"\xff" })]
 }
 
 // PartitionsAfter returns some of the partitions that follow after, at the cost of reading one list,
@@ -193,8 +207,7 @@ func (d *Dataset) PartitionsAfter(ctx context.Context, s *store.Store, dir, afte
 // A listWriter appends new lists to a manifest.
 type listWriter struct {
 	dataset *Dataset
-	store   func(FileList, []byte) error
-	written int
+	store   func(text []byte) (name string, _ error)
 }
 
 // write divides files evenly, so that no order of additions leaves many short lists.
@@ -213,15 +226,11 @@ func (w *listWriter) write(files []File) error {
 				return err
 			}
 		}
-		l := FileList{
-			Name:  fmt.Sprintf("%s%06d-%d", listPrefix, w.dataset.Commit, w.written),
-			Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name,
-		}
-		w.written++
-		w.dataset.Lists = append(w.dataset.Lists, l)
-		if err := w.store(l, text.Bytes()); err != nil {
+		name, err := w.store(text.Bytes())
+		if err != nil {
 			return err
 		}
+		w.dataset.Lists = append(w.dataset.Lists, FileList{Name: name, Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name})
 	}
 	return nil
 }

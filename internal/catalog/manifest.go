@@ -1,157 +1,146 @@
-// Package catalog is the stored record of which files in a folder, or under an s3:// prefix, make
-// up a result. It reads, edits and verifies that record; package dataset commits it.
-//
-// Version 2, [Dataset], describes a dataset. Version 1, [Manifest], is the manifest.json of a
-// cluster job.
 package catalog
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
-	"unicode"
 
-	xunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 const (
-	// Name is the name of a version 1 manifest in its folder.
-	Name = "manifest.json"
-	// PartPrefix starts the name of every part, and of nothing else in the folder.
-	PartPrefix = "part-"
-	// Version is the format of that file.
-	Version = 1
+	// DatasetName is the name of a dataset's manifest in its folder.
+	DatasetName = "_manifest.json"
+	// DatasetVersion is the format of it that this release writes, and the newest that it reads.
+	DatasetVersion = 3
+	// Bookkeeping is the folder of all else that is not data. No name in it has an ending, so that a
+	// glob such as **/*.ndjson passes over them.
+	Bookkeeping = "_weir"
 )
 
-// A Manifest describes the result of a cluster job. Its fields are a stored format.
-type Manifest struct {
-	Version int    `json:"version"`
-	Job     string `json:"job"`
-	Program string `json:"program"`
-	Lines   bool   `json:"lines"`   // each record of a part is one line
-	Records int64  `json:"records"` // in all parts
-	Size    int64  `json:"size"`    // of all parts
-	Parts   []File `json:"parts"`   // in input order
-	Rejects []File `json:"rejects,omitempty"`
+// A Dataset is the manifest of version 2 or 3. Its fields are a stored format.
+//
+// It names lists, and the lists name the files, all in byte order of their paths. A commit writes
+// anew only the lists that it changes, and a reader holds only a few at a time.
+type Dataset struct {
+	Version int `json:"version"`
+	// Commit counts the commits, those that were given up included. ID stands for the last that was
+	// not given up, and is empty if there is none.
+	Commit int64  `json:"commit"`
+	ID     string `json:"id"`
+	// Earlier holds the IDs of the few commits before, oldest first. By them a run learns that another
+	// has completed its commit, and has gone on.
+	Earlier []string `json:"earlier,omitempty"`
+	// Replaced is the last commit that replaced files.
+	Replaced int64 `json:"replaced,omitempty"`
+
+	Files   int64 `json:"files"`
+	Records int64 `json:"records"`
+	Size    int64 `json:"size"`
+	// Next is the number of the next file. No number is used again.
+	Next int64 `json:"next"`
+
+	Layout
+	// Swept is the partition after which the next commit looks for deleted ones.
+	Swept string `json:"swept,omitempty"`
+
+	// These are the notes. NoteTaken can be large, so Taken names a file in Bookkeeping that holds it.
+	Runs     json.RawMessage `json:"runs,omitempty"`
+	Position json.RawMessage `json:"position,omitempty"`
+	Taken    string          `json:"taken,omitempty"`
+
+	// Job is the id of the cluster job whose manifest.json describes the same files, if there is one.
+	Job string `json:"job,omitempty"`
+	// Rejects are those that cluster jobs keep beside the data.
+	Rejects []File     `json:"rejects,omitempty"`
+	Lists   []FileList `json:"lists"`
 }
 
-// A File is a part, or the rejects of one.
-type File struct {
-	Name    string `json:"name"` // in the manifest's folder, with slashes
-	Size    int64  `json:"size"` // as stored
-	Records int64  `json:"records"`
-	SHA256  string `json:"sha256"` // in hex, of the bytes as stored
-	// Unlined says, in a dataset, that the records are not one a line.
-	Unlined bool `json:"unlined,omitempty"`
+// ReadDataset blocks until it has read the manifest of the dataset in dir. It also returns the
+// tag for Store.PutIf. The names in the result are safe to join to dir.
+func ReadDataset(ctx context.Context, s *store.Store, dir string) (d *Dataset, tag string, err error) {
+	name := store.Join(dir, DatasetName)
+	text, tag, err := readFile(ctx, s, name)
+	if err != nil {
+		return nil, "", err
+	}
+	d, err = decodeDataset(text)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: %w", store.Display(name), err)
+	}
+	return d, tag, nil
 }
 
-func (f File) check(validName func(string) bool) error {
-	digest, err := hex.DecodeString(f.SHA256)
+func decodeDataset(text []byte) (*Dataset, error) {
+	var d Dataset
+	err := json.Unmarshal(text, &d)
+	if err != nil && d.Version <= DatasetVersion { // a later version's fields may have other types
+		return nil, fmt.Errorf("cannot be read as a manifest: %w", err)
+	}
+	d.upgrade()
+	return &d, d.check()
+}
+
+// upgrade fills in what version 2 did not store.
+func (d *Dataset) upgrade() {
+	if d.Version == 2 && len(d.Lists) > 0 {
+		named := LayoutOf(d.Lists[0].First)
+		d.Format, d.Compress, d.Encrypted = named.Format, named.Compress, named.Encrypted
+	}
+}
+
+// LayoutOf returns what the endings of a file's name tell.
+func LayoutOf(name string) (l Layout) {
+	_, endings, _ := strings.Cut(path.Base(name), ".")
+	l.Format, _, _ = strings.Cut(endings, ".")
+	compression, encrypted := codec.ForName(name)
+	if compression.Ending() != "" {
+		l.Compress = string(compression)
+	}
+	l.Encrypted = encrypted
+	return l
+}
+
+func (d *Dataset) check() error {
 	switch {
-	case !validName(f.Name):
-		return fmt.Errorf("%q is not the name of a file in the manifest's folder", f.Name)
-	case f.Size < 0 || f.Records < 0 || err != nil || len(digest) != sha256.Size:
-		return fmt.Errorf("%s needs a size, a record count and a SHA-256 in hex", f.Name)
+	case d.Version > DatasetVersion:
+		return fmt.Errorf("manifest version %d needs a later release of weir", d.Version)
+	case d.Version < 2 || d.Commit < 1 || d.Next < 0:
+		return errors.New("not the manifest of a dataset: it needs a version and a commit")
+	case d.Taken != "" && !ValidName(d.Taken):
+		return fmt.Errorf("%q is not the name of a file in %s", d.Taken, Bookkeeping)
+	}
+	var files int64
+	for i, list := range d.Lists {
+		switch {
+		case !ValidName(list.Name) || !strings.HasPrefix(list.Name, listPrefix):
+			return fmt.Errorf("%q is not the name of a list", list.Name)
+		case list.Files < 1 || list.First > list.Last || i > 0 && list.First <= d.Lists[i-1].Last:
+			return fmt.Errorf("%s is empty or out of order", list.Name)
+		}
+		files += int64(list.Files)
+	}
+	if files != d.Files {
+		return fmt.Errorf("its lists hold %d files, not %d", files, d.Files)
+	}
+	for _, f := range d.Rejects {
+		if err := f.check(ValidName); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// Files returns the parts and then the rejects, in a new slice.
-func (m *Manifest) Files() []File { return slices.Concat(m.Parts, m.Rejects) }
+// Includes reports whether the commit with this ID is the last, or one of the few before.
+func (d *Dataset) Includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
 
-// ByName orders files as a manifest does.
-func ByName(a, b File) int { return strings.Compare(a.Name, b.Name) }
-
-// Total sums the sizes and the records of files.
-func Total(files []File) (size, records int64) {
-	for _, f := range files {
-		size, records = size+f.Size, records+f.Records
-	}
-	return size, records
-}
-
-// Read blocks until it has read the manifest called name. The names in the result are safe to
-// join to its folder.
-func Read(ctx context.Context, s *store.Store, name string) (*Manifest, error) {
-	text, _, err := readFile(ctx, s, name)
-	if err != nil {
-		return nil, err
-	}
-	m, err := decode(bytes.NewReader(text))
-	if err != nil {
-		return nil, formatError{fmt.Errorf("%s: %w", store.Display(name), err)}
-	}
-	return m, nil
-}
-
-// A formatError is about a file that could be read, but is not a manifest.
-type formatError struct{ error }
-
-// readFile is Store.Get for text that an editor may have saved with a byte order mark.
-func readFile(ctx context.Context, s *store.Store, name string) (text []byte, tag string, err error) {
-	text, tag, err = s.Get(ctx, name)
-	if err == nil {
-		text, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), text)
-	}
-	return text, tag, err
-}
-
-func decode(r io.Reader) (*Manifest, error) {
-	var m Manifest
-	d := json.NewDecoder(r)
-	err := d.Decode(&m)
-	switch {
-	case m.Version > Version: // whose fields may have other types
-		return nil, fmt.Errorf("manifest version %d needs a later release of weir", m.Version)
-	case err != nil:
-		return nil, fmt.Errorf("cannot be read as a manifest: %w", err)
-	case m.Version < 1 || len(m.Parts) == 0:
-		return nil, errors.New("not a manifest: it needs a version and parts")
-	}
-	if _, err := d.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("not a manifest: more follows its first value")
-	}
-	seen := map[string]bool{}
-	for _, f := range m.Files() {
-		if err := f.check(ValidName); err != nil {
-			return nil, err
-		}
-		if seen[f.Name] {
-			return nil, fmt.Errorf("%s is listed twice", f.Name)
-		}
-		seen[f.Name] = true
-	}
-	return &m, nil
-}
-
-// ValidName reports whether name, joined to a folder on any system, is a file directly in it.
-func ValidName(name string) bool {
-	return filepath.IsLocal(name) && strings.Trim(name, ". ") != "" &&
-		!strings.ContainsAny(name, `/\:`) && !strings.ContainsFunc(name, unicode.IsControl)
-}
-
-// Write blocks until m is published in dir, whole or not at all.
-func (m *Manifest) Write(ctx context.Context, s *store.Store, dir string) error {
-	out, err := s.Create(ctx, store.Join(dir, Name))
-	if err != nil {
-		return err
-	}
-	e := json.NewEncoder(out)
-	e.SetEscapeHTML(false)
-	e.SetIndent("", "  ")
-	if err := e.Encode(m); err != nil {
-		return errors.Join(err, out.Abort())
-	}
-	return out.Commit()
+// Encode returns the text of the manifest.
+func (d *Dataset) Encode() ([]byte, error) {
+	text, err := json.Marshal(d)
+	return append(text, '\n'), err
 }

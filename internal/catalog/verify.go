@@ -53,26 +53,6 @@ func List(ctx context.Context, s *store.Store, dir string) (Listing, error) {
 	return listing, err
 }
 
-// Compare returns the faults of a job's folder that show without reading a part: files that are
-// missing or of another size, and parts that m does not list.
-func (m *Manifest) Compare(listing Listing) (faults []Fault) {
-	others := maps.Clone(listing)
-	for _, f := range m.Files() {
-		delete(others, f.Name)
-		if size, ok := listing[f.Name]; !ok {
-			faults = append(faults, missing(f))
-		} else if size != f.Size {
-			faults = append(faults, wrongSize(f, size))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		if strings.HasPrefix(name, PartPrefix) {
-			faults = append(faults, unlisted(name))
-		}
-	}
-	return faults
-}
-
 // A Verifier checks folders against their manifests.
 type Verifier struct {
 	Identities codec.Identities // open encrypted files, so that their records can be counted
@@ -104,7 +84,7 @@ type check struct {
 
 // Verify blocks until it has read every file of the snapshot. An error means that it could not tell;
 // the Report then has what was found so far.
-func (v Verifier) Verify(ctx context.Context, sn *Snapshot) (Report, error) {
+func (v Verifier) Verify(ctx context.Context, sn *Contents) (Report, error) {
 	var surveyed, checked Report // the two are filled on different goroutines
 	due := func(ctx context.Context, emit func(File) error) error { return sn.survey(ctx, &surveyed, emit) }
 	err := stream.ParallelMap(due, cmp.Or(v.Workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, f File) (check, error) {
@@ -128,16 +108,16 @@ func (v Verifier) Verify(ctx context.Context, sn *Snapshot) (Report, error) {
 }
 
 // survey reports what shows without reading a file, and gives those that are worth reading to emit.
-func (sn *Snapshot) survey(ctx context.Context, report *Report, emit func(File) error) error {
+func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) error) error {
 	others := map[string]bool{}
-	err := sn.compare(ctx, comparison{
+	err := sn.compare(ctx, "", comparison{
 		found: func(f File, _ store.Info) error {
 			delete(others, f.Name)
 			report.Files, report.Size, report.Records = report.Files+1, report.Size+f.Size, report.Records+f.Records
 			return emit(f)
 		},
 		expired: func(partition string) { report.Expired = append(report.Expired, partition) },
-		fault: func(f Fault) error {
+		fault: func(_ File, f Fault) error {
 			report.Faults = append(report.Faults, f)
 			return nil
 		},
@@ -170,9 +150,15 @@ func (sn *Snapshot) survey(ctx context.Context, report *Report, emit func(File) 
 	return nil
 }
 
-// judgeOthers reports the parts that the snapshot does not list. They are no fault if they belong to
+// judgeOthers reports the files that the snapshot does not list. They are no fault if they belong to
 // a commit that is under way, was interrupted, or came after the snapshot.
-func (sn *Snapshot) judgeOthers(ctx context.Context, report *Report, others map[string]bool) error {
+func (sn *Contents) judgeOthers(ctx context.Context, report *Report, others map[string]bool) error {
+	if sn.Job != nil || sn.Dataset.Job != "" {
+		delete(others, Name)
+	}
+	for _, f := range sn.Rejects() {
+		delete(others, f.Name)
+	}
 	before := len(others)
 	if d := sn.Dataset; d != nil && before > 0 {
 		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
@@ -195,7 +181,7 @@ func (sn *Snapshot) judgeOthers(ctx context.Context, report *Report, others map[
 			return err
 		}
 		maps.DeleteFunc(others, func(name string, _ bool) bool {
-			return now.Commit > d.Commit && path.Base(name) >= PartName(d.Next)
+			return now.Commit > d.Commit && IsPart(name) && path.Base(name) >= PartName(d.Next)
 		})
 	}
 	report.Pending = before - len(others)
@@ -205,7 +191,7 @@ func (sn *Snapshot) judgeOthers(ctx context.Context, report *Report, others map[
 	return nil
 }
 
-func (v Verifier) check(ctx context.Context, sn *Snapshot, f File) (check, error) {
+func (v Verifier) check(ctx context.Context, sn *Contents, f File) (check, error) {
 	name := store.Join(sn.dir, f.Name)
 	found, err := read(ctx, sn.store, name, !f.Unlined, v.Identities)
 	c := check{File: f, counted: found.counted}
@@ -220,12 +206,6 @@ func (v Verifier) check(ctx context.Context, sn *Snapshot, f File) (check, error
 		c.problem = fmt.Sprintf("it has %d records, not %d", found.lines, f.Records)
 	}
 	return c, err
-}
-
-// Digest blocks until it has read the file called name, and returns its SHA-256 in hex.
-func Digest(ctx context.Context, s *store.Store, name string) (string, error) {
-	found, err := read(ctx, s, name, false, nil)
-	return found.digest, err
 }
 
 type contents struct {

@@ -102,7 +102,7 @@ func verdict(report catalog.Report, rejects int64) string {
 }
 
 // openManifest takes the name of a manifest or of its folder, and returns the folder and what it holds.
-func openManifest(ctx context.Context, s *store.Store, name string) (dir string, _ *catalog.Snapshot, err error) {
+func openManifest(ctx context.Context, s *store.Store, name string) (dir string, _ *catalog.Contents, err error) {
 	dir = name
 	switch store.KindOf(name) {
 	case store.Local:

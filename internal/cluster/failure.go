@@ -9,10 +9,10 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -66,8 +66,8 @@ func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
 		return temporal.NewNonRetryableApplicationError(err.Error(), badData, nil)
 	case errors.Is(err, codec.ErrNoIdentity):
 		return temporal.NewNonRetryableApplicationError(err.Error()+" to each worker", refused, nil)
-	case errors.Is(err, lake.ErrSecondWriter): // an earlier attempt may still hold the lock
-	case errors.As(err, new(*fault.UsageError)), errors.As(err, new(lake.Refusal)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
+	case errors.Is(err, catalog.ErrConflict): // an earlier attempt may still hold the lock
+	case errors.As(err, new(*fault.UsageError)), errors.As(err, new(catalog.Refusal)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
 		// A local file may be missing on this worker alone.
 		input != nil && store.KindOf(input.Name) != store.Local && errors.Is(err, fs.ErrNotExist):
 		return temporal.NewNonRetryableApplicationError(err.Error(), refused, nil)

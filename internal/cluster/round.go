@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/lake"
@@ -69,7 +70,7 @@ func (f folder) withDatasets(ctx context.Context, use func(*openRound) error) (e
 		}
 	}()
 	for i, out := range outputs {
-		d, err := lake.Open(ctx, f.store, out.Name, lake.Options{Shared: true, Note: f.store.Warn})
+		d, err := lake.Open(ctx, f.store, out.Name, catalog.Options{ClusterJob: true, Notify: f.store.Warn})
 		if err != nil {
 			return err
 		}

@@ -163,13 +163,7 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) error {
 		}
 	}
 	w.found, w.dataset = true, folder
-	var expired leftOut
-	err = snapshot.Files(func(partition string) { expired.add(strings.TrimSuffix(partition, "/") + "/") })(ctx, w.emit)
-	if err == nil && expired.any() {
-		w.notify(fmt.Sprintf("%s: %s of its manifest, such as %s, taken as expired",
-			folder, english.Plural(expired.folders, "deleted partition", ""), expired.example))
-	}
-	return err
+	return snapshot.Files("", w.notify)(ctx, func(found catalog.Found) error { return w.emit(found.Info) })
 }
 
 func (w *treeWalk) nothingFound() error {

@@ -146,14 +146,15 @@ func (w *Writer) Restore(s *State) error {
 
 // Check changes nothing, and says why if a Writer could not continue from s.
 func (d *Dataset) Check(s *State) error {
-	if s.Base != d.base.ID {
+	if s.Base != d.state.ID {
 		return errors.New("another run has written to " + d.name + " since the interrupted one")
 	}
-	if !d.local() {
+	dir := d.catalog.Dir()
+	if store.KindOf(dir) != store.Local {
 		return nil // an upload that is gone shows at the commit
 	}
 	for ticket, size := range s.sizes() {
-		info, err := os.Lstat(d.path(ticket))
+		info, err := os.Lstat(store.Join(dir, ticket))
 		if !catalog.ValidPath(ticket) || err != nil || info.Size() < size {
 			return ErrStale
 		}

@@ -142,15 +142,15 @@ func TestPartitionDeletedDuringAnInterruptedCommit(t *testing.T) {
 func TestSecondLocalWriterIsRefused(t *testing.T) {
 	p := newPlace(t, "local")
 	for range 2 { // while it is new, and once it exists
-		d, err := Open(t.Context(), p.store(), p.root+"lake/", Options{})
+		d, err := Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 		must(t, err)
 		change, err := stageRows(t.Context(), d, write{"", Append, before})
 		must(t, err)
-		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, ErrSecondWriter) {
+		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, catalog.ErrConflict) {
 			t.Fatalf("got %v", err)
 		}
 		must(t, Commit(t.Context(), change))
-		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, ErrSecondWriter) {
+		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, catalog.ErrConflict) {
 			t.Fatalf("after a commit, got %v", err)
 		}
 		must(t, d.Close(t.Context()))
@@ -243,7 +243,7 @@ func TestExpiry(t *testing.T) {
 		if _, report, _ := p.files(t, "lake/"); len(report.Expired) != 3 || report.Files != 597 {
 			t.Fatalf("%+v", report)
 		}
-		for range 600/sweepRemote + 2 {
+		for range 600/32 + 2 {
 			must(t, p.run(s, write{"lake/", Append, contents{"d=599/": "b\n"}}))
 			many["d=599/"] += "b\n"
 		}
@@ -255,7 +255,7 @@ func TestExpiry(t *testing.T) {
 		p.removeAll(t, "lake/d=599/part-000600.txt")
 		snapshot, err := catalog.Open(t.Context(), s, p.root+"lake/")
 		must(t, err)
-		wantError(t, snapshot.Files(nil)(t.Context(), func(store.Info) error { return nil }), "part-000600.txt is listed in its folder's manifest, but it is missing")
+		wantError(t, snapshot.Files("", nil)(t.Context(), func(catalog.Found) error { return nil }), "part-000600.txt is listed in its folder's manifest, but it is missing")
 	})
 }
 
@@ -267,7 +267,7 @@ func TestReaderKeepsItsSnapshot(t *testing.T) {
 		must(t, err)
 		files := 0
 		read := func() error {
-			return snapshot.Files(nil)(t.Context(), func(store.Info) error { files++; return nil })
+			return snapshot.Files("", nil)(t.Context(), func(catalog.Found) error { files++; return nil })
 		}
 		must(t, p.run(s, write{"lake/", Append, added}))
 		if err := read(); err != nil || files != 3 {
@@ -283,7 +283,7 @@ func TestReaderKeepsItsSnapshot(t *testing.T) {
 // One open dataset commits again and again in every mode, with enough files for several lists.
 func TestManyCommits(t *testing.T) {
 	p, rng := newPlace(t, "s3"), rand.New(rand.NewPCG(1, 2))
-	d, err := Open(t.Context(), p.store(), p.root+"lake/", Options{})
+	d, err := Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 	must(t, err)
 	var want contents
 	for commit := range 40 {
@@ -305,10 +305,10 @@ func TestManyCommits(t *testing.T) {
 		}
 	}
 	must(t, d.Close(t.Context()))
-	d, err = Open(t.Context(), p.store(), p.root+"lake/", Options{})
+	d, err = Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 	must(t, err)
 	if string(d.Position()) != "39" || !d.HasRun("run 39") || d.HasRun("run 29") {
-		t.Errorf("position %s, runs %q", d.Position(), d.base.Runs)
+		t.Errorf("position %s, runs %q", d.Position(), d.runs)
 	}
 	must(t, d.Close(t.Context()))
 }
@@ -330,7 +330,7 @@ func TestCommitCostsTheSameAfterManyFiles(t *testing.T) {
 
 func TestClusterResultIsAdopted(t *testing.T) {
 	p := newPlace(t, "local")
-	must(t, os.CopyFS(p.root+"lake", os.DirFS("../manifest/testdata/v1")))
+	must(t, os.CopyFS(p.root+"lake", os.DirFS("../catalog/testdata/v1")))
 	old := p.read(t, "lake/")
 	wantError(t, p.run(p.store(), write{"lake/", Create, nil}), "already holds")
 	more := contents{"": "4\n"}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -56,7 +57,7 @@ func (e *encoder) Append(dst []byte, v value.Value) ([]byte, error) {
 	}
 	dst[start] = rowFrame
 	binary.LittleEndian.PutUint64(dst[start+1:], uint64(size))
-	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // at most maxPartition
+	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // AppendFolder bounds it
 	return append(dst, partition...), nil
 }
 
@@ -81,7 +82,7 @@ type partitioner struct {
 }
 
 func newPartitioner(ctx context.Context, program *jq.Program) *partitioner {
-	p := &partitioner{filename: func() value.Value { return value.Value{} }, text: make([]byte, 0, maxFolder)}
+	p := &partitioner{filename: func() value.Value { return value.Value{} }}
 	p.machine = program.NewMachine(ctx, jq.Host{Emit: p.take, Filename: func() value.Value { return p.filename() }})
 	return p
 }
@@ -114,10 +115,10 @@ func (p *partitioner) take(keys value.Value) (err error) {
 		case value.KindObject, value.KindArray:
 			err = fmt.Errorf("%.64q is %s, which cannot name a folder", key, value.Describe(v))
 		case value.KindNull:
-			p.path, err = AppendFolder(p.path, value.Bytes(key), nil)
+			p.path, err = catalog.AppendFolder(p.path, value.Bytes(key), nil)
 		default:
 			p.text = v.AppendText(p.text[:0])
-			p.path, err = AppendFolder(p.path, value.Bytes(key), p.text)
+			p.path, err = catalog.AppendFolder(p.path, value.Bytes(key), p.text)
 		}
 	}
 	return err

@@ -1,9 +1,7 @@
 package lake
 
 import (
-	"path"
-	"strings"
-
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 )
 
@@ -21,23 +19,12 @@ func Endings(ending string, c codec.Compression, encrypted bool) string {
 // CheckFormat refuses to put files with these Endings beside those of another format, which no other
 // reader could take as one table, or in the clear beside encrypted ones.
 func (d *Dataset) CheckFormat(endings string) error {
-	if len(d.base.Lists) == 0 {
-		return nil
-	}
-	old := path.Base(d.base.Lists[0].First)
-	switch {
-	case formatEnding(old) != formatEnding(endings):
-		return refusef("%s holds %s files, and the new ones would be %s; --to and --raw-output choose the format",
-			d.name, formatEnding(old), formatEnding(endings))
-	case path.Ext(old) == encryptedEnding && path.Ext(endings) != encryptedEnding:
-		return refusef("%s is encrypted, and the new files would not be; give --encrypt-to", d.name)
+	switch old, named := d.state.Layout, catalog.LayoutOf(endings); {
+	case d.state.Empty:
+	case old.Format != named.Format:
+		return catalog.Refusef("%s holds .%s files, and the new ones would be .%s; --to and --raw-output choose the format", d.name, old.Format, named.Format)
+	case old.Encrypted && !named.Encrypted:
+		return catalog.Refusef("%s is encrypted, and the new files would not be; give --encrypt-to", d.name)
 	}
 	return nil
-}
-
-// formatEnding returns the first ending in the name of a file.
-func formatEnding(name string) string {
-	_, endings, _ := strings.Cut(name, ".")
-	ending, _, _ := strings.Cut(endings, ".")
-	return "." + ending
 }

@@ -127,7 +127,8 @@ func (p place) files(t *testing.T, name string, identities ...codec.Identities) 
 	if err != nil || report.Faults != nil {
 		t.Fatalf("%s: %v, %v", name, report.Faults, err)
 	}
-	must(t, snapshot.Files(func(string) {})(t.Context(), func(info store.Info) error {
+	must(t, snapshot.Files("", func(string) {})(t.Context(), func(found catalog.Found) error {
+		info := found.Info
 		in, err := s.Open(t.Context(), info.Name, store.Range{Version: info.Version})
 		must(t, err)
 		defer in.Close()
@@ -171,7 +172,7 @@ func (p place) wantTidy(t *testing.T, datasets ...string) {
 			continue
 		}
 		must(t, err)
-		want[name+catalog.DatasetName], want[name+lockPath] = true, true
+		want[name+catalog.DatasetName], want[name+catalog.Bookkeeping+"/lock"] = true, true
 		for _, list := range m.Lists {
 			files, err := list.Read(t.Context(), p.store(), p.root+name)
 			must(t, err)
@@ -221,7 +222,7 @@ func (p place) run(s *store.Store, writes ...write) error {
 	ctx := context.Background()
 	var changes []Change
 	for _, w := range writes {
-		d, err := Open(ctx, s, p.root+w.name, Options{})
+		d, err := Open(ctx, s, p.root+w.name, catalog.Options{})
 		if err != nil {
 			return err
 		}
@@ -233,4 +234,9 @@ func (p place) run(s *store.Store, writes ...write) error {
 		changes = append(changes, change)
 	}
 	return Commit(ctx, changes...)
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
 }

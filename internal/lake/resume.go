@@ -19,10 +19,10 @@ type savedSink struct {
 // findRun learns whether this run has been committed to the dataset before.
 func (s *Sink) findRun() (at progress.Position, _ error) {
 	// A rewrite has replaced the files that the fingerprints of its other outputs stand for.
-	if leader := s.group.sinks[0]; leader.repeats && leader.options.Rewrites && s.dataset.Exists() {
+	if leader := s.group.sinks[0]; leader.repeats && leader.options.Rewrites && s.dataset.state.Exists {
 		return progress.Position{Stage: progress.Published}, nil
 	}
-	if len(s.dataset.base.Runs) == 0 || s.options.Rewrites && !s.dataset.JustReplaced() {
+	if len(s.dataset.runs) == 0 || s.options.Rewrites && !s.dataset.JustReplaced() {
 		return at, nil // without waiting for the inputs to be listed
 	}
 	run, err := s.options.Run()

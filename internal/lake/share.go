@@ -2,12 +2,15 @@ package lake
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/store"
@@ -21,6 +24,8 @@ type Base struct {
 	Commit int64  `json:"commit"`
 	ID     string `json:"id,omitempty"`
 	Next   int64  `json:"next"`
+	// Stem makes the names of the files unique, in a lake that has several writers. Later stems sort later.
+	Stem string `json:"stem,omitempty"`
 
 	// Keeps says that files may stay beside the new ones. PartitionBy and Columns are then theirs.
 	Keeps       bool            `json:"keeps,omitempty"`
@@ -30,12 +35,20 @@ type Base struct {
 
 // Base describes the last commit, to the one that Begin has readied.
 func (d *Dataset) Base() Base {
-	m := &d.base
-	b := Base{Commit: m.Commit, ID: m.ID, Next: m.Next, Keeps: m.Files > 0 && d.mode != ReplaceAll}
+	state := &d.state
+	b := Base{Commit: state.Version, ID: state.ID, Next: state.Next, Keeps: !state.Empty && d.mode != ReplaceAll}
 	if d.mode != ReplaceAll {
-		b.PartitionBy, b.Columns = m.PartitionBy, m.Columns
+		b.PartitionBy, b.Columns = state.Layout.Keys, state.Layout.Columns
+	}
+	if state.Shared {
+		b.Stem = fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))
 	}
 	return b
+}
+
+// partName returns the name of the nth file of the commit, without its endings.
+func (b Base) partName(n int64) string {
+	return catalog.PartPrefix + b.Stem + strings.TrimPrefix(catalog.PartName(b.Next+n), catalog.PartPrefix)
 }
 
 // admit refuses files that are partitioned by other keys than those that will stay beside them.
@@ -43,7 +56,7 @@ func (b Base) admit(name string, keys []string) error {
 	if !b.Keeps || slices.Equal(keys, b.PartitionBy) {
 		return nil
 	}
-	return refusef("%s is %s, and the new files would be %s", name, describeKeys(b.PartitionBy), describeKeys(keys))
+	return catalog.Refusef("%s is %s, and the new files would be %s", name, describeKeys(b.PartitionBy), describeKeys(keys))
 }
 
 // A Share is one of those that make up a commit.
@@ -63,7 +76,7 @@ type Share struct {
 // No share knows how many files the others have, and an upload keeps the name that it was begun
 // with. So the first file of share 7 is part-000007, and the next is part-000007_000001.
 func NewStage(s *store.Store, dir string, share Share) *Stage {
-	first := catalog.PartName(share.Base.Next + int64(share.Number))
+	first := share.Base.partName(int64(share.Number))
 	stage := newStage(s, dir, catalog.JobState, func(n int64) string {
 		if n == 0 {
 			return first
@@ -81,64 +94,16 @@ func (s *Stage) Batch() Batch { return s.batch }
 // Columns returns, at the same time, those of the Sink's table, or nil if it has none.
 func (s *Stage) Columns() json.RawMessage { return s.columns }
 
-// A SideFile is a store.Output that stages a file which is to lie beside the data, for Change.Rejects.
-type SideFile struct {
-	// Ticket is set by Prepare.
-	Ticket string
-
-	ctx       context.Context //nolint:containedctx // it governs all calls, as for any store.Output
-	stage     *Stage
-	file      stagedFile
-	committed bool
-}
-
-// NewSideFile starts the file that is to have this name in the dataset in dir.
-func NewSideFile(ctx context.Context, s *store.Store, dir, name string) (*SideFile, error) {
-	stage := NewStage(s, dir, Share{})
-	file, err := stage.create(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return &SideFile{ctx: ctx, stage: stage, file: file}, nil
-}
-
-func (f *SideFile) Write(p []byte) (int, error) { return f.file.Write(p) }
-
-// Prepare implements store.Output.
-func (f *SideFile) Prepare() (err error) {
-	if f.Ticket == "" {
-		f.Ticket, err = f.file.finish()
-	}
-	if err != nil {
-		return err
-	}
-	return f.stage.sync(f.ctx)
-}
-
-// Commit only keeps Abort from discarding the file.
-func (f *SideFile) Commit() error {
-	err := f.Prepare()
-	f.committed = err == nil
-	return err
-}
-
-// Abort implements store.Output.
-func (f *SideFile) Abort() error {
-	if f.committed {
-		return nil
-	}
-	return errors.Join(f.file.abandon(), f.stage.Discard(context.WithoutCancel(f.ctx)))
-}
-
 // Discard removes files that have been staged for the dataset in dir, and will not be committed.
 func Discard(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) error {
-	return (&Stage{store: s, dir: dir, staged: files}).Discard(ctx)
+	return catalog.Discard(ctx, s, dir, files)
 }
 
 // Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
 // as an upload is once a lifecycle rule has aborted it.
 func Lost(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) bool {
-	err := each(ctx, files, func(f catalog.Staged) error {
+	errLost := errors.New("lost")
+	err := catalog.Each(ctx, files, func(f catalog.Staged) error {
 		if lost(ctx, s, dir, f) {
 			return errLost
 		}
@@ -156,4 +121,4 @@ func lost(ctx context.Context, s *store.Store, dir string, f catalog.Staged) boo
 }
 
 // IsStaged reports whether a local file has the name of one that waits for a commit.
-func IsStaged(base string) bool { return strings.HasPrefix(base, stagedPrefix) }
+func IsStaged(base string) bool { return strings.HasPrefix(base, catalog.StagedPrefix) }

@@ -87,7 +87,7 @@ func (s *Sink) stored(bytes int64) {
 
 // refusal gives a Refusal the kind by which a run knows that another try will not help.
 func (s *Sink) refusal(err error) error {
-	if errors.As(err, new(Refusal)) {
+	if errors.As(err, new(catalog.Refusal)) {
 		return fault.Usagef("%v", err)
 	}
 	return err
@@ -100,7 +100,7 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	if o.Stage != nil {
 		return at, nil
 	}
-	s.dataset, err = Open(ctx, o.Store, o.Name, Options{Resume: o.Run != nil, Note: o.Warn})
+	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Run != nil, Notify: o.Warn})
 	switch {
 	case err != nil:
 		return at, s.refusal(err)
@@ -159,7 +159,7 @@ func (s *Sink) Write(c *sink.Chunk) error {
 	p := c.Detail.(*packed)
 	if s.options.Table != nil {
 		if err := s.options.Table.Add(p.columns); err != nil {
-			return s.refusal(refusef("%s: %v", store.Display(s.options.Name), err))
+			return s.refusal(catalog.Refusef("%s: %v", store.Display(s.options.Name), err))
 		}
 	}
 	if stage := s.options.Stage; stage != nil && stage.survey {

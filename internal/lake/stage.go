@@ -11,20 +11,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/store"
 )
 
-const (
-	stagedPrefix = "stage-"
-	// keptOpen is how many local files stay open between writes. Others are opened for each.
-	keptOpen = 32
-	// inParallel is how many files are synced, published or finished at once.
-	inParallel = 16
-)
+// keptOpen is how many local files stay open between writes. Others are opened for each.
+const keptOpen = 32
 
 // A Stage is where the files of one commit wait. A local one is a file under a temporary name. On S3,
 // which cannot rename, it is an upload to its last name that has every part but is not completed.
@@ -55,7 +48,7 @@ type Stage struct {
 func newStage(s *store.Store, dir, folder string, name func(n int64) string) *Stage {
 	return &Stage{
 		store: s, dir: dir, name: name, admit: func([]string) error { return nil },
-		prefix: folder + "/" + stagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
+		prefix: folder + "/" + catalog.StagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
 	}
 }
 
@@ -84,20 +77,6 @@ func (s *Stage) create(ctx context.Context, name string) (stagedFile, error) {
 	return &remoteFile{stage: s, name: name, upload: out.(store.Upload)}, nil
 }
 
-// put stages a small file.
-func (s *Stage) put(ctx context.Context, name string, text []byte) (staged catalog.Staged, err error) {
-	staged.Name, staged.Size = name, int64(len(text))
-	f, err := s.create(ctx, name)
-	if err != nil {
-		return staged, err
-	}
-	if _, err := f.Write(text); err != nil {
-		return staged, errors.Join(err, f.abandon())
-	}
-	staged.Ticket, err = f.finish()
-	return staged, err
-}
-
 func (s *Stage) remember(name, ticket string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,7 +88,7 @@ func (s *Stage) sync(ctx context.Context) error {
 	if len(s.unsynced) == 0 {
 		return nil
 	}
-	if err := each(ctx, s.unsynced, (*localFile).sync); err != nil {
+	if err := catalog.Each(ctx, s.unsynced, (*localFile).sync); err != nil {
 		return err
 	}
 	s.unsynced = nil
@@ -126,12 +105,7 @@ func (s *Stage) handOver(b Batch, columns json.RawMessage) {
 func (s *Stage) Discard(ctx context.Context) error {
 	staged := s.staged
 	s.staged = nil
-	return each(ctx, staged, func(f catalog.Staged) error {
-		if s.local() {
-			return ignoreMissing(s.store.Disk().Remove(store.Join(s.dir, f.Ticket)))
-		}
-		return s.store.Discard(ctx, store.Join(s.dir, f.Name), f.Ticket)
-	})
+	return catalog.Discard(ctx, s.store, s.dir, staged)
 }
 
 type remoteFile struct {
@@ -248,27 +222,3 @@ func (f *localFile) rest() error {
 
 func (f *localFile) finish() (string, error) { return f.ticket, f.close() }
 func (f *localFile) abandon() error          { return f.close() }
-
-// each calls f for the items, several at once. After an error it starts no more, and returns the
-// first when all have stopped.
-func each[T any](ctx context.Context, items []T, f func(T) error) error {
-	if len(items) == 1 && ctx.Err() == nil {
-		return f(items[0])
-	}
-	group, failed := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(len(items), inParallel) {
-		group.Go(func() error {
-			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-				if failed.Err() != nil {
-					return context.Cause(failed)
-				}
-				if err := f(items[i]); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}

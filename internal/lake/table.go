@@ -68,7 +68,7 @@ func CheckHeaders(m *catalog.Dataset) error {
 		return err
 	}
 	if columns.Root.Types != 0 && columns.Root.Types&shape.Object == 0 {
-		return refusef("its files have no header, so reading would lose the first row of each; give --no-header")
+		return catalog.Refusef("its files have no header, so reading would lose the first row of each; give --no-header")
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/weir-streams/weir/internal/catalog"
 )
 
 // How many partitions may have a file while rows still arrive. The others' rows wait.
@@ -137,7 +139,7 @@ func (w *Writer) drainAll(partitions []*partition, finish bool) error {
 		w.memory -= p.pending.memory()
 	}
 	memory := semaphore.NewWeighted(finishingMemory)
-	return each(w.ctx, partitions, func(p *partition) error {
+	return catalog.Each(w.ctx, partitions, func(p *partition) error {
 		last := p.pending
 		p.pending = rows{}
 		weight := min(p.backlog.Size+int64(len(last.text)), 2*pieceSize)

@@ -117,7 +117,7 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 		w.slots.most = noFiles
 		return w, w.nameHold(stage.createLocal())
 	case waits && o.Checkpoints:
-		return nil, refusef("--resume needs --out-schema for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known")
+		return nil, catalog.Refusef("--resume needs --out-schema for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known")
 	case waits:
 		w.slots.most = noFiles
 	case o.Table != nil || !stage.local():
@@ -213,7 +213,7 @@ func (w *Writer) partition(path string) (*partition, error) {
 
 // TooManyPartitions returns the error for a partition that is one more than most.
 func TooManyPartitions(most int, partition string) error {
-	return refusef("%s would be partition %d; partition by something coarser, or raise --max-partitions", partition, most+1)
+	return catalog.Refusef("%s would be partition %d; partition by something coarser, or raise --max-partitions", partition, most+1)
 }
 
 // drain writes the backlog of p, and then last, to its files.

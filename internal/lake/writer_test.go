@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -100,7 +99,7 @@ func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces 
 	var chunk Chunk
 	from, compressor := 0, o.Compression.NewCompressor()
 	attempt := func(stops bool) {
-		d, err := Open(t.Context(), p.store(), p.root+"lake/", Options{Resume: o.Checkpoints})
+		d, err := Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{Resume: o.Checkpoints})
 		must(t, err)
 		defer func() { must(t, d.Suspend()) }()
 		var state *State
@@ -260,7 +259,7 @@ func TestWriterRefusals(t *testing.T) {
 	wantError(t, err, "needs --out-schema")
 
 	local := newPlace(t, "local")
-	d, err := Open(t.Context(), local.store(), local.root+"lake/", Options{Resume: true})
+	d, err := Open(t.Context(), local.store(), local.root+"lake/", catalog.Options{Resume: true})
 	must(t, err)
 	if err := d.Check(&State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
 		t.Errorf("got %v", err)
@@ -268,27 +267,4 @@ func TestWriterRefusals(t *testing.T) {
 	wantError(t, d.Check(&State{Base: "other"}), "another run has written")
 	must(t, d.Suspend())
 	local.wantTidy(t)
-}
-
-func FuzzFolder(f *testing.F) {
-	for _, value := range []string{"", "a b", "../up", "x/y", `c:\`, "%41", "é", "\u0085", "\x00", nullValue, "Null", strings.Repeat("/", 90)} {
-		f.Add("_k", value)
-	}
-	f.Fuzz(func(t *testing.T, key, value string) {
-		key, value = strings.ToValidUTF8(key, "?"), strings.ToValidUTF8(value, "?")
-		path, err := AppendFolder(nil, []byte(key), append([]byte{}, value...))
-		if err != nil {
-			if key != "" && len(key)+len(value) < maxFolder/3 {
-				t.Fatal(err)
-			}
-			return
-		}
-		folder := strings.TrimSuffix(string(path), "/")
-		spelledKey, spelled, _ := strings.Cut(folder, "=")
-		gotKey, _ := url.PathUnescape(spelledKey)
-		got, _ := url.PathUnescape(spelled)
-		if gotKey != key || got != value || spelled == nullValue || !catalog.ValidName(folder) || strings.ContainsAny(folder[:1], "._") {
-			t.Errorf("%q and %q give %q", key, value, path)
-		}
-	})
 }

@@ -1,10 +1,8 @@
-package lake
+package catalog
 
 import (
 	"context"
 	"sync"
-
-	"github.com/weir-streams/weir/internal/catalog"
 )
 
 // How many partitions a commit looks at, beside its own, to see whether they have been deleted. On
@@ -16,29 +14,29 @@ const (
 
 // findExpired returns partitions whose folders are gone: any among those that get new files, since
 // their folders are about to be back, and any among the next few of the others. It moves m.Swept on.
-func (d *Dataset) findExpired(ctx context.Context, m *catalog.Dataset, writing []string) (map[string]bool, error) {
+func (f *Folder) findExpired(ctx context.Context, m *Dataset, writing []string, whole bool) (map[string]bool, error) {
 	expired := map[string]bool{}
-	if d.base.Files == 0 || d.base.PartitionBy == nil || d.mode == ReplaceAll {
+	if f.base.Files == 0 || f.base.Keys == nil || whole {
 		m.Swept = ""
 		return expired, nil
 	}
-	if _, err := d.addGone(ctx, expired, writing); err != nil {
+	if _, err := f.addGone(ctx, expired, writing); err != nil {
 		return nil, err
 	}
 	most := sweepRemote
-	if d.local() {
+	if f.local() {
 		most = sweepLocal
 	}
 	// Users delete partitions in stretches, so the sweep goes on for as long as it finds any.
 	for {
-		partitions, more, err := d.base.PartitionsAfter(ctx, d.store, d.work, m.Swept)
+		partitions, more, err := f.base.PartitionsAfter(ctx, f.store, f.work, m.Swept)
 		if err != nil {
 			return nil, err
 		}
 		if len(partitions) > most {
 			partitions, more = partitions[:most], true
 		}
-		found, err := d.addGone(ctx, expired, partitions)
+		found, err := f.addGone(ctx, expired, partitions)
 		if err != nil || !more {
 			m.Swept = ""
 			return expired, err
@@ -51,10 +49,10 @@ func (d *Dataset) findExpired(ctx context.Context, m *catalog.Dataset, writing [
 }
 
 // addGone adds to gone those of partitions whose folders are, and reports whether there were any.
-func (d *Dataset) addGone(ctx context.Context, gone map[string]bool, partitions []string) (found bool, _ error) {
+func (f *Folder) addGone(ctx context.Context, gone map[string]bool, partitions []string) (found bool, _ error) {
 	var mu sync.Mutex
-	err := each(ctx, partitions, func(partition string) error {
-		isGone, err := catalog.Gone(ctx, d.store, d.work, partition)
+	err := Each(ctx, partitions, func(partition string) error {
+		isGone, err := Gone(ctx, f.store, f.work, partition)
 		if isGone {
 			mu.Lock()
 			defer mu.Unlock()

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -26,9 +28,9 @@ var (
 	ErrUnfinished = errors.New("the run that writes it has not finished")
 )
 
-// A Snapshot is the result in a folder as one commit left it. Later commits that only add files do
-// not disturb those who read it.
-type Snapshot struct {
+// Contents are the files in a folder as one commit left them. Later commits that only add files do
+// not disturb those who read them.
+type Contents struct {
 	// One of these is set, by the version of the manifest.
 	Dataset *Dataset
 	Job     *Manifest
@@ -39,14 +41,14 @@ type Snapshot struct {
 
 // Open blocks until it has read the manifest of dir, of either version. If there is none, the error
 // is ErrNone or ErrUnfinished. Some other program's manifest.json counts as none.
-func Open(ctx context.Context, s *store.Store, dir string) (*Snapshot, error) {
+func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 	unfinished := fmt.Errorf("%s: %w", store.Display(dir), ErrUnfinished)
 	d, _, err := ReadDataset(ctx, s, dir)
 	switch {
 	case err == nil && d.ID == "":
 		return nil, unfinished
 	case err == nil:
-		return &Snapshot{Dataset: d, store: s, dir: dir}, nil
+		return &Contents{Dataset: d, store: s, dir: dir}, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
@@ -70,12 +72,12 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Snapshot, error) {
 }
 
 // OfJob returns the snapshot that m, a manifest of version 1, gives of dir.
-func OfJob(s *store.Store, dir string, m *Manifest) *Snapshot {
-	return &Snapshot{Job: m, store: s, dir: dir}
+func OfJob(s *store.Store, dir string, m *Manifest) *Contents {
+	return &Contents{Job: m, store: s, dir: dir}
 }
 
 // Name is the name of the manifest in its folder.
-func (sn *Snapshot) Name() string {
+func (sn *Contents) Name() string {
 	if sn.Job != nil {
 		return Name
 	}
@@ -83,7 +85,7 @@ func (sn *Snapshot) Name() string {
 }
 
 // Totals returns how many data files the manifest lists, and their size and records.
-func (sn *Snapshot) Totals() (files, size, records int64) {
+func (sn *Contents) Totals() (files, size, records int64) {
 	if sn.Job != nil {
 		return int64(len(sn.Job.Parts)), sn.Job.Size, sn.Job.Records
 	}
@@ -91,26 +93,51 @@ func (sn *Snapshot) Totals() (files, size, records int64) {
 }
 
 // Rejects returns the files of rejects that lie beside the data.
-func (sn *Snapshot) Rejects() []File {
+func (sn *Contents) Rejects() []File {
 	if sn.Job != nil {
 		return sn.Job.Rejects
 	}
 	return sn.Dataset.Rejects
 }
 
-// Files gives the data files in byte order of their paths, in bounded memory, as store.Scan
-// describes them. A partition whose folder is gone has expired: it is passed over, and its folder is
-// given to expired. Any other file that is missing, or of another size, ends the stream with an error.
-func (sn *Snapshot) Files(expired func(folder string)) stream.Stream[store.Info] {
-	return func(ctx context.Context, emit func(store.Info) error) error {
-		return sn.compare(ctx, comparison{
-			found:   func(_ File, info store.Info) error { return emit(info) },
-			expired: func(partition string) { expired(store.Join(sn.dir, partition)) },
-			fault: func(f Fault) error {
+// A Found file is one that a manifest lists, and that is there.
+type Found struct {
+	File File
+	Info store.Info
+}
+
+// Files gives the data files whose paths begin with within, in byte order and in bounded memory. A file
+// that is missing, or of another size, ends the stream with an error. At the end, notify is told of the
+// partitions whose folders are gone, which have expired, and of files that the manifest does not list.
+func (sn *Contents) Files(within string, notify func(message string)) stream.Stream[Found] {
+	return func(ctx context.Context, emit func(Found) error) error {
+		var report Report
+		others := map[string]bool{}
+		err := sn.compare(ctx, within, comparison{
+			found: func(f File, info store.Info) error {
+				delete(others, f.Name)
+				return emit(Found{f, info})
+			},
+			expired: func(partition string) { report.Expired = append(report.Expired, partition) },
+			fault: func(_ File, f Fault) error {
 				return fmt.Errorf("%s is listed in its folder's manifest, but %s", store.Display(store.Join(sn.dir, f.Name)), f.Problem)
 			},
-			unlisted: func(string) {},
+			unlisted: func(name string) { others[name] = true },
 		})
+		if err != nil {
+			return err
+		}
+		folder := Prefix(sn.dir)
+		if expired := report.Expired; len(expired) > 0 {
+			notify(fmt.Sprintf("%s: %s of its manifest, such as %s, taken as expired",
+				folder, english.Plural(len(expired), "deleted partition", ""), folder+expired[0]))
+		}
+		// If it cannot be told whose the other files are, the listed ones are still the dataset's.
+		if sn.judgeOthers(ctx, &report, others) == nil && len(report.Faults) > 0 {
+			notify(fmt.Sprintf("%s: left out %s that its manifest does not list, such as %s",
+				folder, english.Plural(len(report.Faults), "file", ""), folder+report.Faults[0].Name))
+		}
+		return nil
 	}
 }
 
@@ -118,16 +145,16 @@ func (sn *Snapshot) Files(expired func(folder string)) stream.Stream[store.Info]
 type comparison struct {
 	found    func(File, store.Info) error
 	expired  func(partition string)
-	fault    func(Fault) error
+	fault    func(File, Fault) error
 	unlisted func(name string) // may be wrong if the store lists out of order; found then follows
 }
 
-// compare walks the manifest and a listing of the folder side by side.
-func (sn *Snapshot) compare(ctx context.Context, c comparison) error {
-	folder := newFolderCursor(ctx, sn.store, sn.dir)
+// compare walks the manifest and a listing of the folder side by side, as far as paths begin with within.
+func (sn *Contents) compare(ctx context.Context, within string, c comparison) error {
+	folder := newFolderCursor(ctx, sn.store, sn.dir, within)
 	defer folder.stop()
 	var gone, present string // the last partitions that were found so
-	err := sn.listed(ctx, func(f File) error {
+	err := sn.listed(ctx, within, func(f File) error {
 		partition := PartitionOf(f.Name)
 		if partition != "" && partition == gone {
 			return nil
@@ -140,11 +167,11 @@ func (sn *Snapshot) compare(ctx context.Context, c comparison) error {
 		case err == nil && info.Size == f.Size:
 			return c.found(f, info)
 		case err == nil:
-			return c.fault(wrongSize(f, info.Size))
+			return c.fault(f, wrongSize(f, info.Size))
 		case !errors.Is(err, fs.ErrNotExist):
 			return err
 		case partition == present:
-			return c.fault(missing(f))
+			return c.fault(f, missing(f))
 		}
 		expired, err := sn.expired(ctx, partition)
 		if err != nil {
@@ -152,7 +179,7 @@ func (sn *Snapshot) compare(ctx context.Context, c comparison) error {
 		}
 		if !expired {
 			present = partition
-			return c.fault(missing(f))
+			return c.fault(f, missing(f))
 		}
 		gone = partition
 		c.expired(partition)
@@ -168,7 +195,7 @@ func (sn *Snapshot) compare(ctx context.Context, c comparison) error {
 }
 
 // expired reports whether a user, and not a later commit, has deleted a partition's folder.
-func (sn *Snapshot) expired(ctx context.Context, partition string) (bool, error) {
+func (sn *Contents) expired(ctx context.Context, partition string) (bool, error) {
 	gone, err := Gone(ctx, sn.store, sn.dir, partition)
 	if err == nil {
 		_, err = sn.latest(ctx)
@@ -198,7 +225,7 @@ func Gone(ctx context.Context, s *store.Store, dir, partition string) (bool, err
 }
 
 // latest returns the present manifest, if that still has the snapshot's files.
-func (sn *Snapshot) latest(ctx context.Context) (*Dataset, error) {
+func (sn *Contents) latest(ctx context.Context) (*Dataset, error) {
 	d, _, err := ReadDataset(ctx, sn.store, sn.dir)
 	if err == nil && (d.Replaced > sn.Dataset.Commit || d.Commit < sn.Dataset.Commit) {
 		err = fmt.Errorf("%s: %w", store.Display(sn.dir), store.ErrChanged)
@@ -208,20 +235,17 @@ func (sn *Snapshot) latest(ctx context.Context) (*Dataset, error) {
 
 // listed gives each data file of the manifest, in order. If a later commit has removed a list, it
 // goes on in that commit's lists, and leaves out the files that have been added.
-func (sn *Snapshot) listed(ctx context.Context, visit func(File) error) error {
+func (sn *Contents) listed(ctx context.Context, within string, visit func(File) error) error {
 	if sn.Job != nil {
-		parts := slices.SortedFunc(slices.Values(sn.Job.Parts), ByName)
-		for i := range parts {
-			parts[i].Unlined = !sn.Job.Lines
-		}
+		parts := slices.DeleteFunc(sn.Job.sortedParts(), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
 		return stream.Of(parts...)(ctx, visit)
 	}
 	d, last, firstAdded := sn.Dataset, "", PartName(sn.Dataset.Next)
 	for {
 		var visitErr error
-		err := readLists(sn.store, sn.dir, d.Lists[d.listReaching(last):])(ctx, func(files []File) error {
+		err := readLists(sn.store, sn.dir, d.listsWithin(within, last))(ctx, func(files []File) error {
 			for _, f := range files {
-				if visitErr == nil && f.Name > last && path.Base(f.Name) < firstAdded {
+				if visitErr == nil && f.Name > last && strings.HasPrefix(f.Name, within) && path.Base(f.Name) < firstAdded {
 					last, visitErr = f.Name, visit(f)
 				}
 			}
@@ -249,14 +273,10 @@ type folderCursor struct {
 	at     *store.Info // read from the listing, and not yet passed
 }
 
-func newFolderCursor(ctx context.Context, s *store.Store, dir string) *folderCursor {
+func newFolderCursor(ctx context.Context, s *store.Store, dir, within string) *folderCursor {
 	c := &folderCursor{prefix: Prefix(dir)}
-	c.next, c.stop = iter.Pull2(s.Scan(ctx, c.prefix, store.ScanOptions{Deep: true, Skip: func(name string) bool {
-		name = name[len(c.prefix):]
-		if strings.HasSuffix(name, "/") {
-			name += PartPrefix
-		}
-		return !IsPart(name)
+	c.next, c.stop = iter.Pull2(s.Scan(ctx, c.prefix+within, store.ScanOptions{Deep: true, Skip: func(name string) bool {
+		return isHidden(name[len(c.prefix):])
 	}}))
 	return c
 }
@@ -282,8 +302,16 @@ func (c *folderCursor) seek(name string, passed func(name string)) (store.Info, 
 		if found == name {
 			return info, nil
 		}
-		passed(found)
+		if found != "" && !strings.HasSuffix(found, "/") { // some tools store folders on S3
+			passed(found)
+		}
 	}
+}
+
+// isHidden reports whether the last name in a path is one that readers of a folder pass over.
+func isHidden(name string) bool {
+	base := path.Base(name)
+	return name != "" && (base[0] == '.' || base[0] == '_' || base == "lost+found")
 }
 
 // Prefix returns what store.Join puts before a name in dir.

@@ -22,7 +22,7 @@ func (s *Stage) hasPlans() bool {
 // newExtractor makes b extract for a plan, in place of running a machine.
 func (e *evaluator) newExtractor(ctx context.Context, b *branch, plan *whole.Plan, line func() int) {
 	b.extractor = plan.NewExtractor(ctx, whole.Work{
-		Piece: e.options.Whole.Piece, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
+		Options: e.options.Whole, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
 	})
 	e.extracting = append(e.extracting, b)
 }
@@ -34,6 +34,21 @@ func (e *evaluator) extract(v value.Value) error {
 			return e.blame(b, err)
 		}
 	}
+	return nil
+}
+
+// onlyExtracts reports whether a record needs nothing but the main program's extractor.
+func (e *evaluator) onlyExtracts() bool {
+	return len(e.branches) == 1 && e.main.extractor != nil && e.options.FlushEveryRecords == 0
+}
+
+// extractBatch is Records for that case, without the bookkeeping of apply for each record.
+func (e *evaluator) extractBatch(b *format.Batch) error {
+	if err := e.main.extractor.AddBatch(&b.Scanned, &e.index); err != nil {
+		e.results.Records += int64(e.index + 1)
+		return e.blame(e.main, err)
+	}
+	e.results.Records += int64(b.Len())
 	return nil
 }
 

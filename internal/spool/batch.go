@@ -148,6 +148,28 @@ func (b *batch) free() {
 	*b = batch{}
 }
 
+// An Order is that of the keys of some rows, which stay where their owner has them.
+type Order struct{ batch batch }
+
+// OrderCost is the memory that it takes to find an Order, for each row.
+const OrderCost = sortingCost
+
+// NewOrder sorts so many rows, made by [AppendRow] and under 4 GiB in all. The Order must be freed.
+func NewOrder(rows []byte, count int) *Order {
+	o := &Order{batch{chunks: [][]byte{rows}, count: count}}
+	o.batch.sort()
+	return o
+}
+
+// Rows returns a new Cursor over the sorted rows, which is valid while they and o are.
+func (o *Order) Rows() Cursor { return &batchCursor{batch: &o.batch} }
+
+// Free gives back the memory of o, but not that of the rows.
+func (o *Order) Free() {
+	o.batch.chunks = nil
+	o.batch.free()
+}
+
 // A batchCursor reads a sorted batch.
 type batchCursor struct {
 	batch      *batch

@@ -11,6 +11,7 @@ const (
 	largestChunk  = 2 << 20
 	runBuffer     = 64 << 10 // for each run that is being read
 	mostMerged    = 512      // runs at a time
+	fewestMerged  = 4
 )
 
 // A Sorter orders rows by the bytes of their keys, and keeps rows with equal keys in the order in
@@ -21,6 +22,8 @@ const (
 // Only the cursors may be used concurrently, each by one goroutine.
 type Sorter struct {
 	spool    *Spool
+	sharers  int64 // it is one of so many that do the work of one, and so takes as much less
+	longest  int   // row
 	batch    batch
 	reserved int64 // of the budget, for batch
 	sortable int   // how many rows that leaves room to sort
@@ -33,7 +36,14 @@ type Sorter struct {
 type run struct{ offset, size int64 }
 
 // NewSorter returns an empty Sorter.
-func (s *Spool) NewSorter() *Sorter { return &Sorter{spool: s} }
+func (s *Spool) NewSorter() *Sorter { return s.NewSorterAmong(1) }
+
+// NewSorterAmong returns an empty Sorter that is one of n among which some rows are divided.
+// Together they take no more memory than one would.
+func (s *Spool) NewSorterAmong(n int) *Sorter { return &Sorter{spool: s, sharers: int64(n)} }
+
+// limit returns the Sorter's part of the budget.
+func (s *Sorter) limit() int64 { return s.spool.Limit() / s.sharers }
 
 // Len returns how many rows have been added.
 func (s *Sorter) Len() int64 { return s.count }
@@ -41,6 +51,7 @@ func (s *Sorter) Len() int64 { return s.count }
 // Add copies a row. After an error, which is an *[Error], the Sorter can only be closed.
 func (s *Sorter) Add(key, value []byte) error {
 	size := len(key) + len(value) + maxRowHeader
+	s.longest = max(s.longest, size)
 	if !s.hasRoom(size) && !s.grow(size) {
 		if err := s.spill(); err != nil {
 			return err
@@ -69,7 +80,7 @@ func (s *Sorter) chunkRoom() int {
 // grow makes room for a row of this size, and reports whether the budget allowed it. A small
 // share is granted even when others hold the whole budget, since tiny runs would never end.
 func (s *Sorter) grow(size int) bool {
-	limit := s.spool.Limit()
+	limit := s.limit()
 	step := int(max(smallestChunk, min(4*s.reserved, limit/16, largestChunk)))
 	chunk, rows := 0, 0
 	if s.chunkRoom() < size {
@@ -138,14 +149,17 @@ func writeRun(ctx context.Context, f *File, rows Cursor) (run, error) {
 // Sort ends the adding of rows. If there are too many runs to read at once, it merges them into fewer.
 func (s *Sorter) Sort(ctx context.Context) error {
 	// Whatever reads the rows may need memory too.
-	if s.file == nil && s.reserved <= s.spool.Limit()/2 {
+	if s.file == nil && s.reserved <= s.limit()/2 {
 		s.batch.sort()
 		return nil
 	}
 	if err := s.spill(); err != nil {
 		return err
 	}
-	width := int(max(8, min(s.spool.Limit()/4/runBuffer, mostMerged)))
+	width := int(max(8, min(s.limit()/4/runBuffer, mostMerged)))
+	if s.longest > runBuffer { // the reader of each run may hold such a row
+		width = int(max(fewestMerged, min(int64(width), s.limit()/2/int64(s.longest))))
+	}
 	for len(s.runs) > width {
 		if err := s.mergeRuns(ctx, width); err != nil {
 			return err
@@ -196,5 +210,5 @@ func (s *Sorter) Close() {
 	if s.file != nil {
 		s.file.Close()
 	}
-	*s = Sorter{spool: s.spool}
+	*s = Sorter{spool: s.spool, sharers: s.sharers}
 }

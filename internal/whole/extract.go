@@ -7,33 +7,13 @@ import (
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/scan"
 )
-
-// A Part is what an Extractor has taken from some records. The zero Part is empty.
-type Part struct {
-	rows [][]byte // for each table
-}
-
-// Empty makes p empty, and keeps its memory.
-func (p *Part) Empty() {
-	for i := range p.rows {
-		p.rows[i] = p.rows[i][:0]
-	}
-}
-
-// resize gives the empty p so many tables.
-func (p *Part) resize(tables int) {
-	for len(p.rows) < tables {
-		p.rows = append(p.rows, nil)
-	}
-	p.rows = p.rows[:tables]
-}
 
 // Work says where an Extractor works.
 type Work struct {
-	// Piece orders the extractors' records among those of other States, whose partial states are to be merged.
-	Piece int
+	// Options are those of the State that is to be given the Parts. Without a Spool, groups are held for one Part only.
+	Options Options
 	// Full is called when the Extractor holds PartSize bytes, and must Take them.
 	Full     func() error
 	PartSize int
@@ -42,8 +22,10 @@ type Work struct {
 	Line     func() int
 }
 
-// An Extractor sends records through the uses of a Plan, on one goroutine. It reduces what it can by
-// itself, so that little is left to do for the State, which sees everything in order.
+// An Extractor sends records through the uses of a Plan, on one goroutine. What can be reduced in any
+// order it keeps from block to block, as long as that is little. The rest leaves in Parts.
+//
+// The State that has been given its Parts takes what is left in it at the end, so it must be idle by then.
 type Extractor struct {
 	work      Work
 	evaluator *jq.Evaluator
@@ -51,10 +33,15 @@ type Extractor struct {
 	add       sink
 	merger    merger
 
-	rows   [][]byte // of each table
+	shards int      // among which the keys of each grouping are divided
+	shares []share  // what will be the next Part
+	size   int      // roughly, of shares
 	groups []*group // of each table that is a grouping
 	top    *group
-	size   int // roughly, of what it holds
+	held   int // bytes in the hash tables of the groups that are not passing
+	room   int // for those
+
+	sawMark bool // a key has had the type of a column, which its bytes do not tell
 
 	// The position of an element is the block, and how many positions have been taken.
 	block   []byte
@@ -74,28 +61,72 @@ func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
 	return x
 }
 
+// mostHeld is enough for an Extractor to hold some tens of thousands of keys. More would not stay in a cache.
+const mostHeld = 4 << 20
+
 func newExtractor(evaluator *jq.Evaluator, from *source, w Work) *Extractor {
 	x := &Extractor{
-		work: w, evaluator: evaluator, arena: evaluator.Arena(),
-		rows: make([][]byte, len(from.tables)), groups: make([]*group, len(from.tables)),
+		work: w, evaluator: evaluator, arena: evaluator.Arena(), shards: w.Options.shards(), room: w.PartSize,
+		groups: make([]*group, len(from.tables)),
+	}
+	x.shares = make([]share, len(from.tables)*x.shards)
+	if s := w.Options.Spool; s != nil {
+		x.room = int(min(mostHeld, s.Limit()/int64(8*max(w.Options.Workers, 1))))
 	}
 	x.top = x.newGroup(from.tables[0])
 	put := x.flow(from.top.elements, x.top)
 	x.add = func(v value.Value) error {
 		if x.top.entry == 0 {
-			x.top.entry = x.top.hash.find(nil)
+			x.top.enter(nil)
 		}
-		if err := put(v); err != nil || x.size < w.PartSize {
+		if err := put(v); err != nil {
 			return err
 		}
-		return w.Full()
+		return x.settle()
 	}
 	return x
 }
 
+// settle is called between elements, and hands on what x has no room for.
+func (x *Extractor) settle() error {
+	if x.size < x.work.PartSize && x.held <= x.room {
+		return nil
+	}
+	return x.makeRoom()
+}
+
+func (x *Extractor) makeRoom() error {
+	if x.held > x.room {
+		return x.flush(x.work.Full)
+	}
+	return x.work.Full()
+}
+
+// flush empties the hash tables into Parts, and calls full for each of those.
+func (x *Extractor) flush(full func() error) error {
+	for _, g := range x.groups {
+		if g == nil || g.passing > 0 {
+			continue
+		}
+		for rest := g.hash.entries; len(rest) > 0; {
+			rest = g.moveRows(rest, x.work.PartSize)
+			if len(rest) == 0 {
+				break
+			}
+			if err := full(); err != nil {
+				return err
+			}
+		}
+		g.review()
+		g.empty()
+	}
+	x.held = 0
+	return full()
+}
+
 // Begin says that the records from now on are those of a block. Blocks are numbered in input order.
 func (x *Extractor) Begin(block int64) {
-	x.block = appendOrdinal(appendOrdinal(x.block[:0], uint64(x.work.Piece)), uint64(block))
+	x.block = appendOrdinal(appendOrdinal(x.block[:0], uint64(x.work.Options.Piece)), uint64(block))
 }
 
 // Add takes in a record. Its error is a *[jq.Error] that ends the program there, or that of Full or the context.
@@ -104,22 +135,47 @@ func (x *Extractor) Add(record value.Value) error {
 	return x.evaluator.Run(x.add, x.arena.Borrow(record))
 }
 
-// Take moves what x holds to the empty p.
+// AddBatch is Add for each record of b, at less cost for each. It keeps the index of the present
+// record in at, and stops at the first that fails.
+func (x *Extractor) AddBatch(b *scan.Batch, at *int) error {
+	return x.evaluator.Run(func(value.Value) error {
+		for i := range b.Records {
+			*at = i
+			x.arena.Reset()
+			if err := x.add(x.arena.Borrow(value.Record(b, i))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, value.Value{})
+}
+
+// Take moves what x has for the State to the empty p.
 func (x *Extractor) Take(p *Part) {
-	p.resize(len(x.rows))
-	for i, g := range x.groups {
-		p.rows[i], x.rows[i] = x.rows[i], p.rows[i]
-		if g == nil {
-			continue
+	for _, g := range x.groups {
+		if g != nil && g.passing > 0 {
+			g.pass()
 		}
-		g.review()
-		for e := g.hash.first; e != 0; e = g.hash.next(e) {
-			x.payload = g.hash.appendStates(x.payload[:0], e)
-			p.rows[i] = spool.AppendRow(p.rows[i], g.hash.key(e), x.payload)
-		}
-		g.hash.empty(8 * x.work.PartSize)
 	}
-	x.top.entry, x.size = 0, 0
+	p.from = x
+	p.resize(len(x.shares))
+	for i := range x.shares {
+		p.shares[i], x.shares[i] = x.shares[i], p.shares[i]
+	}
+	x.size = 0
+}
+
+// discard forgets all that x holds.
+func (x *Extractor) discard() {
+	for _, g := range x.groups {
+		if g != nil {
+			g.empty()
+		}
+	}
+	for i := range x.shares {
+		x.shares[i].empty()
+	}
+	x.size, x.held = 0, 0
 }
 
 // appendOrdinal appends n so that bytes compare as numbers do, and none begins another.

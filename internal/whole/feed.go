@@ -31,13 +31,12 @@ func (f *feeder) begin() {
 	const partSize = 64 << 10
 	r := f.reader
 	if f.store == nil {
-		f.store = r.state.newStore(f.source)
+		f.store = r.state.newStore(f.source, 1)
 		keys := r.state.newReader(r.ctx, jq.Host{}, nil) // the keys of groups read their handles
 		f.extractor = newExtractor(keys.evaluator, f.source, Work{PartSize: partSize, Full: f.flush})
 	}
 	f.store.empty()
-	f.extractor.Take(&f.part) // what an error has left
-	f.part.Empty()
+	f.extractor.discard() // what an error has left
 }
 
 // put does not borrow v as Add does, since a key may release a part of the arena while it is in use.

@@ -16,7 +16,12 @@ func (x *Extractor) flow(f *flow, g *group) sink {
 	for _, branch := range f.branches {
 		run := x.evaluator.Compile(branch.filter, x.flow(branch, g))
 		fail := x.failures(branch, nil, g)
-		sinks = append(sinks, func(v value.Value) error { return fail(run(v)) })
+		sinks = append(sinks, func(v value.Value) error {
+			if err := run(v); err != nil {
+				return fail(err)
+			}
+			return nil
+		})
 	}
 	return toAll(sinks)
 }
@@ -47,6 +52,7 @@ func (x *Extractor) keyed(f *flow, key *sortKey, g *group) sink {
 	}
 	var encoded []byte
 	compute := x.evaluator.Compile(key.filter, func(v value.Value) error {
+		x.sawMark = x.sawMark || v.Mark() != 0
 		encoded = x.arena.AppendKey(encoded, v, afterNaN)
 		return nil
 	})
@@ -71,7 +77,7 @@ func (x *Extractor) uses(f *flow, key *sortKey, encoded *[]byte, g *group) (sink
 		case reduceCount:
 			sinks = append(sinks, x.count(u, g))
 		case reduceSum:
-			sinks = append(sinks, x.sum(u, g, x.packAddend))
+			sinks = append(sinks, x.sum(u, g))
 		case reduceLeast:
 			sinks = append(sinks, x.least(u, encoded, g, x.packer(u)))
 		case tableList:
@@ -98,7 +104,11 @@ func (x *Extractor) failures(f *flow, key *sortKey, g *group) func(error) error 
 		case key == nil && u.kind == tableList:
 			sinks = append(sinks, x.list(u, noKey, g, pack))
 		case u.kind == reduceSum:
-			sinks = append(sinks, x.sum(u, g, pack))
+			sinks = append(sinks, func(message value.Value) error {
+				x.payload = pack(x.payload[:0], message)
+				g.addPayloadStep(u, x.payload)
+				return nil
+			})
 		}
 	}
 	put := toAll(sinks)
@@ -122,36 +132,17 @@ func (x *Extractor) packer(u *use) packer {
 	return func(dst []byte, v value.Value) []byte { return x.arena.Pack(dst, prune(v)) }
 }
 
-// packAddend appends v to the state of a sum. It parses a number, to spare the State that, unless
-// its spelling could still show: as the whole sum, or in an error.
-func (x *Extractor) packAddend(state []byte, v value.Value) []byte {
-	switch v.Kind() {
-	case value.KindNull:
-		return state
-	case value.KindNumber:
-		if len(state) > 1 && state[1] != raisedMark && value.PackedKind(state[1:]) == value.KindNumber {
-			v = v.Computed()
-		}
-	default:
-	}
-	return x.arena.Pack(state, v)
-}
-
 func (x *Extractor) count(u *use, g *group) sink {
 	return func(value.Value) error {
-		g.setState(u.place, addCount(g.state(u.place), 1))
+		g.addCount(u, 1)
 		return nil
 	}
 }
 
-func (x *Extractor) sum(u *use, g *group, pack packer) sink {
+func (x *Extractor) sum(u *use, g *group) sink {
 	return func(v value.Value) error {
-		state := appendAddends(g.state(u.place), nil)
-		before := len(state)
-		state = pack(state, v)
-		if len(state) > 1 {
-			g.setState(u.place, state)
-			x.size += len(state) - before
+		if v.Kind() != value.KindNull {
+			g.addStep(u, v)
 		}
 		return nil
 	}
@@ -169,25 +160,23 @@ func (x *Extractor) appendOrder(dst []byte, u *use, encoded []byte) []byte {
 
 func (x *Extractor) least(u *use, encoded *[]byte, g *group, pack packer) sink {
 	onlyFirst := u.keep == 1 && !u.reversed && (u.key == nil || u.kind == reduceFailure)
+	implied := g.grouping.impliedFirst(u)
 	return func(v value.Value) error {
-		state := g.state(u.place)
-		if onlyFirst && len(state) > 0 {
+		if implied != nil && (implied.unread || !x.sawMark && value.IsStringKey(g.key)) || onlyFirst && hasState(g.slots(), u) {
 			return nil
 		}
+		state := g.hash.state(g.slots(), u)
 		x.key = x.appendOrder(x.key[:0], u, *encoded)
 		if admits(state, u.keep, x.key) {
-			before := len(state)
 			x.payload = pack(x.payload[:0], v)
-			state = x.merger.admit(state, u.keep, x.key, x.payload)
-			g.setState(u.place, state)
-			x.size += len(state) - before
+			g.setState(u, x.merger.admit(state, u.keep, x.key, x.payload))
 		}
 		return nil
 	}
 }
 
 func (x *Extractor) list(u *use, encoded *[]byte, g *group, pack packer) sink {
-	rows := &x.rows[u.table]
+	rows := &x.shares[u.table*x.shards].rows
 	return func(v value.Value) error {
 		x.key = append(x.key[:0], g.key...)
 		if u.reversed {
@@ -205,27 +194,16 @@ func (x *Extractor) list(u *use, encoded *[]byte, g *group, pack packer) sink {
 func (x *Extractor) grouping(u *use, encoded *[]byte, outer *group) sink {
 	g := x.newGroup(u)
 	put := x.flow(u.group.elements, g)
-	rows := &x.rows[u.table]
-	pass := func(v value.Value) error {
-		size := x.size
-		err := put(v)
-		x.payload = x.payload[:0]
-		for slot, state := range g.single {
-			x.payload, g.single[slot] = appendState(x.payload, state), state[:0]
+	if u.atTop() {
+		return func(v value.Value) error {
+			g.enter(*encoded)
+			return put(v)
 		}
-		*rows = spool.AppendRow(*rows, g.key, x.payload)
-		x.size = max(x.size, size+len(g.key)+len(x.payload))
-		return err
 	}
+	var key []byte
 	return func(v value.Value) error {
-		g.key = append(append(g.key[:0], outer.key...), *encoded...)
-		if g.passing > 0 {
-			return pass(v)
-		}
-		g.found++
-		before := len(g.hash.memory)
-		g.entry = g.hash.find(g.key)
-		x.size += len(g.hash.memory) - before
+		key = append(append(key[:0], outer.key...), *encoded...)
+		g.enter(key)
 		return put(v)
 	}
 }

@@ -1,47 +1,173 @@
 package whole
 
-// A group is the one that the present element belongs to, among those of a scope.
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/spool"
+)
+
+// A group is the one that the present element belongs to, among those that an Extractor has for a scope.
 type group struct {
-	hash  *hashTable
+	x        *Extractor
+	grouping *use
+	hash     *hashTable
+	shares   []share  // the Extractor's, for this table
+	numbers  []uint32 // for each shard, that of the next row
+
 	entry entry
 	key   []byte // its own, after those of the groups around it
+	era   int    // rises whenever the entries become invalid
 
-	found   int      // how many elements have been looked up in hash
-	passing int      // for how many more Parts each element becomes a row at once
-	single  [][]byte // meanwhile, the states of that one element
-}
-
-// review is called as a Part is taken. If its keys were nearly all different, the hash table cost more
-// than it saved, and the next Parts do without.
-func (g *group) review() {
-	const enough, parts = 16, 31
-	switch {
-	case g.passing > 0:
-		g.passing--
-	case g.found >= enough && 4*g.hash.count > 3*g.found:
-		g.passing = parts
-	}
-	g.found = 0
+	found   int // how many elements have entered in this era
+	passing int // for how many more Parts keys are not looked up, so that each element becomes a row
 }
 
 func (x *Extractor) newGroup(grouping *use) *group {
-	g := &group{hash: newHashTable(grouping.group, false), single: make([][]byte, len(grouping.group.reducers))}
+	shards := grouping.shardsOf(x.shards)
+	g := &group{
+		x: x, grouping: grouping, hash: newHashTable(grouping.group, false),
+		shares: x.shares[grouping.table*x.shards:][:shards], numbers: make([]uint32, shards),
+	}
 	x.groups[grouping.table] = g
 	return g
 }
 
-// state and setState are those of a hashTable, for the present group.
-func (g *group) state(slot int) []byte {
+// enter makes the group of a key the present one. The key must stay as it is while that lasts.
+func (g *group) enter(key []byte) {
+	g.key = key
+	g.found++
 	if g.passing > 0 {
-		return g.single[slot]
-	}
-	return g.hash.state(g.entry, slot)
-}
-
-func (g *group) setState(slot int, state []byte) {
-	if g.passing > 0 {
-		g.single[slot] = state
+		g.entry = g.hash.add(key)
+		g.x.size += len(key) + g.hash.width + 2
+		if len(g.grouping.group.ordered) > 0 {
+			g.number(hashOf(key))
+		}
 		return
 	}
-	g.hash.setState(g.entry, slot, state)
+	hash := hashOf(key)
+	var isNew bool
+	g.entry, isNew = g.hash.find(key, hash)
+	if isNew {
+		g.introduce(hash)
+	}
+}
+
+// introduce is called for a new entry. If steps will name it, its shard must know the key by then.
+func (g *group) introduce(hash uint64) {
+	g.x.held += len(g.key) + g.hash.width + entryOverhead
+	if len(g.grouping.group.ordered) == 0 {
+		return
+	}
+	s := &g.shares[shardOf(hash, len(g.shares))]
+	before := len(s.rows)
+	s.rows = spool.AppendRow(s.rows, g.key, nil)
+	g.x.size += len(s.rows) - before
+	g.number(hash)
+}
+
+// number gives the present entry the number of its row. An Extractor has no state for an ordered
+// reducer, so the slot of each holds that number and the shard.
+func (g *group) number(hash uint64) {
+	shard, slots := shardOf(hash, len(g.shares)), g.slots()
+	for _, u := range g.grouping.group.ordered {
+		binary.LittleEndian.PutUint64(slots[u.slot:], uint64(shard)<<32|uint64(g.numbers[shard]))
+	}
+	g.numbers[shard]++
+}
+
+func (g *group) slots() []byte { return g.hash.entries[g.entry:] }
+
+func (g *group) addCount(u *use, n uint64) { addToSlot(g.slots(), u, n) }
+
+func (g *group) setState(u *use, state []byte) {
+	before := len(g.hash.states)
+	g.hash.setState(g.slots(), u, state)
+	if g.passing > 0 {
+		g.x.size += len(g.hash.states) - before
+	} else {
+		g.x.held += len(g.hash.states) - before
+	}
+}
+
+// addStep gives an element of the present group to an ordered reducer.
+func (g *group) addStep(u *use, v value.Value) {
+	word, form := v.Word()
+	if form == value.NoForm {
+		g.x.payload = g.x.arena.Pack(g.x.payload[:0], v)
+		g.addPayloadStep(u, g.x.payload)
+		return
+	}
+	_, added := g.newStep(u)
+	added.word, added.form = word, form
+}
+
+func (g *group) addPayloadStep(u *use, payload []byte) {
+	s, added := g.newStep(u)
+	binary.LittleEndian.PutUint64(added.word[:], uint64(len(s.payloads)))
+	s.payloads = appendState(s.payloads, payload)
+	g.x.size += len(payload) + 1
+}
+
+func (g *group) newStep(u *use) (*share, *step) {
+	place := binary.LittleEndian.Uint64(g.slots()[u.slot:])
+	s := &g.shares[place>>32]
+	for len(s.steps) <= u.turn {
+		s.steps = append(s.steps, nil)
+	}
+	steps := &s.steps[u.turn]
+	*steps = append(*steps, step{group: uint32(place)})
+	g.x.size += stepSize
+	return s, &(*steps)[len(*steps)-1]
+}
+
+// moveRows makes rows of entries until the Extractor holds size bytes for the State, and returns the other entries.
+func (g *group) moveRows(entries []byte, size int) (rest []byte) {
+	x := g.x
+	for i := range g.shares {
+		g.shares[i].forget = true
+	}
+	for more := true; more && len(entries) > 0; more = x.size < size {
+		key, slots, n := spool.CutRow(entries)
+		entries = entries[n:]
+		x.payload = x.payload[:0]
+		for _, u := range g.grouping.group.reducers {
+			var state []byte
+			if !u.isOrdered() {
+				state = g.hash.state(slots, u)
+			}
+			x.payload = appendState(x.payload, state)
+		}
+		s := &g.shares[0]
+		if len(g.shares) > 1 {
+			s = &g.shares[shardOf(hashOf(key), len(g.shares))]
+		}
+		s.rows = spool.AppendRow(s.rows, key, x.payload)
+		x.size += len(key) + len(x.payload) + 2
+	}
+	return entries
+}
+
+// review is called when the Extractor has no more room. If the keys were mostly different, looking
+// them up cost more than it saved, and the next Parts do without.
+func (g *group) review() {
+	const enough, parts = 16, 512
+	if g.hash.count >= enough && g.found < 2*g.hash.count {
+		g.passing = parts
+	}
+}
+
+// pass makes rows of all entries, which have not been looked up, as a Part is taken.
+func (g *group) pass() {
+	g.moveRows(g.hash.entries, math.MaxInt)
+	g.empty()
+	g.passing--
+}
+
+func (g *group) empty() {
+	g.hash.empty(max(g.x.room/4, 4*g.x.work.PartSize))
+	clear(g.numbers)
+	g.entry, g.found = 0, 0
+	g.era++
 }

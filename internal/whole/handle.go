@@ -18,66 +18,6 @@ import (
 //
 // So groups are values like any other, and can be filtered, sorted and kept in turn.
 
-// A store has the tables of a source. One that the remainder feeds is emptied each time.
-type store struct {
-	state  *State
-	number int // in State.stores
-	source *source
-	tables []*table
-}
-
-func (s *State) newStore(from *source) *store {
-	st := &store{state: s, number: len(s.stores), source: from}
-	for _, u := range from.tables {
-		t := newTable(u, s.options.Spool)
-		t.merger.laterPiece = s.options.Piece > 0
-		st.tables = append(st.tables, t)
-	}
-	s.stores = append(s.stores, st)
-	return st
-}
-
-func (s *store) add(p *Part) error {
-	for i, rows := range p.rows {
-		for t, n := s.tables[i], 0; len(rows) > 0; n++ {
-			if n%rowsAhead == 0 && t.hash != nil {
-				t.hash.lookAhead(rows)
-			}
-			key, payload, size := spool.CutRow(rows)
-			if err := t.add(key, payload); err != nil {
-				return err
-			}
-			rows = rows[size:]
-		}
-	}
-	return nil
-}
-
-func (s *store) empty() {
-	for _, t := range s.tables {
-		t.empty()
-		s.state.letGo(&t.held)
-	}
-}
-
-// appendTopHandle ends the adding, and appends the handle of all elements.
-func (s *store) appendTopHandle(ctx context.Context, dst []byte) ([]byte, error) {
-	dst = binary.AppendUvarint(dst, uint64(s.number))
-	t := s.tables[0]
-	if !t.emptied {
-		return t.hash.appendStates(dst, t.hash.find(nil)), nil
-	}
-	rows, err := t.rows(ctx, s.state.options.Monitor)
-	if err != nil {
-		return nil, err
-	}
-	if !rows.Next() { // there is a row, since the hash table has been full
-		return nil, rows.Err()
-	}
-	_, states := rows.Row()
-	return append(dst, states...), nil
-}
-
 // A rowReader turns the rows of a table into the payloads of its elements.
 type rowReader struct {
 	store           *store
@@ -106,7 +46,7 @@ func (r *rowReader) payloadOf(ctx context.Context, key, row []byte) ([]byte, err
 		}
 		r.handle = binary.AppendUvarint(binary.AppendUvarint(r.handle, uint64(first)), uint64(t.list.count-first))
 	}
-	r.payload = r.table.merger.arena.Pack(r.payload[:0], value.View(r.handle))
+	r.payload = r.store.arena.Pack(r.payload[:0], value.View(r.handle))
 	return r.payload, nil
 }
 
@@ -141,7 +81,7 @@ func (s *store) listRows(ctx context.Context, t *table, group []byte) error {
 	return nil
 }
 
-// advance moves on to the next row that is not in the list. After the last, the sorter is let go.
+// advance moves on to the next row that is not in the list. After the last, the rows are let go.
 func (t *table) advance() error {
 	if t.unlisted.Next() {
 		return nil
@@ -149,10 +89,7 @@ func (t *table) advance() error {
 	err := t.unlisted.Err()
 	t.unlisted = nil
 	if t.reading == 0 {
-		t.sorter.Close()
-		if t.inPlace {
-			t.freeHash()
-		}
+		t.freeRows()
 	}
 	return err
 }

@@ -1,49 +1,61 @@
 package whole
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"unsafe"
 
+	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
-// A hashTable holds the states of a scope's reducers for each key, in two stretches of bytes that
-// the garbage collector has no reason to look into. Nothing is ever taken out of it, except all at once.
+// A hashTable holds the states of a scope's reducers for each key, in stretches of bytes that the
+// garbage collector has no reason to look into. Nothing is ever taken out of it, except all at once.
+//
+// Each reducer has a slot of eight bytes beside the key. That of a count is the number. Any other has
+// the place of the state among states, and its length. The slot of an ordered reducer has a ninth byte,
+// a [value.Form]: with one, the state is just the number in the slot.
 type hashTable struct {
-	slots  int  // states for each key
+	width  int  // of the slots of one key
 	mapped bool // its memory is the spool's, and must be freed
 	most   int  // about how large it will get, if that is known
-	seed   maphash.Seed
 
-	memory      []byte // entries, and the states that their slots point to
-	index       []byte // cells of eight bytes: half of a key's hash, and its entry
-	count       int
-	first, last entry
-	scratch     []byte
-	touched     byte // keeps lookAhead from being optimised away
+	entries []byte // rows, each a key and its slots
+	states  []byte // each after four bytes that give its room
+	index   []byte // cells of eight bytes: a part of a key's hash, and where its row begins
+	count   int
+
+	scratch []byte
+	touched byte // keeps lookAhead from being optimised away
 }
 
-// An entry is the place in memory of a header, the slots, and the key. No entry is 0.
+// An entry is where the slots of a key begin, among entries. No entry is 0.
 type entry uint32
 
-// An entry's header has the next entry and the key's length. A slot has a state's place, length and room.
 const (
-	entryHeader = 8
-	slotSize    = 12
-	cellSize    = 8
+	slotSize = 8
+	cellSize = 8
+	roomSize = 4
+	// entryOverhead is roughly what an entry takes besides its key and its slots.
+	entryOverhead = 2 + 3*cellSize
 )
 
 // maxHashMemory is the size at which a hashTable must be emptied, so that its places fit in 32 bits.
 const maxHashMemory = 1 << 30
 
+var seed = maphash.MakeSeed()
+
+// hashOf returns the hash of a key. Its upper half finds the cell, and its lower half the shard.
+func hashOf(key []byte) uint64 { return maphash.Bytes(seed, key) | 1<<63 }
+
+func shardOf(hash uint64, shards int) int { return int(uint64(uint32(hash)) * uint64(shards) >> 32) }
+
 func newHashTable(s *scope, mapped bool) *hashTable {
-	return &hashTable{slots: len(s.reducers), mapped: mapped, seed: maphash.MakeSeed()}
+	return &hashTable{width: s.width, mapped: mapped}
 }
 
 // size returns the bytes in use.
-func (t *hashTable) size() int { return len(t.memory) + len(t.index) }
+func (t *hashTable) size() int { return len(t.entries) + len(t.states) + len(t.index) }
 
 func (t *hashTable) alloc(size int) []byte {
 	if t.mapped {
@@ -58,101 +70,83 @@ func (t *hashTable) release(b []byte) {
 	}
 }
 
-// take returns the place of size more bytes, whose contents are arbitrary. It may move the memory.
-func (t *hashTable) take(size int) int {
-	at := max(len(t.memory), 1)
-	if at+size > cap(t.memory) {
-		room := max(at+size, 2*cap(t.memory), 256)
-		if t.mapped && room >= 4<<20 { // pages that are never written cost nothing, and copying does
-			room = max(room, min(8*room, t.most))
-		}
-		grown := t.alloc(room)
-		copy(grown, t.memory)
-		t.release(t.memory)
-		t.memory = grown
+// grow returns b, or a copy that has room for size more bytes.
+func (t *hashTable) grow(b []byte, size int) []byte {
+	if len(b)+size <= cap(b) {
+		return b
 	}
-	t.memory = t.memory[:at+size]
-	return at
-}
-
-func (t *hashTable) word(at int) int { return int(binary.LittleEndian.Uint32(t.memory[at:])) }
-
-func (t *hashTable) setWord(at, n int) { binary.LittleEndian.PutUint32(t.memory[at:], uint32(n)) }
-
-func (t *hashTable) next(e entry) entry { return entry(t.word(int(e))) }
-
-func (t *hashTable) key(e entry) []byte {
-	return t.memory[int(e)+entryHeader+t.slots*slotSize:][:t.word(int(e)+4)]
+	room := max(len(b)+size, 2*cap(b), 256)
+	if t.mapped && room >= 2<<20 { // pages that are never written cost nothing, and copying does
+		room = max(room, min(32*room, t.most))
+	}
+	grown := append(t.alloc(room)[:0], b...)
+	t.release(b)
+	return grown
 }
 
 // find returns the entry of key, which it adds if need be.
-func (t *hashTable) find(key []byte) entry {
+func (t *hashTable) find(key []byte, hash uint64) (_ entry, isNew bool) {
 	if 2*t.count*cellSize >= len(t.index) {
 		t.growIndex()
 	}
-	hash := t.hashOf(key)
+	hash >>= 32
 	for at := int(hash) * cellSize; ; at += cellSize {
 		at &= len(t.index) - 1
 		cell := binary.LittleEndian.Uint64(t.index[at:])
 		if cell == 0 {
-			e := t.add(key)
-			binary.LittleEndian.PutUint64(t.index[at:], hash<<32|uint64(e))
-			return e
+			binary.LittleEndian.PutUint64(t.index[at:], hash<<32|uint64(len(t.entries)))
+			return t.add(key), true
 		}
-		if cell>>32 == hash && bytes.Equal(t.key(entry(cell)), key) {
-			return entry(cell)
+		if cell>>32 != hash {
+			continue
+		}
+		row := t.entries[uint32(cell):]
+		if size := int(row[0]); row[0]|row[1] < 0x80 { // spares a call for the usual row
+			if string(row[2:2+size]) == string(key) {
+				return entry(cell) + entry(2+size), false
+			}
+		} else if known, slots, size := spool.CutRow(row); string(known) == string(key) {
+			return entry(cell) + entry(size-len(slots)), false
 		}
 	}
 }
 
-// rowsAhead is how many rows lookAhead looks at.
-const rowsAhead = 16
-
-// lookAhead brings into the cache what merging the next rows will need. One row at a time would wait
-// for the cell, then the entry, then each state; here the waits of all rows overlap (BenchmarkGroups).
-func (t *hashTable) lookAhead(rows []byte) {
+// lookAhead brings into the cache what finding some keys will need. One key at a time would wait for
+// the cell and then for the entry; here the waits of all keys overlap (BenchmarkGroups).
+func (t *hashTable) lookAhead(hashes []uint64) {
 	const cached = 256 << 10
-	if len(t.memory) < cached {
+	if len(t.entries) < cached {
 		return
 	}
-	var hashes, cells [rowsAhead]uint64
-	n := 0
-	for ; n < rowsAhead && len(rows) > 0; n++ {
-		key, _, size := spool.CutRow(rows)
-		hashes[n], rows = t.hashOf(key), rows[size:]
-	}
-	for i, hash := range hashes[:n] {
-		cells[i] = binary.LittleEndian.Uint64(t.index[int(hash)*cellSize&(len(t.index)-1):])
+	var rows [rowsAhead]uint32
+	for i, hash := range hashes {
+		cell := binary.LittleEndian.Uint64(t.index[int(hash>>32)*cellSize&(len(t.index)-1):])
+		rows[i] = 0
+		if cell>>32 == hash>>32 {
+			rows[i] = uint32(cell)
+		}
 	}
 	var touched byte
-	keyAt := entryHeader + t.slots*slotSize
-	for _, cell := range cells[:n] {
-		touched += t.memory[entry(cell)] + t.memory[min(int(entry(cell))+keyAt, len(t.memory)-1)]
-	}
-	for i, cell := range cells[:n] {
-		for slot := 0; cell>>32 == hashes[i] && cell != 0 && slot < t.slots; slot++ {
-			touched += t.memory[t.word(slotAt(entry(cell), slot))]
-		}
+	const usualEntry = 40
+	for _, row := range rows[:len(hashes)] {
+		touched += t.entries[row] + t.entries[min(int(row)+usualEntry, len(t.entries)-1)]
 	}
 	t.touched = touched
 }
 
-func (t *hashTable) hashOf(key []byte) uint64 { return maphash.Bytes(t.seed, key) >> 32 }
+// rowsAhead is the most keys that lookAhead looks at.
+const rowsAhead = 64
 
+// add appends an entry, which find knows nothing of.
 func (t *hashTable) add(key []byte) entry {
-	fixed := entryHeader + t.slots*slotSize
-	at := t.take(fixed + len(key))
-	clear(t.memory[at : at+fixed])
-	copy(t.memory[at+fixed:], key)
-	t.setWord(at+4, len(key))
-	if t.count == 0 {
-		t.first = entry(at)
-	} else {
-		t.setWord(int(t.last), at)
-	}
-	t.last = entry(at)
+	t.entries = t.grow(t.entries, 2*binary.MaxVarintLen64+len(key)+t.width)
+	t.entries = binary.AppendUvarint(binary.AppendUvarint(t.entries, uint64(len(key))), uint64(t.width))
+	t.entries = append(t.entries, key...)
+	at := len(t.entries)
+	t.entries = t.entries[:at+t.width]
+	clear(t.entries[at:])
 	t.count++
-	return t.last
+	return entry(at)
 }
 
 func (t *hashTable) growIndex() {
@@ -171,55 +165,76 @@ func (t *hashTable) growIndex() {
 	t.release(old)
 }
 
-func slotAt(e entry, slot int) int { return int(e) + entryHeader + slot*slotSize }
-
-// state returns a state, with its room as capacity. It is to be changed as by append, and given to
-// setState before the table is used again.
-func (t *hashTable) state(e entry, slot int) []byte {
-	at := slotAt(e, slot)
-	start, size, room := t.word(at), t.word(at+4), t.word(at+8)
-	if room == 0 {
-		return t.scratch[:0]
-	}
-	return t.memory[start : start+size : start+room]
+// dropIndex frees the index, after which the entries can only be gone through.
+func (t *hashTable) dropIndex() {
+	t.release(t.index)
+	t.index = nil
 }
 
-func (t *hashTable) setState(e entry, slot int, state []byte) {
-	at := slotAt(e, slot)
-	start, room := t.word(at), t.word(at+8)
-	t.setWord(at+4, len(state))
+func addToSlot(slots []byte, u *use, n uint64) {
+	slot := slots[u.slot:]
+	binary.LittleEndian.PutUint64(slot, binary.LittleEndian.Uint64(slot)+n)
+}
+
+func hasState(slots []byte, u *use) bool { return binary.LittleEndian.Uint64(slots[u.slot:]) != 0 }
+
+// wordOf returns the slot of an ordered reducer, and its form.
+func wordOf(slots []byte, u *use) (word *[8]byte, form *value.Form) {
+	slot := slots[u.slot:][:slotSize+1]
+	return (*[8]byte)(slot), (*value.Form)(&slot[slotSize])
+}
+
+// state returns the state that a slot stands for, with its room as capacity. It is to be changed as by
+// append, and given to setState before the table is used again. The slot must have no form.
+func (t *hashTable) state(slots []byte, u *use) []byte {
+	slot := binary.LittleEndian.Uint64(slots[u.slot:])
 	switch {
-	case len(state) == 0, room > 0 && unsafe.SliceData(state) == &t.memory[start]:
-		return
-	case room == 0: // many states never grow
-		t.scratch, room = state, len(state)
-	case len(state) > room:
-		room = 2 * len(state)
-	default: // it outgrew its room for a moment
-		copy(t.memory[start:], state)
-		return
+	case slot == 0:
+		return t.scratch[:0]
+	case u.kind == reduceCount:
+		return slots[u.slot:][:slotSize:slotSize]
 	}
-	start = t.take(room)
-	copy(t.memory[start:], state)
-	t.setWord(at, start)
-	t.setWord(at+8, room)
+	start, size := int(uint32(slot)), int(slot>>32)
+	return t.states[start : start+size : start+t.roomAt(start)]
 }
 
-// appendStates appends the states of an entry.
-func (t *hashTable) appendStates(dst []byte, e entry) []byte {
-	for slot := range t.slots {
-		dst = appendState(dst, t.state(e, slot))
+func (t *hashTable) roomAt(start int) int {
+	return int(binary.LittleEndian.Uint32(t.states[start-roomSize:]))
+}
+
+// setState stores the state of a reducer that is no count.
+func (t *hashTable) setState(slots []byte, u *use, state []byte) {
+	slot := slots[u.slot:]
+	start, room := int(binary.LittleEndian.Uint32(slot)), len(state) // many states never grow
+	switch {
+	case len(state) == 0:
+		clear(slot[:slotSize])
+		return
+	case start == 0:
+		t.scratch = emptied(state)
+	case len(state) > t.roomAt(start):
+		room = 2 * len(state)
+	default:
+		if unsafe.SliceData(state) != &t.states[start] { // it outgrew its room for a moment
+			copy(t.states[start:], state)
+		}
+		binary.LittleEndian.PutUint32(slot[4:], uint32(len(state)))
+		return
 	}
-	return dst
+	t.states = binary.LittleEndian.AppendUint32(t.grow(t.states, roomSize+room), uint32(room))
+	start = len(t.states)
+	t.states = append(t.states, state...)[:start+room]
+	binary.LittleEndian.PutUint64(slot, uint64(len(state))<<32|uint64(start))
 }
 
 // empty takes out all entries, and keeps the memory unless that is over most bytes.
 func (t *hashTable) empty(most int) {
-	if cap(t.memory)+len(t.index) > most {
-		t.release(t.memory)
-		t.release(t.index)
-		t.memory, t.index, t.scratch = nil, nil, nil
+	if cap(t.entries)+cap(t.states)+len(t.index) > most {
+		t.release(t.entries)
+		t.release(t.states)
+		t.dropIndex()
+		t.entries, t.states, t.scratch = nil, nil, nil
 	}
 	clear(t.index)
-	t.memory, t.count, t.first = t.memory[:0], 0, 0
+	t.entries, t.states, t.count = t.entries[:0], t.states[:0], 0
 }

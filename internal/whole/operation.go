@@ -86,6 +86,9 @@ func countOp(u *use) node {
 // lengthOp gives the number of a grouping's keys.
 func lengthOp(u *use) node {
 	return (&operation{name: "length", open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
+		if t := r.state.storeOf(r.handle(handle)).tables[u.table]; u.atTop() && !t.listed && !t.hasBeenEmptied() {
+			return value.Int(t.length()), nil // with no need to sort them
+		}
 		s, err := r.span(handle, u)
 		return value.Int(s.count), err
 	})}).node()
@@ -127,7 +130,7 @@ func pickOp(u *use, key value.Value, fromEnd bool) node {
 			rows = appendLeast(rows[:0], stateIn(r.handle(handle), u), u.keep)
 			items := r.arena.Values(len(rows))[:len(rows)]
 			for i := 0; i < len(rows) && err == nil; i++ {
-				items[i], _, err = unpack(r.arena, rows[i].payload)
+				items[i], err = r.unpackCandidate(rows[i].payload)
 			}
 			if err != nil {
 				return handle, err
@@ -144,7 +147,7 @@ func pickOp(u *use, key value.Value, fromEnd bool) node {
 func eachLeastOp(u *use) node {
 	each := func(r *reader, handle value.Value, _ []value.Value, emit sink) error {
 		for _, row := range appendLeast(nil, stateIn(r.handle(handle), u), u.keep) {
-			v, _, err := unpack(r.arena, row.payload)
+			v, err := r.unpackCandidate(row.payload)
 			if err == nil {
 				err = emit(v)
 			}

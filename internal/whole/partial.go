@@ -2,6 +2,7 @@ package whole
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -108,6 +109,9 @@ func (s *State) Save(ctx context.Context, w io.Writer, spacing int64) (*Index, e
 	if err != nil {
 		return nil, err
 	}
+	if err := s.stores[0].settle(); err != nil {
+		return nil, err
+	}
 	out := &partialWriter{to: w, encoder: encoder, index: Index{Version: PartialVersion, Layout: s.plan.Layout()}}
 	for _, t := range s.stores[0].tables {
 		if !t.use.atTop() {
@@ -148,7 +152,7 @@ func (s *State) saveSection(ctx context.Context, out *partialWriter, t *table) e
 			}
 		}
 	}
-	if err := top.rows.Err(); err != nil {
+	if err := top.err(); err != nil {
 		return err
 	}
 	return out.endSection(t.use)
@@ -171,12 +175,13 @@ type tableReader struct {
 	rows  spool.Cursor
 	more  bool
 
+	merger           merger
 	piece            []byte // follows the keys of a list at the top, so that ranges can part equal ones
 	key, states, sum []byte // scratch
 }
 
 func (s *State) readTable(ctx context.Context, t *table) (_ *tableReader, err error) {
-	r := &tableReader{table: t, piece: appendOrdinal(nil, uint64(s.options.Piece))}
+	r := &tableReader{table: t, merger: s.newMerger(), piece: appendOrdinal(nil, uint64(s.options.Piece))}
 	if t.listed {
 		r.rows = watch(ctx, &listCursor{list: &t.list}, t.list.count, s.options.Monitor)
 	} else {
@@ -191,6 +196,8 @@ func (s *State) readTable(ctx context.Context, t *table) (_ *tableReader, err er
 
 func (r *tableReader) advance() { r.more = r.rows.Next() }
 
+func (r *tableReader) err() error { return cmp.Or(r.rows.Err(), r.merger.err) }
+
 func (r *tableReader) row() (key, row []byte) {
 	key, row = r.rows.Row()
 	switch u := r.table.use; {
@@ -204,14 +211,17 @@ func (r *tableReader) row() (key, row []byte) {
 }
 
 // addedUp returns states with no number left waiting in a sum. How many wait depends on the budget,
-// and the total must not.
+// and the total must not. Candidates get back the payloads that are in the spool.
 func (r *tableReader) addedUp(states []byte) []byte {
 	r.states = r.states[:0]
 	for _, u := range r.table.use.group.reducers {
 		var state []byte
 		state, states = cutState(states)
 		if u.kind == reduceSum {
-			r.sum = r.table.merger.merge(u, r.sum[:0], state, true)
+			r.sum = r.merger.merge(u, r.sum[:0], state, true)
+			state = r.sum
+		} else if u.kind == reduceLeast && u.keep > 1 {
+			r.sum = r.merger.appendWhole(r.sum[:0], state, u.keep)
 			state = r.sum
 		}
 		r.states = appendState(r.states, state)
@@ -230,7 +240,7 @@ func (r *tableReader) copyGroup(out *partialWriter, group []byte) error {
 			return err
 		}
 	}
-	return r.rows.Err()
+	return r.err()
 }
 
 // A listCursor gives the payloads of a list as rows with no key.

@@ -59,9 +59,12 @@ func addCount(state []byte, n uint64) []byte {
 type merger struct {
 	arena   value.Arena
 	scratch []byte
+	state   []byte // scratch for a whole state
 	rows    []candidate
 
-	laterPiece bool // the elements of other States come before all that it sees
+	laterPiece bool          // the elements of other States come before all that it sees
+	long       *longPayloads // takes those of candidates, unless it is nil
+	err        error         // the first of long
 }
 
 // merge returns the state of u for the elements of state and then those of later. With fromStart,
@@ -76,13 +79,13 @@ func (m *merger) merge(u *use, state, later []byte, fromStart bool) []byte {
 		return m.mergeLaterSums(state, later)
 	case u.kind == reduceSum:
 		return m.mergeSums(state, later, fromStart)
-	case len(state) == 0:
+	case len(state) == 0 && (u.keep == 1 || len(later) <= m.long.threshold(u.keep)):
 		return append(state, later...)
 	}
 	for rows := candidateRows(later, u.keep); len(rows) > 0; {
 		key, payload, size := spool.CutRow(rows)
 		if admits(state, u.keep, key) {
-			state = m.admit(state, u.keep, key, payload)
+			state = m.admit(state, u.keep, key, m.shorten(payload, u.keep))
 		}
 		rows = rows[size:]
 	}
@@ -132,10 +135,31 @@ func (m *merger) mergeSums(state, later []byte, fromStart bool) []byte {
 	return append(state[:1], m.scratch...)
 }
 
+func isNumberPayload(payload []byte) bool {
+	return payload[0] != raisedMark && value.PackedKind(payload) == value.KindNumber
+}
+
+// appendStateOfNumber appends the state of an ordered reducer whose elements so far come to a number.
+func (m *merger) appendStateOfNumber(dst []byte, _ *use, total value.Value) []byte {
+	return m.arena.Pack(append(dst, firstSumLimit), total)
+}
+
+// wordOfState is the reverse, for a state that no elements came before. It gives no form for any other.
+func (m *merger) wordOfState(_ *use, state []byte) (word [8]byte, form value.Form) {
+	if len(state) < 2 || !isNumberPayload(state[1:]) {
+		return word, value.NoForm
+	}
+	total, rest := m.arena.Unpack(state[1:])
+	if len(rest) > 0 {
+		return word, value.NoForm
+	}
+	return total.Word()
+}
+
 // addNumbers returns the sum of a number and some addends, if those are all numbers.
 func (m *merger) addNumbers(first, addends []byte) (sum value.Value, ok bool) {
 	sum, rest := m.arena.Unpack(first)
-	for len(rest) == 0 && len(addends) > 0 && addends[0] != raisedMark && value.PackedKind(addends) == value.KindNumber {
+	for len(rest) == 0 && len(addends) > 0 && isNumberPayload(addends) {
 		var addend value.Value
 		addend, addends = m.arena.Unpack(addends)
 		sum, _ = m.arena.Extend(sum, addend) // numbers can always be added

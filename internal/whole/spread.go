@@ -143,9 +143,10 @@ func (p *planner) feedLoopOp(from *source, l loop) node {
 	return (&operation{name: "feed", table: l.table, feeds: from, wants: p.wants(l, needed), open: func(r *reader) jq.Foreign {
 		var st *store
 		inTurn := r.state.newFeedWorker(from, l.filter)
+		shards := r.state.options.shards()
 		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (_ value.Value, err error) {
 			if st == nil {
-				st = r.state.newStore(from)
+				st = r.state.newStore(from, shards)
 			}
 			st.empty()
 			if from.top.elements.keysAreMovable() {
@@ -178,8 +179,11 @@ func (s *State) newFeedWorker(from *source, filter node) loopWorker {
 	return func(ctx context.Context, b batch, to func(*Part) error) error {
 		if r == nil {
 			r = s.newReader(ctx, jq.Host{}, nil)
-			x = newExtractor(r.evaluator, from, Work{PartSize: 2 * s.batchSize(), Full: flush})
+			x = newExtractor(r.evaluator, from, Work{Options: Options{Spool: s.options.Spool, Workers: s.options.Workers}, PartSize: 2 * s.batchSize(), Full: flush})
 			add = r.evaluator.Compile(filter, x.add)
+		}
+		if b.number == 0 {
+			x.discard() // what an error has left
 		}
 		emit = to
 		x.Begin(b.number)
@@ -196,7 +200,7 @@ func (p *planner) printLoopOp(l loop) node {
 	each := func(r *reader, handle value.Value, _ []value.Value, _ sink) error {
 		asJSON := r.out.WantsJSON()
 		return r.spread(handle, l.table, func() loopWorker { return r.state.newPrintWorker(l.filter, asJSON) }, func(p *Part) error {
-			for rest := p.rows[0]; len(rest) > 0; {
+			for rest := p.shares[0].rows; len(rest) > 0; {
 				var payload []byte
 				payload, rest = cutState(rest)
 				if err := r.print(payload); err != nil {
@@ -221,7 +225,7 @@ func (s *State) newPrintWorker(filter node, asJSON bool) loopWorker {
 	flush := func() error {
 		part := s.newPart()
 		part.resize(1)
-		part.rows[0], printed = printed, part.rows[0]
+		part.shares[0].rows, printed = printed, part.shares[0].rows
 		return emit(part)
 	}
 	size := 2 * s.batchSize()

@@ -15,8 +15,8 @@ import (
 // Options say what a State has to work with.
 type Options struct {
 	Spool   *spool.Spool
-	Piece   int               // of the input, for a State that is to be saved; as in Work
-	Workers int               // for the loops of the remainder; 0 is 1
+	Piece   int               // orders its records among those of other States, with which it is to be merged
+	Workers int               // for the shards of a grouping and the loops of the remainder; 0 is 1
 	Monitor *progress.Monitor // if not nil, is told how far the merging is
 	Notify  func(text string) // if not nil, is told once of a step that has passed the budget
 }
@@ -30,6 +30,8 @@ type State struct {
 
 	spareParts, spareBatches sync.Pool // of the loops that are spread
 
+	long longPayloads
+
 	holding atomic.Int64 // bytes that cannot spill
 	notice  *Notice
 }
@@ -40,13 +42,15 @@ func (p *Plan) NewState(o Options) *State {
 		o.Monitor = new(progress.Monitor)
 	}
 	o.Workers = max(o.Workers, 1)
-	s := &State{plan: p, options: o, notice: NewNotice(o)}
-	s.newStore(p.sources[0])
+	s := &State{plan: p, options: o, notice: NewNotice(o), long: longPayloads{spool: o.Spool}}
+	s.newStore(p.sources[0], o.shards())
 	return s
 }
 
-// Add takes in a copy of p.
+// Add takes in p, which must then be emptied before it is used again.
 func (s *State) Add(p *Part) error { return s.stores[0].add(p) }
+
+func (s *State) newMerger() merger { return merger{laterPiece: s.options.Piece > 0, long: &s.long} }
 
 // An Output takes the results of a program. Each value is valid during the call.
 type Output interface {
@@ -119,6 +123,7 @@ func (s *State) Close() {
 	for _, st := range s.stores {
 		st.empty()
 	}
+	s.long.close()
 	s.options.Monitor.ToMerge.Store(0)
 	s.options.Monitor.Merged.Store(0)
 }

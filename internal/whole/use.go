@@ -20,6 +20,8 @@ type scope struct {
 	source   *source
 	elements *flow
 	reducers []*use
+	ordered  []*use // those of the reducers that must see the elements in order
+	width    int    // the bytes that their slots take in a hashTable
 	tables   []*use
 }
 
@@ -72,10 +74,16 @@ type use struct {
 	group  *scope     // of a grouping
 	place  int        // among the reducers, or the tables, of its scope
 	table  int        // among the tables of its source
+	slot   int        // where a reducer's slot begins, among those of its scope
+	turn   int        // among the ordered reducers of its scope
 	heldBy string     // the step that makes a real array of this list, if there is one
 }
 
 func (u *use) isTable() bool { return u.kind >= tableList }
+
+// isOrdered reports whether u is a reducer whose states for some elements and for others cannot be
+// merged unless the first all came before the second.
+func (u *use) isOrdered() bool { return u.kind == reduceSum }
 
 // want notes that more is wanted of the elements that u gives.
 func (u *use) want(s *reach.Set) {
@@ -136,8 +144,7 @@ func (f *flow) use(r request) *use {
 		u.place, u.table = len(s.tables), len(s.source.tables)
 		s.tables, s.source.tables = append(s.tables, u), append(s.source.tables, u)
 	} else {
-		u.place = len(s.reducers)
-		s.reducers = append(s.reducers, u)
+		s.addReducer(u)
 	}
 	switch r.kind {
 	case reduceSum:
@@ -149,6 +156,15 @@ func (f *flow) use(r request) *use {
 		u.group.elements.use(request{kind: reduceLeast, keep: 1})
 	}
 	return u
+}
+
+func (s *scope) addReducer(u *use) {
+	u.place, u.slot = len(s.reducers), s.width
+	s.reducers, s.width = append(s.reducers, u), s.width+slotSize
+	if u.isOrdered() {
+		u.turn = len(s.ordered)
+		s.ordered, s.width = append(s.ordered, u), s.width+1
+	}
 }
 
 // An array is what the planner knows of a value that is a handle, or an object with handles in it.

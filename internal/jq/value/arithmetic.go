@@ -53,11 +53,7 @@ func (a *Arena) Extend(x, y Value) (Value, error) {
 		if k, ok := addExact(int64(x.n), int64(y.n)); ok && x.t&y.t&integer != 0 {
 			return Int(k).with(from), nil
 		}
-		f := x.float() + y.float()
-		if keepsDigits(f, x.float()) {
-			return Float(f).with(from), nil
-		}
-		return exactOrFloat(f, x, y, addExact).with(from), nil
+		return addParsed(x, y).with(from), nil
 	case x.rank() == tagNull:
 		return Share(y), nil
 	case y.rank() == tagNull:
@@ -82,6 +78,15 @@ func (a *Arena) Extend(x, y Value) (Value, error) {
 		return x, nil
 	}
 	return Value{}, operandError(x, y, "added")
+}
+
+// addParsed adds two parsed numbers, unless they are integers whose sum is one too.
+func addParsed(x, y Value) Value {
+	f := x.float() + y.float()
+	if keepsDigits(f, x.float()) {
+		return Float(f)
+	}
+	return exactOrFloat(f, x, y, addExact)
 }
 
 // Subtract returns x - y.

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -79,6 +80,30 @@ func appendStringKey(dst []byte, s string) []byte {
 	}
 	return append(dst, KeyEnd)
 }
+
+// KeyText returns the characters of the string whose sort key begins key, if it is a string's. They
+// may be a view of key.
+func KeyText(key []byte) (text []byte, isString bool) {
+	if key[0] != keyString {
+		return nil, false
+	}
+	key = key[1:bytes.IndexByte(key, KeyEnd)]
+	if bytes.IndexByte(key, 1) < 0 {
+		return key, true
+	}
+	for i := 0; i < len(key); i++ {
+		if key[i] == 1 {
+			i++
+			text = append(text, key[i]-1)
+		} else {
+			text = append(text, key[i])
+		}
+	}
+	return text, true
+}
+
+// IsStringKey reports whether key begins with the sort key of a string.
+func IsStringKey(key []byte) bool { return key[0] == keyString }
 
 // A number's key is its nearest float64, and then how it lies to the decimal that stands for that
 // float: just before atFloat, at it, or just after. Unless it is at it, its own digits follow.

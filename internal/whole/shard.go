@@ -1,0 +1,330 @@
+package whole
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/spool"
+)
+
+// A shard gathers the groups of a grouping whose keys hash to it. One goroutine at a time works on it.
+//
+// Rows are merged in a hash table for as long as the budget allows. Then the hash table is emptied
+// into the sorter and begins again, and the rows of each key meet when they are read.
+type shard struct {
+	scope   *scope
+	implied []*impliedFirst // for each reducer, or nil
+	state   *State
+	shards  int // of its table
+
+	hash     *hashTable
+	reserved int64 // of the budget, for hash
+	named    []names
+	merger   merger
+
+	sorter  *spool.Sorter
+	emptied bool         // some states have gone to the sorter
+	order   *spool.Order // of the entries of hash, once the adding has ended and none has left
+	states  []byte       // scratch
+}
+
+// names are the rows that one Extractor has sent to a shard, by their numbers.
+type names struct {
+	entries []entry // 0 if the hash table has been emptied since
+	ends    []uint32
+	keys    []byte
+}
+
+func (n *names) key(number uint32) []byte {
+	if number == 0 {
+		return n.keys[:n.ends[0]]
+	}
+	return n.keys[n.ends[number-1]:n.ends[number]]
+}
+
+func (n *names) forget() { n.entries, n.ends, n.keys = n.entries[:0], n.ends[:0], emptied(n.keys) }
+
+// longState is the size from which a state that cannot be reduced yet leaves the hash table. The
+// rows of one key are read side by side, so they must be short.
+const longState = 32 << 10
+
+func newShard(u *use, state *State, shards int) *shard {
+	held := state.options.Spool
+	s := &shard{scope: u.group, state: state, shards: shards, hash: newHashTable(u.group, true), sorter: held.NewSorterAmong(shards)}
+	s.hash.most = int(min(s.limit(), maxHashMemory))
+	s.merger = state.newMerger()
+	for _, reducer := range u.group.reducers {
+		s.implied = append(s.implied, u.impliedFirst(reducer))
+	}
+	return s
+}
+
+// limit returns the shard's part of the budget.
+func (s *shard) limit() int64 { return s.state.options.Spool.Limit() / int64(s.shards) }
+
+// take merges a share that the Extractor with this number has made, after all before it.
+func (s *shard) take(from *share, extractor int) error {
+	for len(s.named) <= extractor {
+		s.named = append(s.named, names{})
+	}
+	named := &s.named[extractor]
+	if err := s.takeRows(from.rows, named); err != nil {
+		return err
+	}
+	for turn, steps := range from.steps {
+		if len(steps) == 0 {
+			continue
+		}
+		if err := s.takeSteps(s.scope.ordered[turn], steps, from, named); err != nil {
+			return err
+		}
+	}
+	if from.forget {
+		named.forget()
+	}
+	return s.keepToBudget()
+}
+
+func (s *shard) takeRows(rows []byte, named *names) error {
+	var hashes [rowsAhead]uint64
+	for len(rows) > 0 {
+		n := 0
+		for ahead := rows; n < rowsAhead && len(ahead) > 0; n++ {
+			key, _, size := spool.CutRow(ahead)
+			hashes[n], ahead = hashOf(key), ahead[size:]
+		}
+		s.hash.lookAhead(hashes[:n])
+		for _, hash := range hashes[:n] {
+			key, states, size := spool.CutRow(rows)
+			rows = rows[size:]
+			e, err := s.merge(key, hash, states)
+			if err != nil {
+				return err
+			}
+			if len(s.scope.ordered) > 0 {
+				named.entries, named.keys = append(named.entries, e), append(named.keys, key...)
+				named.ends = append(named.ends, uint32(len(named.keys)))
+			}
+		}
+	}
+	return nil
+}
+
+// merge takes in the states of a row, of which one that only names a group has none.
+func (s *shard) merge(key []byte, hash uint64, states []byte) (entry, error) {
+	e, _ := s.hash.find(key, hash)
+	if len(states) == 0 {
+		return e, nil
+	}
+	slots, size := s.hash.entries[e:], 0
+	for _, u := range s.scope.reducers {
+		var later []byte
+		later, states = cutState(states)
+		switch {
+		case len(later) == 0:
+		case u.kind == reduceCount:
+			addToSlot(slots, u, countOf(later))
+		default:
+			size += s.mergeState(slots, u, later)
+		}
+	}
+	return e, s.shed(key, slots, size)
+}
+
+// mergeState merges a later state into a slot, and returns the size of the result.
+func (s *shard) mergeState(slots []byte, u *use, later []byte) int {
+	state := s.stateOf(slots, u)
+	if u.isOrdered() {
+		if word, form := wordOf(slots, u); *form != value.NoForm {
+			*word, *form = [8]byte{}, value.NoForm
+		}
+	}
+	state = s.merger.merge(u, state, later, !s.emptied)
+	if u.isOrdered() && s.isFromStart() {
+		if total, is := s.merger.wordOfState(u, state); is != value.NoForm {
+			word, form := wordOf(slots, u)
+			*word, *form = total, is
+			return 0
+		}
+	}
+	s.hash.setState(slots, u, state)
+	return len(state)
+}
+
+// isFromStart reports whether no element of any group came before those in the hash table.
+func (s *shard) isFromStart() bool { return !s.emptied && !s.merger.laterPiece }
+
+// stateOf is hashTable.state for any slot.
+func (s *shard) stateOf(slots []byte, u *use) []byte {
+	if u.isOrdered() {
+		if word, form := wordOf(slots, u); *form != value.NoForm {
+			s.hash.scratch = s.merger.appendStateOfNumber(s.hash.scratch[:0], u, value.FromWord(word, *form))
+			return s.hash.scratch
+		}
+	}
+	return s.hash.state(slots, u)
+}
+
+// takeSteps gives an ordered reducer its elements.
+func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error {
+	startsSums := s.isFromStart()
+	for i := range steps {
+		next := &steps[i]
+		e := named.entries[next.group]
+		if e == 0 {
+			key := named.key(next.group)
+			e, _ = s.hash.find(key, hashOf(key))
+			named.entries[next.group] = e
+		}
+		slots := s.hash.entries[e:]
+		word, form := wordOf(slots, u)
+		switch {
+		case next.form != value.NoForm && *form != value.NoForm:
+			*form = value.AddWord(word, *form, value.FromWord(&next.word, next.form))
+		case next.form != value.NoForm && startsSums && !hasState(slots, u):
+			*word, *form = next.word, next.form
+		default:
+			if err := s.shed(named.key(next.group), slots, s.takeStep(u, slots, next, from)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takeStep is takeSteps for any step and any state. It returns the size of the state.
+func (s *shard) takeStep(u *use, slots []byte, next *step, from *share) int {
+	s.states = appendAddends(s.states[:0], nil)
+	if next.form != value.NoForm {
+		s.states = s.merger.arena.Pack(s.states, value.FromWord(&next.word, next.form))
+		return s.mergeState(slots, u, s.states)
+	}
+	payload, _ := cutState(from.payloads[binary.LittleEndian.Uint64(next.word[:]):])
+	if word, form := wordOf(slots, u); *form != value.NoForm && isNumberPayload(payload) {
+		addend, _ := s.merger.arena.Unpack(payload)
+		*form = value.AddWord(word, *form, addend)
+		return 0
+	}
+	s.states = append(s.states, payload...)
+	return s.mergeState(slots, u, s.states)
+}
+
+// shed moves the states of a key to the sorter if they are long, and cannot be reduced yet.
+func (s *shard) shed(key, slots []byte, size int) error {
+	if !s.emptied || size <= longState {
+		return nil
+	}
+	defer clear(slots[:s.scope.width])
+	return s.moveToSorter(key, slots)
+}
+
+// keepToBudget takes more of the budget for the hash table, or else empties it. It leaves half for the
+// sorter. A small share is granted even when others hold the whole budget.
+func (s *shard) keepToBudget() error {
+	if s.merger.err != nil {
+		return s.merger.err
+	}
+	limit, size := s.limit(), int64(s.hash.size())
+	if size <= s.reserved {
+		return nil
+	}
+	more := size - s.reserved + min(size, limit/32, 1<<20)
+	if size <= min(limit/8, 1<<20) {
+		s.state.options.Spool.Overdraw(more)
+	} else if size > min(limit/2, maxHashMemory) || !s.state.options.Spool.Reserve(more) {
+		return s.emptyHash()
+	}
+	s.reserved += more
+	return nil
+}
+
+// appendStates appends the states of an entry, each after its length.
+func (s *shard) appendStates(dst []byte, m *merger, key, slots []byte) []byte {
+	for i, u := range s.scope.reducers {
+		var state []byte
+		if u.isOrdered() {
+			if word, form := wordOf(slots, u); *form != value.NoForm {
+				m.state = m.appendStateOfNumber(m.state[:0], u, value.FromWord(word, *form))
+				state = m.state
+			}
+		}
+		if state == nil {
+			state = s.hash.state(slots, u)
+		}
+		if first := s.implied[i]; first != nil && len(state) == 0 && first.isImpliedBy(key) {
+			m.state = first.appendState(m.state[:0], m, key)
+			state = m.state
+		}
+		dst = appendState(dst, state)
+	}
+	return dst
+}
+
+func (s *shard) moveToSorter(key, slots []byte) error {
+	s.states = s.appendStates(s.states[:0], &s.merger, key, slots)
+	return s.sorter.Add(key, s.states)
+}
+
+func (s *shard) emptyHash() error {
+	defer s.freeHash()
+	s.emptied = true
+	s.hash.dropIndex()
+	for rest := s.hash.entries; len(rest) > 0; {
+		key, slots, size := spool.CutRow(rest)
+		rest = rest[size:]
+		if err := s.moveToSorter(key, slots); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shard) freeHash() {
+	const tooSmallToMatter = 4 << 10
+	if s.order != nil {
+		s.order.Free()
+		s.order = nil
+	}
+	s.hash.empty(tooSmallToMatter)
+	for i := range s.named {
+		clear(s.named[i].entries)
+	}
+	s.state.options.Spool.Release(s.reserved)
+	s.reserved = 0
+}
+
+// sort ends the adding. Entries that are all still in the hash table stay there.
+func (s *shard) sort(ctx context.Context) error {
+	if !s.emptied {
+		s.hash.dropIndex()
+		s.order = spool.NewOrder(s.hash.entries, s.hash.count)
+		return nil
+	}
+	if err := s.emptyHash(); err != nil {
+		return err
+	}
+	return s.sorter.Sort(ctx)
+}
+
+// rows returns a cursor that has one row for each group, in order. The shard must be sorted.
+func (s *shard) rows(ctx context.Context, monitor *progress.Monitor) spool.Cursor {
+	if s.emptied {
+		return &combiner{from: watch(ctx, s.sorter.Rows(), s.length(), monitor), reducers: s.scope.reducers, merger: s.state.newMerger()}
+	}
+	return &entryCursor{rows: watch(ctx, s.order.Rows(), s.length(), monitor), shard: s}
+}
+
+// length returns how many rows there are to go through, which is the number of groups unless the shard was emptied.
+func (s *shard) length() int64 { return s.sorter.Len() + int64(s.hash.count) }
+
+// empty frees what s holds, and leaves it ready for use.
+func (s *shard) empty() {
+	s.freeHash()
+	s.sorter.Close()
+	for i := range s.named {
+		s.named[i].forget()
+	}
+	s.emptied, s.merger.err = false, nil
+}

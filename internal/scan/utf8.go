@@ -30,3 +30,6 @@ func runeStart(text []byte, p int) int {
 	}
 	return p
 }
+
+// ValidUTF8 is utf8.Valid, at the speed of the scanner.
+func ValidUTF8(text []byte) bool { return validUTF8(text) == len(text) }

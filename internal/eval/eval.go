@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
@@ -38,6 +39,7 @@ type Options struct {
 	Slurp     bool // -s: its one input is an array of all records
 	SlurpText bool // with Slurp, the records are strings, and are joined into one instead
 	ReadAll   bool // the records that a program under Null does not ask for are read all the same
+	Periods   Periods
 
 	Whole whole.Options // for the branches that have a Plan
 	// Exchange, if set, is given the State of each Plan once the input has ended, to save it or to load
@@ -58,6 +60,7 @@ type Stage struct {
 	options   Options
 	spare     sync.Pool // of *Results
 	longTexts sync.Pool // of *[]byte: buffers that the output of a long record has stretched
+	torn      atomic.Bool
 }
 
 // New returns a Stage.
@@ -70,7 +73,7 @@ func (s *Stage) Results(blocks stream.Stream[*format.Block], from State) stream.
 	o := s.options
 	results := stream.Ordered(blocks, o.Workers, s.newWorker)
 	if o.Main.Plan == nil && Sequential(o.Main.Program, o.Null, o.Slurp) {
-		results = s.pack(s.inSequence(blocks))
+		results = s.pack(s.inSequence(blocks, from.Carried))
 	}
 	if s.hasPlans() {
 		results = s.withRemainders(results)

@@ -54,27 +54,30 @@ func (s *Stage) newPrinters(ctx context.Context) *evaluator {
 	return e
 }
 
-// newEvaluator takes the functions behind input and input_line_number, or nil for a worker's.
-func (s *Stage) newEvaluator(ctx context.Context, input func() (value.Value, error), line func() int) *evaluator {
+// newEvaluator takes the sequence that gives the main program its records, or nil for a worker's.
+func (s *Stage) newEvaluator(ctx context.Context, in *sequence) *evaluator {
 	e, o := s.newPrinters(ctx), &s.options
-	if line == nil {
-		line = e.line
+	host := jq.Host{Filename: e.filename, Line: e.line, Stderr: e.stderr}
+	if in != nil {
+		host.Input, host.Line = in.input, in.line
 	}
 	for i, described := range s.branches() {
 		b := e.branches[i]
 		if described.Plan != nil {
-			e.newExtractor(ctx, b, described.Plan, line)
+			e.newExtractor(ctx, b, described.Plan, host.Line)
 			continue
 		}
-		b.machine = described.Program.NewMachine(ctx, jq.Host{
-			Input: input, Filename: e.filename, Line: line, Stderr: e.stderr, Emit: b.printer(),
-		})
+		host.Emit = b.printer()
+		if in != nil && b == e.main {
+			host.Carry = in.carry
+		}
+		b.machine = described.Program.NewMachine(ctx, host)
 		e.running = append(e.running, b)
 		if b != e.main {
 			e.tees = append(e.tees, b)
 		}
 	}
-	e.plain = len(o.Tees) == 0 && o.Main.Plan == nil && o.Rejects == nil && o.FlushEveryRecords == 0
+	e.plain = len(o.Tees) == 0 && o.Main.Plan == nil && o.Rejects == nil && o.FlushEveryRecords == 0 && (!o.Periods.Salvage || e.main.machine.Single())
 	return e
 }
 
@@ -87,7 +90,7 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 	)
 	return func(ctx context.Context, b *format.Block, emit func(*Results) error) error {
 		if e == nil {
-			e = s.newEvaluator(ctx, nil, nil)
+			e = s.newEvaluator(ctx, nil)
 			e.takeTurns(ctx)
 		}
 		e.emit = packer.before(emit)
@@ -151,7 +154,7 @@ func (e *evaluator) Bad(bad *format.BadRecord) error {
 // rejects, a record that does not leaves nothing in any of them.
 func (e *evaluator) apply(v value.Value, branches []*branch) (passed bool, err error) {
 	e.results.Records++
-	if e.options.Rejects != nil {
+	if e.options.Rejects != nil || e.options.Periods.Salvage {
 		for _, b := range branches {
 			b.hold(e.options.MaxRecord)
 		}

@@ -17,6 +17,7 @@ type State struct {
 	Position input.Position // after the last whole block
 	Tally    progress.Tally
 	Causes   *Causes // of this run's rejects; nil while it has none
+	Carried  string  // the state of the main program when it was last saved; see jq.Carry
 }
 
 // A ledger sees all results in order, so it alone knows the line of a bad record and how many came before.
@@ -60,6 +61,9 @@ func (l *ledger) pass(r *Results, emit func(*Results) error) error {
 		return err
 	}
 	if excess != nil {
+		if o := l.stage.options; l.stage.hasPlans() || o.Null || o.Slurp || o.Main.Program.Reads() {
+			l.stage.torn.Store(true) // the program has run ahead
+		}
 		return excess
 	}
 	if r.endsBlock {
@@ -124,6 +128,9 @@ func (l *ledger) count(r *Results) {
 	if r.last != progress.LastNone {
 		tally.Last = r.last
 	}
+	if r.saved {
+		l.state.Carried = r.carried
+	}
 	if !r.endsBlock {
 		return
 	}
@@ -136,5 +143,5 @@ func (l *ledger) count(r *Results) {
 		position.Lines += int64(r.lines)
 	}
 	// The end of a record that is too large is not known yet.
-	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge && !b.Shared()
+	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge && !b.Shared() && (r.saved || !l.stage.options.Periods.Carry)
 }

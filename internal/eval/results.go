@@ -26,6 +26,8 @@ type Results struct {
 	parts     []whole.Part  // of the branches that have a Plan, in the same order
 	bad       []badRecord
 	last      progress.Last
+	carried   string // the main program's state after them, if saved is set
+	saved     bool
 	turn      chan struct{} // if not nil, is closed when all earlier Results have been delivered
 	block     *format.Block // nil before the first
 	endsBlock bool

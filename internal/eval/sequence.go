@@ -2,10 +2,13 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
+	"time"
 
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/whole"
 	"github.com/weir-streams/weir/stream"
@@ -57,19 +60,30 @@ type sequence struct {
 	pinned     bool // the program's input is a view of the current block
 	direct     bool // taking a record involves nothing else
 	slurped    bool
+	took       bool // some record has come
+
+	carry   *jq.Carry // nil unless the program is carried
+	saveDue time.Time
+	failure error // of the input, which the program has been told is its end
 
 	notice           *whole.Notice
 	bytes, watchedAt int64 // of the blocks that have ended: now, and when memory was last looked at
 }
 
 // inSequence runs the main program on one goroutine, while others scan. Nothing is read before it asks.
-func (st *Stage) inSequence(blocks stream.Stream[*format.Block]) stream.Stream[*Results] {
+func (st *Stage) inSequence(blocks stream.Stream[*format.Block], carried string) stream.Stream[*Results] {
 	o := st.options
 	steps := stream.Ordered(blocks, min(o.Workers, maxScanners), newScanner)
-	return func(ctx context.Context, emit func(*Results) error) error {
+	return func(ctx context.Context, emit func(*Results) error) (err error) {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		s := &sequence{notice: whole.NewNotice(o.Whole), direct: len(o.Tees) == 0 && o.FlushEveryRecords == 0}
+		if o.Periods.Carry {
+			s.carry, err = jq.NewCarry(carried)
+			if err != nil {
+				return err
+			}
+		}
 		var stop func()
 		s.pull, stop = iter.Pull(func(yield func(step) bool) {
 			s.pullErr = steps(ctx, func(next step) error {
@@ -80,11 +94,15 @@ func (st *Stage) inSequence(blocks stream.Stream[*format.Block]) stream.Stream[*
 			})
 		})
 		defer stop()
-		s.e = st.newEvaluator(ctx, s.input, s.line)
+		s.e = st.newEvaluator(ctx, s)
 		s.e.emit = cancelling(emit, cancel)
 		s.e.startResults()
-		if err := s.runAll(); err != nil {
+		if err := s.runAll(); err != nil && !errors.Is(err, errPaused) {
+			st.torn.Store(o.Null || o.Slurp || o.Main.Program.Reads())
 			return s.e.fail(err)
+		}
+		if s.failure != nil {
+			return s.e.fail(s.failure)
 		}
 		return s.e.send()
 	}
@@ -152,7 +170,7 @@ func (s *sequence) take() (value.Value, error) {
 		if e.index+1 < s.count {
 			e.index++
 		} else if err := s.advance(); err != nil {
-			return value.Value{}, err
+			return value.Value{}, s.stop(err)
 		}
 		e.batch.Scanned.Prefetch(e.index)
 		v := e.batch.Value(e.index)
@@ -210,6 +228,9 @@ func (s *sequence) advance() error {
 	if e.index < s.count {
 		return nil
 	}
+	if s.failure != nil {
+		return io.EOF
+	}
 	if e.batch != nil && !s.pinned {
 		e.batch.Recycle()
 	}
@@ -225,7 +246,7 @@ func (s *sequence) advance() error {
 		var err error
 		switch {
 		case next.batch != nil:
-			e.batch, e.index, s.count = next.batch, 0, next.batch.Len()
+			e.batch, e.index, s.count, s.took = next.batch, 0, next.batch.Len(), true
 			return nil
 		case next.bad != nil:
 			err = e.Bad(next.bad)
@@ -252,6 +273,7 @@ func (s *sequence) endBlock(end step) error {
 		b.Slab.Release()
 	}
 	s.pinned = false
+	s.saveIfDue()
 	err := s.e.endBlock(end.lines)
 	s.e.startResults()
 	return err

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/format"
@@ -63,6 +62,7 @@ func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*R
 			}
 		}
 		var filename value.Value
+		var records int64
 		err := results(ctx, func(r *Results) error {
 			for i := range r.parts {
 				if states[i] == nil {
@@ -75,16 +75,18 @@ func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*R
 			if r.block != nil && r.block.EndFile {
 				filename = validText(r.block.File.Label)
 			}
+			records += r.Records
 			return emit(r)
 		})
-		// A program that halts with 0 has succeeded, so the tees owe their results.
-		if halt, ok := errors.AsType[*jq.Halt](err); err != nil && (!ok || halt.Code != 0) {
+		if !s.owesRemainders(err, records) {
+			s.torn.Store(true)
 			return err
 		}
 		if failure := s.exchange(ctx, states); failure != nil {
 			return failure
 		}
 		if failure := s.pack(s.remainders(states, filename))(ctx, emit); failure != nil {
+			s.torn.Store(true)
 			return failure
 		}
 		return err

@@ -56,8 +56,8 @@ func (j *Job) checkPrograms() error {
 	switch {
 	case d.Shard.Count > 0:
 		return j.CheckSplit()
-	case d.Resume && j.carriesState():
-		return fault.Usagef("%v cannot save %s", option.Resume, carriesState)
+	case d.Resume && j.startsAfresh():
+		return fault.Usagef("%v cannot save %s, unless it begins with foreach inputs", option.Resume, carriesState)
 	}
 	return nil
 }

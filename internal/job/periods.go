@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // The lengths of a period without Definition.Every.
@@ -26,7 +28,7 @@ func (j *Job) period(s Setup) time.Duration {
 		return d.Every
 	case slices.ContainsFunc(d.OutputNames(), lake.IsName):
 		return datasetPeriod
-	case j.carriesState() || j.holdsBack(): // it must not start afresh, or could not be saved
+	case j.startsAfresh() || j.holdsBack(): // a commit would change the results, or could not keep them
 		return 0
 	case d.Position != "" || s.Committed != nil:
 		return positionPeriod
@@ -39,4 +41,36 @@ func (j *Job) holdsBack() bool {
 	return slices.ContainsFunc(j.targets(), func(t target) bool {
 		return !lake.IsName(t.name) && t.name != os.DevNull && (t.format == format.NameParquet || len(j.Definition.Recipients) > 0)
 	})
+}
+
+// keepsResults reports whether a commit does more than flush the outputs.
+func (j *Job) keepsResults() bool {
+	return j.Definition.Position != "" || slices.ContainsFunc(j.Definition.OutputNames(), lake.IsName)
+}
+
+// streams reports whether the main program can be stopped between any two records, and go on later.
+func (j *Job) streams() bool {
+	return j.Definition.NullInput && !j.Definition.Slurp && j.plans.main == nil && j.main.Streams()
+}
+
+// startsAfresh reports whether some program has a state that would be lost at a commit or a checkpoint.
+func (j *Job) startsAfresh() bool { return j.plans.any() || j.sequential() && !j.streams() }
+
+// isCarried reports whether the main program is stopped at commits or checkpoints, and goes on from them.
+func (j *Job) isCarried(s Setup) bool {
+	return (j.Definition.Resume || j.Definition.Position != "" || j.period(s) > 0) && j.streams()
+}
+
+// checkPeriodProgram refuses a program whose results a commit could cut in two, and a state that would be
+// saved in the clear.
+func (j *Job) checkPeriodProgram(s Setup) error {
+	d := &j.Definition
+	switch {
+	case j.isCarried(s) && j.main.Folds() && len(d.Recipients) > 0 && (d.Resume || d.Follow && j.keepsResults()):
+		return fault.Usagef("the state of foreach is saved with the position, which %v does not encrypt", option.Recipients)
+	case j.period(s) == 0 && d.Position == "", d.Slurp, j.plans.main != nil, j.streams(), j.main.Summarizes(d.NullInput):
+		return nil
+	}
+	return fault.Usagef("the program reads records by itself, so a commit could fall between two that it joins; "+
+		"under %v, begin it with foreach inputs, whose state is carried across commits, or make it a summary of each period, such as [inputs]", option.NullInput)
 }

@@ -65,7 +65,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 		MaxRejects: d.MaxRejects, CheckpointEvery: s.CheckpointEvery, Rate: run.Rate(d.Rate),
 		BeforeCommit: s.BeforeCommit, Committed: s.Committed, Stop: s.Stop,
 	}
-	err := cmp.Or(j.check(), j.checkPeriodOutputs(s))
+	err := cmp.Or(j.check(), j.checkPeriodOutputs(s), j.checkPeriodProgram(s))
 	if err == nil {
 		err = w.findInputs(ctx)
 	}
@@ -82,6 +82,8 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 	}
 	if d.Resume {
 		o.Command = j.fingerprint(w.targets)
+	} else if d.Follow && j.isCarried(s) {
+		o.Command = j.programSum()
 	}
 	if d.Follow && lake.IsName(d.Output) {
 		o.Reopen = func() (*sink.Set, error) { return w.newOutputs(ctx) }

@@ -59,7 +59,7 @@ func (w *wiring) newSource() source.Source {
 			Keeper: cmp.Or(d.Position, store.Display(d.Output)), ExactlyOnce: lake.IsName(d.Output),
 		}
 	case d.Periodic():
-		return &source.Pipe{Files: w.list, Reader: newReader(), Period: d.Every}
+		return &source.Pipe{Files: w.list, Reader: newReader(), Period: d.Every, TellsEnd: j.streams()}
 	}
 	return &source.Listed{Files: w.list, Reader: newReader(), Journaled: d.Resume, Replaced: w.replaced}
 }

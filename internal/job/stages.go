@@ -3,12 +3,13 @@ package job
 import (
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
 // newEvaluation returns the stage that runs the programs and prints for the outputs.
-func (w *wiring) newEvaluation(outputs *sink.Set) *eval.Stage {
+func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) *eval.Stage {
 	j, s := w.job, w.sizes
 	d := &j.Definition
 	o := eval.Options{
@@ -16,6 +17,13 @@ func (w *wiring) newEvaluation(outputs *sink.Set) *eval.Stage {
 		Null: d.NullInput, Slurp: d.Slurp, SlurpText: d.RawInput, ReadAll: j.period(w.setup) > 0,
 		Whole:   whole.Options{Spool: w.spool, Workers: s.workers, Monitor: w.setup.Monitor, Notify: w.setup.Notify},
 		Workers: s.workers, ChunkSize: s.chunk, FlushEveryRecords: s.flushEveryRecords, MaxRecord: d.maxRecord(),
+	}
+	o.Periods = eval.Periods{Salvage: d.Periodic() && j.keepsResults(), Carry: j.isCarried(w.setup), Continues: period.Continues}
+	switch {
+	case d.Follow:
+		o.Periods.Continues = func() bool { return true }
+	case d.Resume:
+		o.Periods.SaveEvery = max(w.setup.CheckpointEvery/4, 1) // so that one is at hand when a checkpoint is due
 	}
 	if piece := w.setup.Piece; piece != nil {
 		o.Whole.Piece, o.Exchange = piece.Number, piece.Exchange

@@ -22,6 +22,8 @@ type Host struct {
 	Stderr func(text []byte)
 	// Foreign implements a node of that kind, each time that one is compiled.
 	Foreign func(*syntax.Node) Foreign
+	// Carry, if set, holds the state of a program that Streams.
+	Carry *Carry
 }
 
 // A Machine runs a Program on one goroutine.
@@ -46,10 +48,16 @@ type Machine struct {
 // NewMachine compiles p for one goroutine. A long-running record ends soon after ctx does.
 func (p *Program) NewMachine(ctx context.Context, h Host) *Machine {
 	m := &Machine{program: p, host: h, ctx: ctx, onPaths: map[*value.Value]bool{}}
+	if h.Carry != nil {
+		h.Carry.node, _ = p.leadingFold()
+	}
 	c := m.compile(p.root, setting{lend: true})
 	m.one, m.run = c.one, c.into(h.Emit)
 	return m
 }
+
+// Single reports whether the program has at most one output, so that a record on which it fails has none.
+func (m *Machine) Single() bool { return m.one != nil }
 
 // SetContext gives the runs that follow another context.
 func (m *Machine) SetContext(ctx context.Context) { m.ctx = ctx }

@@ -64,6 +64,7 @@ func (m *Machine) reduce(n *syntax.Node, s setting) code {
 
 func (m *Machine) foreach(n *syntax.Node, s setting) code {
 	f := m.fold(n, s)
+	m.host.Carry.attach(n, f)
 	extract := m.compile(n.Args[3], s.part())
 	extract.fresh = false // its outputs may hold parts of the state, which goes on changing
 	extract = extract.shared()

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 )
 
 // A Stage says what has been reached at a Position.
@@ -36,8 +37,8 @@ type Position struct {
 	// Place is how far the inputs have been read, in the words of their source. It is nil at the start,
 	// and for inputs that cannot be read again.
 	Place json.RawMessage `json:"position,omitempty"`
-	// Carried is the state of a program that begins with foreach inputs.
-	Carried json.RawMessage `json:"state,omitempty"`
+	// Carried is the state of a program that begins with foreach inputs, as jq.Carry saves it.
+	Carried string `json:"state,omitempty"`
 
 	// Only a journal stores these two. It has an Output for the main output, each tee, and the rejects.
 	Done    Tally    `json:"done,omitzero"`
@@ -87,6 +88,9 @@ var (
 // version is the format that is written. Version 1 was for journals alone, and had fewer fields.
 const version = 2
 
+// mostCarried keeps a Position small enough to be read again.
+const mostCarried = 32 << 20
+
 // stored is a Position as it is written.
 type stored struct {
 	Version int `json:"weir_journal"`
@@ -97,6 +101,9 @@ type stored struct {
 
 // Encode returns p as one line of JSON, without a newline.
 func (p Position) Encode() (json.RawMessage, error) {
+	if len(p.Carried) > mostCarried {
+		return nil, fault.Usagef("the state of foreach has grown past %d MiB, which is too much to save with each position", mostCarried>>20)
+	}
 	if p.Outputs == nil {
 		p.Done = Tally{} // a follower counts afresh in each run
 	}
@@ -121,7 +128,7 @@ func ParsePosition(text []byte) (Position, error) {
 		s.Stage = PeriodEnded
 	}
 	// A manifest indents what it is given, and places are compared as text.
-	s.Place, s.Carried = compact(s.Place), compact(s.Carried)
+	s.Place = compact(s.Place)
 	return s.Position, nil
 }
 

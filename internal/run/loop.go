@@ -28,6 +28,7 @@ type loop struct {
 	worked    bool          // the outputs have begun a period
 
 	state     eval.State // after the last results that were written
+	torn      bool       // see eval.Stage.Torn
 	halted    bool
 	refused   bool // by Options.Judge
 	delivery  delivery
@@ -112,10 +113,13 @@ func (l *loop) recover(ctx context.Context) (progress.Position, error) {
 		return from, nil
 	case from.Outputs != nil:
 		return from, l.takeUpCheckpoint(from)
+	case from.Carried != "" && from.Command != l.Command:
+		return from, fault.Usagef("the position of this job has the state of foreach in another program, which this one cannot take over; " +
+			"run that program, or start again with another dataset or position")
 	case from.Periods == l.attempted.at.Periods:
 		l.kept = l.attempted
 	}
-	l.kept.at = from
+	l.kept.at, l.kept.state.Carried = from, from.Carried
 	l.state, l.earlier, from.Done = l.kept.state, l.kept.outputs, l.kept.state.Tally
 	return from, nil
 }
@@ -127,7 +131,7 @@ func (l *loop) takeUpCheckpoint(from progress.Position) error {
 	case l.MaxRejects != nil && from.Done.Rejects > *l.MaxRejects:
 		return progress.Mismatch("the interrupted run had already rejected more than is allowed")
 	}
-	l.state.Tally = from.Done
+	l.state.Tally, l.state.Carried = from.Done, from.Carried
 	l.Monitor.ResumedAt.Store(from.Done.Bytes)
 	return nil
 }
@@ -137,6 +141,10 @@ func (l *loop) takeUpCheckpoint(from progress.Position) error {
 func (l *loop) end(ctx context.Context, period source.Period, failure error) (progress.Position, error) {
 	at, err := period.End(ctx, source.Reached{After: l.state.Position, Bytes: l.state.Tally.Bytes, Halted: l.halted, Failure: failure})
 	switch {
+	case err != nil:
+		return at, err
+	case failure != nil && (l.torn && at.Place != nil || !l.hasResults()):
+		return at, failure
 	case failure != nil:
 		at.Stage = progress.PeriodEnded // an output that is being read stays unsealed, so that its reader fails too
 	case l.halted:
@@ -147,12 +155,24 @@ func (l *loop) end(ctx context.Context, period source.Period, failure error) (pr
 	if period.Blocks != nil || !bytes.Equal(at.Place, last.Place) || last.Periods == 0 {
 		at.Periods++
 	}
-	return l.complete(at), err
+	return l.complete(at), nil
+}
+
+// hasResults reports whether any output has been given a result since the last commit.
+func (l *loop) hasResults() bool {
+	var fresh int64
+	for _, output := range l.result().Outputs() {
+		fresh += output.Records
+	}
+	for _, output := range l.kept.outputs {
+		fresh -= output.Records
+	}
+	return fresh > 0
 }
 
 // complete adds to a source's position what the loop knows.
 func (l *loop) complete(at progress.Position) progress.Position {
-	at.Command, at.Done = l.Command, l.state.Tally
+	at.Command, at.Done, at.Carried = l.Command, l.state.Tally, l.state.Carried
 	return at
 }
 

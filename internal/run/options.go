@@ -16,7 +16,7 @@ type Options struct {
 	Source  source.Source
 	Outputs *sink.Set
 	// Evaluation returns the stage that runs the programs for one period, and prints for the outputs.
-	Evaluation func(*sink.Set) *eval.Stage
+	Evaluation func(*sink.Set, source.Period) *eval.Stage
 
 	Began        time.Time
 	Spool        *spool.Spool // only for the Result
@@ -24,7 +24,8 @@ type Options struct {
 	Stderr       io.Writer // for what the programs print as messages
 	Warn, Notify func(text string)
 
-	// Command is the job's fingerprint, and MaxRejects its limit, against which a checkpoint is held.
+	// Command is the job's fingerprint, which a checkpoint or a carried state must have. MaxRejects is
+	// the limit that a checkpoint must be within.
 	Command         string
 	MaxRejects      *int64
 	CheckpointEvery time.Duration

@@ -38,8 +38,9 @@ func (l *loop) work(ctx context.Context, period source.Period) error {
 	if period.Blocks == nil {
 		return nil
 	}
-	results := l.Evaluation(l.Outputs).Results(period.Blocks, l.state)
-	err := results(ctx, func(r *eval.Results) error { return l.deliver(ctx, &period, r) })
+	stage := l.Evaluation(l.Outputs, period)
+	err := stage.Results(period.Blocks, l.state)(ctx, func(r *eval.Results) error { return l.deliver(ctx, &period, r) })
+	l.torn = stage.Torn()
 	if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
 		l.halted, err = true, nil
 	}

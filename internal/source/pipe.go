@@ -18,6 +18,8 @@ type Pipe struct {
 	Files  *input.List    // Close closes it
 	Reader *format.Reader // and this
 	Period time.Duration
+	// TellsEnd gives the last period Blocks even if it has no records, for a program that is waiting for them.
+	TellsEnd bool
 
 	reading *stream.Handle
 	arrived chan *format.Block
@@ -58,7 +60,7 @@ func (p *Pipe) await(ctx context.Context) (found bool, err error) {
 	for {
 		p.first, err = p.next(ctx, nil)
 		if p.first == nil || !p.first.Blank() {
-			return p.first != nil, err
+			return p.first != nil || p.TellsEnd, err
 		}
 		if p.first.EndFile {
 			p.reached = p.first.File.End()
@@ -79,7 +81,7 @@ func (p *Pipe) period(until time.Time) Period {
 		}
 		return err
 	}
-	return Period{Blocks: blocks, From: p.reached, End: p.end}
+	return Period{Blocks: blocks, From: p.reached, Continues: func() bool { return !p.done }, End: p.end}
 }
 
 // end lets the results before a bad record or a broken input be committed, since no later run could

@@ -37,6 +37,9 @@ type Period struct {
 	// From is where in a list of files the blocks begin.
 	From input.Position
 
+	// Continues, if set, reports at the end of Blocks whether the input goes on, in this run or a later one.
+	Continues func() bool
+
 	// Checkpoint, if set, returns the Place and Inputs from which a later run reads what follows a block.
 	// It reports false if it cannot tell yet.
 	Checkpoint func(ctx context.Context, after input.Position) (_ progress.Position, known bool, _ error)

@@ -19,8 +19,8 @@ type Options struct {
 	Encoding   string     // of text with no byte-order mark; "" passes the bytes on, and "utf-8" replaces bad ones
 	MaxWindow  int64      // the largest window of zstd or xz; 0 is 2 GiB. Memory is up to twice the window in use.
 
-	// Decoders, if more than 1, lets Spread decode so many sections of gzip or zstd at once. The Reader then
-	// waits for bytes that it does not need yet, so the source must not be live.
+	// Decoders, if more than 1, lets Spread decode so many sections of gzip or zstd at once, and bzip2 as
+	// many blocks. The Reader then waits for bytes that it does not need yet, so the source must not be live.
 	Decoders int
 }
 
@@ -118,7 +118,12 @@ func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 		}
 		return z, err
 	case kindBzip2:
-		return bzip2.NewReader(src), nil
+		if o.Decoders <= 1 {
+			return bzip2.NewReader(src), nil
+		}
+		z := newBzip2Reader(src, o.Decoders)
+		r.release = append(r.release, z.release)
+		return z, nil
 	case kindXZ:
 		return newXZReader(src, maxWindow)
 	default:

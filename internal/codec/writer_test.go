@@ -65,7 +65,7 @@ func unpackFrom(src io.Reader, o Options) ([]byte, error) {
 }
 
 // tool pipes input through an outside program.
-func tool(t *testing.T, input []byte, name string, args ...string) []byte {
+func tool(t testing.TB, input []byte, name string, args ...string) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command(testenv.Program(t, name), args...)

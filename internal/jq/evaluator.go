@@ -71,6 +71,15 @@ func (e *Evaluator) Compile(n *syntax.Node, next func(value.Value) error) func(v
 	return e.machine.compile(n, setting{}).into(next)
 }
 
+// CompileSingle is Compile for an expression that has at most one output, which the function returns.
+// For none it returns an error that [IsEmpty] knows. The function is nil if n may have more.
+func (e *Evaluator) CompileSingle(n *syntax.Node) func(value.Value) (value.Value, error) {
+	return e.machine.compile(n, setting{}).one
+}
+
+// IsEmpty reports whether the error of such a function says only that there is no output.
+func IsEmpty(err error) bool { return isEmpty(err) }
+
 // Run returns f(in), with its error as [Machine.Run] would give it.
 func (e *Evaluator) Run(f func(value.Value) error, in value.Value) (err error) {
 	defer e.machine.endRun(&err)

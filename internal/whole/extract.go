@@ -1,6 +1,7 @@
 package whole
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"math/bits"
@@ -27,11 +28,13 @@ type Work struct {
 //
 // The State that has been given its Parts takes what is left in it at the end, so it must be idle by then.
 type Extractor struct {
-	work      Work
-	evaluator *jq.Evaluator
-	arena     *value.Arena
-	add       sink
-	merger    merger
+	work        Work
+	evaluator   *jq.Evaluator
+	arena       *value.Arena
+	add         sink // takes a record
+	put         sink // takes an element; the top group must have been entered
+	mapsRecords bool // the elements are not the records themselves
+	merger      merger
 
 	shards int      // among which the keys of each grouping are divided
 	shares []share  // what will be the next Part
@@ -40,6 +43,10 @@ type Extractor struct {
 	top    *group
 	held   int // bytes in the hash tables of the groups that are not passing
 	room   int // for those
+
+	queues   []*queue // of the groupings at the top
+	queueing bool     // elements may wait in them
+	record   *int     // the index of the present record in its batch
 
 	sawMark bool // a key has had the type of a column, which its bytes do not tell
 
@@ -56,7 +63,7 @@ type sink = func(value.Value) error
 func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
 	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename, Line: w.Line}), p.sources[0], w)
 	if p.first != nil {
-		x.add = x.evaluator.Compile(p.first, x.add)
+		x.add, x.mapsRecords = x.evaluator.Compile(p.first, x.add), true
 	}
 	return x
 }
@@ -67,19 +74,19 @@ const mostHeld = 4 << 20
 func newExtractor(evaluator *jq.Evaluator, from *source, w Work) *Extractor {
 	x := &Extractor{
 		work: w, evaluator: evaluator, arena: evaluator.Arena(), shards: w.Options.shards(), room: w.PartSize,
-		groups: make([]*group, len(from.tables)),
+		groups: make([]*group, len(from.tables)), record: new(int),
 	}
 	x.shares = make([]share, len(from.tables)*x.shards)
 	if s := w.Options.Spool; s != nil {
 		x.room = int(min(mostHeld, s.Limit()/int64(8*max(w.Options.Workers, 1))))
 	}
 	x.top = x.newGroup(from.tables[0])
-	put := x.flow(from.top.elements, x.top)
+	x.put = x.flow(from.top.elements, x.top)
 	x.add = func(v value.Value) error {
 		if x.top.entry == 0 {
 			x.top.enter(nil)
 		}
-		if err := put(v); err != nil {
+		if err := x.put(v); err != nil {
 			return err
 		}
 		return x.settle()
@@ -138,16 +145,38 @@ func (x *Extractor) Add(record value.Value) error {
 // AddBatch is Add for each record of b, at less cost for each. It keeps the index of the present
 // record in at, and stops at the first that fails.
 func (x *Extractor) AddBatch(b *scan.Batch, at *int) error {
-	return x.evaluator.Run(func(value.Value) error {
-		for i := range b.Records {
+	x.record, x.queueing = at, true
+	defer func() { x.queueing = false }()
+	var first int
+	add := x.put
+	if x.mapsRecords {
+		add = x.add
+	}
+	addSome := func(value.Value) error {
+		for i := first; i < min(first+rowsAhead, len(b.Records)); i++ {
 			*at = i
-			x.arena.Reset()
-			if err := x.add(x.arena.Borrow(value.Record(b, i))); err != nil {
+			if err := add(value.Record(b, i)); err != nil {
 				return err
 			}
 		}
 		return nil
-	}, value.Value{})
+	}
+	drain := func(value.Value) error { return x.drain() }
+	for ; first < len(b.Records); first += rowsAhead {
+		x.arena.Reset()
+		if x.top.entry == 0 {
+			x.top.enter(nil)
+		}
+		failure := x.evaluator.Run(addSome, value.Value{})
+		// What waits came before the failure, and so would have failed first.
+		if err := cmp.Or(x.evaluator.Run(drain, value.Value{}), failure); err != nil {
+			return err
+		}
+		if err := x.settle(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Take moves what x has for the State to the empty p.

@@ -1,6 +1,7 @@
 package whole
 
 import (
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -14,16 +15,33 @@ func (x *Extractor) flow(f *flow, g *group) sink {
 		sinks = append(sinks, x.keyed(f, key, g))
 	}
 	for _, branch := range f.branches {
-		run := x.evaluator.Compile(branch.filter, x.flow(branch, g))
-		fail := x.failures(branch, nil, g)
-		sinks = append(sinks, func(v value.Value) error {
-			if err := run(v); err != nil {
-				return fail(err)
-			}
-			return nil
-		})
+		sinks = append(sinks, x.branch(branch, g))
 	}
 	return toAll(sinks)
+}
+
+// branch returns what sends the outputs of a branch's filter through that branch.
+func (x *Extractor) branch(f *flow, g *group) sink {
+	put, fail := x.flow(f, g), x.failures(f, nil, g)
+	if single := x.evaluator.CompileSingle(f.filter); single != nil {
+		return func(v value.Value) error {
+			v, err := single(v)
+			switch {
+			case err == nil:
+				return put(v)
+			case jq.IsEmpty(err):
+				return nil
+			}
+			return fail(err)
+		}
+	}
+	run := x.evaluator.Compile(f.filter, put)
+	return func(v value.Value) error {
+		if err := run(v); err != nil {
+			return fail(err)
+		}
+		return nil
+	}
 }
 
 func toAll(sinks []sink) sink {
@@ -50,13 +68,19 @@ func (x *Extractor) keyed(f *flow, key *sortKey, g *group) sink {
 		}
 		return dst
 	}
+	fail := x.failures(f, key, g)
+	if u := f.onlyUseOf(key); u != nil && u.group != nil && u.atTop() {
+		if single := x.evaluator.CompileSingle(key.filter); single != nil {
+			return x.newQueue(x.newGroup(u)).keyedBy(single, afterNaN, fail)
+		}
+	}
 	var encoded []byte
 	compute := x.evaluator.Compile(key.filter, func(v value.Value) error {
 		x.sawMark = x.sawMark || v.Mark() != 0
 		encoded = x.arena.AppendKey(encoded, v, afterNaN)
 		return nil
 	})
-	put, fail := toAll(x.uses(f, key, &encoded, g)), x.failures(f, key, g)
+	put := toAll(x.uses(f, key, &encoded, g))
 	return func(v value.Value) error {
 		encoded = encoded[:0]
 		if err := compute(v); err != nil {
@@ -65,6 +89,20 @@ func (x *Extractor) keyed(f *flow, key *sortKey, g *group) sink {
 		encoded = append(encoded, value.KeyEnd)
 		return put(v)
 	}
+}
+
+// onlyUseOf returns the use of f that takes the elements by a key, if there is just one.
+func (f *flow) onlyUseOf(key *sortKey) (only *use) {
+	for _, u := range f.uses {
+		switch {
+		case u.key != key, u.kind == reduceFailure:
+		case only != nil:
+			return nil
+		default:
+			only = u
+		}
+	}
+	return only
 }
 
 // uses returns a sink for each use of f by a key, whose bytes for the present element are at encoded.
@@ -141,7 +179,9 @@ func (x *Extractor) count(u *use, g *group) sink {
 
 func (x *Extractor) sum(u *use, g *group) sink {
 	return func(v value.Value) error {
-		if v.Kind() != value.KindNull {
+		if word, form := v.Word(); form != value.NoForm {
+			g.addWordStep(u, word, form)
+		} else if v.Kind() != value.KindNull {
 			g.addStep(u, v)
 		}
 		return nil
@@ -193,13 +233,11 @@ func (x *Extractor) list(u *use, encoded *[]byte, g *group, pack packer) sink {
 
 func (x *Extractor) grouping(u *use, encoded *[]byte, outer *group) sink {
 	g := x.newGroup(u)
-	put := x.flow(u.group.elements, g)
 	if u.atTop() {
-		return func(v value.Value) error {
-			g.enter(*encoded)
-			return put(v)
-		}
+		q := x.newQueue(g)
+		return func(v value.Value) error { return q.add(v, *encoded) }
 	}
+	put := x.flow(u.group.elements, g)
 	var key []byte
 	return func(v value.Value) error {
 		key = append(append(key[:0], outer.key...), *encoded...)

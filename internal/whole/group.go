@@ -3,6 +3,7 @@ package whole
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
@@ -39,11 +40,7 @@ func (g *group) enter(key []byte) {
 	g.key = key
 	g.found++
 	if g.passing > 0 {
-		g.entry = g.hash.add(key)
-		g.x.size += len(key) + g.hash.width + 2
-		if len(g.grouping.group.ordered) > 0 {
-			g.number(hashOf(key))
-		}
+		g.enterUnseen()
 		return
 	}
 	hash := hashOf(key)
@@ -51,6 +48,34 @@ func (g *group) enter(key []byte) {
 	g.entry, isNew = g.hash.find(key, hash)
 	if isNew {
 		g.introduce(hash)
+	}
+}
+
+// enterAll fills in the entries of some keys.
+func (g *group) enterAll(keys *keyList) {
+	g.found += keys.length
+	if g.passing > 0 {
+		for i := range keys.length {
+			g.key = keys.at(i)
+			g.enterUnseen()
+			keys.entries[i] = g.entry
+		}
+		return
+	}
+	keys.hash()
+	for isNew := g.hash.findAll(keys); isNew != 0; isNew &= isNew - 1 {
+		i := bits.TrailingZeros64(isNew)
+		g.entry, g.key = keys.entries[i], keys.at(i)
+		g.introduce(keys.hashes[i])
+	}
+}
+
+// enterUnseen gives the present key a new entry, whether or not it has one.
+func (g *group) enterUnseen() {
+	g.entry = g.hash.add(g.key)
+	g.x.size += len(g.key) + g.hash.width + 2
+	if len(g.grouping.group.ordered) > 0 {
+		g.number(hashOf(g.key))
 	}
 }
 
@@ -99,27 +124,24 @@ func (g *group) addStep(u *use, v value.Value) {
 		g.addPayloadStep(u, g.x.payload)
 		return
 	}
-	_, added := g.newStep(u)
-	added.word, added.form = word, form
+	g.addWordStep(u, word, form)
 }
 
 func (g *group) addPayloadStep(u *use, payload []byte) {
-	s, added := g.newStep(u)
-	binary.LittleEndian.PutUint64(added.word[:], uint64(len(s.payloads)))
+	s := &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32]
+	g.addWordStep(u, uint64(len(s.payloads)), value.NoForm)
 	s.payloads = appendState(s.payloads, payload)
 	g.x.size += len(payload) + 1
 }
 
-func (g *group) newStep(u *use) (*share, *step) {
+func (g *group) addWordStep(u *use, word uint64, form value.Form) {
 	place := binary.LittleEndian.Uint64(g.slots()[u.slot:])
 	s := &g.shares[place>>32]
 	for len(s.steps) <= u.turn {
 		s.steps = append(s.steps, nil)
 	}
-	steps := &s.steps[u.turn]
-	*steps = append(*steps, step{group: uint32(place)})
+	s.steps[u.turn] = append(s.steps[u.turn], step{word, uint32(place), form})
 	g.x.size += stepSize
-	return s, &(*steps)[len(*steps)-1]
 }
 
 // moveRows makes rows of entries until the Extractor holds size bytes for the State, and returns the other entries.

@@ -26,7 +26,7 @@ type hashTable struct {
 	count   int
 
 	scratch []byte
-	touched byte // keeps lookAhead from being optimised away
+	touched byte // keeps the reads ahead from being optimised away
 }
 
 // An entry is where the slots of a key begin, among entries. No entry is 0.
@@ -100,41 +100,95 @@ func (t *hashTable) find(key []byte, hash uint64) (_ entry, isNew bool) {
 		if cell>>32 != hash {
 			continue
 		}
-		row := t.entries[uint32(cell):]
-		if size := int(row[0]); row[0]|row[1] < 0x80 { // spares a call for the usual row
-			if string(row[2:2+size]) == string(key) {
-				return entry(cell) + entry(2+size), false
-			}
-		} else if known, slots, size := spool.CutRow(row); string(known) == string(key) {
+		if known, slots, size := spool.CutRow(t.entries[uint32(cell):]); string(known) == string(key) {
 			return entry(cell) + entry(size-len(slots)), false
 		}
 	}
 }
 
-// lookAhead brings into the cache what finding some keys will need. One key at a time would wait for
-// the cell and then for the entry; here the waits of all keys overlap (BenchmarkGroups).
-func (t *hashTable) lookAhead(hashes []uint64) {
-	const cached = 256 << 10
-	if len(t.entries) < cached {
-		return
+// findAll is find for a list of keys, whose entries it fills in. It returns a bit for each entry that is new.
+//
+// One key at a time would wait for the cell and then for the entry. Here each loop has nothing to
+// wait for or to guess, so the waits of all keys overlap (BenchmarkGroups).
+func (t *hashTable) findAll(keys *keyList) (isNew uint64) {
+	n, index, entries := keys.length, t.index, t.entries
+	var cells [rowsAhead]uint64
+	if len(index) > 0 {
+		mask := len(index) - 1
+		for i, hash := range keys.hashes[:n] {
+			at := int(hash>>32) * cellSize
+			cell, next := binary.LittleEndian.Uint64(index[at&mask:]), binary.LittleEndian.Uint64(index[(at+cellSize)&mask:])
+			if (cell^hash)>>32 != 0 {
+				cell = next
+			}
+			if (cell^hash)>>32 != 0 {
+				cell = 0
+			}
+			cells[i] = cell
+		}
+		t.touched = touch(entries, cells[:n], t.width)
 	}
-	var rows [rowsAhead]uint32
-	for i, hash := range hashes {
-		cell := binary.LittleEndian.Uint64(t.index[int(hash>>32)*cellSize&(len(t.index)-1):])
-		rows[i] = 0
-		if cell>>32 == hash>>32 {
-			rows[i] = uint32(cell)
+	for i, cell := range cells[:n] {
+		key := keys.at(i)
+		if size := len(key); cell != 0 && size|t.width < 0x80 {
+			if row := t.entries[uint32(cell):]; int(row[0]) == size && sameKey(row[2:], key) {
+				keys.entries[i] = entry(cell) + entry(2+size)
+				continue
+			}
+		}
+		var added bool
+		keys.entries[i], added = t.find(key, keys.hashes[i])
+		if added {
+			isNew |= 1 << i
 		}
 	}
-	var touched byte
-	const usualEntry = 40
-	for _, row := range rows[:len(hashes)] {
-		touched += t.entries[row] + t.entries[min(int(row)+usualEntry, len(t.entries)-1)]
-	}
-	t.touched = touched
+	return isNew
 }
 
-// rowsAhead is the most keys that lookAhead looks at.
+// touch reads the start of the row of each cell, and about its end.
+//
+//go:noinline
+func touch(entries []byte, cells []uint64, width int) (sum byte) {
+	const usualKey = 20
+	if len(entries) < cached {
+		return 0
+	}
+	for _, cell := range cells {
+		sum += entries[uint32(cell)] + entries[min(int(uint32(cell))+usualKey+width, len(entries)-1)]
+	}
+	return sum
+}
+
+// sameKey reports whether known begins with key. Most keys take two words, and need no call.
+func sameKey(known, key []byte) bool {
+	if last := len(key) - 8; uint(last) <= 8 {
+		return binary.LittleEndian.Uint64(known) == binary.LittleEndian.Uint64(key) &&
+			binary.LittleEndian.Uint64(known[last:]) == binary.LittleEndian.Uint64(key[last:])
+	}
+	return string(known[:len(key)]) == string(key)
+}
+
+// A keyList is keys that are looked up together.
+type keyList struct {
+	length       int
+	text         []byte
+	starts, ends [rowsAhead]uint32 // in text
+	hashes       [rowsAhead]uint64
+	entries      [rowsAhead]entry
+}
+
+func (l *keyList) at(i int) []byte { return l.text[l.starts[i%rowsAhead]:l.ends[i%rowsAhead]] }
+
+func (l *keyList) hash() {
+	for i := range l.length {
+		l.hashes[i] = hashOf(l.at(i))
+	}
+}
+
+// cached is the size of entries that can be trusted to stay in a cache.
+const cached = 16 << 10
+
+// rowsAhead is the most keys in a keyList.
 const rowsAhead = 64
 
 // add appends an entry, which find knows nothing of.
@@ -179,9 +233,9 @@ func addToSlot(slots []byte, u *use, n uint64) {
 func hasState(slots []byte, u *use) bool { return binary.LittleEndian.Uint64(slots[u.slot:]) != 0 }
 
 // wordOf returns the slot of an ordered reducer, and its form.
-func wordOf(slots []byte, u *use) (word *[8]byte, form *value.Form) {
+func wordOf(slots []byte, u *use) (word *uint64, form *value.Form) {
 	slot := slots[u.slot:][:slotSize+1]
-	return (*[8]byte)(slot), (*value.Form)(&slot[slotSize])
+	return (*uint64)(unsafe.Pointer(&slot[0])), (*value.Form)(&slot[slotSize])
 }
 
 // state returns the state that a slot stands for, with its room as capacity. It is to be changed as by

@@ -22,7 +22,7 @@ type share struct {
 
 // A step is one element for an ordered reducer.
 type step struct {
-	word  [8]byte // a number, or with no form where the payload is
+	word  uint64 // a number, or with no form where the payload is
 	group uint32
 	form  value.Form
 }

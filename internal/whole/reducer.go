@@ -139,13 +139,13 @@ func isNumberPayload(payload []byte) bool {
 	return payload[0] != raisedMark && value.PackedKind(payload) == value.KindNumber
 }
 
-// appendStateOfNumber appends the state of an ordered reducer whose elements so far come to a number.
-func (m *merger) appendStateOfNumber(dst []byte, _ *use, total value.Value) []byte {
-	return m.arena.Pack(append(dst, firstSumLimit), total)
+// appendStateOfWord appends the state of an ordered reducer whose elements so far come to a number.
+func (m *merger) appendStateOfWord(dst []byte, _ *use, word uint64, form value.Form) []byte {
+	return value.PackWord(append(dst, firstSumLimit), word, form)
 }
 
 // wordOfState is the reverse, for a state that no elements came before. It gives no form for any other.
-func (m *merger) wordOfState(_ *use, state []byte) (word [8]byte, form value.Form) {
+func (m *merger) wordOfState(_ *use, state []byte) (word uint64, form value.Form) {
 	if len(state) < 2 || !isNumberPayload(state[1:]) {
 		return word, value.NoForm
 	}

@@ -2,7 +2,6 @@ package whole
 
 import (
 	"context"
-	"encoding/binary"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/progress"
@@ -23,6 +22,7 @@ type shard struct {
 	reserved int64 // of the budget, for hash
 	named    []names
 	merger   merger
+	keys     keyList // scratch
 
 	sorter  *spool.Sorter
 	emptied bool         // some states have gone to the sorter
@@ -88,35 +88,38 @@ func (s *shard) take(from *share, extractor int) error {
 }
 
 func (s *shard) takeRows(rows []byte, named *names) error {
-	var hashes [rowsAhead]uint64
+	keys := &s.keys
 	for len(rows) > 0 {
-		n := 0
-		for ahead := rows; n < rowsAhead && len(ahead) > 0; n++ {
-			key, _, size := spool.CutRow(ahead)
-			hashes[n], ahead = hashOf(key), ahead[size:]
+		var states [rowsAhead][]byte
+		at := 0
+		keys.text = rows
+		for keys.length = 0; keys.length < rowsAhead && at < min(len(rows), maxHashMemory); keys.length++ {
+			key, payload, size := spool.CutRow(rows[at:])
+			at += size
+			end := at - len(payload)
+			keys.starts[keys.length], keys.ends[keys.length], states[keys.length] = uint32(end-len(key)), uint32(end), payload
 		}
-		s.hash.lookAhead(hashes[:n])
-		for _, hash := range hashes[:n] {
-			key, states, size := spool.CutRow(rows)
-			rows = rows[size:]
-			e, err := s.merge(key, hash, states)
-			if err != nil {
+		rows = rows[at:]
+		keys.hash()
+		s.hash.findAll(keys)
+		for i, e := range keys.entries[:keys.length] {
+			if err := s.merge(keys.at(i), e, states[i]); err != nil {
 				return err
 			}
 			if len(s.scope.ordered) > 0 {
-				named.entries, named.keys = append(named.entries, e), append(named.keys, key...)
+				named.entries, named.keys = append(named.entries, e), append(named.keys, keys.at(i)...)
 				named.ends = append(named.ends, uint32(len(named.keys)))
 			}
 		}
 	}
+	keys.text = nil
 	return nil
 }
 
 // merge takes in the states of a row, of which one that only names a group has none.
-func (s *shard) merge(key []byte, hash uint64, states []byte) (entry, error) {
-	e, _ := s.hash.find(key, hash)
+func (s *shard) merge(key []byte, e entry, states []byte) error {
 	if len(states) == 0 {
-		return e, nil
+		return nil
 	}
 	slots, size := s.hash.entries[e:], 0
 	for _, u := range s.scope.reducers {
@@ -130,7 +133,7 @@ func (s *shard) merge(key []byte, hash uint64, states []byte) (entry, error) {
 			size += s.mergeState(slots, u, later)
 		}
 	}
-	return e, s.shed(key, slots, size)
+	return s.shed(key, slots, size)
 }
 
 // mergeState merges a later state into a slot, and returns the size of the result.
@@ -138,7 +141,7 @@ func (s *shard) mergeState(slots []byte, u *use, later []byte) int {
 	state := s.stateOf(slots, u)
 	if u.isOrdered() {
 		if word, form := wordOf(slots, u); *form != value.NoForm {
-			*word, *form = [8]byte{}, value.NoForm
+			*word, *form = 0, value.NoForm
 		}
 	}
 	state = s.merger.merge(u, state, later, !s.emptied)
@@ -160,7 +163,7 @@ func (s *shard) isFromStart() bool { return !s.emptied && !s.merger.laterPiece }
 func (s *shard) stateOf(slots []byte, u *use) []byte {
 	if u.isOrdered() {
 		if word, form := wordOf(slots, u); *form != value.NoForm {
-			s.hash.scratch = s.merger.appendStateOfNumber(s.hash.scratch[:0], u, value.FromWord(word, *form))
+			s.hash.scratch = s.merger.appendStateOfWord(s.hash.scratch[:0], u, *word, *form)
 			return s.hash.scratch
 		}
 	}
@@ -171,6 +174,9 @@ func (s *shard) stateOf(slots []byte, u *use) []byte {
 func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error {
 	startsSums := s.isFromStart()
 	for i := range steps {
+		if i%rowsAhead == 0 && len(s.hash.entries) >= cached {
+			s.hash.touched = touchSlots(s.hash.entries[u.slot:], steps[i:min(i+rowsAhead, len(steps))], named.entries)
+		}
 		next := &steps[i]
 		e := named.entries[next.group]
 		if e == 0 {
@@ -182,7 +188,7 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 		word, form := wordOf(slots, u)
 		switch {
 		case next.form != value.NoForm && *form != value.NoForm:
-			*form = value.AddWord(word, *form, value.FromWord(&next.word, next.form))
+			*word, *form = value.AddWords(*word, *form, next.word, next.form)
 		case next.form != value.NoForm && startsSums && !hasState(slots, u):
 			*word, *form = next.word, next.form
 		default:
@@ -194,17 +200,28 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 	return nil
 }
 
+// touchSlots brings the slots of some steps into the cache, as hashTable.findAll does for keys.
+//
+//go:noinline
+func touchSlots(slots []byte, steps []step, entries []entry) (sum byte) {
+	for i := range steps {
+		sum += slots[entries[steps[i].group]]
+	}
+	return sum
+}
+
 // takeStep is takeSteps for any step and any state. It returns the size of the state.
 func (s *shard) takeStep(u *use, slots []byte, next *step, from *share) int {
 	s.states = appendAddends(s.states[:0], nil)
 	if next.form != value.NoForm {
-		s.states = s.merger.arena.Pack(s.states, value.FromWord(&next.word, next.form))
+		s.states = value.PackWord(s.states, next.word, next.form)
 		return s.mergeState(slots, u, s.states)
 	}
-	payload, _ := cutState(from.payloads[binary.LittleEndian.Uint64(next.word[:]):])
+	payload, _ := cutState(from.payloads[next.word:])
 	if word, form := wordOf(slots, u); *form != value.NoForm && isNumberPayload(payload) {
 		addend, _ := s.merger.arena.Unpack(payload)
-		*form = value.AddWord(word, *form, addend)
+		addendWord, addendForm := addend.Computed().ComputedFrom(addend).Word()
+		*word, *form = value.AddWords(*word, *form, addendWord, addendForm)
 		return 0
 	}
 	s.states = append(s.states, payload...)
@@ -246,7 +263,7 @@ func (s *shard) appendStates(dst []byte, m *merger, key, slots []byte) []byte {
 		var state []byte
 		if u.isOrdered() {
 			if word, form := wordOf(slots, u); *form != value.NoForm {
-				m.state = m.appendStateOfNumber(m.state[:0], u, value.FromWord(word, *form))
+				m.state = m.appendStateOfWord(m.state[:0], u, *word, *form)
 				state = m.state
 			}
 		}

@@ -93,7 +93,8 @@ func (s *store) worthWaitingFor() int {
 
 // mergeWaiting has each shard take its shares of the waiting Parts.
 func (s *store) mergeWaiting() error {
-	err := inParallel(s.shards, func(shard int) error {
+	const worthGoroutines = 16 << 10
+	err := inParallelIf(s.waitingSize >= worthGoroutines, s.shards, func(shard int) error {
 		for i := range s.waiting {
 			p := &s.waiting[i]
 			extractor := slices.Index(s.extractors, p.from)

@@ -61,7 +61,8 @@ func (t *table) add(key, payload []byte) error {
 	case t.shards != nil:
 		hash := hashOf(key)
 		s := t.shards[shardOf(hash, len(t.shards))]
-		if _, err := s.merge(key, hash, payload); err != nil {
+		e, _ := s.hash.find(key, hash)
+		if err := s.merge(key, e, payload); err != nil {
 			return err
 		}
 		return s.keepToBudget()
@@ -71,11 +72,16 @@ func (t *table) add(key, payload []byte) error {
 	return t.sorter.Add(key, payload)
 }
 
-// inParallel calls work for each number below n, on as many goroutines, of which the caller's is one.
-// It returns the error of the lowest number that has one.
-func inParallel(n int, work func(i int) error) error {
-	if n == 1 {
-		return work(0)
+// inParallelIf calls work for each number below n. If that pays it does so on as many goroutines, of
+// which the caller's is one. It returns the error of the lowest number that has one.
+func inParallelIf(pays bool, n int, work func(i int) error) error {
+	if n == 1 || !pays {
+		for i := range n {
+			if err := work(i); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	var next atomic.Int64
 	var running sync.WaitGroup
@@ -96,15 +102,7 @@ func inParallel(n int, work func(i int) error) error {
 // eachShard calls work for each shard, side by side if they hold enough for that to pay.
 func (t *table) eachShard(work func(i int) error) error {
 	const few = 1024
-	if t.length() >= few {
-		return inParallel(len(t.shards), work)
-	}
-	for i := range t.shards {
-		if err := work(i); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inParallelIf(t.length() >= few, len(t.shards), work)
 }
 
 // length returns how many rows there are to go through.

@@ -25,7 +25,6 @@ var shortWeights = [4][2]int64{2: {10, 0}, 3: {100, 10}}
 // parseNumber reads up to eight characters at once. A loop over them would guess wrong
 // at the sign, the point and the end.
 func parseNumber(s string) Value {
-	const ones = 0x0101010101010101
 	var w uint64
 	switch b, n := Bytes(s), uint(len(s)); {
 	case n > 8:
@@ -40,10 +39,28 @@ func parseNumber(s string) Value {
 		}
 		w = uint64(first)<<((64-8*n)&63) | uint64(middle)<<((64-8*(n-n/2))&63) | uint64(last)<<56
 	}
-	// The text ends in the top byte. Bit 6 marks an exponent, bit 4 the digits; of the others, bit 1 the point.
-	if w&(ones<<6) != 0 {
+	if w&exponentBits != 0 {
 		return parseLongNumber(s)
 	}
+	return parseAligned(w)
+}
+
+// exponentBits has bit 6 of each byte, which among the characters of a number only e and E have.
+const exponentBits = 0x4040404040404040
+
+// parseWord is parseNumber for the first n bytes of a word.
+func parseWord(word uint64, n uint) Value {
+	w := word << ((64 - 8*n) & 63)
+	if w&exponentBits != 0 {
+		return parseLongNumber(string(binary.LittleEndian.AppendUint64(nil, word)[:n]))
+	}
+	return parseAligned(w)
+}
+
+// parseAligned reads a number that has no exponent, and ends in the top byte of w. Bit 4 marks the
+// digits; of the others, bit 1 marks the point.
+func parseAligned(w uint64) Value {
+	const ones = 0x0101010101010101
 	isDigit := w >> 4 & ones
 	point, minus := w>>1&ones&^isDigit, w&ones&^isDigit
 	w &= isDigit * 0x0f

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // A sort key is bytes that compare as their value does. No key is the start of another, so keys
@@ -29,6 +30,13 @@ const (
 // AppendKey appends the sort key of v. A NaN equals nothing, not even another: afterNaN is called
 // to append, for each, whatever should set it apart from the others.
 func (a *Arena) AppendKey(dst []byte, v Value, afterNaN func([]byte) []byte) []byte {
+	if n := len(dst); v.t == tagString|clean|padded && v.n <= shortText && n+shortText+2 <= cap(dst) { // see short.go
+		dst = dst[:n+int(v.n)+2]
+		dst[n] = keyString
+		copyShort(unsafe.Pointer(&dst[n+1]), v.p, 0)
+		dst[len(dst)-1] = KeyEnd
+		return dst
+	}
 	return a.appendKey(dst, v, afterNaN, 0)
 }
 

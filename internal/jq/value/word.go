@@ -1,9 +1,6 @@
 package value
 
-import (
-	"encoding/binary"
-	"unsafe"
-)
+import "encoding/binary"
 
 // Most numbers fit in eight bytes, a word, with their spelling. Sums travel and are stored so.
 
@@ -19,59 +16,61 @@ const (
 	formFractional Form = 16 // is added to any form; see mark.go
 )
 
-// Word returns v as a word, from which [FromWord] makes a number that behaves the same in every way.
-func (v Value) Word() (word [8]byte, form Form) {
+// Word returns v as a word, which stands for a number that behaves the same in every way.
+func (v Value) Word() (word uint64, form Form) {
 	if v.t&fractional != 0 {
 		form = formFractional
 	}
-	switch v.t &^ (fractional | kept) {
-	case tagNumber | encoded | clean | padded:
-		if v.n <= 8 {
-			return *(*[8]byte)(v.p), form | Form(v.n)
-		}
-	case tagNumber | encoded | clean:
-		if v.n <= 8 {
-			copy(word[:], v.text())
-			return word, form | Form(v.n)
-		}
-	case tagNumber | integer:
-		binary.LittleEndian.PutUint64(word[:], v.n)
-		return word, form | formInt
-	case tagNumber:
-		binary.LittleEndian.PutUint64(word[:], v.n)
-		return word, form | formFloat
+	switch t := v.t &^ (fractional | kept); {
+	case t == tagNumber|encoded|clean|padded && v.n <= 8:
+		return binary.LittleEndian.Uint64((*[8]byte)(v.p)[:]), form | Form(v.n)
+	case t == tagNumber|encoded|clean && v.n <= 8:
+		var text [8]byte
+		copy(text[:], v.text())
+		return binary.LittleEndian.Uint64(text[:]), form | Form(v.n)
+	case t == tagNumber|integer:
+		return v.n, form | formInt
+	case t == tagNumber:
+		return v.n, form | formFloat
 	}
-	return word, NoForm
+	return 0, NoForm
 }
 
-// FromWord returns the number that [Value.Word] gave a word for. A literal is a view of the word.
-func FromWord(word *[8]byte, form Form) Value {
-	t := tagNumber | tag(form/formFractional)*fractional
-	form &^= formFractional
-	switch form {
+// parsedWord returns the number that a word stands for, as an Int or a Float.
+func parsedWord(word uint64, form Form) Value {
+	switch form &^ formFractional {
 	case formInt:
-		return Value{n: binary.LittleEndian.Uint64(word[:]), t: t | integer}
+		return Int(int64(word))
 	case formFloat:
-		return Value{n: binary.LittleEndian.Uint64(word[:]), t: t}
+		return Value{n: word, t: tagNumber}
 	}
-	return Value{unsafe.Pointer(word), uint64(form), t | encoded | clean}
+	return parseWord(word, uint(form&^formFractional))
 }
 
-// AddWord adds a number to the one in sum, as + does, and returns the form of the result.
-func AddWord(sum *[8]byte, form Form, addend Value) Form {
-	x, y := FromWord(sum, form).parsed(), addend.parsed()
-	form &= formFractional
-	if addend.t&fractional != 0 {
-		form = formFractional
-	}
+// AddWords returns the sum of two numbers, as + gives it.
+func AddWords(a uint64, aForm Form, b uint64, bForm Form) (sum uint64, form Form) {
+	x, y := parsedWord(a, aForm), parsedWord(b, bForm)
+	form = (aForm | bForm) & formFractional
 	if k, ok := addExact(int64(x.n), int64(y.n)); ok && x.t&y.t&integer != 0 {
-		binary.LittleEndian.PutUint64(sum[:], uint64(k))
-		return form | formInt
+		return uint64(k), form | formInt
 	}
 	total := addParsed(x, y)
-	binary.LittleEndian.PutUint64(sum[:], total.n)
 	if total.t&integer != 0 {
-		return form | formInt
+		return total.n, form | formInt
 	}
-	return form | formFloat
+	return total.n, form | formFloat
+}
+
+// PackWord is [Arena.Pack] for the number that a word stands for.
+func PackWord(dst []byte, word uint64, form Form) []byte {
+	var text [8]byte
+	v := parsedWord(word, form)
+	if size := form &^ formFractional; size < formInt {
+		binary.LittleEndian.PutUint64(text[:], word)
+		v = Literal(viewOf(text[:size]))
+	}
+	if form&formFractional != 0 {
+		v.t |= fractional
+	}
+	return (*Arena)(nil).Pack(dst, v) // a number needs no arena
 }

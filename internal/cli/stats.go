@@ -18,18 +18,20 @@ import (
 // stats is the document of --stats. It is never encrypted, so it holds no text of any record but
 // the names of partitions.
 type stats struct {
-	Status         *int          `json:"status"` // null until the run has ended
-	Records        int64         `json:"records"`
-	Rejects        int64         `json:"rejects"`
-	Bytes          int64         `json:"bytes"`
-	TotalBytes     int64         `json:"total_bytes,omitzero"`
-	UnreadBytes    *int64        `json:"unread_bytes,omitzero"` // of followed files
-	ResumedAt      int64         `json:"resumed_at"`
-	Spooled        int64         `json:"spooled_bytes"`
-	Seconds        float64       `json:"seconds"`
-	BytesPerSecond int64         `json:"bytes_per_second"`
-	Waiting        waitShares    `json:"waiting"`
-	Outputs        []outputStats `json:"outputs"`
+	Status           *int          `json:"status"` // null until the run has ended
+	Records          int64         `json:"records"`
+	Rejects          int64         `json:"rejects"`
+	Bytes            int64         `json:"bytes"`
+	TotalBytes       int64         `json:"total_bytes,omitzero"`
+	UnreadBytes      *int64        `json:"unread_bytes,omitzero"` // of followed files
+	ResumedAt        int64         `json:"resumed_at"`
+	Spooled          int64         `json:"spooled_bytes"`
+	FilesSkipped     int64         `json:"files_skipped"`
+	RowGroupsSkipped int64         `json:"row_groups_skipped"`
+	Seconds          float64       `json:"seconds"`
+	BytesPerSecond   int64         `json:"bytes_per_second"`
+	Waiting          waitShares    `json:"waiting"`
+	Outputs          []outputStats `json:"outputs"`
 }
 
 type waitShares struct {
@@ -146,6 +148,7 @@ func newStats(result job.Result, t totals) stats {
 	s := stats{
 		Records: result.Records, Rejects: result.Rejects,
 		Bytes: result.Bytes, TotalBytes: t.input, ResumedAt: result.ResumedAt, Spooled: result.Spooled,
+		FilesSkipped: result.FilesSkipped, RowGroupsSkipped: result.RowGroupsSkipped,
 		Seconds:        float64(result.Elapsed.Microseconds()) / 1e6,
 		BytesPerSecond: int64(perSecond(result.Bytes-result.ResumedAt, result.Elapsed)),
 		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},

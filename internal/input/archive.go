@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 // maxArchiveDepth bounds the archives within archives, each of which holds decoders.
@@ -30,7 +32,7 @@ func (t *Text) Members(visit func(*Text) error) error {
 	case f.From.Member == 0 && f.From.Offset > 0:
 		return fault.Usagef("cannot resume: the interrupted run did not read %s as an archive", f.Label)
 	}
-	w := &archiveWalk{outer: t, visit: visit}
+	w := &archiveWalk{outer: t, visit: visit, textKeys: map[string]bool{}}
 	if err := w.read(t, 1); err != nil {
 		return err
 	}
@@ -50,6 +52,7 @@ type archiveWalk struct {
 	visit       func(*Text) error
 	members     int
 	left, links leftOut
+	textKeys    map[string]bool // the keys of folders that have had a value which is no integer
 }
 
 // read goes through archives in a row, to the very end, where a compressed one has its checksum.
@@ -84,13 +87,16 @@ func (w *archiveWalk) member(archive *Text, header *tar.Header, r io.Reader, dep
 		return nil
 	case !header.FileInfo().Mode().IsRegular() || header.Typeflag == tar.TypeXGlobalHeader:
 		return nil
-	case isBookkeeping(base) || strings.HasPrefix(base, "._") || base == ".DS_Store": // macOS adds those
+	case isSideFile(base) || strings.HasPrefix(base, "._") || base == ".DS_Store": // macOS adds those
 		w.left.add(header.Name)
 		return nil
+	case slices.ContainsFunc(strings.Split(header.Name, "/"), isBookkeeping):
+		w.left.add(header.Name)
+		return archive.File.Failure(checkArchivedLog(header.Name, r))
 	}
 	label := archive.File.Label + ":" + header.Name
 	f := &File{
-		Request: Request{Name: label, Reader: r}, Label: label, Size: -1,
+		Request: Request{Name: label, Reader: r, View: w.viewOf(header.Name)}, Label: label, Size: -1,
 		Index: outer.Index, Before: outer.Before, Followed: !w.outer.live, opener: outer.opener,
 	}
 	t := &Text{File: f, detached: true, archive: w.outer, live: w.outer.live}
@@ -114,6 +120,39 @@ func (w *archiveWalk) member(archive *Text, header *tar.Header, r io.Reader, dep
 		return nil
 	}
 	return w.visit(t)
+}
+
+// viewOf gives a member the fields of the archive, and those of its own folders. An archive cannot be
+// listed ahead, so a key is a number until one of its values is not.
+func (w *archiveWalk) viewOf(name string) view.View {
+	var own []view.Field
+	for _, key := range view.KeysOf(name) {
+		w.textKeys[key.Name] = w.textKeys[key.Name] || !key.Null && !key.IsInteger()
+		own = append(own, key.Field(!w.textKeys[key.Name]))
+	}
+	if outer := w.outer.File.Request.View; !outer.ParquetOnly {
+		own = joinFields(outer.Fields, own)
+	}
+	return view.View{Fields: own}
+}
+
+// checkArchivedLog refuses a member that shows the archive to hold a table whose files are not just its rows.
+func checkArchivedLog(name string, r io.Reader) error {
+	const longestCommit = 64 << 20
+	switch folder := path.Base(path.Dir(name)); {
+	case folder == ".hoodie":
+		return otherTable(path.Dir(path.Dir(name))+"/", "Hudi")
+	case folder != "_delta_log":
+		return nil
+	case strings.HasSuffix(name, ".json"):
+		text, err := io.ReadAll(io.LimitReader(r, longestCommit))
+		if err != nil || len(text) < longestCommit && !bytes.Contains(text, []byte(`"remove"`)) && !bytes.Contains(text, []byte("physicalName")) {
+			return err
+		}
+	case !strings.Contains(name, ".checkpoint."):
+		return nil
+	}
+	return errors.New("it holds a Delta table that only its log can make sense of; unpack it, and read the folder")
 }
 
 func tarError(err error) error { return &codec.Error{Layer: "tar", Err: err} }

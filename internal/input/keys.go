@@ -58,16 +58,23 @@ func (k *keyTypes) fieldsOf(ctx context.Context, name string) ([]view.Field, err
 	if folder == k.lastFolder {
 		return k.lastFields, nil
 	}
-	var fields []view.Field
-	for _, key := range view.KeysOf(folder) {
+	fields, err := k.typed(ctx, view.KeysOf(folder), name)
+	if err == nil {
+		k.lastFolder, k.lastFields = folder, fields
+	}
+	return fields, err
+}
+
+// typed returns some of the keys in the path of a file as fields.
+func (k *keyTypes) typed(ctx context.Context, keys []view.Key, file string) (fields []view.Field, _ error) {
+	for _, key := range keys {
 		if _, settled := k.isNumber[key.Name]; !settled && !key.Null {
-			if err := k.settle(ctx, key, name); err != nil {
+			if err := k.settle(ctx, key, file); err != nil {
 				return nil, err
 			}
 		}
 		fields = append(fields, key.Field(k.isNumber[key.Name]))
 	}
-	k.lastFolder, k.lastFields = folder, fields
 	return fields, nil
 }
 

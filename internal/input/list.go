@@ -61,7 +61,7 @@ func (l *List) list(ctx context.Context) error {
 	}
 	keys := newKeyTypes(o.Store, l.Trees(), names)
 	for i, c := range l.choices {
-		err := c.files(o, keys)(ctx, func(info Listed) error {
+		err := c.files(&l.selection, o, keys)(ctx, func(info Listed) error {
 			if err := l.selection.check(c.request, info.Info); err != nil {
 				return err
 			}
@@ -81,9 +81,9 @@ func (l *List) list(ctx context.Context) error {
 }
 
 // files gives the files that c stands for.
-func (c choice) files(o Options, keys *keyTypes) stream.Stream[Listed] {
+func (c choice) files(s *Selection, o Options, keys *keyTypes) stream.Stream[Listed] {
 	if c.tree != nil {
-		return c.tree.walk(o, keys)
+		return c.tree.walk(s, o, keys)
 	}
 	return func(ctx context.Context, emit func(Listed) error) (err error) {
 		file := Listed{c.info, c.request.View}

@@ -47,7 +47,7 @@ type storedView struct {
 
 // encode returns nothing for the zero View.
 func (l *listing) encode(v view.View) ([]byte, error) {
-	if v.Fields == nil && v.Schema == nil && v.Deletions == nil {
+	if v.Fields == nil && v.Schema == nil && v.Deletions == nil && !v.InManifest {
 		return nil, nil
 	}
 	stored := storedView{View: v}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
@@ -27,8 +28,12 @@ type Selection struct {
 	MissingInTurn bool
 	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
 	Written []os.FileInfo
-	// CheckDataset is that of every Tree.
+	// CheckDataset, if set, is shown the manifest of each dataset in a tree, and can refuse it.
 	CheckDataset func(*catalog.Dataset) error
+	// ReadTable gives the files of each Delta table in a tree. Without it, a table is refused.
+	ReadTable TableReader
+	// Filter, if set, rules out files in trees by their partitions, and by the statistics of a Delta log.
+	Filter *filter.Test
 }
 
 // A choice is a request, with what is known of it before anything is listed.
@@ -71,11 +76,8 @@ func (s Selection) lookUp(ctx context.Context, r Request, from *store.Store) (c 
 		return c, nil // there is nothing to expand, and a size is not worth a request
 	}
 	c.tree, err = NewTree(ctx, from, r.Name)
-	if err != nil {
+	if err != nil || c.tree != nil {
 		return c, err
-	} else if c.tree != nil {
-		c.tree.CheckDataset = s.CheckDataset
-		return c, nil
 	}
 	info, err := from.Stat(ctx, r.Name)
 	switch {

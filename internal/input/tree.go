@@ -24,14 +24,10 @@ type Tree struct {
 
 	levels   []string // pattern, cut at its slashes
 	expanded string   // pattern, as doublestar has to be told it
-	// keyGlob says that it is an S3 glob without **, which follows path.Match and leaves nothing out.
-	keyGlob bool
 
 	// Followed says that it is listed again and again for new files. A dataset in it must then only have
 	// grown, since the files that replace others may hold the same records.
 	Followed bool
-	// CheckDataset, if set, is shown the manifest of each dataset in it, and can refuse it.
-	CheckDataset func(*catalog.Dataset) error
 }
 
 // NewTree returns nil if name stands for one input, or for none. It lists nothing.
@@ -71,8 +67,7 @@ func isFolder(name string) bool {
 }
 
 func objectTree(ctx context.Context, s *store.Store, name string) (*Tree, error) {
-	const special = `*?[\`
-	first, deep := strings.IndexAny(name, special), strings.Contains(name, "**")
+	first := strings.IndexAny(name, `*?[{\`)
 	switch slashes := strings.Count(name, "/"); {
 	case first < 0 && slashes < len("///"):
 		return &Tree{name: name, root: name + "/"}, nil
@@ -84,14 +79,11 @@ func objectTree(ctx context.Context, s *store.Store, name string) (*Tree, error)
 		return nil, errors.New("the bucket cannot be a pattern")
 	case strings.HasSuffix(name, "/") && holdsObjects(ctx, s, name):
 		return &Tree{name: name, root: name}, nil
-	case !deep && !strings.HasSuffix(name, "/"):
-		root, _ := path.Split(name[:first])
-		return &Tree{name: name, root: root, pattern: name[len(root):], keyGlob: true}, nil
 	}
 	if _, err := s.Stat(ctx, name); err == nil {
 		return nil, nil
 	}
-	root, _ := path.Split(name[:strings.IndexAny(name, special+"{")])
+	root, _ := path.Split(name[:first])
 	return newGlob(name, root, name[len(root):]), nil
 }
 
@@ -121,29 +113,18 @@ func newGlob(name, root, pattern string) *Tree {
 // String returns the name as it was given.
 func (t *Tree) String() string { return store.Display(t.name) }
 
-// IsKeyGlob reports whether t is an S3 glob without **.
-func (t *Tree) IsKeyGlob() bool { return t.keyGlob }
-
 // Root returns the folder that holds all its files: "", or a name that ends in a separator.
 func (t *Tree) Root() string { return t.root }
 
 // prefix is what the names of all files begin with.
 func (t *Tree) prefix() string {
-	special := `*?[{\/`
-	if t.keyGlob {
-		special = `*?[\`
-	}
-	return t.root + t.pattern[:max(strings.IndexAny(t.pattern, special), 0)]
+	return t.root + t.pattern[:max(strings.IndexAny(t.pattern, `*?[{\/`), 0)]
 }
 
 // matches reports whether the pattern takes the file at a path below the root.
 func (t *Tree) matches(file string) bool {
-	switch {
-	case t.pattern == "":
+	if t.pattern == "" {
 		return true
-	case t.keyGlob:
-		ok, _ := path.Match(t.pattern, file) // a malformed pattern can still be a key
-		return ok || file == t.pattern
 	}
 	ok, _ := doublestar.Match(t.expanded, file)
 	return ok
@@ -151,7 +132,7 @@ func (t *Tree) matches(file string) bool {
 
 // mayHold reports whether a file that matches could lie in a folder below the root.
 func (t *Tree) mayHold(folder string) bool {
-	if t.pattern == "" || t.keyGlob {
+	if t.pattern == "" {
 		return true
 	}
 	for i, name := range strings.Split(strings.TrimSuffix(folder, "/"), "/") {
@@ -170,11 +151,9 @@ func (t *Tree) mayHold(folder string) bool {
 func (t *Tree) leavesOut(name string) bool {
 	base := path.Base(name)
 	switch {
-	case t.keyGlob:
-		return false
-	case isBookkeeping(name):
+	case isSideFile(name):
 		return true
-	case !isHidden(base), t.pattern != "" && !strings.Contains(t.pattern, "**"):
+	case !isHidden(base), t.pattern != "" && !strings.Contains(t.pattern, "**") && !isBookkeeping(base):
 		return false
 	}
 	asksForIt := func(level string) bool { return isHidden(level) && doublestar.MatchUnvalidated(level, base) }
@@ -183,8 +162,29 @@ func (t *Tree) leavesOut(name string) bool {
 
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
 
-// isBookkeeping reports whether name has the ending of a file that weir writes beside an output.
-func isBookkeeping(name string) bool {
+// spellsBookkeeping reports whether the pattern asks for bookkeeping by name. It then gets that, and no
+// catalog has a say.
+func (t *Tree) spellsBookkeeping() bool {
+	return slices.ContainsFunc(t.levels, func(level string) bool { return isHidden(level) && isBookkeepingPattern(level) })
+}
+
+// bookkeeping is the names of what weir, Delta, Spark and Hadoop keep beside the data of a folder.
+var bookkeeping = [...]string{
+	catalog.DatasetName, catalog.Bookkeeping, catalog.JobState, "_delta_log", "_change_data", "_temporary", "_SUCCESS",
+	"_spark_metadata", "_metadata", "_common_metadata", ".hoodie",
+}
+
+// isBookkeeping reports whether a file or folder of this name holds no records.
+func isBookkeeping(base string) bool {
+	return slices.Contains(bookkeeping[:], base) || strings.HasPrefix(base, ".") && strings.HasSuffix(base, ".crc")
+}
+
+func isBookkeepingPattern(level string) bool {
+	return slices.ContainsFunc(bookkeeping[:], func(name string) bool { return doublestar.MatchUnvalidated(level, name) })
+}
+
+// isSideFile reports whether name has the ending of a file that weir writes beside an output.
+func isSideFile(name string) bool {
 	ending := path.Ext(name)
 	return ending == ".part" || ending == ".journal" || ending == ".sha256"
 }
@@ -200,12 +200,11 @@ func (t *Tree) enters(folder string) bool {
 }
 
 // Takes reports whether t would give a file of this name, whether or not there is one yet. It looks
-// through links in the folders of both. An S3 glob without ** has always been free to match outputs,
-// so it takes none.
+// through links in the folders of both.
 func (t *Tree) Takes(name string) bool {
 	file, inside := below(t.root, name)
 	folder, _ := path.Split(file)
-	return inside && !t.keyGlob && t.enters(folder) && t.matches(file) && !t.leavesOut(file)
+	return inside && t.enters(folder) && t.matches(file) && !t.leavesOut(file)
 }
 
 // TakesSome is Takes for the files called base at any depth of a folder.
@@ -214,7 +213,7 @@ func (t *Tree) TakesSome(folder, base string) bool {
 	inner, inside := below(t.root, folder)
 	_, around := below(folder, t.root)
 	reaches := inside && t.enters(inner) || !inside && around
-	return reaches && !t.keyGlob && (t.pattern == "" || doublestar.MatchUnvalidated(path.Base(t.pattern), base))
+	return reaches && (t.pattern == "" || doublestar.MatchUnvalidated(path.Base(t.pattern), base))
 }
 
 // Is reports whether t is all of a folder, however that is spelled.

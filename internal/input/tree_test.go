@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -108,4 +109,18 @@ func TestATreeRefusesAFileThatIsBeingWritten(t *testing.T) {
 	s := named("t")
 	s.Written = []os.FileInfo{must(os.Stat("t/d/b.json"))}
 	wantFailure(t, read(t, s, input.Position{}).err, "t/d/b.json cannot be an input")
+}
+
+func TestAFileWithTwoNamesIsReadOnce(t *testing.T) {
+	inFolder(t, "t/b.log", "1", "t/real/c", "2", "other/d", "3")
+	err := errors.Join(os.Symlink("b.log", "t/a.log"), os.Link("t/b.log", "t/hard"), os.Symlink("real", "t/also"),
+		os.Symlink("../other/d", "t/x"), os.Symlink("../other", "t/y"))
+	if err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs links:", err)
+	}
+	for name, want := range map[string]string{"t": "t/b.log t/real/c t/x", "./t/*.log": "./t/b.log", "t/a*": "t/a.log"} {
+		if r := readAll(t, name); r.err != nil || r.names() != want {
+			t.Errorf("%s gave %q, %v", name, r.names(), r.err)
+		}
+	}
 }

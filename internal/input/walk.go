@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/store/remote"
 	"github.com/weir-streams/weir/internal/view"
@@ -26,27 +26,16 @@ type Listed struct {
 }
 
 // Files lists t, in byte order of the paths and in bounded memory. If there is neither a file nor a
-// manifest, the error wraps fs.ErrNotExist. notify is told what was left out.
+// catalog, the error wraps fs.ErrNotExist. notify is told what was left out.
 func (t *Tree) Files(s *store.Store, notify func(text string)) stream.Stream[Listed] {
-	return t.walk(Options{Store: s, Notify: notify}, newKeyTypes(s, []*Tree{t}, nil))
+	o := Options{Store: s, Monitor: new(progress.Monitor), Warn: notify, Notify: notify}
+	return t.walk(&Selection{}, o, newKeyTypes(s, []*Tree{t}, nil))
 }
 
-func (t *Tree) walk(o Options, keys *keyTypes) stream.Stream[Listed] {
+func (t *Tree) walk(s *Selection, o Options, keys *keyTypes) stream.Stream[Listed] {
 	return func(ctx context.Context, emit func(Listed) error) error {
-		w := &treeWalk{tree: t, store: o.Store, notify: o.Notify}
-		w.emit = func(info store.Info) error {
-			fields, err := keys.fieldsOf(ctx, info.Name)
-			if err != nil {
-				return err
-			}
-			return emit(Listed{info, view.View{Fields: fields}})
-		}
-		if t.pattern == "" {
-			if err := w.readDataset(ctx, t.root); err != nil || w.found {
-				return err
-			}
-		}
-		if err := w.scan(ctx); err != nil {
+		w := &treeWalk{tree: t, selection: s, store: o.Store, monitor: o.Monitor, warn: o.Warn, keys: keys, emit: emit, linked: linkedFiles{}}
+		if err := w.run(ctx); err != nil {
 			return err
 		}
 		if !w.found {
@@ -61,15 +50,50 @@ func (t *Tree) walk(o Options, keys *keyTypes) stream.Stream[Listed] {
 
 // A treeWalk is one listing of a Tree.
 type treeWalk struct {
-	tree   *Tree
-	store  *store.Store
-	notify func(string)
-	emit   func(store.Info) error
+	tree      *Tree
+	selection *Selection
+	store     *store.Store
+	monitor   *progress.Monitor
+	warn      func(string)
+	keys      *keyTypes
+	emit      func(Listed) error
 
-	found   bool // a file, or a manifest
-	left    leftOut
-	probed  string // the last folder in which a manifest was looked for
-	dataset string // the last one that had it
+	found    bool // a file, or a whole catalog
+	left     leftOut
+	linked   linkedFiles
+	probes   []probe
+	governed string // the last folder that was read by its catalog
+
+	lastFields []view.Field // that the filter was asked about
+	lastAdmits bool
+}
+
+func (w *treeWalk) run(ctx context.Context) error {
+	if !w.tree.spellsBookkeeping() {
+		if governed, err := w.readAround(ctx); governed || err != nil {
+			return err
+		}
+	}
+	return w.scan(ctx)
+}
+
+func (w *treeWalk) give(f Listed) error {
+	w.found = true
+	return w.emit(f)
+}
+
+// skipped counts a file that the filter has ruled out.
+func (w *treeWalk) skipped() {
+	w.found = true
+	w.monitor.FilesSkipped.Add(1)
+}
+
+// admits reports whether the program may do anything with records that have these fields.
+func (w *treeWalk) admits(fields []view.Field) bool {
+	if w.lastFields == nil || !slices.Equal(fields, w.lastFields) {
+		w.lastFields, w.lastAdmits = fields, w.selection.Filter.Admits(view.Ranges(fields))
+	}
+	return w.lastAdmits
 }
 
 func (w *treeWalk) scan(ctx context.Context) error {
@@ -77,15 +101,17 @@ func (w *treeWalk) scan(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	skip := func(name string) bool {
-		if folder, ok := w.signOfDataset(name); ok && ctx.Err() == nil {
-			if err := w.readDataset(ctx, folder); err != nil {
-				stop(err)
-			}
+		if ctx.Err() != nil {
+			return true
 		}
-		return ctx.Err() != nil || w.dataset != "" && strings.HasPrefix(name, w.dataset) || w.skips(name)
+		skips, err := w.skips(ctx, name)
+		if err != nil {
+			stop(err)
+		}
+		return skips || err != nil
 	}
 	deep := t.pattern == "" || strings.Contains(t.pattern, "/") || strings.Contains(t.pattern, "**")
-	for info, err := range w.store.Scan(ctx, t.prefix(), store.ScanOptions{Deep: deep, Skip: skip}) {
+	for info, err := range w.store.Scan(ctx, t.prefix(), store.ScanOptions{Deep: deep, Skip: skip, SkipLinked: w.isSecondName}) {
 		switch {
 		case err != nil:
 			return cmp.Or(context.Cause(ctx), err)
@@ -93,8 +119,11 @@ func (w *treeWalk) scan(ctx context.Context) error {
 		case info.Size < 0 && isSpecialFile(info.Name):
 			w.left.add(info.Name)
 		default:
-			w.found = true
-			if err := w.emit(info); err != nil {
+			fields, err := w.keys.fieldsOf(ctx, info.Name)
+			if err == nil {
+				err = w.give(Listed{info, view.View{Fields: fields}})
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -108,7 +137,35 @@ func isSpecialFile(name string) bool {
 	return err == nil
 }
 
-func (w *treeWalk) skips(name string) bool {
+// skips reports whether the listing passes over a file or a folder. Where the name leads it to a catalog,
+// it emits the files of that.
+func (w *treeWalk) skips(ctx context.Context, name string) (bool, error) {
+	if w.governed != "" && strings.HasPrefix(name, w.governed) {
+		return true, nil
+	}
+	folder := parentOf(name)
+	if mark := markOf(name[len(folder):]); mark != 0 && !w.tree.spellsBookkeeping() {
+		w.probeOf(folder).marked |= mark
+		if w.tree.pattern == "" { // the catalog may list files that are missing
+			if governed, err := w.readGoverned(ctx, folder, mark); governed || err != nil {
+				return true, err
+			}
+		}
+	}
+	if w.skipsByName(name) {
+		return true, nil
+	} else if strings.HasSuffix(name, "/") {
+		return false, nil
+	}
+	if !w.tree.spellsBookkeeping() {
+		if governed, err := w.readHolder(ctx, name); governed || err != nil {
+			return true, err
+		}
+	}
+	return w.rulesOut(ctx, name)
+}
+
+func (w *treeWalk) skipsByName(name string) bool {
 	t, rest := w.tree, name[len(w.tree.root):]
 	folder := strings.HasSuffix(name, "/")
 	switch {
@@ -126,44 +183,19 @@ func (w *treeWalk) skips(name string) bool {
 	return false
 }
 
-// signOfDataset returns the folder whose manifest is worth a look, going by a name in it. To ask in
-// every folder would take longer than the listing.
-func (w *treeWalk) signOfDataset(name string) (folder string, ok bool) {
-	if w.tree.pattern != "" || w.dataset != "" && strings.HasPrefix(name, w.dataset) {
-		return "", false
+// rulesOut reports whether the keys of a file's folders show that the program has no use for it. Only
+// Parquet is judged so. A JSON record may well have a field of the key's name and another value, and
+// that one counts.
+func (w *treeWalk) rulesOut(ctx context.Context, name string) (bool, error) {
+	if w.selection.Filter == nil || !strings.HasSuffix(name, ".parquet") {
+		return false, nil
 	}
-	folder, base := path.Split(strings.TrimSuffix(name, "/"))
-	switch stem, _, _ := strings.Cut(base, "."); {
-	case base == catalog.DatasetName, base == catalog.Name, base == catalog.Bookkeeping, base == catalog.JobState:
-	case strings.HasPrefix(stem, catalog.PartPrefix) && strings.Count(stem, "-") == 1:
-		for len(folder) > len(w.tree.root) && strings.Contains(path.Base(folder), "=") {
-			folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
-		}
-	default:
-		return "", false
+	fields, err := w.keys.fieldsOf(ctx, name)
+	if err != nil || fields == nil || w.admits(fields) {
+		return false, err
 	}
-	return folder, folder != w.probed && folder != w.tree.root
-}
-
-// readDataset emits the files that the manifest of folder lists, if it has one.
-func (w *treeWalk) readDataset(ctx context.Context, folder string) error {
-	w.probed = folder
-	snapshot, err := catalog.Open(ctx, w.store, folder)
-	if errors.Is(err, catalog.ErrNone) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if w.tree.Followed && snapshot.Dataset != nil && snapshot.Dataset.Replaced > 0 {
-		return fmt.Errorf("files of the dataset %s have been replaced, so following it could read records twice", store.Display(folder))
-	}
-	if w.tree.CheckDataset != nil && snapshot.Dataset != nil {
-		if err := w.tree.CheckDataset(snapshot.Dataset); err != nil {
-			return fmt.Errorf("%s: %w", store.Display(folder), err)
-		}
-	}
-	w.found, w.dataset = true, folder
-	return snapshot.Files("", w.notify)(ctx, func(found catalog.Found) error { return w.emit(found.Info) })
+	w.skipped()
+	return true, nil
 }
 
 func (w *treeWalk) nothingFound() error {

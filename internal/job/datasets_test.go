@@ -101,7 +101,7 @@ func TestDatasetHoldsWhatOneFileWould(t *testing.T) {
 			s.BlockSize = c.blockSize
 			result := must(run(t.Context(), d, s))
 
-			plain := job.Definition{Inputs: []string{in}, Program: program + ` | "lake/k=\(.c % 7) \(tojson)"`, RawOutput: true, Rejects: os.DevNull}
+			plain := job.Definition{Inputs: []string{in}, Program: program + ` | "lake/k=\(.c % 7) \(.k = .c % 7 | tojson)"`, RawOutput: true, Rejects: os.DevNull}
 			text, _, _ := capture(t, plain, job.Setup{})
 			want := slices.Collect(strings.Lines(text))
 			slices.SortStableFunc(want, func(a, b string) int { return strings.Compare(a[:len("lake/k=0")], b[:len("lake/k=0")]) })

@@ -44,6 +44,7 @@ func (j *Job) newList(ctx context.Context, s Setup, held *spool.Spool) (*input.L
 		// publish nothing in the end should not start.
 		MissingInTurn: s.Writers[d.mainName()] != nil,
 		Written:       writtenFiles(s.Writers),
+		Filter:        j.filter(),
 	}
 	if !d.NoHeader && !d.RawInput {
 		selection.CheckDataset = lake.CheckHeaders

@@ -35,6 +35,8 @@ type Snapshot struct {
 // A Monitor follows one run, whose stages set its fields. The zero value is ready.
 type Monitor struct {
 	Bytes, Total, ResumedAt, Files, TotalFiles, Records, Rejects, Written, ToMerge, Merged atomic.Int64 // as in a Snapshot
+	// FilesSkipped and RowGroupsSkipped count what the program's leading tests have ruled out unread.
+	FilesSkipped, RowGroupsSkipped atomic.Int64
 
 	Reading, Writing, Pacing Gauge
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
@@ -73,4 +74,16 @@ func (k Key) Field(asNumber bool) Field {
 // StringField returns the field whose value is text.
 func StringField(name, text string) Field {
 	return Field{name, string(value.AppendJSON(nil, value.String(text)))}
+}
+
+// Ranges returns what a filter.Test may know of records that have these fields.
+func Ranges(fields []Field) func(path []string) (filter.Range, bool) {
+	return func(path []string) (filter.Range, bool) {
+		i := slices.IndexFunc(fields, func(f Field) bool { return len(path) == 1 && f.Name == path[0] })
+		if i < 0 {
+			return filter.Range{}, false
+		}
+		v, err := value.Parse([]byte(fields[i].JSON))
+		return filter.Exactly(v), err == nil
+	}
 }

@@ -10,6 +10,8 @@ type View struct {
 	// ParquetOnly says that the file was named by itself, and so has its Fields only if it is Parquet.
 	// JSON and CSV files then read as in jq.
 	ParquetOnly bool `json:"parquet_only,omitempty"`
+	// InManifest says that a manifest lists the file, so that weir wrote it.
+	InManifest bool `json:"in_manifest,omitempty"`
 	// Schema, if set, replaces the columns of a Parquet file. The files of a table share one.
 	Schema *Schema `json:"schema,omitempty"`
 	// Deletions, if set, locate the rows of a Parquet file that are to be passed over.

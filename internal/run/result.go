@@ -14,10 +14,12 @@ type Result struct {
 	Files   int64 // read to their end; an archive counts as one
 	Records int64 // read, rejected ones included
 	Rejects int64
-	Unread  int64         // bytes of followed files that were seen, and are not read yet
-	Causes  *eval.Causes  // of this run's rejects alone
-	Spooled int64         // bytes written to the spool's files
-	Elapsed time.Duration // of this run alone
+	Unread  int64        // bytes of followed files that were seen, and are not read yet
+	Causes  *eval.Causes // of this run's rejects alone
+	Spooled int64        // bytes written to the spool's files
+	// FilesSkipped and RowGroupsSkipped count what the leading tests of the programs have ruled out unread.
+	FilesSkipped, RowGroupsSkipped int64
+	Elapsed                        time.Duration // of this run alone
 
 	Output        sink.Result
 	Tees          []sink.Result
@@ -50,6 +52,7 @@ func (l *loop) result() Result {
 		Bytes: done.Bytes, Records: done.Records, Rejects: done.Rejects, Last: done.Last, Causes: l.state.Causes,
 		Files: read.Files, Unread: read.Unread, ReadPipe: read.ReadPipe,
 		Spooled: l.Spool.Written(), Elapsed: time.Since(l.Began),
+		FilesSkipped: l.Monitor.FilesSkipped.Load(), RowGroupsSkipped: l.Monitor.RowGroupsSkipped.Load(),
 		Halted: l.halted, ResumedAt: l.Monitor.ResumedAt.Load(), Resumable: l.resumable,
 	}
 	var outputs []sink.Result

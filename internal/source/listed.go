@@ -102,6 +102,9 @@ func (l *Listed) fingerprint(ctx context.Context, stage progress.Stage) (sum str
 // Describe writes a line that stands for one version of a file, and for the range of it that is read.
 func Describe(w io.Writer, f *input.File) {
 	fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
+	if deleted := f.Request.View.Deletions; deleted != nil { // the same file may stand for other rows later
+		fmt.Fprintf(w, "%v\n", *deleted)
+	}
 }
 
 // Stats implements Source.

@@ -89,7 +89,7 @@ type Job struct {
 	Encoding string
 	// MaxRecord is --max-record SIZE: refuse a longer record (default 64MiB). Nesting is limited to 10,000.
 	MaxRecord int64
-	// Header is --header LINE: send 'Name: value' with URL inputs; repeatable.
+	// Header is --header LINE: send 'Name: value' to the hosts of URLs; repeatable.
 	Header http.Header
 	// NoSignRequest is --no-sign-request: reach S3 without credentials, as a public bucket allows.
 	NoSignRequest bool
@@ -124,7 +124,7 @@ type Job struct {
 	// Indent is --indent N: indent by N spaces, at most 7. -1 is tabs.
 	Indent *int
 	// Output is --output OUT: publish to a path or s3:// name, whole or not at all; the endings .gz, .zst and .age
-	// choose the encoding, and a last / makes a dataset.
+	// choose the encoding, and a last / makes a dataset; an https:// name is posted to.
 	Output string
 	// Compress is --compress gzip|zstd|none: compress the main output, whatever its name.
 	Compress string
@@ -165,9 +165,10 @@ type Job struct {
 	PartitionBy string
 	// MaxPartitions is --max-partitions N: fail rather than write more partitions (default 10000).
 	MaxPartitions int
-	// FileSize is --file-size SIZE: start a new file at about this stored size (default 256MiB).
+	// FileSize is --file-size SIZE: start a new file at about this stored size (default 256MiB), or a new request to a
+	// URL (1MiB).
 	FileSize int64
-	// FileRecords is --file-records N: start a new file at this many results.
+	// FileRecords is --file-records N: start a new file or request at this many results.
 	FileRecords int64
 	// Append is --append: add to a dataset that is there.
 	Append bool
@@ -183,7 +184,7 @@ type Job struct {
 	SkipExisting bool
 	// UntilIdle is --until-idle TIME: stop following once nothing has come for this long.
 	UntilIdle time.Duration
-	// Position is --position FILE: keep the place in FILE, when following to standard output.
+	// Position is --position FILE: keep the place in FILE, when following to standard output or a URL.
 	Position string
 	// Every is --every TIME: commit this often (default 1m for a dataset); a program over the whole input runs once for
 	// each period. It works on a pipe too.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/serve"
 )
 
@@ -23,13 +24,16 @@ func serveCommand() Command {
 		About: `POST /river answers record by record while the upload arrives, so its client must read
 			as it sends. POST /checkpoint releases only a whole result, with its length and digest, or
 			a JSON error with the line at fault. Both take and give gzip and zstd, and tables by
-			Content-Type and Accept. /healthz and /metrics are for monitoring.
+			Content-Type and Accept. With -o DIR/, POST /append adds a request's results to that
+			dataset, whole or not at all, and answers after the commit. /healthz and /metrics are for
+			monitoring.
 
 			Clients supply data, never programs. SIGTERM lets running requests finish.`,
 		New: func() Runner { return &server{address: defaultAddress} },
 		Examples: []Example{
 			{"Serve a program on this machine", "weir serve -f fahrenheit.jq"},
 			{"Use it", "curl -N -X POST -T readings.ndjson http://127.0.0.1:3000/river"},
+			{"Take in events for a lake", "weir serve . -o lake/ --to delta"},
 			{"Serve the network", "weir serve -f fahrenheit.jq --listen :8443 --token-file token \\\n  --tls-cert cert.pem --tls-key key.pem"},
 		},
 	}
@@ -66,6 +70,7 @@ func (s *server) Flags() []flags.Group {
 		"null-input", "slurp", "raw-input", "stream", "seq", "each", "encoding", "max-record",
 		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys",
 		"from", "to", "separator", "no-header", "skip-lines", "strings", "keep-formulas", "schema", "out-schema",
+		"output", "compress", "level", "encrypt-to", "partition-by", "max-partitions", "file-size", "file-records", "every",
 		"workers", "memory", "spool-dir")...)
 }
 
@@ -115,7 +120,20 @@ func (s *server) configure(ctx context.Context, env *Env, operands []string) (er
 		return err
 	}
 	c := &s.config
-	c.Job, err = compile(env, s.options.Definition)
+	d := s.options.Definition
+	if d.Output != "" {
+		if !lake.IsName(d.Output) {
+			return flags.Usagef("serve adds to a dataset, whose name ends in a slash, as in -o lake/")
+		}
+		writer, err := compile(env, serve.DivideJob(&d))
+		if err != nil {
+			return err
+		}
+		c.Writer = &writer
+	} else if d.Compress != "" || d.Level != 0 || d.Every != 0 || len(d.Recipients) > 0 {
+		return flags.Usagef("--compress, --level, --every and --encrypt-to are for the dataset of -o DIR/")
+	}
+	c.Job, err = compile(env, d)
 	if err != nil {
 		return err
 	}

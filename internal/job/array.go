@@ -16,7 +16,7 @@ import (
 // its format, encoding and limits are about the job's own inputs.
 func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string, error) {
 	j, err := Compile(Definition{
-		Program: ".", Inputs: []string{name}, MaxRecord: mostRecord,
+		Program: ".", Inputs: []string{name}, MaxRecord: MostRecord,
 		Separator: d.Separator, NoHeader: d.NoHeader, SkipLines: d.SkipLines, Strings: d.Strings,
 		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
 	}, Access{})

@@ -12,15 +12,15 @@ import (
 // DefaultMaxRecord is the longest record, in bytes, unless Definition.MaxRecord says otherwise.
 const DefaultMaxRecord = ndjson.DefaultMaxRecord
 
-// mostRecord is the highest MaxRecord. Half the scanner's reach leaves room for the records that
+// MostRecord is the highest MaxRecord. Half the scanner's reach leaves room for the records that
 // share a block with the longest.
-const mostRecord = (scan.MaxText + 1) / 2
+const MostRecord = (scan.MaxText + 1) / 2
 
 const carriesState = "a program that carries state between records (-n, -s, input, inputs or halt)"
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkRanges, j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkDatasets, j.checkGates, j.checkPeriods} {
+	for _, step := range []func() error{j.checkRanges, j.checkReading, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkEndpoints, j.checkDatasets, j.checkGates, j.checkPeriods} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (j *Job) check() error {
 func (j *Job) checkReading() error {
 	d := &j.Definition
 	switch {
-	case d.MaxRecord < 0 || d.MaxRecord > mostRecord:
+	case d.MaxRecord < 0 || d.MaxRecord > MostRecord:
 		return fault.Usagef("%v must be between 1 byte and 1 GiB", option.MaxRecord)
 	case d.Each != "" && (d.RawInput || d.Stream):
 		return fault.Usagef("%v cannot be combined with %v or %v", option.Each, option.RawInput, option.Stream)

@@ -98,6 +98,7 @@ func (j *Job) checkPeriodOutputs(s Setup) error {
 		case lake.IsName(t.name) || t.name == os.DevNull:
 		case lake.IsName(d.Output):
 			return fault.Usagef("with %s, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodFlag(), label(t.name))
+		case t.isEndpoint():
 		case s.Writers[t.name] == nil && (published || store.KindOf(t.name) != store.Local):
 			return fault.Usagef("with %s, %s could not be published until the run ends; name a dataset, such as %s/", d.periodFlag(), t.name, t.name)
 		}

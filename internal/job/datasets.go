@@ -79,9 +79,9 @@ func (j *Job) checkDatasets() error {
 		return fault.Usagef("%v runs on each result, so it cannot use input, inputs, input_line_number or halt", option.PartitionBy)
 	case slices.ContainsFunc(targets, target.isDataset):
 		return nil
-	case d.FileSize != 0:
+	case d.FileSize != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
 		return fault.Usagef(needsDataset, "--file-size")
-	case d.FileRecords != 0:
+	case d.FileRecords != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
 		return fault.Usagef(needsDataset, "--file-records")
 	case d.Append:
 		return fault.Usagef(needsDataset, "--append")

@@ -75,7 +75,7 @@ type Definition struct {
 	MaxRecord int64 `json:"max_record,omitempty" resume:"first" topic:"Input"`
 	// MaxWindow is the largest zstd window that is accepted; 0 is 2 GiB.
 	MaxWindow int64 `json:"max_window,omitempty" resume:"free" public:"-"`
-	// --header LINE: send `'Name: value'` with URL inputs; repeatable
+	// --header LINE: send `'Name: value'` to the hosts of URLs; repeatable
 	Header http.Header `json:"-" resume:"free" topic:"Input" set:"header"`
 	// --no-sign-request: reach S3 without credentials, as a public bucket allows
 	NoSignRequest bool `json:"-" resume:"free" topic:"Input"`
@@ -117,7 +117,7 @@ type Definition struct {
 	Colors *value.Palette `json:"colors,omitempty" resume:"first" public:"-"`
 
 	// -o, --output OUT: publish to a path or `s3://` name, whole or not at all; the endings `.gz`, `.zst` and `.age` choose the
-	// encoding, and a last `/` makes a dataset
+	// encoding, and a last `/` makes a dataset; an `https://` name is posted to
 	Output string `json:"output,omitempty" resume:"listed" topic:"Outputs" set:"once"`
 	// --compress gzip|zstd|none: compress the main output, whatever its name
 	Compress string `json:"compress,omitempty" resume:"first" topic:"Outputs"`
@@ -171,9 +171,9 @@ type Definition struct {
 	PartitionBy string `json:"partition_by,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
 	// --max-partitions N: fail rather than write more partitions (default 10000)
 	MaxPartitions int `json:"max_partitions,omitempty" resume:"free" topic:"Datasets" set:"Number(1, math.MaxInt32)"`
-	// --file-size SIZE: start a new file at about this stored size (default 256MiB)
+	// --file-size SIZE: start a new file at about this stored size (default 256MiB), or a new request to a URL (1MiB)
 	FileSize int64 `json:"file_size,omitempty" resume:"fixed" topic:"Datasets"`
-	// --file-records N: start a new file at this many results
+	// --file-records N: start a new file or request at this many results
 	FileRecords int64 `json:"file_records,omitempty" resume:"fixed" topic:"Datasets" set:"Number(1, math.MaxInt64)"`
 	// --append: add to a dataset that is there
 	Append bool `json:"append,omitempty" resume:"fixed" topic:"Datasets"`
@@ -191,7 +191,7 @@ type Definition struct {
 	SkipExisting bool `json:"skip_existing,omitempty" resume:"free" topic:"Following"`
 	// --until-idle TIME: stop following once nothing has come for this long
 	UntilIdle time.Duration `json:"until_idle,omitempty" resume:"free" topic:"Following"`
-	// --position FILE: keep the place in FILE, when following to standard output
+	// --position FILE: keep the place in FILE, when following to standard output or a URL
 	Position string `json:"position,omitempty" resume:"free" topic:"Following" set:"once"`
 	// --every TIME: commit this often (default 1m for a dataset); a program over the whole input runs once for each period
 	//

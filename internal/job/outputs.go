@@ -16,6 +16,7 @@ import (
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // A target is one output as the Definition describes it.
@@ -49,7 +50,11 @@ func (j *Job) targets() []target {
 		targets = append(targets, target{name: d.Rejects, role: roleRejects})
 	}
 	for i, t := range targets {
-		targets[i].format = d.tableOf(t.name, t.role)
+		if t.isEndpoint() { // whose name promises nothing
+			targets[i].compress = cmp.Or(t.compress, codec.None)
+		} else {
+			targets[i].format = d.tableOf(t.name, t.role)
+		}
 	}
 	return targets
 }
@@ -58,6 +63,9 @@ func (j *Job) targets() []target {
 func label(name string) string {
 	if name == Standard {
 		return Stdout
+	}
+	if store.KindOf(name) == store.HTTP {
+		return store.Display(name)
 	}
 	return name
 }
@@ -90,7 +98,7 @@ func (t target) compression() codec.Compression {
 var unwritable = []string{".bz2", ".xz", ".lz4", ".zip", ".7z", ".lzma", ".lz", ".br", ".sz", ".snappy", ".tar", ".tgz"}
 
 func (t target) check(encrypted bool) error {
-	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted {
+	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted && !t.isEndpoint() {
 		return fault.Usagef("%s is named as encrypted, but there is no %v", t.name, option.Recipients.With("RECIPIENT"))
 	}
 	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.bareName()), ".age"))
@@ -145,6 +153,9 @@ func (w *wiring) newDestination(ctx context.Context, t target, datasets *lake.Gr
 	j, d, s := w.job, &w.job.Definition, w.setup
 	if t.isDataset() && s.Writers[t.name] == nil {
 		return w.newDataset(ctx, t, datasets)
+	}
+	if t.isEndpoint() && s.Writers[t.name] == nil {
+		return w.newEndpoint(t), nil
 	}
 	if info, err := os.Stat(t.name); err == nil && info.IsDir() && s.Writers[t.name] == nil {
 		return nil, fault.Output(t.name, fmt.Errorf("it is a folder; to write a dataset there, name it %s/", t.name))

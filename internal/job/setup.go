@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -24,6 +25,8 @@ type Setup struct {
 	Stdin io.Reader // what the input Standard reads; nil is the process's
 	// Inputs, if not nil, are read in place of the Definition's.
 	Inputs []input.Request
+	// Posted, if set, is the input of a Periodic run in place of both.
+	Posted *source.Posted
 	// Writers take the outputs that have their names, such as Standard, and are not closed. The run
 	// waits for a Write in progress.
 	Writers map[string]io.Writer

@@ -16,6 +16,9 @@ import (
 // findInputs finds the files that are listed or followed, and refuses a run that would read its own outputs.
 func (w *wiring) findInputs(ctx context.Context) (err error) {
 	j, s := w.job, w.setup
+	if s.Posted != nil {
+		return nil
+	}
 	if j.Definition.Follow {
 		w.followed, err = follow.NewLocal(ctx, s.Store, j.Definition.Inputs, s.Notify)
 		if err != nil {
@@ -47,6 +50,9 @@ func (w *wiring) newSource() source.Source {
 	j, d, s := w.job, &w.job.Definition, w.setup
 	newReader := func() *format.Reader { return j.newReader(s, w.sizes, w.spool) }
 	switch {
+	case s.Posted != nil:
+		s.Posted.Reader, s.Posted.PieceSize = newReader(), w.sizes.block
+		return s.Posted
 	case d.Follow:
 		dir, _ := os.Getwd() // without it, relative names lead nowhere
 		return &source.Followed{

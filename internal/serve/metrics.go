@@ -26,7 +26,7 @@ type metrics struct {
 	jobs     map[string]*jobTotals
 }
 
-// jobTotals belong to one of the two routes that run jobs.
+// jobTotals belong to one of the routes that run jobs.
 type jobTotals struct {
 	count, cut, records, in, out int64
 	seconds                      float64
@@ -34,7 +34,7 @@ type jobTotals struct {
 }
 
 func newMetrics() *metrics {
-	return &metrics{requests: map[string]int64{}, jobs: map[string]*jobTotals{"river": {}, "checkpoint": {}}}
+	return &metrics{requests: map[string]int64{}, jobs: map[string]*jobTotals{"river": {}, "checkpoint": {}, "append": {}}}
 }
 
 func (m *metrics) observe(x *exchange, elapsed time.Duration) {

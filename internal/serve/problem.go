@@ -16,6 +16,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
 )
@@ -37,6 +38,13 @@ type problem struct {
 // explain words the error of an exchange for its client. Ended is why the request's context is
 // over, if it is.
 func (s *Server) explain(err, ended error) *problem {
+	if refused, ok := errors.AsType[source.Refused](err); ok {
+		p := &problem{status: http.StatusUnprocessableEntity, Error: "the dataset cannot take the results: " + clip(refused.Error())}
+		if bad, ok := errors.AsType[*fault.RecordError](err); ok { // whose line is among the results of many requests
+			p.Error, p.Record = "the dataset cannot take a result: "+clip(bad.Err.Error()), clip(string(bad.Record))
+		}
+		return p
+	}
 	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		p := &problem{http.StatusUnprocessableEntity, clip(bad.Err.Error()), bad.Line, clip(string(bad.Record))}
 		if bad.Cause == fault.CauseTooLarge || bad.Cause == fault.CauseLongRow {

@@ -51,6 +51,10 @@ func (s *Server) dispatch(x *exchange) *problem {
 	methods := []string{http.MethodPost}
 	switch path {
 	case "/river", "/checkpoint":
+	case "/append":
+		if s.appender == nil {
+			return x.decline(http.StatusNotFound, "this server has no dataset to append to; post records to /river or /checkpoint")
+		}
 	case "/healthz", "/metrics":
 		methods = []string{http.MethodGet, http.MethodHead}
 	default:
@@ -69,7 +73,7 @@ func (s *Server) dispatch(x *exchange) *problem {
 	case path == "/metrics":
 		x.answer(metricsType, s.metrics.text(s.running.Load(), s.config.MaxRequests), s.config.IdleTimeout)
 	default:
-		return s.transform(x, path == "/checkpoint")
+		return s.transform(x)
 	}
 	return nil
 }

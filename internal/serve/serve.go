@@ -43,6 +43,8 @@ type Config struct {
 	// Job is what every request runs. It names no input or output, and its Memory is for all
 	// requests together. Checkpoints are held in its SpoolDir.
 	Job job.Job
+	// Writer, if set, takes the results of /append to a dataset. DivideJob gives its Definition.
+	Writer *job.Job
 
 	Token string      // if set, the bearer token of every route but /healthz
 	TLS   *tls.Config // nil: plain HTTP
@@ -60,6 +62,7 @@ type Server struct {
 	metrics  *metrics
 	memory   *spool.Budget
 	tapes    *format.TapeBudget
+	appender *appender    // runs Config.Writer, while Serve does
 	running  atomic.Int64 // jobs
 	handlers sync.RWMutex // each holds it for reading; net/http does not wait for one that has hijacked
 }
@@ -85,6 +88,14 @@ var errStopping = errors.New("the server is stopping")
 func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	work, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
+	if s.config.Writer != nil {
+		appender, err := s.startAppender(work)
+		if err != nil {
+			return errors.Join(err, l.Close())
+		}
+		s.appender = appender
+		defer appender.close()
+	}
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.handle(work, w, r) }),
 		TLSConfig:         s.config.TLS,

@@ -27,12 +27,13 @@ const (
 )
 
 // transform runs the job on the upload. A checkpoint is a river whose response is held back.
-func (s *Server) transform(x *exchange, checkpoint bool) *problem {
+func (s *Server) transform(x *exchange) *problem {
+	checkpoint := x.route == "checkpoint"
 	switch {
 	case !readable(x.r.Header):
 		x.w.Header().Set("Accept-Encoding", "gzip, zstd")
 		return x.decline(http.StatusUnsupportedMediaType, "Content-Encoding may be gzip or zstd")
-	case !checkpoint && !x.r.ProtoAtLeast(1, 1):
+	case x.route == "river" && !x.r.ProtoAtLeast(1, 1):
 		return x.decline(http.StatusHTTPVersionNotSupported, "in HTTP/1.0 a cut response would look whole; use HTTP/1.1, or /checkpoint")
 	}
 	j := s.config.Job
@@ -51,6 +52,9 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 		setup := s.newRun(&j.Definition, rank, r.Body, w.Body)
 		setup.Stderr, setup.Hash, setup.HeldBack = programLog{s.config.Log, r.RemoteAddr}, checkpoint, checkpoint
 		setup.Warn = func(text string) { s.config.Log.Info("note", "client", r.RemoteAddr, "text", clip(text)) }
+		if x.route == "append" {
+			return s.appendResults(x, j, setup, w, r)
+		}
 		w.Header.Set("Content-Type", contentType(&j.Definition))
 		w.Header.Set("Vary", "Accept-Encoding")
 		w.Header.Add("Vary", "Accept")
@@ -69,9 +73,8 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 		if err != nil || !checkpoint {
 			return err
 		}
-		// A program may halt early, and this client reads nothing until it has sent everything.
-		if _, err := io.Copy(io.Discard, r.Body); err != nil {
-			return &fault.InputError{Name: inputName, Err: err}
+		if err := drain(r.Body); err != nil {
+			return err
 		}
 		digest, err := hex.DecodeString(x.result.Output.SHA256)
 		w.Header.Set("Content-Digest", "sha-256=:"+base64.StdEncoding.EncodeToString(digest)+":")
@@ -82,6 +85,15 @@ func (s *Server) transform(x *exchange, checkpoint bool) *problem {
 	}
 	x.cut = errors.Is(x.err, httpstream.ErrCut)
 	return s.explain(x.err, context.Cause(x.r.Context()))
+}
+
+// drain reads the rest of an upload, for a client that reads nothing until it has sent everything. A
+// program may have halted early.
+func drain(upload io.Reader) error {
+	if _, err := io.Copy(io.Discard, upload); err != nil {
+		return &fault.InputError{Name: inputName, Err: err}
+	}
+	return nil
 }
 
 // admit counts a job in, if there is room, and returns how many are then running.

@@ -120,12 +120,7 @@ func (res *resource) request(ctx context.Context, offset int64) (io.ReadCloser, 
 	if err != nil || req.URL.Host == "" {
 		return nil, remote.Final(errors.New("not a valid URL")) // err would quote it
 	}
-	req.Header.Set("User-Agent", "weir")
-	remote.AskForStoredBytes(req.Header)
-	for key, values := range res.store.Header {
-		req.Header[http.CanonicalHeaderKey(key)] = values
-	}
-	req.Host = req.Header.Get("Host")
+	res.store.addHeader(req)
 	if offset > 0 || res.end >= 0 {
 		req.Header.Set("Range", remote.ByteRange(offset, res.end))
 		if validator, _, _ := strings.Cut(res.version, "\t"); validator != "" {
@@ -150,6 +145,16 @@ func (res *resource) request(ctx context.Context, offset int64) (io.ReadCloser, 
 		remote.SetStallLimit(resp, remote.LongestStall) // no second request is possible
 	}
 	return resp.Body, nil
+}
+
+// addHeader gives a request what every one has, and the user's own header.
+func (s *Store) addHeader(req *http.Request) {
+	req.Header.Set("User-Agent", "weir")
+	remote.AskForStoredBytes(req.Header)
+	for key, values := range s.Header {
+		req.Header[http.CanonicalHeaderKey(key)] = values
+	}
+	req.Host = req.Header.Get("Host")
 }
 
 // accept checks that resp holds the bytes from offset on, of the version being

@@ -219,3 +219,24 @@ func TestRunIsNotCalledDoneWhenAnOutputIsGone(t *testing.T) {
 		_ = wantError[*fault.UsageError](t, err, tee+" is gone")
 	}
 }
+
+// Each folder of testdata/followers holds a log of four records, of which a release has committed the
+// first three: to a dataset, and to standard output under a position file.
+func TestStoredPositionsContinue(t *testing.T) {
+	samples := must(filepath.Abs("testdata/followers"))
+	for _, sample := range must(os.ReadDir(samples)) {
+		t.Chdir(t.TempDir())
+		must(0, os.CopyFS(".", os.DirFS(filepath.Join(samples, sample.Name()))))
+		d := catchingUp(".", ".")
+		printing := d
+		printing.Output, printing.Position = "", "position"
+		var printed strings.Builder
+		for range 2 {
+			mustRun(t, d, job.Setup{})
+			mustRun(t, printing, writing(job.Setup{}, job.Standard, &printed))
+		}
+		if got := readBack(t, ".", d.Output); got != counted(0, 4) || printed.String() != counted(3, 4) {
+			t.Errorf("%s: the dataset has\n%sand the writer\n%s", sample.Name(), got, &printed)
+		}
+	}
+}

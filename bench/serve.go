@@ -95,12 +95,13 @@ type server struct {
 	stop       func()
 }
 
-func (l *lab) startServer(ctx context.Context) (*server, error) {
+func (l *lab) startServer(ctx context.Context, flags ...string) (*server, error) {
 	spool, err := os.MkdirTemp(l.dir, "spool-")
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, l.weir, "serve", convertProgram, "--listen", "127.0.0.1:0", "--spool-dir", spool, "--log", "json")
+	cmd.Args = append(cmd.Args, flags...)
 	pipe, err := cmd.StderrPipe()
 	if err != nil {
 		return nil, err

@@ -50,8 +50,8 @@ type Job struct {
 	// Progress is called ten times a second from one goroutine, and once more when the run has ended.
 	// The run does not wait for it until then.
 	Progress func(Progress)
-	// BeforeCommit is called when all outputs are whole and durable. Its error keeps them from being
-	// published, and is returned by Run.
+	// BeforeCommit is called before each commit, when its results are durable. Its error keeps them from
+	// being published, and is returned by Run.
 	BeforeCommit func(Result) error
 	// Committed is called in a run that has Follow or Every, after each commit but the last and before
 	// each new try of one that failed. Its error ends the run, and is returned by Run.

@@ -164,7 +164,7 @@ func (w *wiring) newDestination(ctx context.Context, t target, datasets *lake.Gr
 		Name: label(t.name), Writer: s.Writers[t.name],
 		Printer: t.printer, Compression: t.compression(), Recipients: d.Recipients,
 		Hash: s.Hash, DigestFile: d.SHA256, Resume: d.Resume, Sync: d.Position != "",
-		Store: s.Store, Create: s.Create, Monitor: s.Monitor,
+		Store: s.Store, Monitor: s.Monitor,
 	}
 	rows, err := j.newTable(t, o.Writer != nil && !s.HeldBack)
 	switch {

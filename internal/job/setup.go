@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"io"
 	"time"
 
@@ -43,8 +42,6 @@ type Setup struct {
 
 	Store      *store.Store
 	Identities codec.Identities // open encrypted inputs
-	// Create, if set, starts each named output in place of Store.Create.
-	Create func(ctx context.Context, name string) (store.Output, error)
 	// Stages take the files of the datasets that have their names, which the caller commits.
 	Stages map[string]*lake.Stage
 	// Piece, if set, makes the run one of many that share the programs over the whole input.

@@ -21,7 +21,8 @@ const (
 
 // A Position is how far a job has come. It is the one record of progress: a journal holds that of the
 // last checkpoint, and a dataset or a --position file that of a follower's last commit. The zero Position
-// is the start. Its fields are a stored format, which docs/reliability.md describes.
+// is the start. Its fields are a stored format: one JSON object, which begins with its version,
+// weir_journal, and in a file of its own ends with a CRC-32 of all before it, crc.
 type Position struct {
 	Stage Stage `json:"-"`
 
@@ -66,7 +67,7 @@ const (
 // An Output is what a later run needs in order to take up an output that is not yet published.
 type Output struct {
 	Name    string          `json:"name"`
-	Size    int64           `json:"size"`
+	Size    int64           `json:"size"` // bytes that are durable; what follows them is cut off
 	Tail    uint32          `json:"tail"` // CRC-32 of the last 4 KiB
 	Records int64           `json:"records"`
 	Codec   codec.State     `json:"codec"`

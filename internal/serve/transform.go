@@ -50,6 +50,9 @@ func (s *Server) transform(x *exchange) *problem {
 	options := httpstream.Options{Whole: checkpoint, SpoolLimit: s.config.MaxSpool, SpoolDir: s.config.Job.Definition.SpoolDir, IdleTimeout: s.config.IdleTimeout}
 	x.err = httpstream.Serve(x.w, x.r, options, func(w *httpstream.Response, r *httpstream.Request) (err error) {
 		setup := s.newRun(&j.Definition, rank, r.Body, w.Body)
+		if 0 <= r.ContentLength && r.ContentLength < leastBlock { // setting up for more would take longer than the work
+			j.Definition.Workers, setup.BlockSize = 1, leastBlock
+		}
 		setup.Stderr, setup.Hash, setup.HeldBack = programLog{s.config.Log, r.RemoteAddr}, checkpoint, checkpoint
 		setup.Warn = func(text string) { s.config.Log.Info("note", "client", r.RemoteAddr, "text", clip(text)) }
 		if x.route == "append" {

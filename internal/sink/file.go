@@ -36,9 +36,7 @@ type FileOptions struct {
 	Resume      bool     // the run keeps a journal
 	Sync        bool     // a Writer that is a regular file is synced before each commit
 
-	Store *store.Store
-	// Create, if set, starts a named output in place of Store.Create.
-	Create  func(ctx context.Context, name string) (store.Output, error)
+	Store   *store.Store
 	Monitor *progress.Monitor
 }
 
@@ -145,8 +143,6 @@ func (f *File) Recover(ctx context.Context) (_ progress.Position, err error) {
 			f.stored = f.part
 		}
 	case o.Writer != nil:
-	case o.Create != nil:
-		f.stored, err = o.Create(ctx, o.Name)
 	default:
 		f.stored, err = o.Store.Create(ctx, o.Name)
 	}

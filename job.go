@@ -95,7 +95,7 @@ type Job struct {
 	NoSignRequest bool
 	// RequestPayer is --request-payer: agree to pay for requests to a requester-pays bucket.
 	RequestPayer bool
-	// From is --from json|csv|tsv|parquet: read every input in this format, whatever its ending.
+	// From is --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending.
 	From string
 	// To is --to json|csv|tsv|parquet: write the output in this format, whatever its ending. So is each tee whose name
 	// promises no format.
@@ -189,6 +189,9 @@ type Job struct {
 	// Every is --every TIME: commit this often (default 1m for a dataset); a program over the whole input runs once for
 	// each period. It works on a pipe too.
 	Every time.Duration
+	// Multiline is --multiline REGEX: with -R or --from container, a line that matches starts a record, and the others
+	// are joined to it.
+	Multiline string
 }
 
 // A Tee runs another program on the same records, in the same pass.

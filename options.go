@@ -67,5 +67,6 @@ func (j *Job) options() job.Definition {
 		UntilIdle:         j.UntilIdle,
 		Position:          j.Position,
 		Every:             j.Every,
+		Multiline:         j.Multiline,
 	}
 }

@@ -13,13 +13,15 @@ type signalError syscall.Signal
 
 func (s signalError) Error() string { return "stopped by signal: " + syscall.Signal(s).String() }
 
-// signals turns the first signal into the end of a context, so that outputs are cleaned up. A second
-// signal has its usual effect.
+// signals turns the first signal into the end of a context, so that outputs are cleaned up. Others
+// within a second are that same signal, since timeout(1) sends it to the process and then to its group.
+// A later one has its usual effect.
 type signals struct {
-	caught chan os.Signal
-	probed chan struct{} // gets a token when the probe of settle has come through
-	done   chan struct{}
-	cancel context.CancelCauseFunc
+	caught  chan os.Signal
+	probed  chan struct{} // gets a token when the probe of settle has come through
+	stopped chan struct{}
+	done    chan struct{}
+	cancel  context.CancelCauseFunc
 }
 
 func watchSignals() (context.Context, *signals) {
@@ -27,26 +29,30 @@ func watchSignals() (context.Context, *signals) {
 	signal.Ignore(syscall.SIGPIPE)
 
 	ctx, cancel := context.WithCancelCause(context.Background())
-	s := &signals{caught: make(chan os.Signal, 4), probed: make(chan struct{}, 1), done: make(chan struct{}), cancel: cancel}
+	s := &signals{caught: make(chan os.Signal, 4), probed: make(chan struct{}, 1), cancel: cancel}
+	s.stopped, s.done = make(chan struct{}), make(chan struct{})
 	signal.Notify(s.caught, syscall.SIGINT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(s.caught, syscall.SIGHUP)
 	}
-	go s.watch(ctx)
+	go s.watch()
 	return ctx, s
 }
 
-func (s *signals) watch(ctx context.Context) {
+func (s *signals) watch() {
 	defer close(s.done)
-	defer signal.Stop(s.caught)
+	var over <-chan time.Time // the second after the first signal
 	for {
 		select {
-		case <-ctx.Done():
+		case <-s.stopped: // the process is about to exit, and a repeated signal must not change its status
+			return
+		case <-over:
+			signal.Stop(s.caught)
 			return
 		case caught := <-s.caught:
-			if caught != probeSignal {
+			if caught != probeSignal && over == nil {
 				s.cancel(signalError(caught.(syscall.Signal)))
-				return
+				over = time.After(time.Second)
 			}
 			select {
 			case s.probed <- struct{}{}:
@@ -58,6 +64,7 @@ func (s *signals) watch(ctx context.Context) {
 
 func (s *signals) stop() {
 	s.cancel(nil)
+	close(s.stopped)
 	<-s.done
 }
 

@@ -143,5 +143,5 @@ func (l *ledger) count(r *Results) {
 		position.Lines += int64(r.lines)
 	}
 	// The end of a record that is too large is not known yet.
-	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge && !b.Shared() && (r.saved || !l.stage.options.Periods.Carry)
+	r.Bytes, r.AtBlockBoundary = b.Size, !b.TooLarge && !b.MidRecord && !b.Shared() && (r.saved || !l.stage.options.Periods.Carry)
 }

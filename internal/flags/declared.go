@@ -62,9 +62,11 @@ func (o *Options) declared() map[string][]Flag {
 				Help: "reach S3 without credentials, as a public bucket allows"},
 			{Name: "request-payer", Set: Switch(&d.RequestPayer),
 				Help: "agree to pay for requests to a requester-pays bucket"},
+			{Name: "multiline", Values: "REGEX", Set: once(&d.Multiline),
+				Help: "with `-R` or `--from container`, a line that matches starts a record, and the others are joined to it"},
 		},
 		"Tables": {
-			{Name: "from", Values: "json|csv|tsv|parquet", Set: Text(&d.From),
+			{Name: "from", Values: "json|csv|tsv|parquet|container", Set: Text(&d.From),
 				Help: "read every input in this format, whatever its ending"},
 			{Name: "to", Values: "json|csv|tsv|parquet", Set: Text(&d.To),
 				Help:   "write the output in this format, whatever its ending",

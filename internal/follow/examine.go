@@ -2,57 +2,60 @@ package follow
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
+	"syscall"
 	"time"
-
-	"github.com/weir-streams/weir/internal/fault"
 )
-
-// tick is more than the step in which a local file system's clock moves.
-const tick = 20 * time.Millisecond
 
 var (
 	errBeingPacked = errors.New("it is still being compressed")
 	errArchive     = errors.New("a tar archive cannot be followed")
+
+	never time.Time
 )
 
-// examine finds the head and the end of x's text. What may pass becomes x.trouble, and is an error
-// only once the file is still. source is the file that x is named as the compression of, or nil.
-func (f *Follower) examine(ctx context.Context, x, source *file) error {
+// examine finds the head and the end of x's text, or finds x unready or damaged. An error that may not
+// be the file's fault, such as a missing key or a failing disk, ends the run instead.
+func (f *Follower) examine(ctx context.Context, x *file) error {
 	began := f.system.Now()
-	x.packed, x.trouble, x.hopeless, x.stuckAt = false, nil, false, 0
+	x.packed, x.stuckAt, x.start = false, 0, nil
 	f.open.stopUnpacking(x)
 	err := f.open.use(x)
 	if err == nil {
-		err = f.measure(ctx, x, source)
+		err = f.measure(ctx, x)
 	}
-	passing := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errBeingPacked)
+	if errors.Is(err, errChanged) || ctx.Err() != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	trouble := failure(x, err)
+	cutShort := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errBeingPacked)
+	settled := x.still(began) || x.log.Damaged && x.asNoted()
 	switch {
-	case errors.Is(err, errChanged):
-		return err
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case passing && !x.still(began), err != nil && x.onTrial():
-		x.hopeless = !passing || x.still(began)
-		x.trouble, x.head, x.end = err, nil, mark{}
-		if named, ok := errors.AsType[*fault.InputError](err); ok {
-			x.trouble = named.Err
+	case err == nil && x.state == reading:
+	case err == nil:
+		x.become(undecided)
+		x.original = nil
+	case errors.Is(err, syscall.ESTALE), !settled && (cutShort || errors.Is(err, fs.ErrPermission)):
+		x.become(unready)
+		if x.source == nil { // a large file that keeps growing must not be unpacked over and over
+			x.retryAt = began.Add(10 * f.system.Now().Sub(began))
 		}
-		if source == nil { // a large file that keeps growing must not be unpacked over and over
-			x.notBefore = began.Add(10 * f.system.Now().Sub(began))
-		}
-	case err != nil:
-		return failure(x, err)
+	case cutShort || trouble.Corrupt || errors.Is(err, errArchive) || x.onTrial():
+		x.become(damaged)
+	default:
+		return trouble
 	}
-	x.examined, x.racy = true, !x.packed && began.Sub(x.Modified).Abs() < tick
+	x.examined, x.trouble = began, trouble
 	return nil
 }
 
-func (f *Follower) measure(ctx context.Context, x, source *file) error {
+func (f *Follower) measure(ctx context.Context, x *file) error {
+	x.born = x.handle.Born()
 	if err := f.measurePlain(x); err != nil {
 		return err
 	}
@@ -81,11 +84,11 @@ func (f *Follower) measure(ctx context.Context, x, source *file) error {
 	switch {
 	case ended:
 		x.end = newMark(int64(len(x.head)), x.head, x.head)
-	case source != nil && beginAlike(x.head, source.head) && l.Seen.Offset == 0 && !x.still(f.system.Now()):
+	case x.source != nil && beginAlike(x.head, x.source.head) && l.Seen.Offset == 0 && !x.still(f.system.Now()):
 		return errBeingPacked
 	case err != nil:
 		return err
-	case l.Seen.Offset > 0 && l.Size == x.Size && l.Modified == x.Modified.UnixNano():
+	case l.Seen.Offset > 0 && x.asNoted():
 		x.end = l.Seen // or every start would unpack every archive
 	default:
 		x.end, err = findEnd(ctx, x.head, text)

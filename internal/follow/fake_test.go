@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -19,6 +20,9 @@ type fakeSystem struct {
 	names   map[string]*fakeFile
 	inodes  map[uint64]bool
 	now     time.Time
+	births  bool // it says when a file was made
+	mounts  int  // a handle of an earlier mount is stale
+	lost    bool // and so is the folder
 
 	// meanwhile, if set, is called before each thing that the follower does.
 	meanwhile func()
@@ -33,7 +37,8 @@ type fakeFile struct {
 	data              []byte
 	text              []byte // of a compressed one
 	modified, changed time.Time
-	holders           int // its name and its handles
+	holders           int   // its name and its handles
+	born              int64 // 0 where the file system does not say
 	locked            bool
 }
 
@@ -47,6 +52,9 @@ func newFakeSystem(pattern string) *fakeSystem {
 func (s *fakeSystem) create(name string) *fakeFile {
 	s.remove(name)
 	f := &fakeFile{inode: 1, modified: s.Now(), changed: s.now, holders: 1}
+	if s.births {
+		f.born = s.now.UnixNano()
+	}
 	for s.inodes[f.inode] {
 		f.inode++
 	}
@@ -106,7 +114,12 @@ func (f *fakeFile) info(name string) Info {
 	return Info{Name: name, ID: ID{Inode: f.inode}, Size: int64(len(f.data)), Modified: f.modified, Changed: f.changed}
 }
 
-func (s *fakeSystem) List(context.Context) ([]Info, error) { return s.glob(s.pattern), nil }
+func (s *fakeSystem) List(context.Context) ([]Info, error) {
+	if s.lost {
+		return nil, syscall.ESTALE
+	}
+	return s.glob(s.pattern), nil
+}
 
 func (s *fakeSystem) Folder(string) ([]string, error) {
 	s.yield()
@@ -145,7 +158,7 @@ func (s *fakeSystem) Open(name string) (Handle, error) {
 	f.holders++
 	s.opened++
 	s.mostOpened = max(s.mostOpened, s.opened)
-	return &fakeHandle{s, f}, nil
+	return &fakeHandle{s, f, s.mounts}, nil
 }
 
 // Now never gives the same time twice.
@@ -162,10 +175,14 @@ func (s *fakeSystem) Wait(_ context.Context, _, most time.Duration) {
 type fakeHandle struct {
 	system *fakeSystem
 	file   *fakeFile
+	mount  int
 }
 
 func (h *fakeHandle) ReadAt(p []byte, offset int64) (int, error) {
 	h.system.yield()
+	if h.mount < h.system.mounts {
+		return 0, syscall.ESTALE
+	}
 	n, err := bytes.NewReader(h.file.data).ReadAt(p, offset)
 	h.system.bytesRead += int64(n)
 	return n, err
@@ -173,8 +190,13 @@ func (h *fakeHandle) ReadAt(p []byte, offset int64) (int, error) {
 
 func (h *fakeHandle) Stat() (Info, error) {
 	h.system.yield()
+	if h.mount < h.system.mounts {
+		return Info{}, syscall.ESTALE
+	}
 	return h.file.info(""), nil
 }
+
+func (h *fakeHandle) Born() int64 { return h.file.born }
 
 func (h *fakeHandle) Close() error {
 	h.system.release(h.file)

@@ -1,56 +1,85 @@
 package follow
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/weir-streams/weir/internal/fault"
 )
 
-// errChanged means that a file was renamed, deleted or truncated while it was looked at. What was
-// worked out from it is void, and the next round starts at once.
-var errChanged = errors.New("a file has changed")
+// A state is what a Follower has made of a file.
+type state string
+
+const (
+	undecided state = "undecided" // it holds no log: it is empty, not judged yet, or a stray that is not wanted
+	unready   state = "unready"   // it cannot be read, which may pass: its compression is being written, say
+	damaged   state = "damaged"   // it cannot be read, and is left alone until it changes
+	waiting   state = "waiting"   // it may be a copy in the making, so it is too early to give it a log
+	reading   state = "reading"   // it holds its log, and gets turns
+)
+
+// next returns the other states that a file can go to. An examination finds any file unready or damaged,
+// and any file becomes undecided when it loses its log.
+func (s state) next() []state {
+	switch s {
+	case undecided, waiting:
+		return []state{undecided, unready, damaged, waiting, reading}
+	case unready, damaged, reading:
+		return []state{undecided, unready, damaged}
+	}
+	return nil
+}
+
+// become is the one way in which the state of a file changes. It drops what belonged to the last state.
+func (x *file) become(s state) {
+	if s != x.state && !slices.Contains(x.state.next(), s) {
+		panic(fmt.Sprintf("follow: %s cannot go from %s to %s", x.Name, x.state, s))
+	}
+	x.state = s
+	switch s {
+	case unready, damaged:
+		x.head, x.end, x.original = nil, mark{}, nil
+	case reading:
+		x.original = nil
+	default:
+		x.trouble = nil
+	}
+}
 
 // A file is one that exists, or that is deleted and still open.
 type file struct {
 	Info
-	log *log // one with nothing read, until the file is its own
+	state state
+	log   *log // one with nothing read, until the file has adopted a log
 
-	stray    bool // as in a log
-	unlinked bool // it has no name that can be found, and is read through its handle
+	stray      bool      // the inputs do not name it: see strays.go
+	unlinked   bool      // it has no name that can be found, and is read through its handle
+	stillSince time.Time // since when it has neither been written nor rotated
 
 	// What the last examination found.
-	examined   bool      // and the file has not changed since
-	racy       bool      // it was so fresh that another write might have left its time as it was
-	notBefore  time.Time // when it is worth unpacking again
-	packed     bool      // its text is not its bytes: it is compressed, say
-	head       []byte    // the text's first bytes, up to window
-	end        mark
-	trouble    error     // why it cannot be read yet
-	hopeless   bool      // the trouble will not pass, and is no error since the file is on trial
-	stillSince time.Time // its size has been the same, and it has not been rotated
+	examined time.Time // zero if the file has changed since
+	born     int64     // as Handle.Born has it
+	packed   bool      // its text is not its bytes: it is compressed, say
+	head     []byte    // the text's first bytes, up to window
+	end      mark
+	trouble  *fault.InputError // why it is unready or damaged
+	retryAt  time.Time         // when an unready file is worth unpacking again
 
-	// What judge made of it. With neither, it is empty or has trouble.
-	own     bool  // it holds its log, and is read
-	repeats *file // it may be a copy of that one
-	waits   bool  // for that reason
-	awaited bool  // by an orphan that it holds
-	// comparedAt is where the text of repeats ended when the two were compared.
-	comparedAt mark
+	original   *file // whose start it repeats, so that it may be a copy of that file
+	comparedAt mark  // where the original's text ended when the two were compared
 
 	// For this round.
-	family   string // as its log has it
-	sourced  bool   // it is named as the compression of a file that is there
-	packing  bool   // its compression is being made
-	rotated  bool   // its writer has moved on, or is about to
-	listed   int64  // how much of its text is sure to be of the log that it held when it was listed
-	limit    int64  // how far it may be read
-	stuckAt  int64  // a limit before which no record ends
-	deferred bool   // it gives up its turn
+	family  string // see log.family
+	source  *file  // the file that it is named as the compression of, or nil
+	rotated bool   // its writer has moved on, or is about to
+	limit   int64  // how far it may be read
+
+	stuckAt      int64 // a limit before which no record ends
+	stuckResting bool  // the file was resting when that was found
 
 	handle Handle // nil while it is closed
 	start  []byte // for Piece.Start, while it is open
@@ -58,6 +87,16 @@ type file struct {
 
 func byName(a, b *file) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID.Inode, b.ID.Inode))
+}
+
+// adopt makes l the log of x.
+func (x *file) adopt(l *log) {
+	if family := l.family(x.Name); family != x.family && filepath.Ext(family) == filepath.Ext(x.family) {
+		l.First, l.origin = x.log.First, "" // the name of x tells the format as well, and is surely its own
+	}
+	x.become(reading)
+	x.log, x.family, l.Damaged = l, l.family(x.Name), false
+	l.note(x)
 }
 
 // onTrial reports whether x is a stray that nothing has come of so far.
@@ -68,50 +107,24 @@ func (x *file) live() bool { return !x.unlinked && filepath.Clean(x.Name) == x.f
 
 func (x *file) still(now time.Time) bool { return now.Sub(x.stillSince) >= patience }
 
-// holds reports whether the text of x, as it was examined, leads to m.
-func (f *Follower) holds(x *file, m mark) (bool, error) {
+// unread returns how many bytes of its log x holds beyond those that have been read.
+func (x *file) unread() int64 {
+	if x.state != reading {
+		return 0
+	}
+	return x.end.Offset - x.log.Read.Offset
+}
+
+// asNoted reports whether x has the size and the time that its log has for it.
+func (x *file) asNoted() bool { return x.log.Size == x.Size && x.log.Modified == x.Modified.UnixNano() }
+
+// falseFirst orders two conditions, as cmp.Compare does numbers.
+func falseFirst(a, b bool) int {
 	switch {
-	case m.Offset == 0:
-		return true, nil
-	case m.Offset >= x.end.Offset:
-		return m == x.end, nil
-	case xxhash.Sum64(x.head[:min(m.Offset, window)]) != m.Head:
-		return false, nil
-	case m.Offset <= window:
-		return true, nil
+	case a == b:
+		return 0
+	case b:
+		return -1
 	}
-	found, err := f.markAt(x, m.Offset)
-	if err != nil {
-		return false, err
-	}
-	return found == m, f.checkIntact(x)
-}
-
-// markAt reads the mark at an offset of x's text.
-func (f *Follower) markAt(x *file, offset int64) (mark, error) {
-	tail := f.scratch[:min(offset, window)]
-	if err := f.open.readAt(x, tail, offset-int64(len(tail))); err != nil {
-		return mark{}, err
-	}
-	return newMark(offset, x.head, tail), nil
-}
-
-// checkIntact returns errChanged unless x still has the text that was examined. Called after a read, it
-// shows that the bytes were of that text, and not written after a truncation.
-func (f *Follower) checkIntact(x *file) error {
-	if x.packed {
-		return nil // nobody rewrites one in place, and its checksum would tell
-	}
-	found, err := f.markAt(x, x.end.Offset)
-	if err == nil && found != x.end {
-		x.examined = false
-		return errChanged
-	}
-	return err
-}
-
-// beginAlike reports whether the shorter of two heads is the start of the other.
-func beginAlike(a, b []byte) bool {
-	n := min(len(a), len(b))
-	return bytes.Equal(a[:n], b[:n])
+	return 1
 }

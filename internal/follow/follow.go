@@ -3,20 +3,24 @@
 //
 // A name means little here. A log is a sequence of bytes that only grows, and a file is where a log is
 // kept for now. A file holds a log if it has the same first bytes and the same bytes before the place
-// that was reached: see mark. The inode only says where to look first.
+// that was reached: see mark. The inode only says where to look first. The logs that have been written
+// under one name in turn are a family, and a log whose file is gone is an orphan.
 //
 // A [Follower] works in rounds. Each begins with a survey (survey.go) that finds the files and sees which
 // still hold their logs. The other files are then judged (judge.go): each may be a copy in the making
-// (repeats.go), has taken over a log, or is new. Then every log with unread bytes has a turn (read.go). Events of the
-// file system only start a round sooner, so none is needed and none can be missed.
+// (copies.go), is the heir of an orphan, or is new. Then every log with unread bytes has a turn (read.go).
+// The states that a file passes through are in file.go. Events of the file system only start a round
+// sooner, so none is needed and none can be missed.
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/weir-streams/weir/internal/codec"
@@ -28,14 +32,8 @@ import (
 const (
 	// patience is how long a file must stay as it is before its writer is taken to be done.
 	patience = time.Minute
-	// longestRotation is for how long a folder is waited for in which files are being renamed.
-	longestRotation = time.Second
-	// packingLag is how long a compressor may take to finish, once it has come to the end of its input.
-	packingLag = 3 * time.Second
 	// shortestPoll is the time between rounds while no event comes.
 	shortestPoll = time.Second
-	// shortestTurn is for how long one log is read while others wait.
-	shortestTurn = 50 * time.Millisecond
 	// shortestRest lets a writer's lines gather between rounds.
 	shortestRest = time.Millisecond
 
@@ -50,14 +48,15 @@ type Options struct {
 	// WholeRecords returns how many bytes at the start of p.Text are whole records; they must end with
 	// a newline. If it is nil, every line is a record.
 	WholeRecords func(p input.Piece) int
-	PieceSize    int // the usual length of a Piece
-	MaxRecord    int // a longer line is cut off, a little past this length
-	MaxOpen      int // files; 0 is 64
+	// Header, if set, returns the header with which p.Start begins and its columns, if p is of a table.
+	Header    func(p input.Piece) (text []byte, columns []string)
+	PieceSize int // the usual length of a Piece
+	MaxRecord int // a longer line is cut off, a little past this length
+	MaxOpen   int // files; 0 is 64
 
-	// Dir is the working folder, which a position notes for the sake of Foreign.
-	Dir string
-	// Warn is told of bytes that are gone for good.
-	Warn func(text string)
+	Dir  string            // the working folder, which a position notes for the sake of Foreign
+	Lag  *Lag              // if set, is kept up to date
+	Warn func(text string) // if set, is told of bytes that are gone for good
 }
 
 // A Follower reads the files of a System. It starts no goroutine, and is not safe for concurrent use.
@@ -67,17 +66,18 @@ type Follower struct {
 	system  System
 
 	files     map[ID]*file
-	orphans   []*log // whose files are gone
+	byName    []*file // the same files in order; nil when they have changed
+	orphans   []*log
 	open      handles
-	formerDir string // Options.Dir, in the position from which it started
+	began     int64  // when the job first ran, in nanoseconds since 1970
+	formerDir string // Options.Dir, in the position from which the Follower started
 
-	turns     []*file         // what is left of this round
-	turnEnds  time.Time       // for turns[0]; zero before its turn
-	behind    map[string]bool // the families whose rotated files were not finished in this round
-	hurry     bool            // the next round has work, whatever the events say
-	cost      time.Duration   // of the last listing, by which all pauses grow
-	unsettled time.Time       // since when no two listings have had the same names; zero if the last had
-	lastCame  time.Time       // when there last was a Piece
+	round     round
+	hurry     bool          // the next round has work, whatever the events say
+	cost      time.Duration // of the last listing, by which all pauses grow
+	unsettled time.Time     // since when no two listings have had the same names; zero if the last two had
+	lastCame  time.Time     // when there last was a Piece
+	last      Place         // where that Piece began
 
 	slabs   stream.Pool
 	slab    *stream.Slab // for the next Piece; may be nil
@@ -88,16 +88,17 @@ type Follower struct {
 // New returns a Follower that continues from a Position, or with nil starts at the beginning of every
 // file. It must be closed.
 func New(o Options, position []byte) (*Follower, error) {
-	if o.MaxOpen == 0 {
-		o.MaxOpen = defaultMaxOpen
-	}
+	o.Lag = cmp.Or(o.Lag, new(Lag))
 	if o.WholeRecords == nil {
 		o.WholeRecords = func(p input.Piece) int { return cut.WholeLines(p.Text) }
 	}
-	f := &Follower{options: o, system: o.System, files: map[ID]*file{}, behind: map[string]bool{}, hurry: true}
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
+	now := o.System.Now()
+	f := &Follower{options: o, system: o.System, files: map[ID]*file{}, hurry: true, began: now.UnixNano(), lastCame: now}
 	f.slabs.Size = o.PieceSize
-	f.open = handles{system: o.System, most: o.MaxOpen, codec: o.Codec}
-	f.lastCame = f.system.Now()
+	f.open = handles{system: o.System, most: cmp.Or(o.MaxOpen, defaultMaxOpen), codec: o.Codec}
 	return f, f.restore(position)
 }
 
@@ -117,10 +118,12 @@ type Limits struct {
 	Idle     time.Duration // since the last Piece, with all files read to their end
 }
 
-// Next blocks until it has a Piece, which then counts as read. Its Slab is the caller's, and its other bytes
-// are valid until the next call. At its limits it returns ErrTimeout or
-// io.EOF, and when ctx ends, its cause; after those it may be called again. Other errors are a
-// *fault.InputError. Pieces of one log come in order, and before those of the log that took its name.
+// Next blocks until it has a Piece, which then counts as read. Its Slab is the caller's, and its other
+// bytes are valid until the next call. Pieces of one log come in order, and before those of the log that
+// took its name.
+//
+// At its limits Next returns ErrTimeout or io.EOF, and when ctx ends, its cause. It returns a *Damage once
+// for each file that is damaged. After those errors it may be called again; any other is a *fault.InputError.
 func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error) {
 	for surveyed := false; ; {
 		now := f.system.Now()
@@ -129,7 +132,7 @@ func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error)
 			return input.Piece{}, context.Cause(ctx)
 		case !limits.Deadline.IsZero() && !now.Before(limits.Deadline):
 			return input.Piece{}, ErrTimeout
-		case len(f.turns) > 0:
+		case len(f.round.turns) > 0:
 			piece, err := f.takeTurn(now)
 			if err != nil || len(piece.Text) > 0 {
 				return piece, err
@@ -137,15 +140,14 @@ func (f *Follower) Next(ctx context.Context, limits Limits) (input.Piece, error)
 			continue
 		case surveyed && !f.hurry:
 			return input.Piece{}, io.EOF
-		}
-		if !f.hurry {
+		case !f.hurry:
 			f.rest(ctx, limits)
 		}
+		// Only a survey that begins after the idle time shows that nothing came within it.
 		began := f.system.Now()
 		if err := f.startRound(ctx); err != nil {
 			return input.Piece{}, err
 		}
-		// Only a survey that began after the idle time shows that nothing came within it.
 		surveyed = limits.Idle > 0 && began.Sub(f.lastCame) >= limits.Idle
 	}
 }
@@ -156,8 +158,7 @@ func (f *Follower) Poll() time.Duration { return max(shortestPoll, 100*f.cost) }
 // rest waits until another round is due. Listing takes at most a fifth of the time while events come,
 // and a hundredth while none does.
 func (f *Follower) rest(ctx context.Context, limits Limits) {
-	now := f.system.Now()
-	most := f.Poll()
+	now, most := f.system.Now(), f.Poll()
 	if !limits.Deadline.IsZero() {
 		most = min(most, limits.Deadline.Sub(now))
 	}
@@ -175,24 +176,27 @@ func (f *Follower) startRound(ctx context.Context) error {
 	if err == nil {
 		err = f.judge()
 	}
-	if errors.Is(err, errChanged) {
+	switch {
+	case errors.Is(err, errChanged):
 		f.hurry = true
-		return nil
-	} else if err != nil {
+	case errors.Is(err, syscall.ESTALE): // the files of a lost mount must not pass for deleted
+		if !f.round.stale {
+			f.options.Warn(err.Error() + "; waiting for the file server")
+		}
+		f.round.stale = true
+	case err != nil:
 		return err
+	default:
+		f.planTurns()
 	}
-	f.planTurns()
 	return nil
 }
 
 // Survey brings Unread and Waiting up to date, and reads no record.
 func (f *Follower) Survey(ctx context.Context) error {
 	for {
-		err := f.survey(ctx)
-		if err == nil {
-			err = f.judge()
-		}
-		if !errors.Is(err, errChanged) {
+		if err := f.startRound(ctx); err != nil || !f.hurry {
+			f.hurry = true
 			return err
 		}
 	}
@@ -200,63 +204,57 @@ func (f *Follower) Survey(ctx context.Context) error {
 
 // SkipExisting passes over all whole records that are there now. It reads them, to count their lines.
 func (f *Follower) SkipExisting(ctx context.Context) error {
-	for {
-		err := f.survey(ctx)
-		if err == nil {
-			break
-		} else if !errors.Is(err, errChanged) {
-			return err
-		}
+	err := errChanged
+	for errors.Is(err, errChanged) {
+		err = f.survey(ctx)
 	}
 	for _, x := range f.sorted() {
-		x.own = x.end.Offset > 0 && !x.onTrial()
-		for x.own && x.log.Read.Offset < x.limit {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			piece, err := f.read(x)
-			if err != nil && !errors.Is(err, errChanged) {
-				return err
-			} else if len(piece.Text) == 0 {
-				break
-			}
-			piece.Release()
+		if x.state == damaged {
+			x.log.Damaged = true
 		}
-		if x.own {
-			x.log.note(x)
+		if err != nil || x.end.Offset == 0 || x.onTrial() {
+			continue
+		}
+		x.adopt(x.log)
+		for more := true; more && err == nil; {
+			var piece input.Piece
+			piece, err = f.read(x)
+			piece.Release()
+			more, err = len(piece.Text) > 0, cmp.Or(context.Cause(ctx), err)
+		}
+		if errors.Is(err, errChanged) {
+			err = nil
 		}
 	}
 	f.lastCame = f.system.Now()
-	return nil
+	return err
 }
 
 // Unread returns the bytes of text that were there at the last survey, and have not been read.
-func (f *Follower) Unread() (bytes int64) {
-	for _, x := range f.files {
-		if x.own {
-			bytes += x.end.Offset - x.log.Read.Offset
-		}
-	}
-	return bytes
-}
+func (f *Follower) Unread() int64 { return f.options.Lag.unread.Load() }
 
 // Waiting says, in a line for each file, what has not been read because it is too early to tell.
 func (f *Follower) Waiting() (lines []string) {
 	for _, x := range f.sorted() {
 		switch {
 		case x.onTrial():
-		case x.trouble != nil:
-			lines = append(lines, x.Name+" cannot be read yet: "+x.trouble.Error())
-		case x.repeats != nil && !x.own:
-			lines = append(lines, x.Name+" so far only repeats the start of "+x.repeats.Name+", and may be its copy")
-		case x.own && x.log.Read.Offset < x.end.Offset && f.behind[x.family]:
+		case x.state == unready:
+			lines = append(lines, x.Name+" cannot be read yet: "+x.trouble.Err.Error())
+		case x.state == waiting && x.original != nil:
+			lines = append(lines, x.Name+" so far only repeats the start of "+x.original.Name+", and may be its copy")
+		case x.unread() > 0 && f.round.behind[x.family]:
 			lines = append(lines, x.Name+" comes after a rotated file that is not finished")
-		case x.own && x.log.Read.Offset < x.end.Offset && x.stuckAt == x.end.Offset:
+		case x.unread() > 0 && x.stuckAt == x.end.Offset:
 			lines = append(lines, x.Name+" ends in a record that is not finished")
 		}
 	}
 	return lines
 }
 
-// sorted returns the files by name, so that nothing depends on the order of a map.
-func (f *Follower) sorted() []*file { return slices.SortedFunc(maps.Values(f.files), byName) }
+// sorted returns the files by name, so that nothing depends on the order of a map. The slice is shared.
+func (f *Follower) sorted() []*file {
+	if f.byName == nil {
+		f.byName = slices.SortedFunc(maps.Values(f.files), byName)
+	}
+	return f.byName
+}

@@ -95,12 +95,14 @@ func TestARepeatWaitsForAMinute(t *testing.T) {
 	s := newScene(t, "*")
 	s.system.add("a.log", "1\n2\n")
 	s.want("1\n2\n")
-	s.system.add("b.log", "1\n")
-	s.system.add("c.log", "1\n")
+	s.system.add("a2.log", "1\n")
+	s.system.add("a3.log", "1\n")
 	s.want("")
-	s.system.add("c.log", "3\n")
+	s.system.add("b.log", "1\n") // no copy has so different a name
+	s.want("1\n")
+	s.system.add("a3.log", "3\n")
 	s.want("1\n3\n")
-	s.wantSaid(s.follower.Waiting(), "b.log so far only repeats the start of")
+	s.wantSaid(s.follower.Waiting(), "a2.log so far only repeats the start of")
 	s.whileDown(func() { s.pass(patience) })
 	s.want("1\n")
 }
@@ -164,6 +166,7 @@ func TestRotationsAreFoundThoughTheInputsDoNotNameThem(t *testing.T) {
 			t.Run(fmt.Sprint(name, down), func(t *testing.T) {
 				s := newScene(t, "a.log")
 				s.system.add("a.log.0", "older\n")
+				s.start(nil)
 				s.pass(time.Hour)
 				s.system.add("a.log", "1\n")
 				s.want("1\n")
@@ -276,7 +279,7 @@ func FuzzPosition(f *testing.F) {
 	}
 	f.Add(position)
 	f.Add([]byte(`{"version":1,"logs":[{"name":"a.log","id":{"device":"0","inode":"1"},"first":"","copies":[{"offset":-1}]}],"orphans":[{"name":"x"}]}`))
-	f.Add([]byte(`{"version":2}`))
+	f.Add([]byte(`{"version":3}`))
 	f.Fuzz(func(t *testing.T, position []byte) {
 		s := &scene{T: t, system: newFakeSystem("*")}
 		s.system.add("a.log", numbered("a", 0, 2001))

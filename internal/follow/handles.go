@@ -1,11 +1,13 @@
 package follow
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"math"
 	"slices"
+	"syscall"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
@@ -22,42 +24,28 @@ type handles struct {
 	unpacking *unpacker // of one of them, or nil: each can take much memory
 }
 
-// use opens x if need be. It returns errChanged if its name no longer leads to it.
+// use opens x if need be. It returns errChanged if the name of x no longer leads to it.
 func (h *handles) use(x *file) error {
-	if n := len(h.files); x.handle != nil && h.files[n-1] == x {
+	if x.handle != nil {
+		h.files = append(slices.DeleteFunc(h.files, func(other *file) bool { return other == x }), x)
 		return nil
 	}
-	if x.handle == nil {
-		if err := h.reopen(x); err != nil {
-			x.examined = x.examined && !errors.Is(err, errChanged)
-			return err
-		}
-	}
-	h.files = append(slices.DeleteFunc(h.files, func(other *file) bool { return other == x }), x)
-	return nil
-}
-
-func (h *handles) reopen(x *file) error {
 	if len(h.files) >= h.most {
 		named := slices.IndexFunc(h.files, func(other *file) bool { return !other.unlinked })
 		h.close(h.files[max(named, 0)])
 	}
 	handle, err := h.system.Open(x.Name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return errChanged
+		return x.changed()
 	} else if err != nil {
-		return failure(x, err)
+		return err
 	}
-	info, err := handle.Stat()
-	if err == nil && info.ID == x.ID && (!x.packed || info.Size == x.Size) {
-		x.handle = handle
-		return nil
+	if info, err := handle.Stat(); err != nil || info.ID != x.ID || x.packed && info.Size != x.Size {
+		_ = handle.Close() // it was only read
+		return cmp.Or(err, x.changed())
 	}
-	_ = handle.Close() // it was only read
-	if err != nil {
-		return failure(x, err)
-	}
-	return errChanged
+	x.handle, h.files = handle, append(h.files, x)
+	return nil
 }
 
 func (h *handles) close(x *file) {
@@ -73,21 +61,30 @@ func (h *handles) close(x *file) {
 // readAt fills p with text that x had when it was examined.
 func (h *handles) readAt(x *file, p []byte, offset int64) error {
 	if err := h.use(x); err != nil {
-		return err
+		return x.changed() // the next examination says what is wrong
 	}
-	var err error
 	if x.packed {
-		err = h.unpack(x, p, offset)
-	} else if n, readErr := x.handle.ReadAt(p, offset); n < len(p) {
-		err = readErr
+		return h.explain(x, h.unpack(x, p, offset))
 	}
-	_, damaged := errors.AsType[*codec.Error](err)
-	if damaged || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if n, err := x.handle.ReadAt(p, offset); n < len(p) {
+		return h.explain(x, err)
+	}
+	return nil
+}
+
+// explain is given the error of a call on the handle of x, and returns errChanged if x is not what it was.
+func (h *handles) explain(x *file, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ESTALE): // another client of the file server has deleted or replaced it
+		h.close(x)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*codec.Error)):
 		h.stopUnpacking(x)
-		x.examined = false
-		return errChanged
+	default:
+		return failure(x, err)
 	}
-	return failure(x, err)
+	return x.changed()
 }
 
 // An unpacker reads the text of a packed file. It goes back only to a window before its last read.
@@ -139,10 +136,10 @@ func (h *handles) stopUnpacking(x *file) {
 	}
 }
 
-// failure returns an error that came of reading x as a *fault.InputError.
-func failure(x *file, err error) error {
-	if err == nil || errors.As(err, new(*fault.InputError)) {
-		return err
+// failure gives the name of x to an error that came of reading it. It returns nil for nil.
+func failure(x *file, err error) *fault.InputError {
+	if named, ok := errors.AsType[*fault.InputError](err); ok || err == nil {
+		return named
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

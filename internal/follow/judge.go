@@ -3,7 +3,6 @@ package follow
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -11,150 +10,185 @@ import (
 )
 
 // judge decides of each file that holds no log yet whether it may be a copy and must wait, takes over an
-// orphan, or is new.
-//
-// An orphan may go to the wrong file, if all that was read of it is what every file begins with. That
-// does no harm: the right one is then read from its start, and the same lines come out.
+// orphan, or is new. Then it lets go of what is finished with.
 func (f *Follower) judge() error {
-	files, now := f.sorted(), f.system.Now()
+	now := f.system.Now()
 	var unknown []*file
-	for _, x := range files {
-		if !x.own && x.end.Offset > 0 {
+	f.round.troubled = map[string]bool{}
+	for _, x := range f.sorted() {
+		if x.state != reading && x.end.Offset > 0 {
 			unknown = append(unknown, x)
+		} else if x.state == unready && x.source == nil {
+			f.round.troubled[x.family] = true
 		}
 	}
-	slices.SortStableFunc(unknown, originalsFirst)
-	if err := f.findRepeats(unknown, files); err != nil {
+	slices.SortFunc(unknown, originalsFirst)
+	kin := new(kinship)
+	if len(unknown) > 0 {
+		kin = newKinship(f.sorted())
+	}
+	for _, x := range unknown {
+		if err := f.findOriginal(x, kin); err != nil {
+			return err
+		}
+		x.become(undecided)
+		if x.original != nil && (!x.still(now) || x.original.unlinked) {
+			x.become(waiting)
+		}
+	}
+	if err := f.placeOrphans(unknown); err != nil {
 		return err
 	}
 	for _, x := range unknown {
-		x.waits, x.awaited = x.repeats != nil && (!x.still(now) || x.repeats.unlinked), false
-	}
-	if err := f.placeOrphans(unknown, files); err != nil {
-		return err
-	}
-	for _, x := range unknown {
-		if !x.own && !x.waits && f.wanted(x, files) {
-			x.adopt(x.log)
+		if x.state != undecided || x.onTrial() && !f.wanted(x) {
+			continue
+		}
+		x.adopt(x.log)
+		for _, writer := range kin.makers(x) {
+			if writer.log.Truncated && x.log.Header == "" { // x is a copy of what it was between two truncations
+				x.log.Header, x.log.Truncated = writer.log.Header, true
+			}
 		}
 	}
-	if err := f.noteCopies(files, slices.DeleteFunc(unknown, func(x *file) bool { return x.own || x.repeats == nil })); err != nil {
+	if err := f.noteCopies(unknown, kin); err != nil {
 		return err
 	}
-	f.tidyFiles(files, now)
-	f.tidyOrphans(files, now)
+	f.tidyFiles(now)
+	if !f.hurry {
+		f.orphans = slices.DeleteFunc(f.orphans, func(l *log) bool { return f.giveUp(l, now) })
+	}
 	return nil
 }
 
-// adopt makes l the log of x.
-func (x *file) adopt(l *log) {
-	if family := l.family(x.Name); family != x.family && filepath.Ext(family) == filepath.Ext(x.family) {
-		l.First, l.origin = x.log.First, "" // which tells the format as well, and is surely of x
+// placeOrphans gives each orphan to the file that is surest to hold it, unless that file waits.
+//
+// An orphan may go to the wrong file of its stem, if all that was read of it is what every file begins
+// with. That does no harm: the right file is then read from its start, and the same lines come out.
+func (f *Follower) placeOrphans(unknown []*file) error {
+	if len(f.orphans) == 0 {
+		return nil
 	}
-	x.log, x.own, x.repeats = l, true, nil
-	x.family = l.family(x.Name)
-	l.note(x)
-}
-
-// placeOrphans gives each orphan to the file that is surest to hold it, unless that waits.
-func (f *Follower) placeOrphans(unknown, files []*file) error {
 	// A short text may be no more than what every file begins with, so long ones choose first.
 	slices.SortStableFunc(f.orphans, func(a, b *log) int {
 		return cmp.Or(cmp.Compare(b.Read.Offset, a.Read.Offset), cmp.Compare(b.Seen.Offset, a.Seen.Offset))
 	})
-	for _, l := range slices.Clone(f.orphans) {
-		heir, err := f.findHeir(l, l.Seen, unknown)
-		if heir == nil && err == nil {
-			heir, err = f.findLesserHeir(l, unknown)
-			if heir != nil && troubledIn(l.family(l.Name), files) {
-				heir.waits = true // a better one may be among those
-			}
-		}
+	claimantsOf := indexClaimants(unknown)
+	placed := map[*log]bool{}
+	defer func() { f.orphans = slices.DeleteFunc(f.orphans, func(l *log) bool { return placed[l] }) }()
+	for _, l := range f.orphans {
+		heir, whole, err := f.findHeir(l, claimantsOf(l))
 		if err != nil {
 			return err
 		}
-		l.awaits = heir != nil && heir.waits
-		if l.awaits {
-			heir.awaited = true
-		} else if heir != nil {
+		l.heir = heir
+		if heir != nil && !whole && f.round.troubled[l.family(l.Name)] {
+			heir.become(waiting) // a file that cannot be read yet may have more of the log
+		}
+		if heir != nil && heir.state != waiting {
 			f.bequeath(l, heir)
+			placed[l] = true
 		}
 	}
 	return nil
 }
 
-// troubledIn reports whether a family has a file that cannot be read yet, and whose text no other has.
-func troubledIn(family string, files []*file) bool {
-	return slices.ContainsFunc(files, func(x *file) bool { return x.trouble != nil && !x.sourced && !x.hopeless && x.family == family })
-}
-
-// findHeir returns the unknown file that leads to m and is the likeliest to hold l, or nil.
-func (f *Follower) findHeir(l *log, m mark, unknown []*file) (heir *file, _ error) {
-	if m.Offset == 0 {
-		return nil, nil
-	}
+// indexClaimants returns a function that gives the files which may be the heir of a log: its own file
+// under any name, and those of its stem. Where a stem has a great many, only the likely ones count.
+func indexClaimants(unknown []*file) func(*log) []*file {
+	const many = 256
+	byID, byStem, byFamily, byEnd := map[ID]*file{}, map[string][]*file{}, map[string][]*file{}, map[mark][]*file{}
 	for _, x := range unknown {
-		if x.own || l.Sealed && x.end != m {
-			continue
-		}
-		holds, err := f.holds(x, m)
-		if holds && err == nil {
-			holds, err = f.holds(x, l.Read)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if holds && (heir == nil || l.likelierFirst(x, heir) < 0) {
-			heir = x
-		}
+		stem := stemOf(x.Name, x.family)
+		byID[x.ID], byStem[stem] = x, append(byStem[stem], x)
+		byFamily[x.family] = append(byFamily[x.family], x)
+		byEnd[x.end] = append(byEnd[x.end], x)
 	}
-	return heir, nil
+	return func(l *log) []*file {
+		family := l.family(l.Name)
+		stem := stemOf(l.Name, family)
+		claimants := byStem[stem]
+		if len(claimants) > many {
+			claimants = slices.DeleteFunc(slices.Concat(byEnd[l.Seen], byFamily[family]), func(x *file) bool {
+				return stemOf(x.Name, x.family) != stem
+			})
+		}
+		if x := byID[l.ID]; x != nil && sameBirth(x.born, l.Born) {
+			return append([]*file{x}, claimants...)
+		}
+		return claimants
+	}
 }
 
-// findLesserHeir finds a copy that was made before the last of l was written: one that has all that
-// was read of l, or else one that has not even that.
-func (f *Follower) findLesserHeir(l *log, unknown []*file) (*file, error) {
-	heir, err := f.findHeir(l, l.Read, slices.DeleteFunc(slices.Clone(unknown), func(x *file) bool { return x.end.Offset >= l.Seen.Offset }))
-	if heir != nil || err != nil {
-		return heir, err
+func sameBirth(a, b int64) bool { return a == b || a == 0 || b == 0 }
+
+// findHeir returns the file that is the likeliest to hold l, or nil. whole says that it has all that was
+// seen of l. Otherwise it is a copy that was made before the last of l was written.
+func (f *Follower) findHeir(l *log, claimants []*file) (heir *file, whole bool, err error) {
+	hasRead := func(x *file) (bool, error) {
+		if l.Read.Offset == 0 || l.Sealed && x.end != l.Read {
+			return false, nil
+		}
+		return f.holds(x, l.Read)
 	}
-	for _, end := range l.Copies {
-		for _, x := range unknown {
-			if !x.own && x.end == end && end.Offset < l.Read.Offset && (heir == nil || l.likelierFirst(x, heir) < 0) {
+	hasAll := func(x *file) (bool, error) {
+		if l.Seen.Offset == 0 || l.Sealed && x.end != l.Seen {
+			return false, nil
+		}
+		return f.holds(x, l.Seen, l.Read)
+	}
+	endsAfterRead := func(x *file) (bool, error) {
+		if x.end.Offset >= l.Seen.Offset {
+			return false, nil
+		}
+		return hasRead(x)
+	}
+	tests := []func(*file) (bool, error){hasAll, endsAfterRead}
+	for _, end := range l.Copies { // a known copy may lack even some of what was read
+		tests = append(tests, func(x *file) (bool, error) { return x.end == end && end.Offset < l.Read.Offset, nil })
+	}
+	// The last test is for a writer that has taken back the rest, and gone on.
+	for i, test := range append(tests, hasRead) {
+		for _, x := range claimants {
+			if x.state == reading || heir != nil && l.likelierFirst(x, heir) >= 0 {
+				continue
+			}
+			passes, err := test(x)
+			if err != nil {
+				return nil, false, err
+			} else if passes {
 				heir = x
 			}
 		}
 		if heir != nil {
-			return heir, nil
+			return heir, i == 0, nil
 		}
 	}
-	return f.findHeir(l, l.Read, unknown) // its writer has taken back the rest, and gone on
+	return nil, false, nil
 }
 
 // likelierFirst orders files that could all hold l.
 func (l *log) likelierFirst(a, b *file) int {
 	family := l.family(l.Name)
-	return cmp.Or(falseFirst(a.waits, b.waits), falseFirst(a.family != family, b.family != family), a.Modified.Compare(b.Modified))
+	return cmp.Or(falseFirst(a.state == waiting, b.state == waiting), falseFirst(a.family != family, b.family != family), a.Modified.Compare(b.Modified))
 }
 
 // bequeath gives an orphan to a file that has been found to hold it, or the start of it.
 func (f *Follower) bequeath(l *log, heir *file) {
 	if lost := l.Seen.Offset - max(heir.end.Offset, l.Read.Offset); lost > 0 {
-		f.warnf("%s lacks the last %s of %s, which were not read and are gone", heir.Name, size(lost), l.Name)
+		f.warnf("%s lacks the last %s of %s, which were not read and are gone", heir.Name, humanize.IBytes(uint64(lost)), l.Name)
 	}
 	if heir.end.Offset < l.Read.Offset {
 		l.Read, l.Sealed = heir.end, true
 	}
 	heir.adopt(l)
-	f.orphans = slices.DeleteFunc(f.orphans, func(other *log) bool { return other == l })
 }
 
-// tidyFiles lets go of the files from which nothing more can come.
-func (f *Follower) tidyFiles(files []*file, now time.Time) {
-	for _, x := range files {
+// tidyFiles lets go of the deleted files from which nothing more can come.
+func (f *Follower) tidyFiles(now time.Time) {
+	for _, x := range f.sorted() {
 		read := x.unlinked && x.log.Read == x.end
 		switch {
-		case read && len(x.log.Copies) > 0: // one of which takes over
+		case read && len(x.log.Copies) > 0: // one of the copies takes over
 			f.orphan(x)
 			f.forget(x)
 			f.hurry = true
@@ -164,41 +198,25 @@ func (f *Follower) tidyFiles(files []*file, now time.Time) {
 	}
 }
 
-// tidyOrphans gives up the orphans that no file can hold.
-func (f *Follower) tidyOrphans(files []*file, now time.Time) {
-	if f.hurry {
-		return
+// giveUp reports whether no file can hold the orphan l any more. The first time that none is in sight, it
+// says what is lost.
+func (f *Follower) giveUp(l *log, now time.Time) bool {
+	l.searched = true
+	former := f.files[l.ID]
+	mayRecover := former != nil && former.trouble != nil && l.Seen.Offset > 0
+	if l.heir != nil || mayRecover || f.round.troubled[l.family(l.Name)] {
+		return false
 	}
-	f.orphans = slices.DeleteFunc(f.orphans, func(l *log) bool {
-		l.searched = true
-		if l.awaits || troubledIn(l.family(l.Name), files) {
-			return false
+	if l.Missing == 0 {
+		l.Missing = now.Unix()
+		if l.restored && l.Read.Offset > 0 && former == nil && f.leftOut(l) {
+			f.warnf("%s is no longer among the inputs, and is forgotten: a run that names it again reads it from its start", l.label())
+		} else if unread := l.Seen.Offset - l.Read.Offset; unread > 0 {
+			f.warnf("%s was deleted or truncated, and no copy is found: at least %s of it had not been read", l.Name, humanize.IBytes(uint64(unread)))
 		}
-		if l.Missing == 0 {
-			l.Missing = now.Unix()
-			f.reportGone(l)
-		}
-		// A file may come back, but a later one with the same few lines is more likely to be new.
-		return l.Read.Offset < window || now.Sub(time.Unix(l.Missing, 0)) >= patience
-	})
-}
-
-// reportGone says what is lost with l. That a rotated file is deleted after it has been read is no news.
-func (f *Follower) reportGone(l *log) {
-	switch unread := l.Seen.Offset - l.Read.Offset; {
-	case f.files[l.ID] == nil && f.leftOut(l):
-		f.warnf("%s is no longer among the inputs, and is forgotten: a run that names it again reads it from its start", l.Name)
-	case unread > 0:
-		f.warnf("%s was deleted or truncated, and no copy is found: at least %s of it had not been read", l.Name, size(unread))
-	case l.Seen.Offset > 0 && filepath.Clean(l.Name) == l.family(l.Name):
-		f.warnf("%s was deleted or truncated, and no copy is found: anything after its line %d is gone", l.Name, l.Lines)
 	}
+	// A file may come back, but a later one with the same few lines is more likely to be new.
+	return l.Read.Offset < window || now.Sub(time.Unix(l.Missing, 0)) >= patience
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
-func (f *Follower) warnf(format string, args ...any) {
-	if f.options.Warn != nil {
-		f.options.Warn(fmt.Sprintf(format, args...))
-	}
-}
+func (f *Follower) warnf(format string, args ...any) { f.options.Warn(fmt.Sprintf(format, args...)) }

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -97,41 +98,53 @@ func (l *Local) folders() (folders []string) {
 
 // List implements System.
 func (l *Local) List(ctx context.Context) ([]Info, error) {
-	names := slices.Clone(l.files)
-	for _, tree := range l.trees {
-		found, err := l.listTree(ctx, tree)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, found...)
-	}
+	infos, err := l.list(ctx, l.notify)
 	l.notify = func(string) {}
-	infos, err := describeAll(names)
 	if err == nil {
 		l.watcher.watch(l.folders(), infos)
 	}
 	return infos, err
 }
 
-func (l *Local) listTree(ctx context.Context, tree *input.Tree) (names []string, err error) {
-	// A folder that is deleted during a listing ends it early, with the error of one that finds nothing.
-	for range 3 {
-		names = nil
-		err = tree.Files(l.store, l.notify)(ctx, func(info input.Listed) error {
-			names = append(names, info.Name)
-			return nil
-		})
-		if !errors.Is(err, fs.ErrNotExist) {
-			break
+// Look is List for any goroutine. It gives what it can, and changes nothing.
+func (l *Local) Look(ctx context.Context) []Info {
+	infos, _ := l.list(ctx, func(string) {}) // the Follower reports the error
+	return infos
+}
+
+// list leaves out the names that lead to no regular file.
+func (l *Local) list(ctx context.Context, notify func(text string)) (infos []Info, _ error) {
+	add := func(file input.Listed) error {
+		info, err := l.Stat(file.Name)
+		if err == nil {
+			info.View = file.View
+			infos = append(infos, info)
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return &fault.InputError{Name: file.Name, Err: err}
+		}
+		return nil
+	}
+	for _, name := range l.files {
+		if err := add(input.Listed{Info: store.Info{Name: name}}); err != nil {
+			return nil, err
 		}
 	}
-	switch {
-	case err == nil, len(names) == 0 && errors.Is(err, fs.ErrNotExist):
-		return names, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+	for _, tree := range l.trees {
+		// A folder that is deleted during a listing ends it early, with the error of one that finds nothing.
+		before, err := len(infos), fs.ErrNotExist
+		for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ {
+			infos = infos[:before]
+			err = tree.Files(l.store, notify)(ctx, add)
+		}
+		switch {
+		case err == nil, len(infos) == before && errors.Is(err, fs.ErrNotExist):
+		case ctx.Err() != nil, errors.As(err, new(*fault.InputError)):
+			return nil, cmp.Or(context.Cause(ctx), err)
+		default:
+			return nil, &fault.InputError{Name: tree.String(), Err: err}
+		}
 	}
-	return nil, &fault.InputError{Name: tree.String(), Err: err}
+	return infos, nil
 }
 
 // Folder implements System.
@@ -147,22 +160,22 @@ func (*Local) Folder(name string) ([]string, error) {
 	return names, nil
 }
 
-// describeAll leaves out the names that lead to no regular file.
-func describeAll(names []string) ([]Info, error) {
-	infos := make([]Info, 0, len(names))
-	for _, name := range names {
-		switch info, err := describe(name); {
-		case err == nil:
-			infos = append(infos, info)
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
-			return nil, &fault.InputError{Name: name, Err: err}
-		}
+// Stat implements System.
+func (*Local) Stat(name string) (Info, error) {
+	info, err := describe(name)
+	if !errors.Is(err, errLink) {
+		return info, err
 	}
-	return infos, nil
+	target, err := filepath.EvalSymlinks(name)
+	if err == nil {
+		info, err = describe(target)
+	}
+	info.Link = name
+	return info, err
 }
 
-// Stat implements System.
-func (*Local) Stat(name string) (Info, error) { return describe(name) }
+// errLink is what describe returns for a symbolic link.
+var errLink = errors.New("it is a symbolic link")
 
 // Open implements System.
 func (*Local) Open(name string) (Handle, error) {
@@ -198,3 +211,4 @@ type localHandle struct{ file *os.File }
 func (h localHandle) ReadAt(p []byte, offset int64) (int, error) { return h.file.ReadAt(p, offset) }
 func (h localHandle) Close() error                               { return h.file.Close() }
 func (h localHandle) Stat() (Info, error)                        { return describeOpen(h.file) }
+func (h localHandle) Born() int64                                { return birthOf(h.file) }

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// describe returns fs.ErrNotExist for anything but a regular file.
+// describe returns fs.ErrNotExist for anything but a regular file or a link.
 func describe(name string) (Info, error) {
-	return describeBy(name, func(s *unix.Stat_t) error { return unix.Stat(name, s) })
+	return describeBy(name, func(s *unix.Stat_t) error { return unix.Lstat(name, s) })
 }
 
 func describeOpen(file *os.File) (Info, error) {
@@ -28,6 +28,8 @@ func describeBy(name string, stat func(*unix.Stat_t) error) (Info, error) {
 	}
 	if err != nil {
 		return Info{}, err
+	} else if s.Mode&unix.S_IFMT == unix.S_IFLNK {
+		return Info{}, errLink
 	} else if s.Mode&unix.S_IFMT != unix.S_IFREG {
 		return Info{}, fs.ErrNotExist
 	}

@@ -8,8 +8,11 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// describe returns fs.ErrNotExist for anything but a regular file. Only an open file tells its ID.
+// describe returns fs.ErrNotExist for anything but a regular file or a link. Only an open file tells its ID.
 func describe(name string) (Info, error) {
+	if info, err := os.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return Info{}, errLink
+	}
 	file, err := open(name, 0)
 	if err != nil {
 		return Info{}, err

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -8,8 +9,8 @@ import (
 	"sync"
 )
 
-// Names only decide in which order files are read, whether one has been rotated away, and where to
-// look for one that is gone. They never decide which log a file holds.
+// Names decide in which order files are read, whether one has been rotated away, where to look for one
+// that is gone, and which files can be copies of each other. Only its bytes show which log a file holds.
 
 // rotatedName matches app.log.1, app.log-20260101 and app.log.old, and in its last two groups
 // app-2026-01-01T00-00-00.000.log.
@@ -28,6 +29,16 @@ func originOf(base string) string {
 		return m[1] + m[2] + m[3]
 	}
 	return base
+}
+
+// stemOf returns what the name of a copy has in common with that of its original: the last element up to
+// its first digit or dot, without - and _. Where that leaves nothing, as of 0.log, it is the whole family.
+func stemOf(name, family string) string {
+	base := filepath.Base(name)
+	if i := strings.IndexAny(base, ".0123456789"); i >= 0 {
+		base = base[:i]
+	}
+	return cmp.Or(strings.ReplaceAll(strings.ReplaceAll(base, "-", ""), "_", ""), family)
 }
 
 // generation returns N for app.log.N and app.log.N.gz, which logrotate counts up as they age; else 0.

@@ -1,49 +1,35 @@
 package follow
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir-streams/weir/internal/fault"
 )
-
-// window is how many bytes each hash of a mark covers.
-const window = 4 << 10
-
-// A mark is a place in a text, and enough of what lies before it to know that text again.
-// Every text holds the zero mark.
-type mark struct {
-	Offset int64  `json:"offset"`
-	Head   uint64 `json:"head,string"` // XXH64 of the first bytes, up to window or Offset
-	Tail   uint64 `json:"tail,string"` // and of as many just before Offset
-}
-
-// newMark is given a text's first bytes and those before offset, at least as many as it hashes.
-func newMark(offset int64, head, tail []byte) mark {
-	if offset == 0 {
-		return mark{}
-	}
-	n := int(min(offset, window))
-	return mark{Offset: offset, Head: xxhash.Sum64(head[:n]), Tail: xxhash.Sum64(tail[len(tail)-n:])}
-}
 
 // A log is what is remembered of one sequence of bytes. Its fields are a stored format.
 type log struct {
 	// Its file, when that was last examined.
 	Name     string `json:"name"`
+	Link     string `json:"link,omitempty"` // by which the inputs name it, or the live file of its family
 	ID       ID     `json:"id"`
+	Born     int64  `json:"born,omitzero,string"`
 	Size     int64  `json:"size"`
-	Modified int64  `json:"modified,string"` // in nanoseconds since 1970
-	Stray    bool   `json:"stray,omitzero"`  // the inputs do not name it: it was found beside one that they do
+	Modified int64  `json:"modified,string"`  // in nanoseconds since 1970
+	Stray    bool   `json:"stray,omitzero"`   // the inputs do not name it: it was found beside one that they do
+	Damaged  bool   `json:"damaged,omitzero"` // it cannot be read, and that has been reported
 
 	First string `json:"first"` // the last element of the name under which it was first seen
 	Read  mark   `json:"read,omitzero"`
 	Lines int64  `json:"lines,omitzero"` // newlines before Read
 	Seen  mark   `json:"seen,omitzero"`  // the end of the text; zero while the file is not known to be its own
+
+	Needed Offsets `json:"needed,omitzero"` // see Place
+	Given  Offsets `json:"given,omitzero"`
 
 	// Copies are the ends of the files that repeat the log's start, the longest first. By these a copy is
 	// known that is shorter than Read, because lines were added after it was made.
@@ -51,29 +37,53 @@ type log struct {
 	// Sealed says that the file is such a copy. Should it grow, it only began alike.
 	Sealed bool `json:"sealed,omitzero"`
 
+	Header    string `json:"header,omitempty"`   // of a table
+	Truncated bool   `json:"truncated,omitzero"` // the log began when a table was truncated, and inherited its Header
+	Headless  bool   `json:"headless,omitzero"`  // and its text has no header of its own
+
 	Missing int64 `json:"missing,omitzero"` // when its file was found to be gone, in seconds since 1970
 
 	origin   string // of First, once it is needed
+	restored bool   // from a position, and its file has not been examined since
 	searched bool   // the folder has been searched since its file was lost
-	awaits   bool   // the file that holds it waits
+	heir     *file  // of an orphan, the waiting file that holds it
 }
 
 func newLog(name string) *log { return &log{First: filepath.Base(name)} }
 
+// label returns the name by which the user knows the log.
+func (l *log) label() string { return cmp.Or(l.Link, l.Name) }
+
 // note records where the log is kept.
 func (l *log) note(x *file) {
-	l.Name, l.ID, l.Size, l.Modified, l.Stray = x.Name, x.ID, x.Size, x.Modified.UnixNano(), x.stray
-	l.Missing, l.searched, l.awaits = 0, false, false
-	if x.own {
+	l.Name, l.ID, l.Born, l.Size, l.Modified, l.Stray = x.Name, x.ID, x.born, x.Size, x.Modified.UnixNano(), x.stray
+	l.Missing, l.restored, l.searched, l.heir = 0, false, false, nil
+	if x.Link != "" || !x.stray && !x.unlinked {
+		l.Link = x.Link
+	}
+	if x.state == reading {
 		l.Seen = x.end
 	}
 }
 
-const positionVersion = 1
+// logs returns the orphans, and then the logs of the files that are not on trial.
+func (f *Follower) logs() []*log {
+	logs := slices.Clone(f.orphans)
+	for _, x := range f.sorted() {
+		if x.log.Name != "" {
+			logs = append(logs, x.log)
+		}
+	}
+	return logs
+}
+
+// Version 1 had no Began, and called a file by the name of the link that led to it.
+const positionVersion = 2
 
 // A position is the stored form of a Follower.
 type position struct {
 	Version int    `json:"version"`
+	Began   int64  `json:"began,omitzero,string"`
 	Dir     string `json:"dir,omitempty"` // from which relative names lead
 	Logs    []*log `json:"logs"`
 	Orphans []*log `json:"orphans,omitempty"`
@@ -81,16 +91,22 @@ type position struct {
 
 // Position returns, as JSON, the place after the last Piece. It has an entry for each file that is
 // there or was a minute ago, and stays the same for as long as the files do.
-func (f *Follower) Position() []byte {
-	p := position{Version: positionVersion, Logs: []*log{}, Orphans: f.orphans}
-	for _, x := range f.sorted() {
-		if x.log.Name != "" {
-			p.Logs = append(p.Logs, x.log)
-		}
-		if !filepath.IsAbs(x.Name) {
+func (f *Follower) Position() []byte { return f.PositionBefore(nil, nil) }
+
+// PositionBefore is Position for a reader that is not done with all that it was given. A Follower that
+// starts from it reads again from each of the places. What lies after an unfinished place then comes as
+// if for the first time, and the rest for the second: see Place.
+func (f *Follower) PositionBefore(unfinished, needed []Place) []byte {
+	unfinishedIn, neededIn := byLog(unfinished), byLog(needed)
+	p := position{Version: positionVersion, Began: f.began}
+	logs := make([]*log, 0, len(f.files))
+	for _, l := range f.logs() {
+		logs = append(logs, l.rewound(unfinishedIn[l], neededIn[l]))
+		if !filepath.IsAbs(l.label()) {
 			p.Dir = f.options.Dir
 		}
 	}
+	p.Orphans, p.Logs = logs[:len(f.orphans)], logs[len(f.orphans):]
 	text, err := json.Marshal(p)
 	if err != nil {
 		panic(err) // it has only numbers and strings
@@ -98,38 +114,84 @@ func (f *Follower) Position() []byte {
 	return text
 }
 
+func byLog(places []Place) map[*log][]Place {
+	grouped := map[*log][]Place{}
+	for _, p := range places {
+		grouped[p.log] = append(grouped[p.log], p)
+	}
+	return grouped
+}
+
 func (f *Follower) restore(text []byte) error {
 	if text == nil {
 		return nil
 	}
 	var p position
-	if err := json.Unmarshal(text, &p); err != nil {
+	switch err := json.Unmarshal(text, &p); {
+	case err != nil:
 		return fault.Usagef("it is not a position: %v", err)
+	case p.Version > positionVersion:
+		return fault.Usagef("the position has version %d, and needs a later release of weir", p.Version)
+	case p.Version < 1 || p.Logs == nil:
+		return fault.Usagef("it is not a position: it has no version or no logs")
 	}
-	if err := p.check(); err != nil {
-		return fault.Usagef("%v", err)
+	for _, l := range slices.Concat(p.Logs, p.Orphans) {
+		if l == nil || l.Name == "" || min(l.Read.Offset, l.Lines) < 0 || l.Seen.Offset < l.Read.Offset {
+			return fault.Usagef("the position is damaged")
+		}
+		l.restored = true
+		if p.Version > 1 {
+			continue
+		}
+		if target, err := f.system.Stat(l.Name); err == nil && target.Link != "" {
+			l.Name, l.Link, l.First = target.Name, target.Link, filepath.Base(target.Name)
+		}
 	}
-	f.orphans, f.formerDir = p.Orphans, p.Dir
+	f.orphans, f.formerDir, f.began = p.Orphans, p.Dir, cmp.Or(p.Began, f.began)
 	for _, l := range p.Logs {
 		info := Info{Name: l.Name, ID: l.ID, Size: l.Size, Modified: time.Unix(0, l.Modified)}
-		f.files[l.ID] = &file{Info: info, log: l, stray: l.Stray}
+		f.files[l.ID] = &file{Info: info, state: undecided, log: l, stray: l.Stray, born: l.Born}
 	}
 	return nil
 }
 
-func (p *position) check() error {
-	switch {
-	case p.Version > positionVersion:
-		return fmt.Errorf("the position has version %d, and needs a later release of weir", p.Version)
-	case p.Version < 1 || p.Logs == nil:
-		return fmt.Errorf("it is not a position: it has no version or no logs")
+// Foreign returns a file of the position if that was kept by a job with other inputs: these name none of
+// its files, although some are where they were. Otherwise it returns "". It must be called before Next.
+func (f *Follower) Foreign(ctx context.Context) (name string, _ error) {
+	if len(f.files) == 0 {
+		return "", nil
 	}
-	for _, logs := range [][]*log{p.Logs, p.Orphans} {
-		for _, l := range logs {
-			if l == nil || l.Name == "" || min(l.Read.Offset, l.Lines) < 0 || l.Seen.Offset < l.Read.Offset {
-				return fmt.Errorf("the position is damaged")
-			}
+	infos, err := f.system.List(ctx)
+	listed := make(map[string]bool, len(infos))
+	for _, info := range infos {
+		if f.files[info.ID] != nil {
+			return "", nil
+		}
+		listed[filepath.Clean(cmp.Or(info.Link, info.Name))] = true
+	}
+	for _, x := range f.sorted() {
+		label := x.log.label()
+		if former := f.elsewhere(label); former != "" || listed[filepath.Clean(label)] {
+			return former, nil
+		}
+		if name == "" && f.leftOut(x.log) {
+			name = label
 		}
 	}
-	return nil
+	return name, err
+}
+
+// elsewhere returns the path of the file that a relative name led to in an earlier run, if that run had
+// another working folder and the file is still there.
+func (f *Follower) elsewhere(name string) string {
+	if f.formerDir == "" || f.formerDir == f.options.Dir || filepath.IsAbs(name) {
+		return ""
+	}
+	former := filepath.Join(f.formerDir, name)
+	there, err := f.system.Stat(former)
+	here, _ := f.system.Stat(name) // if there is no such file, it has no ID
+	if err != nil || here.ID == there.ID {
+		return ""
+	}
+	return former
 }

@@ -3,7 +3,8 @@ package follow
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"encoding/json"
+	"io"
 	"path/filepath"
 	"slices"
 	"time"
@@ -14,110 +15,27 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 )
 
-// planTurns queues the files that have something to read: those that may have been rotated by age, then
-// the others by name.
-func (f *Follower) planTurns() {
-	clear(f.behind)
-	f.turns, f.turnEnds = nil, time.Time{}
-	files, now := f.sorted(), f.system.Now()
-	for _, l := range f.orphans {
-		if family := l.family(l.Name); troubledIn(family, files) {
-			f.behind[family] = true
-		}
-	}
-	for _, x := range files {
-		unread := x.own && x.log.Read.Offset < x.end.Offset
-		switch {
-		case !unread || x.stuckAt == x.end.Offset && !x.finished(now):
-		case x.packing && now.Sub(x.Modified).Abs() < packingLag:
-			// The compression may end before its last lines, and is not yet among its Copies.
-			f.behind[x.family], f.lastCame = true, now
-		default:
-			f.turns = append(f.turns, x)
-		}
-	}
-	slices.SortStableFunc(f.turns, olderFirst)
-	// A packed file can only be entered at its start, so those are read one after another.
-	packed := false
-	for _, x := range f.turns {
-		x.deferred = x.packed && packed
-		packed = packed || x.packed
-	}
-}
-
-// olderFirst orders files as their logs were written. Not every compressor keeps the time of its input,
-// but each takes the older files first.
-func olderFirst(a, b *file) int {
-	if a.live() || b.live() {
-		return falseFirst(a.live(), b.live())
-	}
-	return cmp.Or(
-		falseFirst(!a.packed && !a.unlinked, !b.packed && !b.unlinked),
-		a.Modified.Compare(b.Modified),
-		cmp.Compare(generation(b.Name), generation(a.Name)),
-	)
-}
-
-// finished reports whether the end of x is the end of a record, newline or not.
-func (x *file) finished(now time.Time) bool {
-	return x.rotated && x.still(now) && x.limit == x.end.Offset
-}
-
-// takeTurn reads the next Piece of the file whose turn it is, or ends the turn and returns an empty one.
-func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
-	x := f.turns[0]
-	if f.turnEnds.IsZero() {
-		f.turnEnds = now.Add(max(shortestTurn, 20*f.cost))
-	}
-	// Whatever has put a family behind has also seen to the next round.
-	unfinished := !f.behind[x.family]
-	if unfinished && !x.deferred && now.Before(f.turnEnds) {
-		piece, err := f.read(x)
-		if len(piece.Text) > 0 {
-			f.lastCame = now
-			return piece, nil
-		} else if err != nil && !errors.Is(err, errChanged) {
-			return input.Piece{}, err
-		}
-		unfinished = err != nil || x.limit < x.end.Offset
-	}
-	f.turns, f.turnEnds = f.turns[1:], time.Time{}
-	f.hurry = f.hurry || unfinished
-	if unfinished && !x.live() {
-		f.behind[x.family] = true
-	}
-	return input.Piece{}, nil
-}
-
 // read takes the next records of x, or returns an empty Piece if none ends within its limit.
 func (f *Follower) read(x *file) (input.Piece, error) {
 	l, longest := x.log, f.options.MaxRecord+len("\r\n")
-	if l.Read.Offset >= x.limit {
-		return input.Piece{}, nil
-	}
-	if err := f.loadStart(x); err != nil {
-		return input.Piece{}, err
-	}
-	for size := f.options.PieceSize; ; {
-		left := x.limit - l.Read.Offset
+	for size := f.options.PieceSize; l.Read.Offset < x.limit; {
+		stop := l.nextStop(x.limit)
+		left := stop - l.Read.Offset
+		if err := f.loadStart(x); err != nil {
+			return input.Piece{}, err
+		}
 		text, err := f.load(x, l.Read.Offset, int(min(int64(size), left)))
 		if err != nil {
 			return input.Piece{}, err
 		}
-		// A writer that does not append leaves a hole where its file was truncated.
-		if hole := len(text) - len(bytes.TrimLeft(text, "\x00")); hole > 0 && l.Lines == 0 {
-			f.advance(x, text[:hole])
-			if int64(hole) == left {
-				return input.Piece{}, nil
-			}
+		if n := f.toPass(l, text); n > 0 {
+			f.advance(x, text[:n])
 			continue
 		}
-		piece := input.Piece{
-			Name: x.Name, Origin: filepath.Base(l.family(x.Name)), Start: x.start,
-			Offset: l.Read.Offset, Lines: l.Lines, Text: text,
-		}
+		f.last = x.place()
+		piece := f.newPiece(x, text)
 		whole, all := f.options.WholeRecords(piece), int64(len(text)) == left
-		switch {
+		switch now := f.system.Now(); {
 		case whole > 0:
 		case len(text) >= longest:
 			whole = cut.WholeLines(text)
@@ -127,10 +45,10 @@ func (f *Follower) read(x *file) (input.Piece, error) {
 		case !all:
 			size = min(4*size, longest)
 			continue
-		case x.finished(f.system.Now()):
+		case stop == l.Given.min(), x.finished(now), x.resting(now) && endsInWholeJSON(text):
 			whole = len(text)
 		default:
-			x.stuckAt = x.limit
+			x.stuckAt, x.stuckResting = x.limit, x.resting(now)
 			return input.Piece{}, nil
 		}
 		piece.Text = text[:whole]
@@ -141,6 +59,84 @@ func (f *Follower) read(x *file) (input.Piece, error) {
 		}
 		return piece, nil
 	}
+	return input.Piece{}, nil
+}
+
+// finished reports whether the end of x is the end of a record, newline or not.
+func (x *file) finished(now time.Time) bool {
+	return x.rotated && x.still(now) && x.limit == x.end.Offset
+}
+
+// resting reports whether nothing has been written to x for a minute. Its own time is proof enough here,
+// since a last line that counts too soon does no harm as long as it is whole.
+func (x *file) resting(now time.Time) bool {
+	return (x.still(now) || now.Sub(x.Modified) >= patience) && x.limit == x.end.Offset
+}
+
+// endsInWholeJSON reports whether text is JSON values of which the last is an object or an array.
+func endsInWholeJSON(text []byte) bool {
+	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\ufeff")), " \t\r")
+	if !bytes.HasSuffix(text, []byte("}")) && !bytes.HasSuffix(text, []byte("]")) {
+		return false
+	}
+	for values := json.NewDecoder(bytes.NewReader(text)); ; {
+		if err := values.Decode(new(json.RawMessage)); err != nil {
+			return err == io.EOF //nolint:errorlint // the decoder does not wrap it
+		}
+	}
+}
+
+// toPass returns how many bytes at the start of text, which was loaded at the place of l, are no records.
+func (f *Follower) toPass(l *log, text []byte) int {
+	switch {
+	case l.Read.Offset < l.Needed.min():
+		return len(text)
+	case l.Lines == 0 && text[0] == 0: // a writer that does not append leaves a hole where its file was truncated
+		return len(text) - len(bytes.TrimLeft(text, "\x00"))
+	case len(f.before) > 0 && f.before[len(f.before)-1] != '\n' && len(bytes.TrimSpace(text[:1])) == 0:
+		// The last line counted without its newline, which has come after all.
+		if blank, _, ended := bytes.Cut(text, []byte("\n")); ended && len(bytes.TrimSpace(blank)) == 0 {
+			return len(blank) + 1
+		}
+	}
+	return 0
+}
+
+// newPiece describes text, which was loaded at the place of x's log. A table that lacks its header since
+// it was truncated is described as if the header still stood before its text.
+func (f *Follower) newPiece(x *file, text []byte) input.Piece {
+	l := x.log
+	piece := input.Piece{
+		Name: l.label(), Origin: filepath.Base(x.family), Start: x.start, View: x.View,
+		Offset: l.Read.Offset, Lines: l.Lines, Text: text,
+	}
+	if l.Link != "" {
+		piece.Origin = originOf(filepath.Base(l.Link))
+	}
+	if f.options.Header != nil && (l.Lines == 0 || l.Header == "") {
+		f.findHeader(l, piece)
+	}
+	if l.Headless {
+		piece.Start = append([]byte(l.Header), x.start...)
+		piece.Start = piece.Start[:min(len(piece.Start), input.HeadSize)]
+		piece.Offset += int64(len(l.Header))
+	}
+	return piece
+}
+
+// findHeader notes the header of a table. After a truncation, the first line is a header only if it has at
+// least half of the former columns.
+func (f *Follower) findHeader(l *log, piece input.Piece) {
+	header, columns := f.options.Header(piece)
+	if l.Truncated {
+		piece.Start = []byte(l.Header)
+		_, former := f.options.Header(piece)
+		kept := slices.DeleteFunc(slices.Clone(former), func(name string) bool { return !slices.Contains(columns, name) })
+		l.Headless = 2*len(kept) < len(former)
+	}
+	if !l.Headless {
+		l.Header = string(header)
+	}
 }
 
 func (f *Follower) loadStart(x *file) error {
@@ -149,14 +145,11 @@ func (f *Follower) loadStart(x *file) error {
 		return nil
 	}
 	start := make([]byte, want)
-	err := f.open.readAt(x, start, 0)
-	if err == nil {
-		err = f.checkIntact(x)
+	if err := f.open.readAt(x, start, 0); err != nil {
+		return err
 	}
-	if err == nil {
-		x.start = start
-	}
-	return err
+	x.start = start // the load that follows shows that x is intact
+	return nil
 }
 
 // load returns n bytes of x's text, in f.slab if they fit, and keeps in f.before up to a window of the
@@ -168,8 +161,7 @@ func (f *Follower) load(x *file, offset int64, n int) ([]byte, error) {
 		return nil, err
 	}
 	if at := x.log.Read; offset == at.Offset && offset > 0 && xxhash.Sum64(f.before) != at.Tail {
-		x.examined = false
-		return nil, errChanged
+		return nil, x.changed()
 	}
 	if f.slab == nil {
 		f.slab = f.slabs.Get()
@@ -189,6 +181,7 @@ func (f *Follower) advance(x *file, text []byte) {
 	}
 	l.Read = newMark(l.Read.Offset+int64(len(text)), x.head, tail)
 	l.Lines += int64(bytes.Count(text, []byte{'\n'}))
+	f.options.Lag.unread.Add(-int64(len(text)))
 }
 
 // cutLongLine is given the start of a line that is over the limit. Once the line has ended, it passes
@@ -207,7 +200,7 @@ func (f *Follower) cutLongLine(x *file, piece input.Piece) (input.Piece, error) 
 		offset += int64(len(text))
 	}
 	if end == 0 && !x.finished(f.system.Now()) {
-		x.stuckAt = x.limit
+		x.stuckAt, x.stuckResting = x.limit, true
 		return input.Piece{}, nil
 	}
 	read, err := f.markAt(x, cmp.Or(end, x.limit))
@@ -217,6 +210,7 @@ func (f *Follower) cutLongLine(x *file, piece input.Piece) (input.Piece, error) 
 	if err != nil {
 		return input.Piece{}, err
 	}
+	f.options.Lag.unread.Add(l.Read.Offset - read.Offset)
 	l.Read, l.Lines = read, l.Lines+1
 	return piece, nil
 }

@@ -48,6 +48,7 @@ func TestSimulation(t *testing.T) {
 
 func newSimulation(t *testing.T, seed int) *simulation {
 	s := &simulation{random: rand.New(rand.NewPCG(uint64(seed), 1)), system: newFakeSystem("*")}
+	s.system.births = seed%3 == 0
 	if seed == *schedule {
 		s.system.trace = t.Logf
 	}
@@ -200,8 +201,6 @@ func (s *simulation) check() error {
 	banners, expired := 0, false
 	for _, service := range s.services {
 		for record, optional := range service.optional {
-			// With all its known rotations deleted, a log that is copied and truncated unseen leaves no sign.
-			optional = optional || s.narrow && service.copytruncate && service.keep > 0
 			if n := times[record]; n > 1 || n == 0 && !optional {
 				return fmt.Errorf("%q came %d times", strings.TrimRight(record, " -"), n)
 			}

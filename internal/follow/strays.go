@@ -9,66 +9,63 @@ import (
 )
 
 // A stray is a file that the inputs do not name, and to which a log may have been rotated: the inputs
-// say app.log, and it is app.log.1. It is read only if it holds a log, or came after one that was rotated.
+// say app.log, and it is app.log.1. It is on trial until it proves to hold a log, or to have come after
+// one that was rotated. A stray of a family that is new to the job needs no trial.
 
 // addStrays adds to a listing of the inputs the strays that are in use, and the recent files that are
 // named as rotations of the others.
 func (f *Follower) addStrays(found listing) error {
-	oldest := map[string]int64{} // of each family, the earliest time at which a log was last written
-	note := func(family string, modified int64) {
-		if earlier, ok := oldest[family]; !ok || modified < earlier {
-			oldest[family] = modified
+	// Some programs keep only whole seconds of an original's time.
+	const coarse = int64(2 * time.Second)
+	since := map[string]int64{} // for each family, the time after which a rotation may have news
+	for _, l := range f.logs() {
+		family := l.family(l.Name)
+		if earlier, known := since[family]; !known || l.Modified-coarse < earlier {
+			since[family] = l.Modified - coarse
 		}
-	}
-	listed := make(map[string]bool, len(found))
-	for id, seen := range found {
-		listed[filepath.Clean(seen.Name)] = true
-		if x := f.files[id]; x == nil || x.log.Name == "" {
-			note(newLog(seen.Name).family(seen.Name), seen.Modified.UnixNano())
+		x := f.files[l.ID]
+		if l.heir != nil {
+			x = l.heir
 		}
-	}
-	for _, l := range f.orphans {
-		note(l.family(l.Name), l.Modified)
-	}
-	for _, x := range f.sorted() {
-		if x.log.Name != "" {
-			note(x.log.family(x.Name), x.log.Modified)
-		}
-		if _, known := found[x.ID]; known || !x.stray || x.unlinked || x.log.Name == "" && !x.awaited {
+		if x == nil || !x.stray || x.unlinked || found.has(x.ID) {
 			continue
 		}
 		if info, err := f.system.Stat(x.Name); err == nil && info.ID == x.ID {
-			found[x.ID], listed[filepath.Clean(x.Name)] = sighting{Info: info, stray: true}, true
+			found[x.ID] = sighting{Info: info, stray: true}
 		}
 	}
-	return f.addRotations(found, listed, oldest)
-}
-
-func (f *Follower) addRotations(found listing, listed map[string]bool, oldest map[string]int64) error {
-	// Some programs keep only whole seconds of an original's time.
-	const coarse = 2 * time.Second
-	var folders []string
-	for family := range oldest {
-		folders = append(folders, filepath.Dir(family))
+	newFamilies, listed := map[string]bool{}, make(map[string]bool, len(found))
+	for id, seen := range found {
+		listed[filepath.Clean(seen.Name)] = true
+		if x := f.files[id]; x != nil && x.log.Name != "" {
+			continue
+		}
+		family := newLog(seen.Name).family(seen.Name)
+		if _, known := since[family]; known {
+			continue
+		}
+		newFamilies[family], since[family] = true, f.began
+		if seen.Link != "" {
+			since[family] = 0 // no glob of links could name the earlier rotations
+		}
 	}
-	slices.Sort(folders)
-	for _, folder := range slices.Compact(folders) {
+	folders := map[string]bool{}
+	for family := range since {
+		folders[filepath.Dir(family)] = true
+	}
+	for folder := range folders {
 		names, err := f.namesIn(folder)
 		if err != nil {
 			return err
 		}
-		for _, name := range names {
-			if listed[name] {
-				continue
-			}
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return listed[name] }) {
 			family := filepath.Join(folder, originOf(filepath.Base(name)))
-			since, followed := oldest[family]
+			after, followed := since[family]
 			if !followed || name == family {
 				continue
 			}
-			info, err := f.system.Stat(name)
-			if _, twice := found[info.ID]; err == nil && !twice && info.Modified.After(time.Unix(0, since).Add(-coarse)) {
-				found[info.ID] = sighting{Info: info, stray: true}
+			if info, err := f.system.Stat(name); err == nil && !found.has(info.ID) && info.Modified.UnixNano() > after {
+				found[info.ID] = sighting{Info: info, stray: true, wanted: newFamilies[family]}
 			}
 		}
 	}
@@ -86,48 +83,43 @@ func (f *Follower) namesIn(folder string) ([]string, error) {
 
 // findRenamed adds to a listing the files of lost logs that are still in their folders, under any name.
 func (f *Follower) findRenamed(found listing) error {
-	lost := slices.DeleteFunc(slices.Clone(f.orphans), func(l *log) bool { return l.searched })
-	for _, x := range f.sorted() {
-		if !x.unlinked && x.log.Name != "" {
-			lost = append(lost, x.log)
+	lost := map[ID]*log{}
+	var folders []string
+	for _, l := range f.logs() {
+		x := f.files[l.ID]
+		if !found.has(l.ID) && !l.searched && (x == nil || x.log != l || !x.unlinked) {
+			lost[l.ID], folders = l, append(folders, filepath.Dir(l.Name))
 		}
 	}
-	folders := map[string]listing{}
-	for _, l := range lost {
-		if _, listed := found[l.ID]; listed {
-			continue
+	slices.Sort(folders)
+	for _, folder := range slices.Compact(folders) {
+		names, err := f.namesIn(folder)
+		if err != nil {
+			return err
 		}
-		folder := filepath.Dir(l.Name)
-		if folders[folder] == nil {
-			names, err := f.namesIn(folder)
-			if err != nil {
-				return err
+		for _, name := range names {
+			info, err := f.system.Stat(name)
+			// Under its old name, it is a file that the inputs have been changed to leave out.
+			if l := lost[info.ID]; err == nil && l != nil && (name != filepath.Clean(l.Name) || !f.leftOut(l)) {
+				found[info.ID] = sighting{Info: info, stray: true}
 			}
-			folders[folder] = listing{}
-			for _, name := range names {
-				if info, err := f.system.Stat(name); err == nil {
-					folders[folder][info.ID] = sighting{Info: info, stray: true}
-				}
-			}
-		}
-		// Under its old name, it is one that the inputs have been changed to leave out.
-		if seen, there := folders[folder][l.ID]; there && (seen.Name != filepath.Clean(l.Name) || l.Stray) {
-			found[l.ID] = seen
 		}
 	}
 	return nil
 }
 
-// wanted reports whether a file that holds no log is to be read from its start.
-func (f *Follower) wanted(x *file, files []*file) bool {
-	if !x.onTrial() {
-		return true
-	} else if x.repeats != nil {
-		return false
-	}
-	before := func(l *log) bool {
-		return l.Name != "" && l.family(l.Name) == x.family && l.Modified < x.Modified.UnixNano()
-	}
-	return slices.ContainsFunc(f.orphans, before) ||
-		slices.ContainsFunc(files, func(other *file) bool { return !other.live() && before(other.log) })
+// wanted reports whether x, a stray on trial that holds no log, came after a log that has been rotated.
+func (f *Follower) wanted(x *file) bool {
+	return x.original == nil && slices.ContainsFunc(f.logs(), func(l *log) bool {
+		holder := f.files[l.ID]
+		rotated := holder == nil || holder.log != l || !holder.live()
+		return rotated && l.Modified < x.Modified.UnixNano() && l.family(l.Name) == x.family
+	})
+}
+
+// leftOut reports whether the file of a log that was not listed is still there, under the name by which
+// the inputs gave it.
+func (f *Follower) leftOut(l *log) bool {
+	info, err := f.system.Stat(l.label())
+	return err == nil && info.ID == l.ID && !l.Stray
 }

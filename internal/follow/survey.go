@@ -9,13 +9,23 @@ import (
 	"time"
 )
 
+const (
+	// longestRotation is for how long a folder is waited for in which files are being renamed.
+	longestRotation = time.Second
+	// tick is more than the step in which a local file system's clock moves.
+	tick = 20 * time.Millisecond
+)
+
 // A listing is the files that were found, by their IDs.
 type listing map[ID]sighting
 
 type sighting struct {
 	Info
-	stray bool
+	stray  bool
+	wanted bool // it is a stray that needs no trial
 }
+
+func (l listing) has(id ID) bool { return l[id].Name != "" }
 
 // survey brings the files up to date, and makes orphans of the logs that are no longer where they were.
 //
@@ -32,50 +42,24 @@ func (f *Follower) survey(ctx context.Context) error {
 	f.cost = f.system.Now().Sub(began)
 	found := first
 	if f.differs(first) {
-		second, err := f.list(ctx)
-		if err != nil {
-			return err
-		}
-		found, err = f.reconcile(first, second)
-		if err != nil {
-			return err
-		}
+		found, err = f.listAgain(ctx, first)
 	}
-	if err := f.findRenamed(found); err != nil {
+	if err == nil {
+		err = f.findRenamed(found)
+	}
+	if err != nil {
 		return err
 	}
-	if err := f.update(found); err != nil {
-		return err
-	}
-	if err := f.examineAll(ctx); err != nil {
-		return err
-	}
+	f.update(found)
+	f.round.listing = found
+	err = f.examineAll(ctx)
 	for id, x := range f.files {
-		x.limit = x.end.Offset
-		if !x.packed && !x.unlinked {
-			x.limit = min(x.limit, first[id].Size, x.listed)
+		x.limit = min(x.limit, x.end.Offset, first[id].Size)
+		if x.packed || x.unlinked {
+			x.limit = x.end.Offset
 		}
 	}
-	return nil
-}
-
-// reconcile joins two listings. It returns errChanged if their names differ, unless that has gone on for
-// so long that files must be coming and going all the time.
-func (f *Follower) reconcile(first, second listing) (listing, error) {
-	if maps.EqualFunc(first, second, func(a, b sighting) bool { return a.Name == b.Name }) {
-		f.unsettled = time.Time{}
-		return second, nil
-	}
-	now := f.system.Now()
-	if f.unsettled.IsZero() {
-		f.unsettled = now
-	}
-	if now.Sub(f.unsettled) < longestRotation {
-		return nil, errChanged
-	}
-	both := maps.Clone(first)
-	maps.Copy(both, second)
-	return both, nil
+	return err
 }
 
 func (f *Follower) list(ctx context.Context) (listing, error) {
@@ -85,19 +69,38 @@ func (f *Follower) list(ctx context.Context) (listing, error) {
 	}
 	found := make(listing, len(infos))
 	for _, info := range infos {
-		// A file with two names, as through a link, keeps the one that it has had.
-		_, twice := found[info.ID]
-		if known := f.files[info.ID]; !twice || known != nil && known.Name == info.Name {
+		// A file with two names keeps the one that it has had, and its own before that of a link.
+		known, other := f.files[info.ID], found[info.ID]
+		if !found.has(info.ID) || info.Link == "" && (other.Link != "" || known != nil && known.Name == info.Name) {
 			found[info.ID] = sighting{Info: info}
 		}
 	}
 	return found, f.addStrays(found)
 }
 
+// listAgain returns errChanged if a second listing has other names than the first, unless that has gone
+// on for so long that files must be coming and going all the time.
+func (f *Follower) listAgain(ctx context.Context, first listing) (listing, error) {
+	second, err := f.list(ctx)
+	switch now := f.system.Now(); {
+	case err != nil, maps.EqualFunc(first, second, func(a, b sighting) bool { return a.Name == b.Name }):
+		f.unsettled = never
+		return second, err
+	case f.unsettled.IsZero():
+		f.unsettled = now
+		return nil, errChanged
+	case now.Sub(f.unsettled) < longestRotation:
+		return nil, errChanged
+	}
+	both := maps.Clone(first)
+	maps.Copy(both, second)
+	return both, nil
+}
+
 // differs reports whether there is anything in a listing to examine or to judge.
 func (f *Follower) differs(found listing) bool {
 	for id, x := range f.files {
-		if now := found[id]; !x.examined || now.Name != x.Name || !sameContent(now.Info, x.Info) {
+		if now := found[id]; x.examined.IsZero() || now.Name != x.Name || !sameContent(now.Info, x.Info) {
 			return true
 		}
 	}
@@ -107,100 +110,103 @@ func (f *Follower) differs(found listing) bool {
 func sameContent(a, b Info) bool { return a.Size == b.Size && a.Modified.Equal(b.Modified) }
 
 // update makes the files those of a listing.
-func (f *Follower) update(found listing) error {
+func (f *Follower) update(found listing) {
 	now := f.system.Now()
 	for _, x := range f.sorted() {
-		seen, listed := found[x.ID]
-		switch {
-		case listed:
-		case x.handle == nil || !x.own && x.end.Offset > 0:
+		seen, there := found[x.ID]
+		if !there && x.handle != nil && (x.state == reading || x.end.Offset == 0) {
+			info, err := x.handle.Stat() // if that fails, the handle is stale and the file is gone
+			seen, there = sighting{Info: info, stray: x.stray}, err == nil
+			seen.Name, seen.View = x.Name, x.View
+		}
+		if !there {
 			f.orphan(x)
 			f.forget(x)
 			continue
-		default:
-			info, err := x.handle.Stat()
-			if err != nil {
-				return failure(x, err)
-			}
-			seen.Info, seen.Name, seen.stray = info, x.Name, x.stray
 		}
-		if f.inDoubt(x, seen.Info) {
-			x.Name = seen.Name // of the log that it gets
+		if x.inDoubt(seen.Info) {
+			x.Name = seen.Name // from which its next log takes its name
 			f.orphan(x)
 		}
-		x.observe(seen, !listed, now)
+		x.observe(seen, !found.has(x.ID), now)
 	}
 	for id, seen := range found {
 		if f.files[id] == nil {
-			x := &file{log: newLog(seen.Name)}
-			x.observe(seen, false, now)
-			f.files[id] = x
+			f.files[id] = &file{state: undecided, log: newLog(seen.Name)}
+			f.files[id].observe(seen, false, now)
 		}
 	}
-	return nil
+	f.byName = nil
 }
 
-// inDoubt reports whether x may be a copy of another file that was given x's ID. The marks do not
-// tell if all that was seen of x is what every file begins with, so its log must be matched afresh.
-func (f *Follower) inDoubt(x *file, now Info) bool {
-	inPlace := now.Name == x.Name && filepath.Clean(x.Name) == x.log.family(x.Name)
-	return x.handle == nil && !inPlace && !sameContent(now, x.Info)
+// inDoubt reports whether the marks of x cannot show what has happened to it, so that its log must be
+// matched afresh. A closed file that has moved may be a copy that was given the ID of another, of which
+// only a common beginning was seen. A live file of which nothing was seen may have been filled, copied
+// and truncated since; as an orphan, its log vouches for that copy.
+func (x *file) inDoubt(now Info) bool {
+	if sameContent(now, x.Info) {
+		return false
+	} else if now.Name == x.Name && filepath.Clean(x.Name) == x.log.family(x.Name) {
+		return x.log.Seen.Offset == 0 && x.trouble == nil
+	}
+	return x.handle == nil
 }
 
 // observe takes in what a listing says of x.
 func (x *file) observe(seen sighting, unlinked bool, now time.Time) {
 	changed := !sameContent(seen.Info, x.Info)
 	rotatedNow := !x.rotated && (seen.Name != x.Name || unlinked && !x.unlinked)
-	if changed || rotatedNow || x.stillSince.IsZero() {
+	switch {
+	case x.stillSince.IsZero() && seen.Changed.Before(now):
 		// A file server's clock may be behind ours, so its word counts only for a file that we have not watched.
-		since := now
-		if x.stillSince.IsZero() && seen.Changed.Before(now) {
-			since = seen.Changed
-		}
-		x.stillSince = since
+		x.stillSince = seen.Changed
+	case x.stillSince.IsZero(), changed, rotatedNow:
+		x.stillSince = now
 	}
-	x.examined = x.examined && !changed && !x.racy && (x.trouble == nil || x.hopeless)
+	// A write just after the examination of a fresh file might have left its time as it was.
+	wasFresh := !x.packed && x.examined.Sub(x.Modified).Abs() < tick
+	if changed || wasFresh || x.state == unready {
+		x.examined = never
+	}
 	x.Info, x.stray, x.unlinked = seen.Info, seen.stray, unlinked
+	if seen.wanted {
+		x.log.note(x)
+	}
 }
 
 // examineAll examines the files that have changed, and sees whether they still hold their logs.
-func (f *Follower) examineAll(ctx context.Context) error {
+func (f *Follower) examineAll(ctx context.Context) (changed error) {
 	files, now := f.sorted(), f.system.Now()
 	named := make(map[string]*file, len(files))
 	for _, x := range files {
-		x.packing, x.listed = false, math.MaxInt64
 		if !x.unlinked {
 			named[filepath.Clean(x.Name)] = x
 		}
 	}
-	var changed error
 	for _, x := range files { // by name, so a file comes before its compression
 		name := filepath.Clean(x.Name)
-		source := named[withoutCompression(name)]
-		if source == x {
-			source = nil
+		x.limit, x.source = math.MaxInt64, nil
+		if plain := withoutCompression(name); plain != name {
+			x.source = named[plain]
 		}
-		if !x.examined && (x.trouble == nil || !now.Before(x.notBefore)) {
-			err := f.examine(ctx, x, source)
+		if x.examined.IsZero() && (x.state != unready || !now.Before(x.retryAt)) {
+			err := f.examine(ctx, x)
 			if err == nil {
 				err = f.verify(x)
 			}
-			if err == nil && x.trouble == nil {
-				err = f.checkAsListed(x)
-			}
 			if errors.Is(err, errChanged) {
-				x.examined, changed = false, err
+				changed = x.changed()
 				continue
 			} else if err != nil {
 				return err
 			}
 		}
-		x.sourced = source != nil
-		if x.sourced && x.trouble != nil {
-			source.packing = true
-		}
 		x.family = x.log.family(name)
-		x.rotated = x.unlinked || name != x.family && (filepath.Base(name) != x.log.First || x.packed || named[x.family] != nil)
+		writer := named[x.family]
+		x.rotated = x.unlinked || name != x.family && (filepath.Base(name) != x.log.First || x.packed || writer != nil)
+		if (x.stray || x.unlinked) && writer != nil {
+			x.Link, x.View = writer.Link, writer.View
+		}
 		if x.trouble == nil && !x.onTrial() {
 			x.log.note(x)
 		}
@@ -210,56 +216,48 @@ func (f *Follower) examineAll(ctx context.Context) error {
 
 // verify sees whether x, just examined, holds its log. If not it returns errChanged, since the
 // log's copy may be newer than the listing.
-func (f *Follower) verify(x *file) (err error) {
+func (f *Follower) verify(x *file) error {
 	l := x.log
-	x.repeats = nil
-	if l.Seen.Offset == 0 {
-		return nil
+	if x.trouble != nil && (l.Seen.Offset == 0 || x.asNoted()) {
+		return nil // the log waits for the file
 	}
-	if x.trouble != nil {
-		x.own = false
-		if sameContent(x.Info, Info{Size: l.Size, Modified: time.Unix(0, l.Modified)}) {
-			return nil // the log waits for it
+	if l.Seen.Offset > 0 {
+		holds, err := f.holds(x, l.Seen, l.Read)
+		if err != nil {
+			return err
 		}
-		f.orphan(x)
-		return errChanged
-	}
-	x.own = !l.Sealed || x.end == l.Read
-	for _, m := range [...]mark{l.Seen, l.Read} {
-		if x.own {
-			x.own, err = f.holds(x, m)
+		if !holds || l.Sealed && x.end != l.Read || !sameBirth(x.born, l.Born) {
+			f.orphan(x)
+			return errChanged
 		}
+		x.become(reading)
 	}
-	if err != nil || x.own {
-		return err
-	}
-	f.orphan(x)
-	return errChanged
-}
-
-// checkAsListed sets x.listed if x has changed since it was listed: what was examined may be a later
-// log, whose forerunner is in a file that the listing does not have.
-func (f *Follower) checkAsListed(x *file) error {
-	if err := f.open.use(x); err != nil {
-		return err
-	}
+	// If x has changed since it was listed, what was examined may be a later log, whose forerunner is in a
+	// file that the listing does not have.
 	now, err := x.handle.Stat()
 	if err == nil && !sameContent(now, x.Info) {
-		x.listed = x.log.Seen.Offset
+		x.limit = l.Seen.Offset
 	}
-	return failure(x, err)
+	return f.open.explain(x, err)
 }
 
-// orphan parts x from its log.
+// orphan parts x from its log. If x is a table that has been truncated, its next log inherits the header.
 func (f *Follower) orphan(x *file) {
-	if x.log.Name != "" {
-		x.log.searched = false
-		f.orphans = append(f.orphans, x.log)
+	l := x.log
+	if l.Name != "" {
+		l.searched = false
+		f.orphans = append(f.orphans, l)
 	}
-	x.log, x.own, x.start, x.examined = newLog(x.Name), false, nil, false
+	x.become(undecided)
+	x.log, x.start, x.examined = newLog(x.Name), nil, never
+	if l.Header != "" && l.Name == x.Name && sameBirth(x.born, l.Born) {
+		x.log.Header, x.log.Truncated = l.Header, true
+		x.log.note(x)
+	}
 }
 
 func (f *Follower) forget(x *file) {
 	f.open.close(x)
 	delete(f.files, x.ID)
+	f.byName = nil
 }

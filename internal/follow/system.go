@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/weir-streams/weir/internal/view"
 )
 
 // A System is the files and the clock that a Follower sees. [Local] is the real one.
@@ -13,7 +15,7 @@ type System interface {
 	List(ctx context.Context) ([]Info, error)
 	// Folder returns the clean paths of all that is in a folder.
 	Folder(name string) ([]string, error)
-	// Stat fails for anything but a regular file.
+	// Stat fails for anything but a regular file or a link to one.
 	Stat(name string) (Info, error)
 	Open(name string) (Handle, error)
 
@@ -28,6 +30,9 @@ type Handle interface {
 	io.ReaderAt
 	io.Closer
 	Stat() (Info, error)
+	// Born returns when the file was made, in nanoseconds since 1970, or 0 if that is not known. It tells a
+	// file from a deleted one that had its ID.
+	Born() int64
 }
 
 // An ID tells apart the files that exist at one time. A later file may get that of a deleted one.
@@ -38,7 +43,9 @@ type ID struct {
 
 // Info describes a file.
 type Info struct {
-	Name     string
+	Name     string    // never that of a symbolic link: a log is rotated where it is, not where a link to it is
+	Link     string    // the link by which the file was found, or ""
+	View     view.View // as the listing of a folder or a glob gave it
 	ID       ID
 	Size     int64
 	Modified time.Time // which a copy may take from its original

@@ -34,6 +34,7 @@ type Origin struct {
 	Text        []byte
 	Start       int
 	LinesBefore int
+	Repeated    bool // as in a BadRecord
 }
 
 // Len returns the number of records.
@@ -51,13 +52,15 @@ func (b *Batch) origin(i int) Origin {
 	if len(b.Origins) > 0 {
 		return b.Origins[i]
 	}
-	return Origin{b.Scanned.Source(i), b.Start + b.Scanned.Offset(i), b.LinesBefore + int(b.Scanned.Records[i].Line)}
+	return Origin{Text: b.Scanned.Source(i), Start: b.Start + b.Scanned.Offset(i), LinesBefore: b.LinesBefore + int(b.Scanned.Records[i].Line)}
 }
 
 // Bad describes record i as one that failed.
 func (b *Batch) Bad(i int, cause fault.Cause, err error) *BadRecord {
 	o := b.origin(i)
-	return b.Block.Bad(o.Start, o.LinesBefore, o.Text, cause, err)
+	bad := b.Block.Bad(o.Start, o.LinesBefore, o.Text, cause, err)
+	bad.Repeated = bad.Repeated || o.Repeated
+	return bad
 }
 
 // LineNumber is jq's input_line_number at record i: the newlines that jq has read when it has the

@@ -25,6 +25,8 @@ type Block struct {
 	Stored int64 // how far the stored file has been read when the block is done
 	// TooLarge says that the text is only the head of one record that is over the limit.
 	TooLarge bool
+	// MidRecord says that a record which began in the block goes on after it, so no run can resume there.
+	MidRecord bool
 	// Detail is whatever else the format's decoder needs, such as the header of a table.
 	Detail any
 
@@ -73,6 +75,7 @@ func (b *Block) Delivered() { b.reader.room.release(b) }
 type BadRecord struct {
 	fault.RecordError
 	Below    int64 // lines from the record's first to its bad byte
+	Repeated bool  // an earlier run of a follower has had the record too
 	relative bool  // Line counts from the first of the block
 }
 

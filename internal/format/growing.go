@@ -24,6 +24,22 @@ func (r *Reader) WholeRecords(p input.Piece) int {
 	return cut.WholeLines(p.Text)
 }
 
+// A Headed is a Format whose files begin with a header.
+type Headed interface {
+	// Header returns the header with which p.Start begins, and its columns, or nothing if there is none.
+	Header(p input.Piece) (text []byte, columns []string)
+}
+
+// Header is that of the format of p's file, if it is Headed.
+func (r *Reader) Header(p input.Piece) (text []byte, columns []string) {
+	p.Offset = 1                                      // so that the format is chosen by p.Start
+	opened, _ := p.File(0).Open(context.Background()) // it is open already, and holds nothing
+	if format, ok := r.formatOf(opened).(Headed); ok {
+		return format.Header(p)
+	}
+	return nil, nil
+}
+
 // WholeRecords implements Spanning.
 func (j *JSON) WholeRecords(p input.Piece) int {
 	if j.Diverting {

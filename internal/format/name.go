@@ -21,6 +21,8 @@ const (
 	NameCSV     Name = "csv"
 	NameTSV     Name = "tsv"
 	NameParquet Name = "parquet"
+
+	NameContainer Name = "container" // is only read, and no ending promises it
 )
 
 // Names are all of them, as the flags' help lists them. A table's name is also the ending of its files.
@@ -30,7 +32,7 @@ const Names = string(NameJSON + "|" + NameCSV + "|" + NameTSV + "|" + NameParque
 func (n Name) Known() bool { return slices.Contains(strings.Split(Names, "|"), string(n)) }
 
 // IsTable reports whether the format has columns.
-func (n Name) IsTable() bool { return n != "" && n != NameJSON }
+func (n Name) IsTable() bool { return n != "" && n != NameJSON && n != NameContainer }
 
 // ByEnding returns the format that the name of a file or folder promises, or "". It looks past the
 // endings of compression and encryption, and past the query of a URL.

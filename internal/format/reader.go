@@ -65,10 +65,7 @@ func (r *Reader) SawLive() bool { return r.sawLive }
 // small ones share, comes one with EndFile set.
 // Each block is to be opened once by a [Loader], and then marked as Delivered.
 func (r *Reader) Blocks(files stream.Stream[*input.File]) stream.Stream[*Block] {
-	return stream.Buffer(func(ctx context.Context, emit func(*Block) error) error {
-		err := files(ctx, func(f *input.File) error { return r.readFile(ctx, f, emit) })
-		return cmp.Or(r.sendGathered(ctx, emit), err) // a failure comes after the files before it
-	}, QueuedBlocks)
+	return r.Feed(func(ctx context.Context, feed Feed) error { return files(ctx, feed.File) })
 }
 
 func (r *Reader) readFile(ctx context.Context, f *input.File, emit func(*Block) error) error {

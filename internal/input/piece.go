@@ -22,6 +22,8 @@ type Piece struct {
 	Text   []byte
 	View   view.View    // as the listing of its Tree gave it
 	Slab   *stream.Slab // if not nil, holds just Text, and can become a block without a copy
+
+	Repeated bool // an earlier run has had these records too, and they are read again for its open windows
 }
 
 // Release frees the Slab of a Piece that is not read as a File.

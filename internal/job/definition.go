@@ -82,7 +82,7 @@ type Definition struct {
 	// --request-payer: agree to pay for requests to a requester-pays bucket
 	RequestPayer bool `json:"-" resume:"free" topic:"Input"`
 
-	// --from json|csv|tsv|parquet: read every input in this format, whatever its ending
+	// --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending
 	From format.Name `json:"from,omitempty" resume:"fixed" topic:"Tables"`
 	// --to json|csv|tsv|parquet: write the output in this format, whatever its ending
 	//
@@ -197,6 +197,9 @@ type Definition struct {
 	//
 	// It works on a pipe too.
 	Every time.Duration `json:"every,omitempty" resume:"free" topic:"Following"`
+
+	// --multiline REGEX: with `-R` or `--from container`, a line that matches starts a record, and the others are joined to it
+	Multiline string `json:"multiline,omitempty" resume:"fixed" topic:"Input" set:"once"`
 }
 
 // An Argument is one of the programs' variables.

@@ -26,6 +26,9 @@ func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader 
 // is registered here.
 func (j *Job) formats() []format.Format {
 	d := &j.Definition
+	if joined := j.joinedFormat(); joined != nil {
+		return []format.Format{joined}
+	}
 	if d.RawInput {
 		return []format.Format{&format.Lines{KeepNewline: d.Slurp, CountLines: j.countsLines()}}
 	}

@@ -56,13 +56,14 @@ func (w *wiring) newSource() source.Source {
 	case d.Follow:
 		dir, _ := os.Getwd() // without it, relative names lead nowhere
 		return &source.Followed{
-			Files: w.followed, NewReader: newReader, Monitor: s.Monitor,
+			Files: w.followed, NewReader: newReader, Joined: j.joinedFormat(), InFlight: 4*w.sizes.workers + 16, Monitor: s.Monitor,
 			Options: follow.Options{
 				Dir: dir, Codec: j.codecOptions(s), Warn: s.Warn, MaxRecord: d.maxRecord(),
 				PieceSize: max(w.sizes.block-1, 1), // so that the format sees its end, and makes one block of it
 			},
 			Period: j.period(s), Idle: d.UntilIdle, Stop: s.Stop, SkipExisting: d.SkipExisting, Lines: d.RawInput,
 			Keeper: cmp.Or(d.Position, store.Display(d.Output)), ExactlyOnce: lake.IsName(d.Output),
+			Continued: d.Position != "" || lake.IsName(d.Output), Diverting: d.Rejects != "",
 		}
 	case d.Periodic():
 		return &source.Pipe{Files: w.list, Reader: newReader(), Period: d.Every, TellsEnd: j.streams()}

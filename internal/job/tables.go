@@ -153,7 +153,7 @@ func (j *Job) newTable(t target, live bool) (*table.Table, error) {
 func (j *Job) checkTables() error {
 	d := &j.Definition
 	for _, name := range []format.Name{d.From, d.To} {
-		if name != "" && !name.Known() {
+		if name != "" && !name.Known() && (name != format.NameContainer || name == d.To) {
 			return fault.Usagef("%q is not a format: one of %s", name, strings.ReplaceAll(format.Names, "|", ", "))
 		}
 	}

@@ -58,4 +58,5 @@ var (
 	UntilIdle     = Name{"--until-idle", "Job.UntilIdle"}
 	Position      = Name{"--position", "Job.Position"}
 	Every         = Name{"--every", "Job.Every"}
+	Multiline     = Name{"--multiline", "Job.Multiline"}
 )

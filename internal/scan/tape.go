@@ -44,6 +44,10 @@ const (
 	Repeated
 )
 
+// Verbatim, which the scanner never gives, marks a string whose characters stand between its quotes with
+// no escapes, whatever they are. The text of its record is then no JSON.
+const Verbatim = Dirty
+
 // An Entry locates one value. An array's elements, or an object's members, follow
 // their parent, each Span entries after the one before. No object has a key twice:
 // as in jq, the last value stands in the place of the first.

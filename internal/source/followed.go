@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -21,17 +23,21 @@ const lastLook = 250 * time.Millisecond
 // Followed is the Source of files that grow. Its Place is the position of a follow.Follower.
 type Followed struct {
 	Files     *follow.Local
-	Options   follow.Options // Read fills in System and WholeRecords
+	Options   follow.Options // Read fills in System, WholeRecords and Header
 	NewReader func() *format.Reader
+	Joined    *format.Joined // if set, a record may take several lines, and this is its format
+	InFlight  int            // at least as many as the blocks that can be between the reader and the outputs
 
 	Period       time.Duration   // 0: the whole run is one
 	Idle         time.Duration   // ends the input, if not 0
 	Stop         <-chan struct{} // ends it too
 	SkipExisting bool
 	Lines        bool // even a blank line is a record
+	Diverting    bool // bad records are set aside, and so is a damaged file
 
 	Keeper      string // what keeps the position, for messages
 	ExactlyOnce bool   // the results are committed in one step with the position
+	Continued   bool   // the position is kept, so a later run can finish the records that are open
 	Monitor     *progress.Monitor
 
 	follower *follow.Follower
@@ -39,9 +45,17 @@ type Followed struct {
 	skipped  []byte // the place after what SkipExisting has passed over
 	began    []byte // the place at which the present period began
 
-	first   input.Piece // of the next period
-	bytes   int64       // that have been given out, over the whole run
-	stopped time.Time   // when the run was told to
+	families    map[string]*family
+	quietDue    time.Time  // when to look next for open records whose logs have gone quiet
+	queued      []*portion // that have been read, and not sent
+	recent      []*portion // the last that were sent in this period
+	bytes, sent int64      // that have been read, and sent, over the whole run
+
+	// These are for a Windowed source, which holds records beyond their period.
+	noteSent func(*portion)
+	needed   []follow.Place
+
+	stopped time.Time // when the run was told to
 	done    bool
 }
 
@@ -56,7 +70,9 @@ func (f *Followed) Read(ctx context.Context, from progress.Position) (stream.Str
 	if err := f.open(ctx); err != nil {
 		return nil, err
 	}
-	f.first, f.bytes, f.done = input.Piece{}, from.Done.Bytes, false
+	f.families, f.queued, f.needed = map[string]*family{}, nil, nil
+	f.bytes, f.sent, f.done = from.Done.Bytes, from.Done.Bytes, false
+	f.quietDue = time.Now()
 	var err error
 	switch {
 	case again:
@@ -74,7 +90,7 @@ func (f *Followed) open(ctx context.Context) error {
 	f.Close()
 	f.reader, f.follower = f.NewReader(), nil
 	o := f.Options
-	o.System, o.WholeRecords = f.Files, f.reader.WholeRecords
+	o.System, o.WholeRecords, o.Header = f.Files, f.reader.WholeRecords, f.reader.Header
 	follower, err := follow.New(o, f.began)
 	if err != nil {
 		return fault.Usagef("%s: %v", f.Keeper, err)
@@ -110,77 +126,110 @@ func (f *Followed) periods(ctx context.Context, emit func(Period) error) error {
 	return inPeriods(f, f.Period)(ctx, emit)
 }
 
-// next returns an empty Piece at the deadline, if that is not zero, and at the end of the input.
-// stoppable is ctx, but also ends when the run is told to stop.
-func (f *Followed) next(ctx, stoppable context.Context, deadline time.Time) (piece input.Piece, err error) {
+// next returns nil at the deadline, if that is not zero, and at the end of the input. stoppable is ctx,
+// but also ends when the run is told to stop.
+func (f *Followed) next(ctx, stoppable context.Context, deadline time.Time) (*portion, error) {
 	f.Monitor.Reading.Enter()
 	defer f.Monitor.Reading.Leave()
-	if f.stopped.IsZero() {
-		piece, err = f.follower.Next(stoppable, follow.Limits{Deadline: deadline, Idle: f.Idle})
-		if errors.Is(err, input.ErrStopped) {
-			f.stopped = time.Now()
+	for len(f.queued) == 0 {
+		if f.done || !deadline.IsZero() && f.stopped.IsZero() && !time.Now().Before(deadline) {
+			return nil, nil
+		}
+		if err := f.read(ctx, stoppable, deadline); err != nil {
+			return nil, err
 		}
 	}
-	if !f.stopped.IsZero() {
-		piece, err = f.follower.Next(ctx, follow.Limits{Deadline: f.stopped.Add(lastLook), Idle: time.Nanosecond})
-	}
-	if err == io.EOF || errors.Is(err, follow.ErrTimeout) { //nolint:errorlint // an InputError may wrap one
-		f.done = !errors.Is(err, follow.ErrTimeout) || !f.stopped.IsZero()
-		return input.Piece{}, nil
-	}
-	return piece, err
+	p := f.queued[0]
+	f.queued = f.queued[1:]
+	return p, nil
 }
 
-func (f *Followed) await(ctx context.Context) (found bool, err error) {
+// read calls the follower once, and queues the portions that come of it.
+func (f *Followed) read(ctx, stoppable context.Context, deadline time.Time) error {
+	limits := follow.Limits{Deadline: deadline, Idle: f.Idle}
+	switch {
+	case !f.stopped.IsZero():
+		limits, stoppable = follow.Limits{Deadline: f.stopped.Add(lastLook), Idle: time.Nanosecond}, ctx
+	case len(f.families) > 0 && (deadline.IsZero() || f.quietDue.Before(deadline)):
+		limits.Deadline = f.quietDue
+	}
+	piece, err := f.follower.Next(stoppable, limits)
+	damage, damaged := errors.AsType[*follow.Damage](err)
+	switch {
+	case damaged:
+		f.queued = append(f.queued, f.fromDamage(damage))
+	case err == nil && f.blank(piece):
+		piece.Release()
+	case err == nil:
+		if p := f.fromPiece(piece); p != nil {
+			f.queued = append(f.queued, p)
+		}
+	case errors.Is(err, input.ErrStopped):
+		f.stopped = time.Now()
+	case err == io.EOF, errors.Is(err, follow.ErrTimeout): //nolint:errorlint // an InputError may wrap an EOF
+		f.done = !errors.Is(err, follow.ErrTimeout) || !f.stopped.IsZero()
+		f.quietDue = time.Now().Add(f.follower.Poll())
+		f.endQuietRecords(f.done && !f.Continued)
+	default:
+		return err
+	}
+	return nil
+}
+
+// blank reports whether a piece is sure to have no record, and so must not start a period.
+func (f *Followed) blank(piece input.Piece) bool {
+	return !f.Lines && f.Joined == nil && len(bytes.TrimLeft(piece.Text, " \t\r\n")) == 0
+}
+
+func (f *Followed) await(ctx context.Context) (found bool, _ error) {
 	stoppable, release := input.UntilStopped(ctx, f.Stop, 0)
 	defer release()
-	for deadline := time.Now().Add(max(f.Period, f.follower.Poll())); ; {
-		f.first, err = f.next(ctx, stoppable, deadline)
-		text := f.first.Text
-		if len(text) == 0 || f.Lines || len(bytes.TrimLeft(text, " \t\r\n")) > 0 {
-			return len(text) > 0, err
-		}
-		f.first.Release()
+	first, err := f.next(ctx, stoppable, time.Now().Add(max(f.Period, f.follower.Poll())))
+	if first != nil {
+		f.queued = slices.Insert(f.queued, 0, first)
 	}
+	return first != nil, err
 }
 
 func (f *Followed) period(until time.Time) Period {
-	files := func(ctx context.Context, emit func(*input.File) error) (err error) {
+	fill := func(ctx context.Context, feed format.Feed) error {
 		stoppable, release := input.UntilStopped(ctx, f.Stop, 0)
 		defer release()
-		piece := f.first
-		if len(piece.Text) == 0 {
-			piece, err = f.next(ctx, stoppable, until)
-		}
-		for len(piece.Text) > 0 {
-			file := piece.File(f.bytes)
-			f.bytes += int64(len(piece.Text))
-			if err := emit(file); err != nil {
+		for {
+			p, err := f.next(ctx, stoppable, until)
+			if p == nil {
 				return err
 			}
-			piece, err = f.next(ctx, stoppable, until)
+			if err := f.send(feed, p); err != nil {
+				return err
+			}
 		}
-		return err
 	}
-	return Period{Blocks: f.reader.Blocks(files), End: f.end}
+	f.recent = nil
+	return Period{Blocks: f.reader.Feed(fill), End: f.end}
 }
 
 func (f *Followed) end(_ context.Context, r Reached) (progress.Position, error) {
+	notReached, found := f.notReached(r)
 	last := f.done || r.Halted || f.Period == 0
-	at := progress.Position{Stage: stageOf(last), Place: f.follower.Position()}
+	at := progress.Position{Stage: stageOf(last), Place: f.follower.PositionBefore(append(f.unfinished(), notReached...), f.needed)}
 	switch {
-	case r.Failure != nil:
+	case r.Failure != nil && !found:
 		return at, r.Failure
-	case !last:
+	case r.Failure != nil, !last:
 		f.began = at.Place
 		return at, nil
-	case r.Bytes < f.bytes && f.ExactlyOnce:
+	case r.Bytes < f.sent && f.ExactlyOnce:
 		return at, fault.Usagef("the program halted within a period, which was not committed: a position lies only between periods")
-	case r.Bytes < f.bytes:
+	case r.Bytes < f.sent:
 		f.Options.Warn("the program ended before its input did, so the position stays where it was")
 		at.Place = f.began
 	}
-	for _, line := range f.follower.Waiting() {
+	waiting := f.follower.Waiting()
+	for _, name := range slices.Sorted(maps.Keys(f.families)) {
+		waiting = append(waiting, f.families[name].last.Name+" ends in a record that may have more lines")
+	}
+	for _, line := range waiting {
 		f.Options.Warn(line + "; it is left to the next run")
 	}
 	return at, nil

@@ -28,7 +28,7 @@ var scalarTags = [8][4]tag{
 	scan.False:  {tagFalse},
 	scan.True:   {tagTrue},
 	scan.Number: {tagNumber | encoded | clean},
-	scan.String: {0: tagString | clean, scan.Escaped: tagString | encoded | clean, scan.Escaped | scan.Dirty: tagString | encoded},
+	scan.String: {0: tagString | clean, scan.Verbatim: tagString, scan.Escaped: tagString | encoded | clean, scan.Escaped | scan.Dirty: tagString | encoded},
 }
 
 // onTape returns a view of entry i, which inherits the flags clean and kept from its parent.

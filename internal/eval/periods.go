@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -46,10 +47,12 @@ func (s *Stage) owesRemainders(err error, records int64) bool {
 	if halt, ok := errors.AsType[*jq.Halt](err); ok {
 		return halt.Code == 0 // the main program has succeeded
 	}
-	if errors.As(err, new(*format.BadRecord)) {
+	before := isBadInput(err) // the states hold just the records before the failure
+	if bad, ok := errors.AsType[*format.BadRecord](err); ok {
 		records--
+		before = before || !slices.ContainsFunc(s.branches(), func(b Branch) bool { return b.Plan != nil && b.Name == bad.Tee })
 	}
-	return err == nil || s.options.Periods.Salvage && isBadInput(err) && records > 0
+	return err == nil || s.options.Periods.Salvage && before && records > 0
 }
 
 // stop is told why there is no next record, and returns what the main program is to get in place of one.

@@ -155,6 +155,16 @@ func TestBadRecordOnAPipeKeepsThoseBeforeIt(t *testing.T) {
 	}
 }
 
+func TestSummaryBesideAFailedProgramHasTheRecordsBeforeIt(t *testing.T) {
+	dir := t.TempDir()
+	d := job.Definition{Program: ". + 1", Every: time.Hour, Output: dir + "/lake/", Tees: []job.Tee{{Program: "[inputs] | length", Output: dir + "/count/"}}}
+	_, err := run(t.Context(), d, from(text("in", "1\n2\n\"x\"\n3\n")))
+	_ = wantError[*fault.RecordError](t, err, "in:3: ")
+	if got := readBack(t, ".", d.Output) + readBack(t, ".", d.Tees[0].Output); got != "2\n3\n2\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestBeforeCommitVetoesAPeriod(t *testing.T) {
 	dir, veto := t.TempDir(), errors.New("no")
 	appendFile(filepath.Join(dir, "app.log"), "1\n2\n")

@@ -172,7 +172,8 @@ type Job struct {
 	FileRecords int64
 	// Append is --append: add to a dataset that is there.
 	Append bool
-	// Replace is --replace: replace the partitions that get results, or all of a dataset without --partition-by.
+	// Replace is --replace: replace the partitions that get results, or all of a dataset that has none; refused if
+	// under half of the rows would be left.
 	Replace bool
 	// MinRecords is --min-records N: fail, and publish nothing, if the program gives fewer than N results.
 	MinRecords int64
@@ -192,6 +193,12 @@ type Job struct {
 	// Multiline is --multiline REGEX: with -R or --from container, a line that matches starts a record, and the others
 	// are joined to it.
 	Multiline string
+	// ReplaceWhere is --replace-where PREDICATE: remove the rows for which this program is true, and add the results,
+	// in one commit. If the dataset is an input too, the program sees just those rows. true means every row.
+	ReplaceWhere string
+	// Upsert is --upsert KEY: replace the rows for which this program gives the same as for a result, and add the other
+	// results.
+	Upsert string
 }
 
 // A Tee runs another program on the same records, in the same pass.

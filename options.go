@@ -68,5 +68,7 @@ func (j *Job) options() job.Definition {
 		Position:          j.Position,
 		Every:             j.Every,
 		Multiline:         j.Multiline,
+		ReplaceWhere:      j.ReplaceWhere,
+		Upsert:            j.Upsert,
 	}
 }

@@ -61,6 +61,8 @@ type Snapshot interface {
 type State struct {
 	// Exists says that there has been a commit, and Empty that the lake has no file.
 	Exists, Empty bool
+	// Files counts the files, those of expired partitions included. It is 0 if the catalog cannot tell.
+	Files int64
 	// Version is the number of the last commit. Replaced is that of the last one that is known to have removed files.
 	Version, Replaced int64
 	// ID changes whenever files that were staged earlier can no longer be committed.
@@ -91,11 +93,14 @@ type Layout struct {
 	Columns json.RawMessage `json:"columns,omitempty"`
 }
 
+// IsTable reports whether the files have columns.
+func (l Layout) IsTable() bool { return l.Format == "parquet" || l.Format == "csv" || l.Format == "tsv" }
+
 // A Change is what one commit does.
 type Change struct {
 	// ID is unique to the commit. CommitAll sets it.
 	ID string
-	// Add holds the new files in order of name, and Remove files that Snapshot.Files gave.
+	// Add holds the new files, those of a partition together and in order. Remove holds files that Snapshot.Files gave.
 	Add    []Staged
 	Remove []File
 	// Numbers is how many file numbers the new files have used up.

@@ -16,7 +16,7 @@ const (
 // their folders are about to be back, and any among the next few of the others. It moves m.Swept on.
 func (f *Folder) findExpired(ctx context.Context, m *Dataset, writing []string, whole bool) (map[string]bool, error) {
 	expired := map[string]bool{}
-	if f.base.Files == 0 || f.base.Keys == nil || whole {
+	if m.Files == 0 || m.Keys == nil || whole {
 		m.Swept = ""
 		return expired, nil
 	}
@@ -29,7 +29,7 @@ func (f *Folder) findExpired(ctx context.Context, m *Dataset, writing []string, 
 	}
 	// Users delete partitions in stretches, so the sweep goes on for as long as it finds any.
 	for {
-		partitions, more, err := f.base.PartitionsAfter(ctx, f.store, f.work, m.Swept)
+		partitions, more, err := m.PartitionsAfter(ctx, f.store, f.work, m.Swept)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/view"
 )
 
@@ -142,4 +143,13 @@ func ValidPath(name string) bool {
 		}
 	}
 	return true
+}
+
+// Location returns the name by which the file of the lake in dir is opened. Another engine's table may
+// have files that lie elsewhere.
+func (f File) Location(dir string) string {
+	if store.KindOf(f.Name) != store.Local || filepath.IsAbs(f.Name) {
+		return f.Name
+	}
+	return store.Join(dir, f.Name)
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/store"
-	"github.com/weir-streams/weir/stream"
 )
 
 const (
@@ -44,6 +43,7 @@ type Folder struct {
 
 	interrupted map[string]int64
 	lost        []FileList // of base, which are not there
+	lostTaken   bool       // nor is the file that base.Taken names
 	rivals      []string   // lists that another run has written for the next commit
 	written     []string   // lists that this run has written for it
 
@@ -153,6 +153,7 @@ func (f *Folder) surveyBookkeeping(ctx context.Context) error {
 		}
 	}
 	f.lost = slices.DeleteFunc(slices.Clone(f.base.Lists), func(list FileList) bool { return !unseen[list.Name] })
+	f.lostTaken = f.base.Taken != "" && unseen[f.base.Taken]
 	if len(f.lost) > 0 {
 		if now, _, err := f.readManifest(ctx); err != nil || now.Commit != f.base.Commit {
 			return cmp.Or(err, f.secondWriter())
@@ -211,79 +212,12 @@ func (f *Folder) Close(ctx context.Context, suspend bool) (err error) {
 	return errors.Join(err, f.unlock())
 }
 
-// manifest returns the last commit, or what a manifest of version 1 makes of one.
-func (f *Folder) manifest() Dataset {
-	if f.job == nil {
-		return f.base
-	}
-	m := f.job.asDataset()
-	m.Commit = f.base.Commit
-	return m
-}
-
 func (f *Folder) snapshot() Snapshot {
-	m := f.manifest()
-	s := &folderSnapshot{manifest: m, lost: f.lost, contents: OfJob(f.store, f.work, f.job)}
-	if f.job == nil {
-		s.contents.Dataset = &m
+	m := f.base
+	s := &folderSnapshot{manifest: m, lost: f.lost, contents: &Contents{Dataset: &m, store: f.store, dir: f.work}}
+	if f.job != nil {
+		s.manifest, s.contents = f.job.asDataset(), OfJob(f.store, f.work, f.job)
+		s.manifest.Commit, s.unlisted = m.Commit, f.job.sortedParts()
 	}
 	return s
-}
-
-// A folderSnapshot is the Snapshot of a Folder.
-type folderSnapshot struct {
-	manifest Dataset
-	contents *Contents
-	lost     []FileList
-}
-
-func (s *folderSnapshot) State() State {
-	m, isJob := &s.manifest, s.contents.Job != nil
-	return State{Exists: isJob || m.ID != "", Empty: !isJob && m.Files == 0, Version: m.Commit, Replaced: m.Replaced, ID: m.ID, Next: m.Next, Layout: m.Layout}
-}
-
-// Files leaves out the partitions that have expired. It gives a file that is missing, so that a commit can remove it.
-func (s *folderSnapshot) Files(partitions []string) stream.Stream[File] {
-	partitions = slices.Sorted(slices.Values(partitions))
-	within := ""
-	if len(partitions) > 0 {
-		within = partitions[0]
-		for !strings.HasPrefix(partitions[len(partitions)-1], within) {
-			within = within[:len(within)-1]
-		}
-	}
-	return func(ctx context.Context, emit func(File) error) error {
-		give := func(file File) error {
-			if _, wanted := slices.BinarySearch(partitions, file.Partition()); wanted || len(partitions) == 0 {
-				return emit(file)
-			}
-			return nil
-		}
-		return s.contents.compare(ctx, within, comparison{
-			found:    func(file File, _ store.Info) error { return give(file) },
-			fault:    func(file File, _ Fault) error { return give(file) },
-			expired:  func(string) {},
-			unlisted: func(string) {},
-		})
-	}
-}
-
-func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
-	switch m := &s.manifest; {
-	case key == NotePosition:
-		return m.Position, nil
-	case key == NoteRuns:
-		return m.Runs, nil
-	case key == NoteTaken && m.Taken != "":
-		text, _, err := s.contents.store.Get(ctx, store.Join(s.contents.dir, Bookkeeping+"/"+m.Taken))
-		return text, err
-	}
-	return nil, nil
-}
-
-func (s *folderSnapshot) Permits(bool) error {
-	if len(s.lost) > 0 {
-		return s.lost[0].lost(s.contents.dir)
-	}
-	return nil
 }

@@ -46,6 +46,8 @@ type Dataset struct {
 	Next int64 `json:"next"`
 
 	Layout
+	// Kinds is File.Kinds of a recent file whose keys are not null. It stands in for those of a lost list.
+	Kinds string `json:"kinds,omitempty"`
 	// Swept is the partition after which the next commit looks for deleted ones.
 	Swept string `json:"swept,omitempty"`
 

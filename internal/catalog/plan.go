@@ -19,7 +19,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if base.State().Version != f.base.Commit {
 		return nil, f.secondWriter()
 	}
-	intent := &Intent{Manifest: f.manifest(), Resumable: c.Binding, Run: c.Run, Publish: c.Add}
+	intent := &Intent{Manifest: base.(*folderSnapshot).manifest, Resumable: c.Binding, Run: c.Run, Publish: c.Add}
 	m := &intent.Manifest
 	if m.ID != "" {
 		m.Earlier = append(slices.Clone(m.Earlier[max(0, len(m.Earlier)+1-maxEarlier):]), m.ID)
@@ -30,7 +30,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if err := f.checkPlaces(c.Add, partitions); err != nil {
 		return nil, err
 	}
-	if err := f.planLists(ctx, intent, c, partitions); err != nil {
+	if err := f.planLists(ctx, intent, base.(*folderSnapshot).unlisted, c, partitions); err != nil {
 		return nil, err
 	}
 	f.planRemovals(intent, c)
@@ -51,7 +51,7 @@ func (f *Folder) number(c Change, next int64) int64 {
 	return int64(len(c.Add))
 }
 
-// partitionsOf returns those of files that are in order of name, each once.
+// partitionsOf returns those of the files of a Change, each once.
 func partitionsOf(files []Staged) (partitions []string) {
 	for _, file := range files {
 		partitions = append(partitions, file.Partition())
@@ -73,7 +73,7 @@ func (f *Folder) checkPlaces(files []Staged, partitions []string) error {
 }
 
 // planLists takes the new files into the lists, and the removed files and expired partitions out of them.
-func (f *Folder) planLists(ctx context.Context, intent *Intent, c Change, partitions []string) error {
+func (f *Folder) planLists(ctx context.Context, intent *Intent, unlisted []File, c Change, partitions []string) error {
 	m := &intent.Manifest
 	expired, err := f.findExpired(ctx, m, partitions, c.Whole)
 	if err != nil {
@@ -88,11 +88,12 @@ func (f *Folder) planLists(ctx context.Context, intent *Intent, c Change, partit
 	for _, file := range c.Remove {
 		edit.Drop[file.Name] = true
 	}
-	if f.job != nil {
-		edit.Add = slices.DeleteFunc(f.job.sortedParts(), func(file File) bool { return edit.Drop[file.Name] })
-	}
+	edit.Add = slices.DeleteFunc(slices.Clone(unlisted), func(file File) bool { return edit.Drop[file.Name] })
 	for _, file := range c.Add {
 		edit.Add = append(edit.Add, file.File)
+		if !strings.Contains(file.Name, NullFolder) {
+			m.Kinds = file.Kinds
+		}
 	}
 	slices.SortFunc(edit.Add, ByName)
 	if !c.Whole && f.base.Files > 0 {

@@ -31,7 +31,7 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 		return err
 	}
 	if o.Explain {
-		return explain(env, *d)
+		return m.explain(ctx, env)
 	}
 	display := NewDisplay(env, o, needsTerminal(env, d))
 	setup, err := m.newSetup(ctx, env, display)
@@ -68,12 +68,22 @@ func compileAndRun(ctx context.Context, env *Env, d job.Definition, setup job.Se
 	return compiled.Run(ctx, setup)
 }
 
-func explain(env *Env, d job.Definition) error {
-	compiled, err := compile(env, d)
+func (m *mainJob) explain(ctx context.Context, env *Env) error {
+	compiled, err := compile(env, m.options.Definition)
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(env.Stdout, compiled.Explain())
+	setup := job.Setup{Store: m.options.Definition.NewStore(env.Note)}
+	defer setup.Store.Close()
+	setup.Identities, err = m.options.ReadIdentities()
+	if err != nil {
+		return err
+	}
+	files, err := compiled.ExplainDataset(ctx, setup)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(env.Stdout, compiled.Explain()+files)
 	return err
 }
 

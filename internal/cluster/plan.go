@@ -44,6 +44,8 @@ type Plan struct {
 	// Rewrite is set if the folder is an input too. It is a hash of the plan without the folder's own
 	// files, so the same command finds the job again after its commit has changed them.
 	Rewrite string `json:"rewrite,omitempty"`
+	// Inherited is what the job takes from the datasets that are there.
+	Inherited job.Inheritance `json:"inherited,omitempty"`
 
 	id     string
 	listed string // for a rewrite, the ID of the dataset's commit that NewPlan has listed
@@ -73,6 +75,13 @@ func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int
 		return nil, err
 	}
 	compiled, err := p.compile()
+	if err != nil {
+		return nil, err
+	}
+	p.Inherited, err = compiled.FindInheritance(ctx, s)
+	if err == nil {
+		compiled, err = p.compile()
+	}
 	if err != nil {
 		return nil, err
 	}

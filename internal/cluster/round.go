@@ -82,19 +82,12 @@ func (f folder) withDatasets(ctx context.Context, use func(*openRound) error) (e
 		if open.committed {
 			break
 		}
-		if err := ready(ctx, d, out); err != nil {
+		if _, err := d.Begin(out.Mode, out.Layout); err != nil {
 			return err
 		}
 		open.Bases = append(open.Bases, d.Base())
 	}
 	return use(&open)
-}
-
-func ready(ctx context.Context, d *lake.Dataset, out job.DatasetOutput) error {
-	if _, err := d.Begin(ctx, out.Mode); err != nil || out.Mode == lake.ReplaceAll {
-		return err
-	}
-	return d.CheckFormat(out.Ending)
 }
 
 // claim makes the folder this job's, and begins a round or continues one. It refuses a folder that holds

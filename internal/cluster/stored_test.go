@@ -17,7 +17,7 @@ func TestAHalfDoneJobOfVersion1IsRefusedAndStays(t *testing.T) {
 	complete := filepath.Join(dir, "manifest.json")
 	must(t, os.Rename(complete, dir+".manifest"))
 	before := visible(t, dir)
-	f := plan(t, job.Definition{Program: ".", Inputs: []string{put(t, dir+".in", "1\n")}, Output: dir, Replace: true}, 100)
+	f := plan(t, job.Definition{Program: ".", Inputs: []string{put(t, dir+".in", "1\n")}, Output: dir, ReplaceWhere: "true"}, 100)
 	_, err := f.claim(t.Context(), idle)
 	wantError(t, err, "Finish it with that release, or start over in another folder")
 	if now := visible(t, dir); !maps.Equal(now, before) || len(now) == 0 {

@@ -74,6 +74,9 @@ func (p *Plan) compile() (job.Job, error) {
 		}
 	}
 	compiled, err := job.Compile(d, job.Access{})
+	if err == nil {
+		compiled, err = compiled.Inherit(p.Inherited)
+	}
 	if err != nil {
 		return compiled, err
 	}

@@ -137,7 +137,12 @@ func (o *Options) declared() map[string][]Flag {
 			{Name: "append", Set: Switch(&d.Append),
 				Help: "add to a dataset that is there"},
 			{Name: "replace", Set: Switch(&d.Replace),
-				Help: "replace the partitions that get results, or all of a dataset without `--partition-by`"},
+				Help: "replace the partitions that get results, or all of a dataset that has none; refused if under half of the rows would be left"},
+			{Name: "replace-where", Values: "PREDICATE", Set: once(&d.ReplaceWhere),
+				Help:   "remove the rows for which this program is true, and add the results, in one commit",
+				Detail: "If the dataset is an input too, the program sees just those rows. `true` means every row."},
+			{Name: "upsert", Values: "KEY", Set: once(&d.Upsert),
+				Help: "replace the rows for which this program gives the same as for a result, and add the other results"},
 		},
 		"Following": {
 			{Name: "follow", Set: Switch(&d.Follow),

@@ -113,6 +113,7 @@ type File struct {
 	Request Request // with no pattern left in it
 	Label   string  // for messages, rejects and input_filename
 	Size    int64   // as stored; -1 if unknown
+	Version string  // as it was listed; "" if it has none, or none was asked for
 
 	Index  int      // among the files of the run
 	Member int      // in an archive, from 1, whose Index it shares; else 0

@@ -182,7 +182,7 @@ func (l *List) newFile(e entry) *File {
 	if request.Version == "" && l.selection.needsVersions() {
 		request.Version = e.file.Version
 	}
-	return &File{Request: request, Label: request.Label(), Size: e.file.Size, opener: l.opener, inTree: c.tree != nil}
+	return &File{Request: request, Label: request.Label(), Size: e.file.Size, Version: e.file.Version, opener: l.opener, inTree: c.tree != nil}
 }
 
 // Files implements Source. It gives files while the listing goes on, unless there are shards, and

@@ -28,9 +28,9 @@ func (j *Job) checkPeriods() error {
 		return fault.Usagef("%v cannot be combined with %s, which commits as it goes", option.Resume, d.periodFlag())
 	case d.Shard.Count > 0:
 		return fault.Usagef("%v divides inputs by their size, so it cannot be combined with %s", option.Shard, d.periodFlag())
-	case d.Replace:
-		return fault.Usagef("%v cannot be combined with %s, whose commits add to each other; delete the dataset first",
-			option.Replace, d.periodFlag())
+	case d.Replace || d.ReplaceWhere != "":
+		return fault.Usagef("%v cannot be combined with %s, whose commits add to each other; %v can replace rows as they come",
+			d.changeOptions()[0], d.periodFlag(), option.Upsert)
 	case d.MinRecords > 0 || d.MaxRejectsPercent != nil:
 		return fault.Usagef("%v and a share for %v judge a run before anything is published, and %s publishes as it goes",
 			option.MinRecords, option.MaxRejects, d.periodFlag())

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/schema"
 )
 
@@ -32,6 +33,9 @@ type Job struct {
 	each    *format.Path
 
 	partitionBy *jq.Program // nil if there is none
+	rule        *lake.Rule  // of ReplaceWhere or Upsert; nil if there is none
+	inherited   Inheritance // nil until it is known
+	compacts    bool        // the job is that of Compact
 
 	schema, outSchema *schema.Schema // nil if there is none
 }
@@ -90,7 +94,7 @@ func (j *Job) compilePrograms() (err error) {
 		}
 		j.tees = append(j.tees, program)
 	}
-	return j.compilePartitioning()
+	return j.compileForDataset()
 }
 
 func (j *Job) parseArguments() error {

@@ -1,21 +1,18 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
-	"sync"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
-	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -51,126 +48,13 @@ func (t target) unlined() bool {
 	return t.printer.Text() || f.Indent > 0 || f.Tab || f.Lines
 }
 
-func (j *Job) compilePartitioning() (err error) {
-	if j.Definition.PartitionBy == "" {
-		return nil
-	}
-	j.partitionBy, err = jq.Compile(j.Definition.PartitionBy, j.options)
-	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
-		bad.File = cmp.Or(bad.File, "--partition-by")
-	}
-	return err
-}
-
-// checkDatasets refuses the options of datasets that cannot work.
-func (j *Job) checkDatasets() error {
-	d, targets := &j.Definition, j.targets()
-	const needsDataset = "%s needs a dataset, which is an output whose name ends in a slash, as in -o lake/"
-	switch {
-	case d.FileSize < 0 || d.FileRecords < 0 || d.MaxPartitions < 0:
-		return fault.Usagef("%v, %v and %v cannot be negative", option.FileSize, option.FileRecords, option.MaxPartitions)
-	case d.Append && d.Replace:
-		return fault.Usagef("%v cannot be combined with %v", option.Append, option.Replace)
-	case d.MaxPartitions != 0 && d.PartitionBy == "":
-		return fault.Usagef("%v needs %v", option.MaxPartitions, option.PartitionBy)
-	case d.PartitionBy != "" && !targets[0].isDataset():
-		return fault.Usagef(needsDataset, "--partition-by")
-	case j.partitionBy != nil && (j.partitionBy.Stateful() || j.partitionBy.UsesLine()):
-		return fault.Usagef("%v runs on each result, so it cannot use input, inputs, input_line_number or halt", option.PartitionBy)
-	case slices.ContainsFunc(targets, target.isDataset):
-		return nil
-	case d.FileSize != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
-		return fault.Usagef(needsDataset, "--file-size")
-	case d.FileRecords != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
-		return fault.Usagef(needsDataset, "--file-records")
-	case d.Append:
-		return fault.Usagef(needsDataset, "--append")
-	case d.Replace:
-		return fault.Usagef(needsDataset, "--replace")
-	}
-	return nil
-}
-
-// checkNesting refuses to write anything else within a dataset, whose readers would take it for data.
-func checkNesting(targets []target, s Setup) error {
-	for i, t := range targets {
-		if !t.isDataset() || s.Stages[t.name] != nil {
-			continue
-		}
-		for _, other := range slices.Delete(slices.Clone(targets), i, i+1) {
-			if s.Writers[other.name] == nil && lake.Holds(t.name, other.name) {
-				return writtenInDataset(other.name, t.name)
-			}
-		}
-	}
-	return nil
-}
-
-func writtenInDataset(name, folder string) error {
-	return fault.Usagef("%s would be written in the dataset %s; put it beside that", store.Display(name), store.Display(folder))
-}
-
-// rewrites reports whether tree is the dataset that the run replaces by its main output.
-func (j *Job) rewrites(tree *input.Tree) bool {
-	d := &j.Definition
-	return d.Replace && d.Shard.Count == 0 && lake.IsName(d.Output) && tree.Is(d.Output)
-}
-
-// newDataset returns the sink for a target that is a dataset.
-func (w *wiring) newDataset(ctx context.Context, t target, datasets *lake.Group) (sink.Destination, error) {
-	j, d, s, list := w.job, &w.job.Definition, w.setup, w.list
-	rows, err := j.newTable(t, false)
-	if err != nil {
-		return nil, err
-	}
-	o := lake.SinkOptions{
-		Name: t.name, Printer: t.printer, Table: rows,
-		Files: lake.WriterOptions{
-			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
-			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions,
-			Spool: w.spool, Workers: d.workers(),
-		},
-		Stage: s.Stages[t.name], Store: s.Store, Monitor: s.Monitor, Warn: s.Warn,
-	}
-	var rewritten *input.Tree
-	if t.role == roleMain {
-		o.PartitionBy = j.partitionBy
-		if list != nil {
-			rewritten = j.rewrittenTree(list)
-		}
-	}
-	o.Rewrites = rewritten != nil
-	o.Mode = j.modeOf(t, o.Rewrites)
-	if d.Resume {
-		o.Run = sync.OnceValues(func() (string, error) { return j.runSum(ctx, list, rewritten) })
-	}
-	return datasets.NewSink(o), nil
-}
-
-// modeOf says what the commit does with the files that the dataset t has.
-func (j *Job) modeOf(t target, rewrites bool) lake.Mode {
-	switch d := &j.Definition; {
-	case d.Append:
-		return lake.Append
-	case d.Replace && t.role == roleMain && j.partitionBy != nil && !rewrites:
-		return lake.ReplacePartitions
-	case d.Replace:
-		return lake.ReplaceAll
-	}
-	return lake.Create
-}
-
-// A DatasetOutput is an output that is a dataset, for a caller that gives Setup.Stages and commits them.
-type DatasetOutput struct {
-	Name   string
-	Mode   lake.Mode
-	Ending string // of its files, from lake.Endings
-	Waits  bool   // it is a table that takes its columns from all results
-}
-
 // Datasets returns the outputs that are datasets, in the order of OutputNames. rewrites says that the
 // main one is an input too.
 func (j *Job) Datasets(rewrites bool) (outputs []DatasetOutput, _ error) {
+	if j.rule != nil {
+		return nil, fault.Usagef("%v looks into the dataset's files, which the pieces of a job cannot do; run it with weir, or replace whole partitions with %v",
+			j.Definition.changeOptions()[0], option.Replace)
+	}
 	for _, t := range j.targets() {
 		if !t.isDataset() {
 			continue
@@ -179,7 +63,7 @@ func (j *Job) Datasets(rewrites bool) (outputs []DatasetOutput, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), j.endings(t), rows != nil && rows.Waits()})
+		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), j.layoutOf(t), rows != nil && rows.Waits()})
 		if rows != nil {
 			rows.Close()
 		}
@@ -195,17 +79,129 @@ func (j *Job) rewrittenTree(list *input.List) *input.Tree {
 	return nil
 }
 
-// runSum stands for the command and its inputs, apart from the files of a dataset that it rewrites.
-// It waits until they have been listed. Manifests store it, so what it says must never change.
-func (j *Job) runSum(ctx context.Context, list *input.List, rewritten *input.Tree) (_ string, err error) {
-	digest := sum(func(w io.Writer) {
-		fmt.Fprintf(w, "%s %q %t\n", j.fingerprint(j.targets()), j.Definition.OutputNames()[1:], rewritten != nil)
-		err = list.All()(ctx, func(f *input.File) error {
-			if rewritten == nil || !rewritten.Takes(f.Request.Name) {
-				source.Describe(w, f)
+// A DatasetOutput is an output that is a dataset, for a caller that gives Setup.Stages and commits them.
+type DatasetOutput struct {
+	Name   string
+	Mode   lake.Mode
+	Layout catalog.Layout
+	Waits  bool // it is a table that takes its columns from all results
+}
+
+// rewrites reports whether tree is the dataset in which the run replaces rows by its main output.
+func (j *Job) rewrites(tree *input.Tree) bool {
+	d := &j.Definition
+	return (d.Replace || d.ReplaceWhere != "" || d.Upsert != "") && d.Shard.Count == 0 && lake.IsName(d.Output) && tree.Is(d.Output)
+}
+
+// modeOf says what the commit does with the files that the dataset t has.
+func (j *Job) modeOf(t target, rewrites bool) lake.Mode {
+	switch d := &j.Definition; {
+	case d.Append || t.role == roleRejects:
+		return lake.Append
+	case j.compacts:
+		return lake.Compact
+	case d.Upsert != "":
+		return lake.Upsert
+	case d.Replace && t.role != roleMain, d.ReplaceWhere != "" && j.rule == nil:
+		return lake.Overwrite
+	case d.ReplaceWhere != "":
+		return lake.ReplaceWhere
+	case d.Replace && j.partitionBy != nil && !rewrites:
+		return lake.ReplacePartitions
+	case d.Replace:
+		return lake.ReplaceAll
+	}
+	return lake.Create
+}
+
+// newDataset returns the sink for a target that is a dataset.
+func (w *wiring) newDataset(_ context.Context, t target, datasets *lake.Group) (sink.Destination, error) {
+	j, d, s := w.job, &w.job.Definition, w.setup
+	rows, err := j.newTable(t, false)
+	if err != nil {
+		return nil, err
+	}
+	var identity *lake.Identity
+	rewrites := false
+	if w.list != nil {
+		rewritten := j.rewrittenTree(w.list)
+		rewrites = rewritten != nil
+		if !d.Periodic() && !j.compacts {
+			// Datasets store a hash of Command, so what it says must never change.
+			command := fmt.Sprintf("%s %q %t\n", j.fingerprint(w.targets), d.OutputNames()[1:], rewrites)
+			identity = &lake.Identity{Command: command, Programs: j.readingSum(), Inputs: w.list, Rewritten: rewritten}
+		}
+	}
+	o := j.datasetOptions(t, s, rewrites)
+	o.Table, o.Identity, o.Files.Spool = rows, identity, w.spool
+	return datasets.NewSink(o), nil
+}
+
+// datasetOptions describes the dataset t, as far as that does not depend on one run.
+func (j *Job) datasetOptions(t target, s Setup, rewrites bool) lake.SinkOptions {
+	d := &j.Definition
+	o := lake.SinkOptions{
+		Name: t.name, Main: t.role == roleMain, Rejects: t.role == roleRejects, Mode: j.modeOf(t, rewrites),
+		Layout: j.layoutOf(t), Printer: t.printer, Resume: d.Resume, Takes: d.Resume && d.Append,
+		Files: lake.WriterOptions{
+			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
+			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions, Workers: d.workers(),
+		},
+		Stage: s.Stages[t.name], Jobs: datasetJobs{j, t, s}, Identities: s.Identities,
+		Store: s.Store, Monitor: s.Monitor, Warn: s.Warn, Notify: s.Notify,
+	}
+	if o.Main {
+		o.PartitionBy, o.Rule = j.partitionBy, j.rule
+	}
+	return o
+}
+
+// readingSum stands for the programs that see the records, and for their variables.
+func (j *Job) readingSum() string {
+	without := *j
+	without.partitionBy = nil
+	return without.programSum()
+}
+
+// followerID tells a job that follows files from others that write to the same table. It goes by the
+// inputs alone, so that a job keeps its position when its program is changed.
+func (j *Job) followerID() string {
+	return sum(func(w io.Writer) {
+		for _, name := range j.Definition.Inputs {
+			if absolute, err := filepath.Abs(name); err == nil && store.KindOf(name) == store.Local {
+				name = absolute
 			}
-			return nil
-		})
+			writeField(w, "input", name)
+		}
+	})[:16]
+}
+
+// ExplainDataset blocks while it reads the main output, if that is a dataset in which the job replaces
+// rows, and says which files the job would touch. It changes nothing. Setup.Store is required.
+func (j Job) ExplainDataset(ctx context.Context, setup Setup) (string, error) {
+	setup = setup.withDefaults()
+	if !lake.IsName(j.Definition.Output) || j.Definition.changeOptions() == nil {
+		return "", nil
+	}
+	if err := j.inherit(ctx, setup); err != nil {
+		return "", err
+	}
+	rewrites := slices.ContainsFunc(j.Definition.Inputs, func(name string) bool {
+		tree, _ := input.NewTree(ctx, setup.Store, name) // the run says what is wrong with it
+		return tree != nil && j.rewrites(tree)
 	})
-	return digest, err
+	return lake.Explain(ctx, j.datasetOptions(j.targets()[0], setup, rewrites))
+}
+
+// Compact joins the small files in each partition of the dataset d.Output, and deletes the files that it no
+// longer needs. Of d it heeds only how files are stored, and how the run is to work.
+func Compact(ctx context.Context, d Definition, setup Setup) error {
+	d.Program, d.NullInput = "empty", true
+	j, err := Compile(d, Access{})
+	if err != nil {
+		return err
+	}
+	j.compacts = true
+	_, err = j.Run(ctx, setup)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func newLakeScene(t *testing.T, name string, lines int) *lakeScene {
 	writeFile(t, "b", gzipped(readings(5, lines)))
 	if name != "new" {
 		earlier := s.job
-		earlier.Inputs, earlier.Program = []string{"b"}, convert
+		earlier.Inputs, earlier.Program, earlier.Resume = []string{"b"}, convert, false
 		must(run(t.Context(), earlier, unsynced()))
 	}
 	must(0, os.CopyFS(s.original, os.DirFS(".")))
@@ -93,8 +94,15 @@ func (s *lakeScene) read() map[string]string {
 	return held
 }
 
+// uniqueEnd matches the random end of the name of a list.
+var uniqueEnd = regexp.MustCompile(`(_weir/\w+-\d+)-\w+$`)
+
 func (s *lakeScene) tree() []string {
-	return slices.DeleteFunc(tree(), func(name string) bool { return s.job.Recipients != nil && strings.HasSuffix(name, ".age") })
+	names := tree()
+	for i, name := range names {
+		names[i] = uniqueEnd.ReplaceAllString(name, "$1")
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return s.job.Recipients != nil && strings.HasSuffix(name, ".age") })
 }
 
 // check holds the folder to what is promised at any moment.

@@ -144,7 +144,7 @@ func checkFiles(t *testing.T, d job.Definition, files []catalog.File, located st
 
 func TestPartitionValuesStayInTheirFolders(t *testing.T) {
 	for value, folder := range map[string]string{
-		`"../up"`: "..%2Fup", `"a\\b"`: "a%5Cb", `"a=b"`: "a%3Db", `"%41"`: "%2541", `""`: "", `"\u0000\n"`: "%00%0A", `"é"`: "é",
+		`"../up"`: "..%2Fup", `"a\\b"`: "a%5Cb", `"a=b"`: "a%3Db", `"%41"`: "%2541", `""`: "__HIVE_DEFAULT_PARTITION__", `"\u0000\n"`: "%00%0A", `"é"`: "é",
 		`1.50`: "1.50", `true`: "true", `"null"`: "%6Eull",
 		`null`: "__HIVE_DEFAULT_PARTITION__", `"__HIVE_DEFAULT_PARTITION__"`: "%5F_HIVE_DEFAULT_PARTITION__",
 	} {

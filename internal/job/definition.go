@@ -177,7 +177,7 @@ type Definition struct {
 	FileRecords int64 `json:"file_records,omitempty" resume:"fixed" topic:"Datasets" set:"Number(1, math.MaxInt64)"`
 	// --append: add to a dataset that is there
 	Append bool `json:"append,omitempty" resume:"fixed" topic:"Datasets"`
-	// --replace: replace the partitions that get results, or all of a dataset without `--partition-by`
+	// --replace: replace the partitions that get results, or all of a dataset that has none; refused if under half of the rows would be left
 	Replace bool `json:"replace,omitempty" resume:"fixed" topic:"Datasets"`
 
 	// --min-records N: fail, and publish nothing, if the program gives fewer than N results
@@ -200,6 +200,13 @@ type Definition struct {
 
 	// --multiline REGEX: with `-R` or `--from container`, a line that matches starts a record, and the others are joined to it
 	Multiline string `json:"multiline,omitempty" resume:"fixed" topic:"Input" set:"once"`
+
+	// --replace-where PREDICATE: remove the rows for which this program is true, and add the results, in one commit
+	//
+	// If the dataset is an input too, the program sees just those rows. `true` means every row.
+	ReplaceWhere string `json:"replace_where,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
+	// --upsert KEY: replace the rows for which this program gives the same as for a result, and add the other results
+	Upsert string `json:"upsert,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
 }
 
 // An Argument is one of the programs' variables.

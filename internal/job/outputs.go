@@ -55,6 +55,7 @@ func (j *Job) targets() []target {
 		} else {
 			targets[i].format = d.tableOf(t.name, t.role)
 		}
+		targets[i].inherit(j.inherited[t.name])
 	}
 	return targets
 }
@@ -129,7 +130,7 @@ func (w *wiring) newOutputs(ctx context.Context) (*sink.Set, error) {
 		Store: s.Store, Resume: d.Resume, File: d.Position, ReplacesInput: len(w.replaced) > 0, HeldBack: w.job.holdsBack(),
 	}}
 	// A follower that keeps no position would repeat what the datasets of its tees hold.
-	datasets := &lake.Group{Continue: d.Follow && (lake.IsName(d.Output) || d.Position != "")}
+	datasets := &lake.Group{Continue: d.Follow && (lake.IsName(d.Output) || d.Position != ""), Follower: w.job.followerID()}
 	for _, t := range w.targets {
 		out, err := w.newDestination(ctx, t, datasets)
 		switch {

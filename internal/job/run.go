@@ -23,13 +23,17 @@ type Result = run.Result
 // The error is one of package fault, a *jq.Halt whose code is not 0 (its message has gone to
 // Setup.Stderr), ErrFalsy, ErrNoResult, or context.Cause(ctx). The Result is meaningful in every case.
 func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
-	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.newSpool(setup), targets: j.targets()}
+	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.newSpool(setup)}
 	if setup.Store == nil {
 		defer w.setup.Store.Close()
 	}
 	defer w.spool.Close()
 	defer w.closeInputs()
 
+	if err := j.inherit(ctx, w.setup); err != nil {
+		return Result{}, cmp.Or(context.Cause(ctx), err)
+	}
+	w.targets = j.targets()
 	loop, err := w.wire(ctx)
 	if err != nil {
 		return Result{}, cmp.Or(context.Cause(ctx), err)

@@ -34,6 +34,7 @@ type State struct {
 // An openFile is a local file that more rows may go to.
 type openFile struct {
 	Name    string      `json:"name"`
+	Kinds   string      `json:"kinds,omitempty"`
 	Ticket  string      `json:"ticket"`
 	Size    int64       `json:"size"`
 	Records int64       `json:"records"`
@@ -70,7 +71,7 @@ func (w *Writer) WantsCheckpoint() bool {
 // it between records, or after Finish. One that ends no file is made even if the context has ended.
 func (w *Writer) Checkpoint() (*State, error) {
 	if w.whole {
-		return &State{Begun: w.begun.Load(), Finished: slices.Clone(w.finished), Whole: true, Base: w.stage.base}, nil
+		return &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Whole: true, Base: w.stage.base}, nil
 	}
 	if !w.endsFiles() {
 		defer func(ctx context.Context) { w.ctx = ctx }(w.ctx)
@@ -84,13 +85,13 @@ func (w *Writer) Checkpoint() (*State, error) {
 	} else if err := w.drainAll(w.order, w.endsFiles()); err != nil {
 		return nil, err
 	}
-	s := &State{Begun: w.begun.Load(), Finished: slices.Clone(w.finished), Base: w.stage.base}
+	s := &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Base: w.stage.base}
 	if w.named != nil {
 		s.Hold, s.HoldSize, s.Backlogs = w.named.ticket, w.hold.size, map[string]backlog{}
 	}
 	for _, p := range w.order {
 		if p.backlog.Rows > 0 {
-			s.Backlogs[p.path] = p.backlog
+			s.Backlogs[p.id] = p.backlog
 		}
 		f := p.file
 		if f == nil {
@@ -101,7 +102,7 @@ func (w *Writer) Checkpoint() (*State, error) {
 			return nil, err
 		}
 		s.Open = append(s.Open, openFile{
-			Name: f.name, Ticket: f.staged.(*localFile).ticket, Size: f.stored.size,
+			Name: f.name, Kinds: p.id[len(catalog.PartitionOf(p.id)):], Ticket: f.staged.(*localFile).ticket, Size: f.stored.size,
 			Records: f.records, Text: f.text, Codec: f.state, SHA256: digest,
 		})
 	}
@@ -114,10 +115,10 @@ func (w *Writer) Restore(s *State) error {
 	if !s.Whole && (s.Hold != "") != (w.named != nil) || len(s.Open) > 0 && w.slots.most != anyFiles {
 		return ErrStale
 	}
-	w.begun.Store(s.Begun)
+	w.stage.begun.Store(s.Begun)
 	w.finished = slices.Clone(s.Finished)
 	for _, f := range s.Finished {
-		if _, err := w.partition(catalog.PartitionOf(f.Name)); err != nil {
+		if _, err := w.partition(partitionID(f.File)); err != nil {
 			return err
 		}
 		w.stage.remember(f.Name, f.Ticket)
@@ -127,8 +128,8 @@ func (w *Writer) Restore(s *State) error {
 			return err
 		}
 	}
-	for path, held := range s.Backlogs {
-		p, err := w.partition(path)
+	for id, held := range s.Backlogs {
+		p, err := w.partition(id)
 		if err != nil {
 			return err
 		}
@@ -163,7 +164,7 @@ func (d *Dataset) Check(s *State) error {
 }
 
 func (w *Writer) reopen(saved openFile) error {
-	p, err := w.partition(catalog.PartitionOf(saved.Name))
+	p, err := w.partition(catalog.PartitionOf(saved.Name) + saved.Kinds)
 	if err != nil {
 		return err
 	}

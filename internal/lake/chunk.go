@@ -87,7 +87,7 @@ func (c *Chunk) Reset() {
 	clear(c.index)
 }
 
-// Add adds a row, which must not change until Pack. partition is made with AppendFolder, or is empty.
+// Add adds a row, which must not change until Pack. partition is an id as partitionID describes it.
 func (c *Chunk) Add(row, partition []byte) {
 	at := c.groupOf(partition)
 	g := &c.groups[at]

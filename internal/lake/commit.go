@@ -1,15 +1,13 @@
 package lake
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/stream"
 )
 
 // maxRuns is how many fingerprints of runs a dataset keeps.
@@ -17,7 +15,6 @@ const maxRuns = 64
 
 // A Batch is the files that Writers have staged for one commit.
 type Batch struct {
-	// Files has those of a partition in order of name.
 	Files []catalog.Staged
 	// Numbers is how many file numbers they have used up.
 	Numbers int64
@@ -32,82 +29,103 @@ type Change struct {
 
 	// Run, if set, is a fingerprint for Dataset.HasRun.
 	Run string
-	// Position and Columns, if set, are kept until a later commit sets them. They must be small.
-	Position, Columns json.RawMessage
+	// Columns are those of the files, if they are a table.
+	Columns json.RawMessage
+
+	rewrite rewrite
 }
 
 // Commit makes the changes in one commit, which the first leads, as catalog.CommitAll describes it.
 func Commit(ctx context.Context, changes ...Change) error {
-	parts := make([]catalog.Part, len(changes))
-	for i, c := range changes {
-		change, err := c.plan(ctx)
+	var plans []*plan
+	for _, c := range changes {
+		p, err := c.plan(ctx)
 		if err != nil {
 			return err
 		}
-		parts[i] = catalog.Part{Catalog: c.Dataset.catalog, Base: c.Dataset.base, Change: change}
+		plans = append(plans, p)
+	}
+	return commitPlans(ctx, plans)
+}
+
+// A plan is a Change as the dataset's catalog takes it.
+type plan struct {
+	dataset *Dataset
+	change  catalog.Change
+}
+
+func commitPlans(ctx context.Context, plans []*plan) error {
+	parts := make([]catalog.Part, len(plans))
+	for i, p := range plans {
+		parts[i] = catalog.Part{Catalog: p.dataset.catalog, Base: p.dataset.base, Change: p.change}
 	}
 	snapshots, err := catalog.CommitAll(ctx, parts...)
 	if err != nil && !errors.Is(err, catalog.ErrUnsettled) {
 		return err
 	}
-	for _, c := range changes {
-		c.Dataset.stage = nil
+	for _, p := range plans {
+		p.dataset.stage = nil
 	}
 	for i, snapshot := range snapshots {
-		err = errors.Join(err, changes[i].Dataset.moveTo(context.WithoutCancel(ctx), snapshot))
+		err = errors.Join(err, plans[i].dataset.moveTo(context.WithoutCancel(ctx), snapshot))
 	}
 	return err
 }
 
-// plan returns what the catalog is to do.
-func (c Change) plan(ctx context.Context) (catalog.Change, error) {
+// plan works out what the catalog is to do. Its error is a *fault.GateError if the guard refuses that.
+func (c Change) plan(ctx context.Context) (_ *plan, err error) {
 	d := c.Dataset
-	slices.SortFunc(c.Files, func(a, b catalog.Staged) int { return catalog.ByName(a.File, b.File) })
 	change := catalog.Change{
-		Add: c.Files, Numbers: c.Numbers, Scratch: c.scratch,
-		Layout: d.state.Layout, Whole: d.mode == ReplaceAll, Binding: c.Run != "", Notes: map[string][]byte{},
+		Add: c.newFiles(), Remove: c.rewrite.removed, Depends: c.rewrite.depends, Numbers: c.Numbers, Scratch: c.scratch,
+		Whole: d.mode.whole(), SameRows: d.mode == Compact, Binding: c.Run != "", Notes: map[string][]byte{},
 	}
-	if change.Whole {
-		change.Layout.Columns = nil
+	change.Layout, err = c.layout(change.Add)
+	if err != nil {
+		return nil, err
 	}
-	if c.Columns != nil {
-		change.Layout.Columns = c.Columns
-	}
-	var partitions []string
-	for _, f := range c.Files {
-		partitions = append(partitions, f.Partition())
-	}
-	partitions = slices.Compact(partitions)
-	for i, partition := range partitions {
-		if i == 0 {
-			named := catalog.LayoutOf(c.Files[0].Name)
-			change.Layout.Format, change.Layout.Compress, change.Layout.Encrypted = named.Format, named.Compress, named.Encrypted
-			change.Layout.Keys = keysOf(partition)
+	if d.mode >= ReplacePartitions {
+		if err := d.planReplacing(ctx, &change); err != nil {
+			return nil, err
 		}
-		if err := cmp.Or(checkKeys(partition, change.Layout.Keys), d.stage.admit(change.Layout.Keys)); err != nil {
-			return change, err
-		}
-	}
-	if change.Whole {
-		partitions = nil
-	}
-	if change.Whole || d.mode == ReplacePartitions && len(partitions) > 0 {
-		var err error
-		change.Remove, err = stream.Collect(ctx, d.base.Files(partitions), math.MaxInt)
-		if err != nil {
-			return change, err
-		}
-		change.Depends = func(f catalog.File) bool { return change.Whole || slices.Contains(partitions, f.Partition()) }
 	}
 	runs := d.runs
-	if len(change.Remove) > 0 && len(runs) > 0 {
+	if len(runs) > 0 && len(change.Remove) > 0 && d.mode > Compact {
 		runs, change.Notes[catalog.NoteRuns] = nil, nil
 	}
 	if c.Run != "" {
-		change.Notes[catalog.NoteRuns], _ = json.Marshal(append(slices.Clone(runs[max(0, len(runs)+1-maxRuns):]), c.Run)) // strings cannot fail
+		runs = append(slices.Clone(runs[max(0, len(runs)+1-maxRuns):]), c.Run)
+		change.Notes[catalog.NoteRuns], err = json.Marshal(runs)
 	}
-	if c.Position != nil {
-		change.Notes[catalog.NotePosition] = c.Position
+	return &plan{d, change}, err
+}
+
+// newFiles returns the files by partition. In each, the rows that were there come before the results.
+func (c Change) newFiles() []catalog.Staged {
+	byName := func(a, b catalog.Staged) int { return catalog.ByName(a.File, b.File) }
+	files := slices.Concat(slices.SortedFunc(slices.Values(c.rewrite.kept), byName), slices.SortedFunc(slices.Values(c.Files), byName))
+	slices.SortStableFunc(files, func(a, b catalog.Staged) int { return strings.Compare(a.Partition(), b.Partition()) })
+	return files
+}
+
+// layout returns that of the dataset once it has these files, whose keys it checks.
+func (c Change) layout(files []catalog.Staged) (catalog.Layout, error) {
+	d := c.Dataset
+	layout := d.layout
+	layout.Keys, layout.Columns = d.state.Layout.Keys, c.Columns
+	if c.Columns == nil {
+		layout.Columns = d.stage.columns
 	}
-	return change, nil
+	if len(files) == 0 {
+		return layout, nil
+	}
+	layout.Keys = keysOf(files[0].Partition())
+	if layout.Keys == nil {
+		layout.Program = ""
+	}
+	for _, f := range files {
+		if err := checkKeys(f.Partition(), layout.Keys); err != nil {
+			return layout, err
+		}
+	}
+	return layout, d.stage.admit(layout.Keys)
 }

@@ -17,7 +17,7 @@ import (
 var (
 	before = contents{"d=1/": "a\n", "d=2/": "b\nc\n"}
 	added  = contents{"d=2/": "x\n", "d=3/": "y\n"}
-	modes  = map[string]Mode{"new": Create, "append": Append, "replace": ReplacePartitions, "rewrite": ReplaceAll}
+	modes  = map[string]Mode{"new": Create, "append": Append, "replace": ReplacePartitions, "rewrite": Overwrite}
 )
 
 // failing returns a store of p whose step n fails, and a function to call after the run, which reports
@@ -204,8 +204,8 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		for _, name := range mine {
 			must(t, s.Put(t.Context(), p.root+name, []byte("m\n")))
 		}
-		wantError(t, p.run(s, write{"lake/", ReplaceAll, contents{"d=2/": "x\n"}}), "part-000003.txt is in the way")
-		must(t, p.run(s, write{"lake/", ReplaceAll, contents{"e=1/": "x\n"}}))
+		wantError(t, p.run(s, write{"lake/", Overwrite, contents{"d=2/": "x\n"}}), "part-000003.txt is in the way")
+		must(t, p.run(s, write{"lake/", Overwrite, contents{"e=1/": "x\n"}}))
 		for _, name := range mine {
 			if text, _, err := s.Get(t.Context(), p.root+name); string(text) != "m\n" {
 				t.Errorf("%s: %q, %v", name, text, err)
@@ -273,7 +273,7 @@ func TestReaderKeepsItsSnapshot(t *testing.T) {
 		if err := read(); err != nil || files != 3 {
 			t.Fatalf("%d files, %v", files, err)
 		}
-		must(t, p.run(s, write{"lake/", ReplaceAll, added}))
+		must(t, p.run(s, write{"lake/", Overwrite, added}))
 		if err := read(); !errors.Is(err, store.ErrChanged) {
 			t.Fatalf("got %v", err)
 		}
@@ -289,14 +289,16 @@ func TestManyCommits(t *testing.T) {
 	for commit := range 40 {
 		w := write{mode: []Mode{Append, Append, Append, Append, ReplacePartitions, ReplacePartitions}[rng.IntN(6)], rows: contents{}}
 		if commit == 30 {
-			w.mode = ReplaceAll
+			w.mode = Overwrite
 		}
 		for range rng.IntN(4) {
-			w.rows[fmt.Sprintf("d=%d/", rng.IntN(12))] = strings.Repeat(fmt.Sprintln(commit), 1+rng.IntN(300))
+			partition := fmt.Sprintf("d=%d/", rng.IntN(12))
+			enough := strings.Count(want[partition], "\n")/2 + 1 // for the guard
+			w.rows[partition] = strings.Repeat(fmt.Sprintln(commit), enough+rng.IntN(200))
 		}
 		change, err := stageRows(t.Context(), d, w)
 		must(t, err)
-		change.Position, change.Run = fmt.Append(nil, commit), fmt.Sprint("run ", commit)
+		change.Run = fmt.Sprint("run ", commit)
 		must(t, Commit(t.Context(), change))
 		want = want.after(w.mode, w.rows)
 		if commit%10 == 9 {
@@ -307,8 +309,8 @@ func TestManyCommits(t *testing.T) {
 	must(t, d.Close(t.Context()))
 	d, err = Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 	must(t, err)
-	if string(d.Position()) != "39" || !d.HasRun("run 39") || d.HasRun("run 29") {
-		t.Errorf("position %s, runs %q", d.Position(), d.runs)
+	if !d.HasRun("run 39") || d.HasRun("run 29") {
+		t.Errorf("runs %q", d.runs)
 	}
 	must(t, d.Close(t.Context()))
 }

@@ -7,6 +7,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -24,9 +27,16 @@ type Mode int
 const (
 	Create            Mode = iota // there must be no dataset yet
 	Append                        // keep them
-	ReplacePartitions             // remove those of the partitions that get new files
-	ReplaceAll                    // remove them all
+	Compact                       // join those that are small
+	ReplaceWhere                  // remove the rows for which a Rule is true
+	Upsert                        // remove the rows to which a Rule gives the key of a new one
+	ReplacePartitions             // remove those of the partitions that get new files, if the guard allows it
+	ReplaceAll                    // remove them all, if the guard allows it
+	Overwrite                     // remove them all
 )
+
+// whole reports whether no file stays, so that the new ones may be stored in any way.
+func (m Mode) whole() bool { return m >= ReplaceAll }
 
 // A Dataset is a lake that is open for writing. It is not safe for concurrent use.
 type Dataset struct {
@@ -34,13 +44,13 @@ type Dataset struct {
 	name    string // for messages
 	catalog catalog.Catalog
 
-	base     catalog.Snapshot
-	state    catalog.State // of base
-	runs     []string      // catalog.NoteRuns
-	position []byte        // catalog.NotePosition
+	base  catalog.Snapshot
+	state catalog.State // of base
+	runs  []string      // catalog.NoteRuns
 
-	mode  Mode
-	stage *Stage // nil when no commit has been begun, or when its files are no longer the Dataset's to discard
+	mode   Mode
+	layout catalog.Layout // of the new files
+	stage  *Stage         // nil when no commit has been begun, or when its files are no longer the Dataset's to discard
 }
 
 // Open blocks until it has taken the dataset called name and has completed or undone a commit that
@@ -57,25 +67,27 @@ func Open(ctx context.Context, s *store.Store, name string, o catalog.Options) (
 	return d, nil
 }
 
-// moveTo makes base the commit that the next one follows.
-func (d *Dataset) moveTo(ctx context.Context, base catalog.Snapshot) (err error) {
-	d.base, d.state, d.runs = base, base.State(), nil
-	d.position, err = base.Note(ctx, catalog.NotePosition)
-	if err != nil {
-		return err
+// Peek blocks until it has read the last commit of the dataset called name, and changes nothing. It
+// returns nil if there is no such commit.
+func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, error) {
+	contents, err := catalog.Open(ctx, s, name)
+	if errors.Is(err, catalog.ErrNone) || errors.Is(err, catalog.ErrUnfinished) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
+	return contents.Snapshot(), nil
+}
+
+// moveTo makes base the commit that the next one follows.
+func (d *Dataset) moveTo(ctx context.Context, base catalog.Snapshot) error {
+	d.base, d.state, d.runs = base, base.State(), nil
 	runs, err := base.Note(ctx, catalog.NoteRuns)
 	if err != nil || runs == nil {
 		return err
 	}
 	return json.Unmarshal(runs, &d.runs)
 }
-
-// Position returns what the last commit that had one was given as Change.Position.
-func (d *Dataset) Position() json.RawMessage { return d.position }
-
-// Columns returns those of the dataset's table, or nil.
-func (d *Dataset) Columns() json.RawMessage { return d.state.Layout.Columns }
 
 // HasRun reports whether a recent commit was given this Change.Run, and nothing was replaced since.
 func (d *Dataset) HasRun(run string) bool { return slices.Contains(d.runs, run) }
@@ -86,19 +98,33 @@ func (d *Dataset) JustReplaced() bool { return d.state.Replaced == d.state.Versi
 // JournalName returns where the run may keep a journal until the next commit.
 func (d *Dataset) JournalName() string { return d.catalog.JournalName() }
 
-// Begin readies the next commit, and returns the Stage for its files.
-func (d *Dataset) Begin(_ context.Context, mode Mode) (*Stage, error) {
-	if d.state.Exists && mode == Create {
-		return nil, catalog.Refusef("%s already holds a dataset; add to it with --append, or use --replace", d.name)
-	}
-	if err := d.base.Permits(mode > Append); err != nil {
+// Begin readies the next commit, whose files have this layout apart from its keys and columns. It returns
+// the Stage for them.
+func (d *Dataset) Begin(mode Mode, layout catalog.Layout) (*Stage, error) {
+	if err := cmp.Or(d.base.Permits(mode > Compact), d.checkLayout(mode, layout)); err != nil {
 		return nil, err
 	}
-	d.mode = mode
+	d.mode, d.layout = mode, layout
 	base := d.Base()
 	d.stage = newStage(d.store, d.catalog.Dir(), catalog.Bookkeeping, base.partName)
-	d.stage.base, d.stage.admit = base.ID, func(keys []string) error { return base.admit(d.name, keys) }
+	d.stage.base, d.stage.columns = base.ID, base.Columns
+	d.stage.admit = func(keys []string) error { return base.admit(d.name, keys) }
 	return d.stage, nil
+}
+
+// checkLayout refuses to put files beside those of another format, which no other reader could take as
+// one table, and to write the rows of an encrypted dataset in the clear.
+func (d *Dataset) checkLayout(mode Mode, layout catalog.Layout) error {
+	switch old := d.state.Layout; {
+	case d.state.Exists && mode == Create:
+		return fault.Usagef("%s already holds a dataset; add to it with %v, or use %v", d.name, option.Append, option.Replace)
+	case old.Encrypted && !layout.Encrypted:
+		return fault.Usagef("%s is encrypted, and the new files would not be; give %v", d.name, option.Recipients)
+	case old.Format != layout.Format && !d.state.Empty && !mode.whole():
+		return fault.Usagef("%s holds .%s files, and the new ones would be .%s; %v and %v choose the format",
+			d.name, old.Format, layout.Format, option.To, option.RawOutput)
+	}
+	return nil
 }
 
 // Clear removes what dead runs have staged in a local dataset, apart from the files that a checkpoint

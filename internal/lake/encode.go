@@ -3,62 +3,122 @@ package lake
 import (
 	"context"
 	"encoding/binary"
-	"errors"
-	"fmt"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
-// The text of an sink.Chunk on its way to a Sink is a series of frames, so that it can be cut back
-// to the end of any result. A frame is one of these bytes. After rowFrame come the sizes of the row
-// and of its partition, in eight bytes and two, and then those two.
+// The text of a sink.Chunk on its way to a Sink is a series of frames, so that it can be cut back to the
+// end of any result. A frame begins with one of these bytes. After rowFrame come the sizes of the row, of
+// the id of its partition and of its key, in eight bytes, two and four, and then those three.
 const (
 	rowFrame  = 'r'
 	endFrame  = 'e' // of a record
-	rowHeader = 1 + 8 + 2
+	rowHeader = 1 + 8 + 2 + 4
 )
+
+// A frame is one result, or the end of a record.
+type frame struct {
+	isRow               bool
+	row, partition, key []byte
+}
+
+// cutFrame returns the first frame of text, and its size.
+func cutFrame(text []byte) (_ frame, size int) {
+	if text[0] == endFrame {
+		return frame{}, 1
+	}
+	rowEnd := rowHeader + int(binary.LittleEndian.Uint64(text[1:]))
+	partitionEnd := rowEnd + int(binary.LittleEndian.Uint16(text[9:]))
+	size = partitionEnd + int(binary.LittleEndian.Uint32(text[11:]))
+	return frame{true, text[rowHeader:rowEnd], text[rowEnd:partitionEnd], text[partitionEnd:size]}, size
+}
 
 // An encoder prints results as frames, on one goroutine.
 type encoder struct {
-	rows        format.Encoder
-	partitioner *partitioner // nil if the dataset is not partitioned
+	rows  format.Encoder
+	arena value.Arena
+
+	partition   []byte       // the id for all results, if there is no partitioner
+	partitioner *partitioner // nil without a program
+	// columns is nil unless the keys of a partition belong in its folders alone, as in Parquet. It has the
+	// table's columns, since a key that is one of those must stay one.
+	columns map[string]bool
+
+	rule *ruleRunner // nil without SinkOptions.Rule
 }
 
 // NewEncoder implements sink.Encoding.
 func (s *Sink) NewEncoder(ctx context.Context) format.Encoder {
 	o := &s.options
-	e := &encoder{rows: &o.Printer}
+	e := &encoder{rows: &o.Printer, columns: s.columnNames}
 	if o.Table != nil {
 		e.rows = o.Table.NewEncoder()
 	}
+	if o.Stage != nil {
+		e.partition = []byte(o.Stage.partition)
+	}
+	if o.Rule != nil {
+		e.rule = o.Rule.newRunner(ctx, o.Mode)
+	}
 	if o.PartitionBy != nil {
-		e.partitioner = newPartitioner(ctx, o.PartitionBy)
+		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
+		e.partitioner.alwaysKeep, e.partitioner.columns = e.rule != nil, e.columns
 	}
 	return e
 }
 
-func (e *encoder) Append(dst []byte, v value.Value) ([]byte, error) {
-	start := len(dst)
-	dst = append(dst, make([]byte, rowHeader)...)
-	dst, err := e.rows.Append(dst, v)
-	size := len(dst) - start - rowHeader
-	var partition []byte
-	if err == nil && e.partitioner != nil {
+func (e *encoder) Append(dst []byte, v value.Value) (_ []byte, err error) {
+	partition, stored, read := e.partition, v, v
+	if e.partitioner != nil {
+		e.arena.Reset()
+		v = value.Share(v)
 		partition, err = e.partitioner.of(v)
+		if err == nil {
+			stored, read, err = e.placeKeys(v)
+		}
 	}
+	var key []byte
+	if err == nil && e.rule != nil {
+		key, err = e.rule.apply(read)
+	}
+	if err != nil {
+		return dst, err
+	}
+	start := len(dst)
+	dst, err = e.rows.Append(append(dst, make([]byte, rowHeader)...), stored)
 	if err != nil {
 		return dst[:start], err
 	}
 	dst[start] = rowFrame
-	binary.LittleEndian.PutUint64(dst[start+1:], uint64(size))
-	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // AppendFolder bounds it
-	return append(dst, partition...), nil
+	binary.LittleEndian.PutUint64(dst[start+1:], uint64(len(dst)-start-rowHeader))
+	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // catalog.AppendFolder bounds it
+	binary.LittleEndian.PutUint32(dst[start+11:], uint32(len(key)))
+	return append(append(dst, partition...), key...), nil
+}
+
+// placeKeys returns a result as its file is to store it and, if a rule needs that, as it will be read,
+// with the keys of its partition as fields.
+func (e *encoder) placeKeys(result value.Value) (stored, read value.Value, err error) {
+	stored, read = result, result
+	if e.columns == nil && e.rule == nil {
+		return stored, read, nil
+	}
+	for _, key := range e.partitioner.fields() {
+		_, has := e.arena.Get(result, key.Key)
+		if !has && e.rule != nil {
+			read = e.arena.Set(read, key.Key, key.Value)
+		}
+		switch isColumn := e.columns[key.Key]; {
+		case isColumn && !has:
+			stored = e.arena.Set(stored, key.Key, key.Value)
+		case !isColumn && has && e.columns != nil:
+			stored, err = e.arena.Delete(stored, [][]value.Value{{value.String(key.Key)}})
+		}
+	}
+	return stored, read, err
 }
 
 // EndRecord implements format.RecordEnder.
@@ -71,67 +131,21 @@ func (e *encoder) SetFilename(filename func() value.Value) {
 	}
 }
 
-// A partitioner runs the program of --partition-by, on one goroutine.
-type partitioner struct {
-	machine  *jq.Machine
-	filename func() value.Value
-	arena    value.Arena
-
-	outputs    int
-	path, text []byte
-}
-
-func newPartitioner(ctx context.Context, program *jq.Program) *partitioner {
-	p := &partitioner{filename: func() value.Value { return value.Value{} }}
-	p.machine = program.NewMachine(ctx, jq.Host{Emit: p.take, Filename: func() value.Value { return p.filename() }})
-	return p
-}
-
-// of returns the path of the partition of a result, which is valid until the next call.
-func (p *partitioner) of(result value.Value) ([]byte, error) {
-	p.outputs, p.path = 0, p.path[:0]
-	err := p.machine.Run(value.Share(result))
-	if err == nil && p.outputs == 0 {
-		err = errors.New("it must give an object for each result, and gave nothing")
-	}
-	if err != nil {
-		return nil, option.Errorf("%v: %w", option.PartitionBy, err)
-	}
-	return p.path, nil
-}
-
-func (p *partitioner) take(keys value.Value) (err error) {
-	p.outputs++
-	switch {
-	case p.outputs > 1:
-		return errors.New("it must give one object for each result, and gave several")
-	case keys.Kind() != value.KindObject:
-		return fmt.Errorf("it must give an object such as {day: .ts[:10]}, not %s", value.Describe(keys))
-	}
-	p.arena.Reset()
-	for c := keys.Children(); err == nil && c.Next(); {
-		key := c.Key(&p.arena)
-		switch v := c.Value(); v.Kind() {
-		case value.KindObject, value.KindArray:
-			err = fmt.Errorf("%.64q is %s, which cannot name a folder", key, value.Describe(v))
-		case value.KindNull:
-			p.path, err = catalog.AppendFolder(p.path, value.Bytes(key), nil)
-		default:
-			p.text = v.AppendText(p.text[:0])
-			p.path, err = catalog.AppendFolder(p.path, value.Bytes(key), p.text)
-		}
-	}
-	return err
-}
-
-// packed is the Detail of an sink.Chunk that is ready for a Sink.
+// packed is the Detail of a sink.Chunk that is ready for a Writer.
 type packed struct {
 	chunk   Chunk
 	columns *shape.Shape // that the rows of a table may have added
 }
 
-// NewPacker implements sink.Encoding.
+// NewPacker implements sink.Encoding. The results of an upsert are packed once it is known which count.
 func (s *Sink) NewPacker(all sink.Compressors) sink.Packer {
+	if s.options.Mode == Upsert {
+		return func(*sink.Chunk) error { return nil }
+	}
+	return s.newPacker(all)
+}
+
+func (s *Sink) newPacker(all sink.Compressors) sink.Packer {
 	if s.options.Table != nil {
 		return newTablePacker(s.options.Table)
 	}
@@ -156,15 +170,13 @@ func unframe(c *sink.Chunk) *packed {
 	}
 	p.chunk.Reset()
 	for text := c.Text; len(text) > 0; {
-		if text[0] == endFrame {
+		f, size := cutFrame(text)
+		if f.isRow {
+			p.chunk.Add(f.row, f.partition)
+		} else {
 			p.chunk.EndRecord()
-			text = text[1:]
-			continue
 		}
-		rowEnd := rowHeader + int(binary.LittleEndian.Uint64(text[1:]))
-		end := rowEnd + int(binary.LittleEndian.Uint16(text[9:]))
-		p.chunk.Add(text[rowHeader:rowEnd], text[rowEnd:end])
-		text = text[end:]
+		text = text[size:]
 	}
 	return p
 }

@@ -6,6 +6,7 @@ import (
 	"hash"
 	"io"
 	"math"
+	"path"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -86,7 +87,8 @@ func (m meter) Write(p []byte) (int, error) {
 
 // startFile gives p its next file.
 func (w *Writer) startFile(p *partition) error {
-	f := &file{name: p.path + w.stage.name(w.begun.Add(1)-1) + w.endings}
+	folders, _ := path.Split(p.id)
+	f := &file{name: folders + w.stage.nextName() + w.endings}
 	staged, err := w.stage.create(w.ctx, f.name)
 	if err != nil {
 		return err
@@ -114,10 +116,11 @@ func (w *Writer) finishFile(p *partition) error {
 	if err != nil {
 		return err
 	}
+	_, kinds := path.Split(p.id)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.finished = append(w.finished, catalog.Staged{Ticket: ticket, File: catalog.File{
-		Name: f.name, Size: f.stored.size, Records: f.records,
+		Name: f.name, Size: f.stored.size, Records: f.records, Kinds: kinds,
 		SHA256: hex.EncodeToString(f.hash.Sum(nil)), Unlined: w.options.Unlined || f.table != nil,
 	}})
 	return nil
@@ -270,4 +273,15 @@ func (ps *packers) take() *packer {
 	p := ps.idle[last]
 	ps.idle = ps.idle[:last]
 	return p
+}
+
+const encryptedEnding = ".age"
+
+// Endings returns all those of a file whose format has this ending.
+func Endings(ending string, c codec.Compression, encrypted bool) string {
+	ending += c.Format.Ending()
+	if encrypted {
+		ending += encryptedEnding
+	}
+	return ending
 }

@@ -48,7 +48,7 @@ func (c contents) equal(other contents) bool {
 // after returns what a commit of more makes of c.
 func (c contents) after(mode Mode, more contents) contents {
 	next := contents{}
-	if mode != ReplaceAll {
+	if !mode.whole() {
 		maps.Copy(next, c)
 	}
 	for partition, text := range more {
@@ -195,7 +195,7 @@ type write struct {
 }
 
 func stageRows(ctx context.Context, d *Dataset, w write) (Change, error) {
-	stage, err := d.Begin(ctx, w.mode)
+	stage, err := d.Begin(w.mode, catalog.Layout{Format: cmp.Or(d.state.Layout.Format, "txt")})
 	if err != nil {
 		return Change{}, err
 	}

@@ -16,23 +16,6 @@ type savedSink struct {
 	Columns json.RawMessage `json:"columns,omitempty"`
 }
 
-// findRun learns whether this run has been committed to the dataset before.
-func (s *Sink) findRun() (at progress.Position, _ error) {
-	// A rewrite has replaced the files that the fingerprints of its other outputs stand for.
-	if leader := s.group.sinks[0]; leader.repeats && leader.options.Rewrites && s.dataset.state.Exists {
-		return progress.Position{Stage: progress.Published}, nil
-	}
-	if len(s.dataset.runs) == 0 || s.options.Rewrites && !s.dataset.JustReplaced() {
-		return at, nil // without waiting for the inputs to be listed
-	}
-	run, err := s.options.Run()
-	s.repeats = err == nil && s.dataset.HasRun(run)
-	if s.repeats {
-		at.Stage = progress.Published
-	}
-	return at, err
-}
-
 // JournalName implements sink.Resumable. It is "" until the Sink is open, and changes when a new
 // local dataset appears.
 func (s *Sink) JournalName() string {
@@ -42,15 +25,27 @@ func (s *Sink) JournalName() string {
 	return s.dataset.JournalName()
 }
 
+// keepsCheckpoints reports whether a later run can continue from the rows so far. An upsert holds them in
+// the spool, and an update cannot read its rows from an offset.
+func (s *Sink) keepsCheckpoints() bool {
+	return s.options.Resume && s.options.Mode != Upsert && !s.updates()
+}
+
 // WantsCheckpoint implements sink.Resumable. A dataset that gets few rows goes by the other outputs,
 // so that it does not keep those from their checkpoints.
 func (s *Sink) WantsCheckpoint() bool {
-	return s.repeats || s.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.writer.options.FileSize
+	if s.repeats || !s.keepsCheckpoints() {
+		return s.repeats
+	}
+	return s.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.writer.options.FileSize
 }
 
 // checkpoint makes the rows so far durable, and returns what Resume needs.
 func (s *Sink) checkpoint() (saved progress.Output, err error) {
 	var detail savedSink
+	if !s.keepsCheckpoints() && s.plan == nil {
+		return saved, errors.New("a change to rows by their keys, or of the rows that are read, has no checkpoints")
+	}
 	if !s.repeats {
 		detail.Writer, err = s.writer.Checkpoint()
 	}
@@ -58,7 +53,7 @@ func (s *Sink) checkpoint() (saved progress.Output, err error) {
 		detail.Columns, err = s.columns()
 	}
 	if err != nil {
-		return saved, s.refusal(err)
+		return saved, refusal(err)
 	}
 	s.written = s.options.Monitor.Written.Load()
 	result := s.Result()
@@ -73,7 +68,7 @@ func (s *Sink) Verify(saved progress.Output, _ bool) error {
 	switch err := json.Unmarshal(saved.Detail, &detail); {
 	case s.repeats:
 		return nil
-	case err != nil || detail.Writer == nil:
+	case err != nil || detail.Writer == nil || !s.keepsCheckpoints():
 		return errors.New(saved.Name + " is not as the interrupted run left it")
 	}
 	return s.dataset.Check(detail.Writer)
@@ -91,21 +86,8 @@ func (s *Sink) Resume(saved progress.Output) (sink.Txn, error) {
 	if s.repeats {
 		return s, nil
 	}
-	return s, s.refusal(s.restore(detail))
-}
-
-func (s *Sink) restore(saved savedSink) (err error) {
-	if err := s.dataset.Clear(saved.Writer); err != nil {
-		return err
+	if err := s.begin(&detail); err != nil {
+		return s, refusal(err)
 	}
-	if err := s.begin(s.options.Mode); err != nil || saved.Writer == nil {
-		return err
-	}
-	if err := errors.Join(s.addColumns(saved.Columns), s.writer.Restore(saved.Writer)); err != nil {
-		return err
-	}
-	if saved.Writer.Whole {
-		s.batch, err = s.writer.Finish()
-	}
-	return err
+	return s, refusal(s.writer.Restore(detail.Writer))
 }

@@ -36,9 +36,12 @@ type Base struct {
 // Base describes the last commit, to the one that Begin has readied.
 func (d *Dataset) Base() Base {
 	state := &d.state
-	b := Base{Commit: state.Version, ID: state.ID, Next: state.Next, Keeps: !state.Empty && d.mode != ReplaceAll}
-	if d.mode != ReplaceAll {
-		b.PartitionBy, b.Columns = state.Layout.Keys, state.Layout.Columns
+	b := Base{Commit: state.Version, ID: state.ID, Next: state.Next, Keeps: !state.Empty && !d.mode.whole()}
+	if !d.mode.whole() {
+		b.PartitionBy = state.Layout.Keys
+	}
+	if !d.mode.whole() && d.layout.Format == state.Layout.Format {
+		b.Columns = state.Layout.Columns
 	}
 	if state.Shared {
 		b.Stem = fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))

@@ -6,40 +6,48 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// SinkOptions describe a Sink. Name, Files.Spool, Store, Monitor and Warn are required.
+// SinkOptions describe a Sink. Name, Layout, Files.Spool, Files.Workers, Jobs, Store, Monitor, Warn and
+// Notify are required.
 type SinkOptions struct {
 	Name string
-	Mode Mode
+	// Main says that it is the run's main output, and Rejects that it takes the bad records.
+	Main, Rejects bool
+	Mode          Mode
+	Rule          *Rule // for ReplaceWhere and Upsert
 
+	Layout      catalog.Layout // of the new files, apart from its keys and columns
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
 	Printer     format.Printer // of the rows, unless there is a Table
 	Table       *table.Table   // the Sink closes it
 	// Files says what files are made. The Sink fills in Table, Checkpoints and Stored.
 	Files WriterOptions
 
-	// Run is set if the run keeps a journal, and blocks until it can return the run's fingerprint.
-	// A dataset that a run with the same one has been committed to is left as it is.
-	Run func() (string, error)
-	// Rewrites says that the dataset is an input too, which Run leaves out. Only its last commit
-	// can then be of the same run.
-	Rewrites bool
+	// Identity is set for a run whose inputs end. With it, a run that is repeated after a kill adds nothing.
+	Identity *Identity
+	// Resume says that the run keeps a journal, and that it is not done again even if it had ended.
+	// Takes says further that each input file is added once, whatever other files come with it.
+	Resume, Takes bool
 
-	// Stage, if set, takes the files, for another process to commit. The dataset is not opened,
-	// and Commit only hands them over to Stage.Batch.
+	// Stage, if set, takes the files, for the caller to commit. The dataset is not opened, and Commit only
+	// hands them over to Stage.Batch.
 	Stage *Stage
 
-	Store   *store.Store
-	Monitor *progress.Monitor
-	Warn    func(text string)
+	Jobs         Jobs
+	Identities   codec.Identities // open the dataset's own files
+	Store        *store.Store
+	Monitor      *progress.Monitor
+	Warn, Notify func(text string)
 }
 
 // A Sink is a dataset as an output of a run. It implements sink.Resumable, and is its own sink.Txn.
@@ -49,14 +57,22 @@ type Sink struct {
 
 	ctx     context.Context //nolint:containedctx // that of Recover governs all later calls
 	dataset *Dataset        // nil before Recover, and with a Stage
-	writer  *Writer         // nil between commits
-	batch   Batch           // that the writer has finished
 	// repeats says that the dataset has this run's result already, so chunks are only counted.
 	repeats bool
-	// notedRows says that the user has heard of rows that are not objects.
-	notedRows bool
-	// aborted says that no later run is to continue from what is staged.
-	aborted bool
+	taken   *taken    // with this run's inputs, under SinkOptions.Takes
+	chosen  []choice  // the rows that go, under ReplaceWhere
+	judge   *keyJudge // of its predicate
+	release func()    // ends the reading of those, if the run updates them
+
+	// These are for the commit that has been begun.
+	writer *Writer
+	upsert *upsert
+	batch  Batch // that the writer has finished
+	plan   *plan // once it is prepared
+
+	columnNames map[string]bool // see encoder.columns
+	notedRows   bool            // the user has heard of rows that are not objects
+	aborted     bool            // no later run is to continue from what is staged
 
 	records   int64
 	size      atomic.Int64
@@ -68,12 +84,12 @@ type Sink struct {
 // NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be recovered in the order
 // in which they were made, and committed in reverse: the Commit of the first commits them all.
 func (g *Group) NewSink(o SinkOptions) *Sink {
-	s := &Sink{options: o, group: g}
+	s := &Sink{options: o, group: g, release: func() {}}
 	files := &s.options.Files
 	if o.Table != nil {
 		files.Table = tableFiles{o.Table}
 	}
-	files.Checkpoints, files.Stored = o.Run != nil, s.stored
+	files.Checkpoints, files.Stored = s.keepsCheckpoints(), s.stored
 	if o.Stage == nil {
 		g.sinks = append(g.sinks, s)
 	}
@@ -85,8 +101,8 @@ func (s *Sink) stored(bytes int64) {
 	s.options.Monitor.Written.Add(bytes)
 }
 
-// refusal gives a Refusal the kind by which a run knows that another try will not help.
-func (s *Sink) refusal(err error) error {
+// refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.
+func refusal(err error) error {
 	if errors.As(err, new(catalog.Refusal)) {
 		return fault.Usagef("%v", err)
 	}
@@ -100,163 +116,105 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	if o.Stage != nil {
 		return at, nil
 	}
-	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Run != nil, Notify: o.Warn})
+	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, Notify: o.Warn})
 	switch {
 	case err != nil:
-		return at, s.refusal(err)
-	case o.Run != nil:
-		return s.findRun()
-	case s == s.group.sinks[0]:
-		return s.group.recover()
-	}
-	return at, nil
-}
-
-// Begin implements sink.Destination.
-func (s *Sink) Begin() (_ sink.Txn, err error) {
-	switch o := &s.options; {
-	case o.Stage != nil:
-		if err := s.addColumns(o.Stage.columns); err != nil {
-			return s, err
-		}
-		s.writer, err = NewWriter(s.ctx, o.Stage, o.Files)
-	case s.repeats:
-	case o.Run != nil:
-		err = s.restore(savedSink{})
-	case s.group.appends:
-		err = s.begin(Append)
+	case s != s.group.sinks[0]:
+		err = s.recoverMember()
+	case s.group.Continue:
+		at, err = s.group.recover()
 	default:
-		err = s.begin(o.Mode)
+		err = s.recoverLeader()
 	}
-	return s, s.refusal(err)
+	if s.repeats {
+		at.Stage = progress.Published
+	}
+	return at, refusal(err)
 }
 
-// begin readies the Sink for the chunks of a commit.
-func (s *Sink) begin(mode Mode) error {
-	stage, err := s.dataset.Begin(s.ctx, mode)
-	if err != nil {
-		return err
+// recoverLeader learns what is left to do, of what the run asks.
+func (s *Sink) recoverLeader() (err error) {
+	s.repeats, err = s.findRepeat()
+	switch {
+	case err != nil || s.repeats:
+	case s.options.Takes:
+		s.repeats, err = s.take()
+	case s.options.Mode == ReplaceWhere:
+		err = s.choose()
+	case s.options.Mode == Compact && !s.dataset.state.Exists:
+		err = catalog.Refusef("%s is not a dataset", s.dataset.name)
+	case s.options.Mode == Compact:
+		err = s.relist()
 	}
-	if mode != ReplaceAll {
-		files := &s.options.Files
-		if err := s.dataset.CheckFormat(Endings(files.Ending, files.Compression, len(files.Recipients) > 0)); err != nil {
-			return err
-		}
-		if err := s.addColumns(s.dataset.Columns()); err != nil {
-			return err
-		}
-	}
-	s.writer, err = NewWriter(s.ctx, stage, s.options.Files)
 	return err
 }
 
-// Write implements sink.Txn.
-func (s *Sink) Write(c *sink.Chunk) error {
-	s.records += c.Values
-	if s.repeats || len(c.Text) == 0 {
-		return nil
-	}
-	p := c.Detail.(*packed)
-	if s.options.Table != nil {
-		if err := s.options.Table.Add(p.columns); err != nil {
-			return s.refusal(catalog.Refusef("%s: %v", store.Display(s.options.Name), err))
-		}
-	}
-	if stage := s.options.Stage; stage != nil && stage.survey {
-		return nil
-	}
-	s.options.Monitor.Writing.Enter()
-	defer s.options.Monitor.Writing.Leave()
-	return s.refusal(s.writer.Write(&p.chunk))
-}
-
-// Flush implements sink.Txn. No one reads a dataset before its commit.
-func (s *Sink) Flush() error { return nil }
-
-// Prepare implements sink.Txn.
-func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
-	s.group.prepared = at
-	if at.Stage != progress.Working && !s.repeats && !s.writer.whole {
-		if err := s.finish(); err != nil {
-			return progress.Output{}, err
-		}
-	}
-	if s.options.Run == nil {
-		return progress.Output{}, nil
-	}
-	return s.checkpoint()
-}
-
-// finish stages all rows.
-func (s *Sink) finish() (err error) {
-	o := &s.options
-	s.batch, err = s.writer.Finish()
-	if err == nil && o.Table != nil {
-		for _, note := range s.notes() {
-			o.Warn(store.Display(o.Name) + ": " + note)
-		}
-	}
-	return s.refusal(err)
-}
-
-// Commit implements sink.Txn.
-func (s *Sink) Commit() error {
-	switch stage := s.options.Stage; {
-	case stage != nil:
-		columns, err := s.columns()
-		if err != nil {
-			return err
-		}
-		stage.handOver(s.batch, columns)
-		s.noteCommitted()
-	case s == s.group.sinks[0]:
-		return s.refusal(s.group.commit())
+// recoverMember has a dataset go by the leader, with which it has always been committed.
+func (s *Sink) recoverMember() error {
+	leader, exists := s.group.sinks[0], s.dataset.state.Exists
+	// To clear away old rejects is the user's business.
+	s.repeats = leader.repeats && (exists || s.options.Rejects)
+	if !leader.repeats && s.group.skipped && !exists && !s.options.Rejects {
+		return catalog.Refusef("%s has taken some of the inputs already, but what the same runs wrote to %s is gone; put that back, "+
+			"or write it with a command of its own", leader.dataset.name, s.dataset.name)
 	}
 	return nil
 }
 
-// change returns the Sink's share of a commit.
-func (s *Sink) change() (c Change, err error) {
-	c = Change{Dataset: s.dataset, Batch: s.batch}
-	c.Columns, err = s.columns()
-	if err == nil && s.options.Run != nil {
-		c.Run, err = s.options.Run()
+// choose finds the rows that the predicate is true of. If the dataset is an input, the run reads just those.
+func (s *Sink) choose() error {
+	h, err := s.holding()
+	if err == nil {
+		s.judge = newKeyJudge(s.ctx, s.options.Rule.Given)
+		s.chosen, err = h.findWhere(s.ctx, s.judge)
 	}
-	return c, err
-}
-
-func (s *Sink) noteCommitted() {
-	s.committed = make([]catalog.File, len(s.batch.Files))
-	for i, f := range s.batch.Files {
-		s.committed[i] = f.File
+	if err != nil || !s.updates() {
+		return err
 	}
-	s.batch = Batch{}
-	_ = s.closeWriter() // it has finished, so no file is open
-}
-
-func (s *Sink) closeWriter() error {
-	writer := s.writer
-	s.writer = nil
-	if writer == nil {
+	var rows, requests []input.Request
+	rows, s.release, err = h.readChosen(s.ctx, s.chosen)
+	if err != nil {
+		return err
+	}
+	id := s.options.Identity
+	err = id.Inputs.All()(s.ctx, func(f *input.File) error {
+		if id.Rewritten.Takes(f.Request.Name) {
+			requests, rows = append(requests, rows...), nil
+		} else {
+			requests = append(requests, f.Request)
+		}
 		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return writer.Close()
+	s.options.Rule = nil // an update may change the very fields that the predicate reads
+	return id.Inputs.Replace(s.ctx, requests)
 }
 
-// Abort implements sink.Txn. Close does the discarding.
-func (s *Sink) Abort() error {
-	s.aborted = true
-	return nil
+// updates reports whether the run reads the rows that it replaces.
+func (s *Sink) updates() bool {
+	id := s.options.Identity
+	return s.options.Mode == ReplaceWhere && id != nil && id.Rewritten != nil
+}
+
+func (s *Sink) holding() (*holding, error) {
+	d := s.dataset
+	if err := d.base.Permits(false); err != nil {
+		return nil, err
+	}
+	return newHolding(s.ctx, &s.options, d.catalog.Dir(), d.base)
 }
 
 // Close implements sink.Destination.
 func (s *Sink) Close() error {
+	s.release()
 	if s.options.Table != nil {
 		s.options.Table.Close()
 	}
 	err := s.closeWriter()
 	switch {
-	case s.dataset != nil && s.options.Run != nil && !s.aborted && s.committed == nil:
+	case s.dataset != nil && s.options.Resume && !s.aborted && s.committed == nil:
 		return errors.Join(err, s.dataset.Suspend())
 	case s.dataset != nil:
 		return errors.Join(err, s.dataset.Close(s.ctx))

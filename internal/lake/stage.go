@@ -30,6 +30,7 @@ type Stage struct {
 	name   func(n int64) string
 	admit  func(keys []string) error
 
+	begun   atomic.Int64 // files that have been given a name
 	tickets atomic.Int64 // given out
 	open    atomic.Int32 // local files
 
@@ -37,10 +38,11 @@ type Stage struct {
 	staged   []catalog.Staged // all that Discard removes; only the names and tickets are set
 	unsynced []*localFile
 
-	// These are for a Share.
-	survey  bool
-	columns json.RawMessage
-	batch   Batch // that has been handed over
+	// These are for a Stage whose files another Stage, or another process, commits.
+	partition string // of all rows, if the run has no program that gives it
+	survey    bool
+	columns   json.RawMessage
+	batch     Batch // that has been handed over
 }
 
 // newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist
@@ -50,6 +52,16 @@ func newStage(s *store.Store, dir, folder string, name func(n int64) string) *St
 		store: s, dir: dir, name: name, admit: func([]string) error { return nil },
 		prefix: folder + "/" + catalog.StagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
 	}
+}
+
+// nextName returns the name of a new file, without its folders and endings.
+func (s *Stage) nextName() string { return s.name(s.begun.Add(1) - 1) }
+
+// within returns the Stage for a job that copies rows of one partition, and that starts with these columns.
+func (s *Stage) within(partition string, columns json.RawMessage) *Stage {
+	inner := newStage(s.store, s.dir, catalog.Bookkeeping, func(int64) string { return s.nextName() })
+	inner.partition, inner.columns = partition, columns
+	return inner
 }
 
 func (s *Stage) local() bool { return store.KindOf(s.dir) == store.Local }

@@ -6,9 +6,12 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // tableFiles makes a *table.Table a Table.
@@ -57,31 +60,60 @@ func (s *Sink) addColumns(stored json.RawMessage) error {
 	return s.options.Table.Add(&columns)
 }
 
-// CheckHeaders is for a reader that takes the first row of each CSV file for its header. It refuses a
-// table none of whose rows was an object, since its files have none.
-func CheckHeaders(m *catalog.Dataset) error {
-	if m.Columns == nil {
-		return nil
-	}
-	var columns shape.Shape
-	if err := json.Unmarshal(m.Columns, &columns); err != nil {
+// startColumns gives the Sink's table, if it has one, the columns of the files that stay, and those of
+// the rows that a checkpoint counts on.
+func (s *Sink) startColumns(stored json.RawMessage, checkpoint *savedSink) error {
+	if err := s.addColumns(stored); err != nil {
 		return err
 	}
-	if columns.Root.Types != 0 && columns.Root.Types&shape.Object == 0 {
-		return catalog.Refusef("its files have no header, so reading would lose the first row of each; give --no-header")
+	if checkpoint != nil {
+		if err := s.addColumns(checkpoint.Columns); err != nil {
+			return err
+		}
+	}
+	if s.options.Layout.Format == string(format.NameParquet) {
+		s.columnNames = map[string]bool{}
+		for _, column := range s.options.Table.Columns().Root.Fields {
+			s.columnNames[column.Key] = true
+		}
 	}
 	return nil
 }
 
-// notes returns what the user should hear of the files of the Sink's table.
-func (s *Sink) notes() []string {
-	notes, types := s.options.Table.Notes(), s.options.Table.Columns().Root.Types
-	if !s.options.Table.Waits() || types&(shape.Scalar|shape.Array) == 0 || s.notedRows {
-		return notes
+// outgrown reports whether the files that stay must be written again, with the columns of the new ones.
+func (s *Sink) outgrown() bool { return false }
+
+// hasHeader reports whether CSV files with these stored columns have one. They do if a row was an object.
+func hasHeader(stored json.RawMessage) bool {
+	var columns shape.Shape
+	return json.Unmarshal(stored, &columns) != nil || columns.Root.Types == 0 || columns.Root.Types&shape.Object != 0
+}
+
+// CheckHeaders is for a reader that takes the first row of each CSV file for its header. It refuses a
+// table whose files have none.
+func CheckHeaders(m *catalog.Dataset) error {
+	if !hasHeader(m.Columns) {
+		return option.Errorf("its files have no header, so reading would lose the first row of each; give %v", option.NoHeader)
 	}
-	s.notedRows = true
-	if types&shape.Object != 0 {
-		return append(notes, "some of its rows were not objects, and may not fit the header")
+	return nil
+}
+
+// warnOfTable tells the user what they should know of the files of the Sink's table, if it has one.
+func (s *Sink) warnOfTable() {
+	o := &s.options
+	if o.Table == nil {
+		return
 	}
-	return append(notes, "its rows are not objects, so its files have no header; read them with --no-header")
+	notes, types := o.Table.Notes(), o.Table.Columns().Root.Types
+	if o.Table.Waits() && types&(shape.Scalar|shape.Array) != 0 && !s.notedRows {
+		s.notedRows = true
+		note := "its rows are not objects, so its files have no header; read them with --no-header"
+		if types&shape.Object != 0 {
+			note = "some of its rows were not objects, and may not fit the header"
+		}
+		notes = append(notes, note)
+	}
+	for _, note := range notes {
+		o.Warn(store.Display(o.Name) + ": " + note)
+	}
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"math"
+	"path"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
@@ -81,13 +83,12 @@ type Writer struct {
 
 	whole bool // every row is in a finished file
 
-	begun    atomic.Int64 // files
 	mu       sync.Mutex
 	finished []catalog.Staged
 }
 
 type partition struct {
-	path    string
+	id      string // see partitionID
 	file    *file
 	backlog backlog
 	pending rows
@@ -117,7 +118,7 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 		w.slots.most = noFiles
 		return w, w.nameHold(stage.createLocal())
 	case waits && o.Checkpoints:
-		return nil, catalog.Refusef("--resume needs --out-schema for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known")
+		return nil, fault.Usagef("%v needs %v for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known", option.Resume, option.OutSchema)
 	case waits:
 		w.slots.most = noFiles
 	case o.Table != nil || !stage.local():
@@ -186,34 +187,36 @@ func (w *Writer) take(g *group) error {
 // gathers reports whether a few rows of p gain by waiting for more: they do unless they go, as they
 // are, to the only file.
 func (w *Writer) gathers(p *partition) bool {
-	return p.path != "" || w.options.Table != nil || w.options.Compression.Format.Ending() != ""
+	return p.id != "" || w.options.Table != nil || w.options.Compression.Format.Ending() != ""
 }
 
-// partition returns the one with this path, which it adds if need be.
-func (w *Writer) partition(path string) (*partition, error) {
-	if p, ok := w.partitions[path]; ok {
+// partition returns the one with this id, which it adds if need be.
+func (w *Writer) partition(id string) (*partition, error) {
+	folders, _ := path.Split(id)
+	// A checkpoint that has no kinds knows a partition by its folders alone.
+	if p := cmp.Or(w.partitions[id], w.partitions[folders]); p != nil {
 		return p, nil
 	}
 	if len(w.order) == 0 {
-		w.keys = keysOf(path)
+		w.keys = keysOf(folders)
 		if err := w.stage.admit(w.keys); err != nil {
 			return nil, err
 		}
 	}
-	if err := checkKeys(path, w.keys); err != nil {
+	if err := checkKeys(folders, w.keys); err != nil {
 		return nil, err
 	}
 	if len(w.order) == w.options.MaxPartitions {
-		return nil, TooManyPartitions(w.options.MaxPartitions, path)
+		return nil, TooManyPartitions(w.options.MaxPartitions, folders)
 	}
-	p := &partition{path: path, ratio: 1, lastRecord: -1}
-	w.partitions[path], w.order = p, append(w.order, p)
+	p := &partition{id: id, ratio: 1, lastRecord: -1}
+	w.partitions[id], w.order = p, append(w.order, p)
 	return p, nil
 }
 
 // TooManyPartitions returns the error for a partition that is one more than most.
 func TooManyPartitions(most int, partition string) error {
-	return catalog.Refusef("%s would be partition %d; partition by something coarser, or raise --max-partitions", partition, most+1)
+	return fault.Usagef("%s would be partition %d; partition by something coarser, or raise %v", partition, most+1, option.MaxPartitions)
 }
 
 // drain writes the backlog of p, and then last, to its files.
@@ -235,7 +238,7 @@ func (w *Writer) Finish() (Batch, error) {
 		return Batch{}, err
 	}
 	w.whole = true
-	batch := Batch{Files: w.finished, Numbers: w.begun.Load()}
+	batch := Batch{Files: w.finished, Numbers: w.stage.begun.Load()}
 	if w.named != nil {
 		batch.scratch = []string{w.named.ticket}
 		w.named.unsynced = false // no checkpoint counts on the rest of it

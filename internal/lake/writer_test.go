@@ -107,7 +107,7 @@ func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces 
 			must(t, json.Unmarshal(saved, &state))
 		}
 		must(t, d.Clear(state))
-		stage, err := d.Begin(t.Context(), Create)
+		stage, err := d.Begin(Create, catalog.Layout{})
 		must(t, err)
 		w, err := NewWriter(t.Context(), stage, o)
 		must(t, err)

@@ -59,4 +59,6 @@ var (
 	Position      = Name{"--position", "Job.Position"}
 	Every         = Name{"--every", "Job.Every"}
 	Multiline     = Name{"--multiline", "Job.Multiline"}
+	ReplaceWhere  = Name{"--replace-where", "Job.ReplaceWhere"}
+	Upsert        = Name{"--upsert", "Job.Upsert"}
 )

@@ -89,10 +89,12 @@ func (d *Deletions) read(ctx context.Context, s *store.Store) ([]byte, error) {
 	return vector, nil
 }
 
+const vectorMagic = 1681511377
+
 // decodeVector reads a magic number and a 64-bit Roaring bitmap in its portable form.
 func decodeVector(vector []byte) (_ *roaring64.Bitmap, err error) {
-	const magic, header = 1681511377, 4 + 8 // the second number counts the 32-bit bitmaps that follow
-	if len(vector) < header || binary.LittleEndian.Uint32(vector) != magic {
+	const header = 4 + 8 // the second number counts the 32-bit bitmaps that follow
+	if len(vector) < header || binary.LittleEndian.Uint32(vector) != vectorMagic {
 		return nil, errors.New("it does not begin as one")
 	}
 	// The library reserves memory by that count, and may panic on bitmaps that are not valid.
@@ -109,4 +111,27 @@ func decodeVector(vector []byte) (_ *roaring64.Bitmap, err error) {
 		return nil, err
 	}
 	return rows, rows.Validate()
+}
+
+// With returns the Deletions of d, which may be nil, and of more rows. Those are numbered as a reader
+// meets them, so the rows of d do not count.
+func (d *Deletions) With(ctx context.Context, s *store.Store, more *roaring64.Bitmap) (*Deletions, error) {
+	all := more
+	if d != nil {
+		earlier, err := d.Load(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		all = earlier.rows.Clone()
+		var passed uint64 // rows of d before the present one
+		for deleted, rows := earlier.rows.Iterator(), more.Iterator(); rows.HasNext(); {
+			row := rows.Next()
+			for ; deleted.HasNext() && deleted.PeekNext() <= row+passed; passed++ {
+				deleted.Next()
+			}
+			all.Add(row + passed)
+		}
+	}
+	vector, err := all.MarshalBinary()
+	return &Deletions{Inline: append(binary.LittleEndian.AppendUint32(nil, vectorMagic), vector...), Count: int64(all.GetCardinality())}, err
 }

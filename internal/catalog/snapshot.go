@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/stream"
+)
+
+// Snapshot returns the contents as a writer sees them.
+func (sn *Contents) Snapshot() Snapshot {
+	if sn.Job != nil {
+		return &folderSnapshot{manifest: sn.Job.asDataset(), contents: sn}
+	}
+	return &folderSnapshot{manifest: *sn.Dataset, contents: sn}
+}
+
+// A folderSnapshot is the Snapshot of a Folder.
+type folderSnapshot struct {
+	manifest Dataset
+	contents *Contents
+	lost     []FileList // of the manifest, which are not there
+	unlisted []File     // belong to the dataset, and the next commit takes them into its lists
+}
+
+func (s *folderSnapshot) State() State {
+	m, isJob := &s.manifest, s.contents.Job != nil
+	return State{Exists: isJob || m.ID != "", Empty: !isJob && m.Files == 0, Files: m.Files, Version: m.Commit, Replaced: m.Replaced, ID: m.ID, Next: m.Next, Layout: m.Layout}
+}
+
+// Files leaves out the partitions that have expired. It gives a file that is missing, so that a commit can remove it.
+func (s *folderSnapshot) Files(partitions []string) stream.Stream[File] {
+	partitions = slices.Sorted(slices.Values(partitions))
+	within := ""
+	if len(partitions) > 0 {
+		within = commonPrefix(partitions[0], partitions[len(partitions)-1])
+	}
+	return func(ctx context.Context, emit func(File) error) error {
+		give := func(file File) error {
+			if _, wanted := slices.BinarySearch(partitions, file.Partition()); wanted || len(partitions) == 0 {
+				return emit(file)
+			}
+			return nil
+		}
+		return s.contents.compare(ctx, within, comparison{
+			found:    func(file File, _ store.Info) error { return give(file) },
+			fault:    func(file File, _ Fault) error { return give(file) },
+			expired:  func(string) {},
+			unlisted: func(string) {},
+		})
+	}
+}
+
+func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
+	switch m := &s.manifest; {
+	case key == NotePosition:
+		return m.Position, nil
+	case key == NoteRuns:
+		return m.Runs, nil
+	case key == NoteTaken && m.Taken != "":
+		text, _, err := s.contents.store.Get(ctx, store.Join(s.contents.dir, Bookkeeping+"/"+m.Taken))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = Refusef("%s has lost %s/%s, its record of the input files that it has taken; move those files away from the inputs, "+
+				"and weir compact starts a new record", store.Display(Prefix(s.contents.dir)), Bookkeeping, m.Taken)
+		}
+		return text, err
+	}
+	return nil, nil
+}
+
+func (s *folderSnapshot) Permits(bool) error {
+	if len(s.lost) > 0 {
+		return s.lost[0].lost(s.contents.dir)
+	}
+	return nil
+}

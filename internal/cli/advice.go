@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
@@ -90,6 +91,8 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 		return "--seq reads json-seq"
 	case bad.Cause == fault.CauseSyntax && bad.Line == 1 && d.From == "" && looksLikeHeader(bad.Record):
 		return "if the input is a table, --from csv or --from tsv reads it"
+	case bad.Cause == fault.CauseSyntax && bad.Line == 1 && looksLikeText(bad.Record):
+		return "if the input is lines of text, -R reads each as a string"
 	case bad.Cause == fault.CauseProgram && bad.Line == 1 && bytes.HasPrefix(bad.Record, []byte("[")) && readsPlainly:
 		return "if the input is one array of records, --each . runs the program on each of them"
 	case d.Rejects != "" || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
@@ -101,8 +104,17 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 	return "--rejects FILE keeps bad records and goes on"
 }
 
+func looksLikeText(line []byte) bool {
+	return len(line) > 0 && line[0] != '{' && (line[0] != '[' || !bytes.ContainsAny(line, `{"`))
+}
+
+// looksLikeHeader reports whether a line is names between separators. A line of a log may have commas too,
+// but between them it has a time or a sentence.
 func looksLikeHeader(line []byte) bool {
-	return bytes.ContainsAny(line, ",;\t|") && !bytes.ContainsAny(line[:1], "{[")
+	const mostWords = 3
+	cells := bytes.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(",;\t|", r) })
+	isProse := func(cell []byte) bool { return len(bytes.Fields(cell)) > mostWords || bytes.ContainsAny(cell, ":{[") }
+	return len(cells) > 1 && !slices.ContainsFunc(cells, isProse)
 }
 
 // compile compiles the programs of d with the environment and modules open to them.

@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -117,14 +118,8 @@ func postponeCollection() {
 // Execute runs the command to its end, reports any failure on env.Stderr, and returns the exit status.
 func (c Command) Execute(ctx context.Context, env *Env, args []string) int {
 	env.name = c.Name
-	chosen := c
-	for _, sub := range c.subcommands() {
-		if len(args) > 0 && c.Name+" "+args[0] == sub.Name {
-			chosen, args = sub, args[1:]
-			break
-		}
-	}
-	err := chosen.invoke(ctx, env, args)
+	chosen, args := c.choose(args)
+	err := chosen.withNearestName(chosen.invoke(ctx, env, args))
 	if err == nil {
 		err = env.closeStdout()
 	}
@@ -157,7 +152,7 @@ func (c Command) invoke(ctx context.Context, env *Env, args []string) error {
 	case runner != nil:
 		return runner.Run(ctx, env, operands)
 	case len(operands) > 0:
-		return flags.Usagef("unknown command %q", operands[0])
+		return flags.Usagef("%s", strings.TrimSuffix(fmt.Sprintf("unknown command %q; %s", operands[0], c.nearestCommand(operands[0])), "; "))
 	}
 	return flags.Usagef("a command is needed")
 }
@@ -196,8 +191,17 @@ func Version() string {
 	if version != "" {
 		return version
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version[1:]
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "devel"
+	}
+	if number, isKnown := strings.CutPrefix(info.Main.Version, "v"); isKnown {
+		return number
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return setting.Value
+		}
 	}
 	return "devel"
 }

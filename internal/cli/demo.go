@@ -32,7 +32,7 @@ type tour struct {
 func (t *tour) Flags() []flags.Group {
 	return []flags.Group{{Title: "Demo", Flags: []flags.Flag{
 		listenFlag(&t.address),
-		{Name: "trace", Help: "print the stepper's three traces as tables, and serve nothing", Set: flags.Switch(&t.trace)},
+		{Name: "trace", Help: "print the stepper's traces as tables, and serve nothing", Set: flags.Switch(&t.trace)},
 		{Name: "chunk", Values: "N", Help: "with --trace, the bytes in a chunk (default 8192)", Set: flags.Number(&t.chunk, 1, demo.MaxSize)},
 		{Name: "mark", Values: "N", Help: "with --trace, the queue's mark in bytes (default 16384)", Set: flags.Number(&t.mark, 0, demo.MaxSize)},
 	}}}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/nearest"
 )
 
 const (
@@ -67,15 +68,25 @@ func (c Command) help() string {
 	return page + exampleList(c.Examples)
 }
 
-// helpOn returns the page of a topic. Any other word is an operand that happens to follow the flag.
+// helpOn returns the page of a topic, of the topic that has a flag, or of a subcommand. Any other word is
+// an operand that happens to follow the flag.
 func (c Command) helpOn(word string) string {
 	if word == "all" {
 		return c.help()
 	}
+	if sub, found := c.subcommand(word); found {
+		return sub.help()
+	}
+	pages := map[string]flags.Group{}
+	var words []string
 	for _, g := range c.groups() {
-		if strings.EqualFold(g.Title, word) {
-			return c.groupPage(g)
+		words, pages[g.Title] = append(words, g.Title), g
+		for _, f := range g.Flags {
+			words, pages[f.Name] = append(words, f.Name), g
 		}
+	}
+	if near := nearest.Name(strings.TrimPrefix(word, "--"), words); near != "" {
+		return c.groupPage(pages[near])
 	}
 	return c.overview()
 }

@@ -46,6 +46,7 @@ type sample struct {
 	Offered  int     `json:"offered"` // a second
 	Sent     int64   `json:"sent"`
 	Consumed int64   `json:"consumed"`
+	Rate     int64   `json:"rate"` // that the consumer would take a second, if it never waited
 	Queue    int     `json:"queue"`
 	Mark     int     `json:"mark"`
 	Stalled  bool    `json:"stalled"` // the sender is blocked in Write
@@ -123,7 +124,7 @@ func (d *dam) run(ctx context.Context, emit func(sample) error) error {
 			since := d.writingSince.Load()
 			return emit(sample{
 				ID: d.id, Seconds: time.Since(began).Seconds(), Offered: offeredRate,
-				Sent: d.sent.Load(), Consumed: d.consumed.Load(), Queue: queue.State().Length, Mark: damMark,
+				Sent: d.sent.Load(), Consumed: d.consumed.Load(), Rate: d.rate.Load(), Queue: queue.State().Length, Mark: damMark,
 				Stalled: since != nil && time.Since(*since) > sendTime/2, Memory: processMemory(),
 			})
 		})

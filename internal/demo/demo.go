@@ -63,6 +63,9 @@ func newHandler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'")
 		w.Header().Set("Cache-Control", "no-store")
+		if r.URL.Path == "/" { // a browser keeps no page for its Back button that it may not store
+			w.Header().Set("Cache-Control", "no-cache")
+		}
 		// A browser that sniffs holds the first kilobyte back, which would turn a river into a checkpoint.
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		mux.ServeHTTP(w, r)

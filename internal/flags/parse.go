@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weir-streams/weir/internal/nearest"
 	"github.com/weir-streams/weir/internal/option/markup"
 )
 
@@ -185,13 +186,20 @@ func (p *parser) long(arg string) error {
 	return p.apply(p.flags[i], "--"+name, []string{attached})
 }
 
-// suggest names the flags that differ from an unknown one only in their ending.
+// suggest names the flags that differ from an unknown one only in their ending, or else the nearest one.
 func (p *parser) suggest(name string) string {
-	var near []string
+	var offered, near []string
 	for _, f := range p.flags {
-		if len(name) > 2 && f.Refusal == "" && (strings.HasPrefix(f.Name, name) || strings.HasPrefix(name, f.Name)) {
+		if f.Refusal != "" {
+			continue
+		}
+		offered = append(offered, f.Name)
+		if len(name) > 2 && (strings.HasPrefix(f.Name, name) || strings.HasPrefix(name, f.Name)) {
 			near = append(near, "--"+f.Name)
 		}
+	}
+	if closest := nearest.Name(name, offered); closest != "" && !slices.Contains(near, "--"+closest) {
+		near = []string{"--" + closest}
 	}
 	if near == nil {
 		return ""

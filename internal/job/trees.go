@@ -71,7 +71,7 @@ func descriptorPath(file *os.File) (path string) {
 }
 
 func takenIn(tree *input.Tree, output string) error {
-	return fault.Usagef("the input %s would take in the output %s, which a later run would then read; write it somewhere else", tree, output)
+	return fault.Usagef("the output %s lies inside the input %s, so a later run would read it too; write it somewhere else", output, tree)
 }
 
 // writtenFiles describes the writers that are local files.

@@ -166,6 +166,15 @@ func (m *Machine) raise(in value.Value, args []value.Value) (value.Value, error)
 }
 
 func builtinNames(*Program) value.Value {
+	var items []value.Value
+	for _, name := range Builtins() {
+		items = append(items, value.String(name))
+	}
+	return value.ArrayOf(items)
+}
+
+// Builtins returns every builtin as NAME/ARITY, in sorted order.
+func Builtins() []string {
 	names := builtin.Names()
 	add := func(name, arities string) {
 		for _, arity := range arities {
@@ -179,11 +188,5 @@ func builtinNames(*Program) value.Value {
 		add(f.name, f.arities)
 	}
 	slices.Sort(names)
-	var items []value.Value
-	for _, name := range slices.Compact(names) {
-		if name[0] != '_' {
-			items = append(items, value.String(name))
-		}
-	}
-	return value.ArrayOf(items)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name[0] == '_' })
 }

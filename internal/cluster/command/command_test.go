@@ -85,7 +85,7 @@ func TestRefusals(t *testing.T) {
 		{2, ". in", "-o DIR/ is needed"},
 		{2, ". -o out", "inputs must be named"},
 		{2, ". missing -o out", "missing"},
-		{2, ". . -o out", "would take in the output"},
+		{2, ". . -o out", "lies inside the input"},
 		{2, ". in -o out --identity key", "--identity is refused: it is a flag of weir-cluster worker"},
 		{2, ". in -o out --tee . one", "end the name with a slash"},
 		{2, ". in -o out --tee first(inputs) all/", "one after another by first(inputs)"},

@@ -3,6 +3,7 @@ package browser
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -104,10 +105,35 @@ func TestDamFollowsTheSlider(t *testing.T) {
 		p.run(`$("#rate").value = 0`)
 		p.click("#dam .run")
 		p.await(`text("#plot-sender output") == "stalled in Write · 0.0 MiB/s" && parseFloat(text("#plot-queue output")) >= 3.9`)
+		p.await(`$("#dam").dataset.backlog > 6 << 20`) // more than the real queue and the socket hold
 		p.run(`choose("#rate", 8)`)
+		p.await(`$("#dam").dataset.backlog == 0`)
 		p.await(`!text("#plot-sender output").includes("stalled") && parseFloat(text("#plot-queue output")) < 3`)
 		p.click("#dam .run")
 		p.damSaysItStopped("you closed the tap")
+	})
+}
+
+func TestDoubleClickOpensTheTap(t *testing.T) {
+	on(t, desktop, func(p tab) {
+		p.scrollTo("#dam")
+		p.run(`[1, 2].forEach((detail) => $("#dam .run").dispatchEvent(new MouseEvent("click", {detail})))`)
+		p.is(`state("#dam")`, "running")
+	})
+}
+
+func TestTheSentenceIsInViewAtEveryStep(t *testing.T) {
+	on(t, phone, func(p tab) {
+		p.scrollTo("#forward")
+		p.is(`(() => {
+			for (const tab of $$(".tabs button")) for (tab.click(); $("#forward").ariaDisabled == "false";) {
+				$("#forward").click()
+				if (!inView("#why, #call, #stepper .stage")) return text("#why")
+			}
+			return ""
+		})()`, "")
+		p.holds(`inView("#forward")`)
+		p.save("stepping", chromedp.CaptureScreenshot())
 	})
 }
 

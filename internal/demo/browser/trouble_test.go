@@ -181,7 +181,7 @@ func TestDamAfterItsTabWasHidden(t *testing.T) {
 		call(p, page.BringToFront, cdp.Empty{})
 		p.await(`!document.hidden`)
 		p.damSaysItStopped("this tab was hidden")
-		p.click("#dam .notice button")
+		p.click("#dam .notice .again")
 		p.awaitLiveDam()
 	})
 }
@@ -194,6 +194,53 @@ func TestDamAfterScrollingAway(t *testing.T) {
 		p.scrollTo("#plot-queue")
 		p.damSaysItStopped("you scrolled away")
 	})
+}
+
+func TestNoticesCanBeDismissedAndKeepTheFocus(t *testing.T) {
+	onBothScreens(t, func(p tab) {
+		p.server.stop()
+		p.chooseSize("#chunk", 2048)
+		p.notifies("#stepper", "stopped", unreachable)
+		if p.screen == phone {
+			p.scrollTo("#stepper .stage")
+			p.holds(`inView("#stepper .stage")`)
+		}
+		p.click("#stepper .dismiss")
+		p.holds(`$("#stepper .notice").hidden && document.activeElement == $("#forward")`)
+
+		p.click("#dam .run")
+		p.notifies("#dam", "stopped", unreachable)
+		p.click("#dam .again")
+		p.holds(`document.activeElement == $("#dam .run")`)
+	})
+}
+
+func TestRestoredFromTheBackForwardCache(t *testing.T) {
+	onBothScreens(t, func(p tab) {
+		p.click("#dam .run")
+		p.awaitLiveDam()
+		p.run(`addEventListener("pageshow", (event) => (window.restored = event.persisted))`)
+		p.leaveAndComeBack()
+		if p.eval(`window.restored`) != "true" {
+			p.Fatalf("the page was loaded afresh: %s", p.eval(`JSON.stringify(performance.getEntriesByType("navigation")[0].notRestoredReasons)`))
+		}
+		p.awaitState("#dam", "stopped")
+		p.shows("#dam .run, #dam figure output", "Open the tap   ")
+		p.click("#dam .again")
+		p.awaitLiveDam()
+	})
+}
+
+// leaveAndComeBack visits another page. A page that is restored fires no load event, so only asking tells.
+func (p tab) leaveAndComeBack() {
+	p.Helper()
+	p.do(chromedp.Navigate(p.server.url + "/icon.svg"))
+	p.run(`void setTimeout(() => history.back())`)
+	for p.ctx.Err() == nil {
+		if path, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`location.pathname + document.readyState`)); path == "/complete" {
+			return
+		}
+	}
 }
 
 func TestBack(t *testing.T) {

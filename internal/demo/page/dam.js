@@ -19,11 +19,12 @@ const exhibit = new Exhibit(section, {
 });
 
 function add(sample) {
-  const previous = samples.at(-1) ?? { seconds: 0, sent: 0, consumed: 0, backlog: 0 };
+  const previous = samples.at(-1) ?? { seconds: 0, sent: 0, backlog: 0 };
   const earlier = samples.at(-10) ?? samples[0] ?? previous;
   sample.speed = (sample.sent - earlier.sent) / (sample.seconds - earlier.seconds);
-  // What would have piled up had the sender never been held back.
-  const excess = sample.offered * (sample.seconds - previous.seconds) - (sample.consumed - previous.consumed);
+  // What would have piled up had the sender never been held back. Such a queue would keep its consumer
+  // busy, while the real consumer runs dry, so the consumer's rate counts and not what it took.
+  const excess = (sample.offered - sample.rate) * (sample.seconds - previous.seconds);
   sample.backlog = Math.max(0, previous.backlog + excess);
   sample.held = sample.stalled || samples.slice(-3).some((s) => s.stalled);
   // Nothing was measured while the server was suspended, so no line may cross that time.
@@ -45,6 +46,7 @@ function draw() {
 
   memory.start(samples, Math.max(64 * MiB, ...samples.map((s) => 1.4 * Math.max(s.backlog, s.memory))), live && amount(now.memory));
   memory.area((s) => s.memory);
+  section.dataset.backlog = now?.backlog ?? 0;
   memory.dashed((s) => s.backlog, `a queue with no mark: ${amount(now?.backlog ?? 0)}`);
 }
 
@@ -68,7 +70,11 @@ function showRate() {
 
 const stop = (when) => exhibit.stop(`The dam stopped when ${when}. The plots show its last seconds.`);
 
-button.onclick = () => (exhibit.underWay ? stop("you closed the tap") : exhibit.startInView());
+button.onclick = (event) => {
+  if (event.detail > 1) return; // the second click of a double click would undo the first
+  if (exhibit.underWay) stop("you closed the tap");
+  else exhibit.startInView();
+};
 slider.oninput = () => {
   showRate();
   if (!exhibit.underWay) exhibit.start();

@@ -20,11 +20,21 @@ export class Exhibit {
     this.#work = work;
     this.#onState = onState;
 
-    const again = element("button", "", "Start again");
-    again.onclick = () => this.startInView();
+    // Either button hides the notice that it is in, so each hands the focus on.
+    const handOnFocus = () => section.querySelector(".run").focus({ preventScroll: true });
+    const again = element("button", "again", "Start again"), dismiss = element("button", "dismiss", "×");
+    again.onclick = () => {
+      handOnFocus();
+      this.startInView();
+    };
+    dismiss.ariaLabel = "Dismiss";
+    dismiss.onclick = () => {
+      handOnFocus();
+      this.#notice.hidden = true;
+    };
     this.#message = element("p", "");
     this.#message.role = "alert";
-    this.#notice = element("div", "notice", this.#message, again);
+    this.#notice = element("div", "notice", this.#message, again, dismiss);
     this.#notice.hidden = true;
     section.append(this.#notice);
 

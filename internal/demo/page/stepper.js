@@ -94,9 +94,14 @@ function stageInView() {
   return bottom > 0 && top < innerHeight;
 }
 
-find("#reset").onclick = () => go(0);
-find("#back").onclick = () => go(position - 1);
-find("#forward").onclick = () => go(position + 1);
+function stepTo(to) {
+  go(to);
+  find("#why").parentElement.scrollIntoView({ block: "nearest" });
+}
+
+find("#reset").onclick = () => stepTo(0);
+find("#back").onclick = () => stepTo(position - 1);
+find("#forward").onclick = () => stepTo(position + 1);
 find("#chunk").onchange = find("#mark").onchange = () => {
   wanted = readMenus();
   exhibit.start();

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -47,7 +48,13 @@ func (c *converter) variable(name string, s *scope) *Node {
 
 // undefined stands for an unknown name. As in jq, that is no fault in a function that is never called.
 func (c *converter) undefined(token, name string) *Node {
-	return &Node{undefined: func() { c.failAt(token, "%s is not defined", name) }}
+	return &Node{undefined: func() {
+		first := c.err == nil
+		c.failAt(token, "%s is not defined", name)
+		if bad, ok := errors.AsType[*Error](c.err); ok && first && name[0] != '$' {
+			bad.Undefined = name
+		}
+	}}
 }
 
 func (c *converter) location() *Node {

@@ -12,6 +12,8 @@ type Error struct {
 	Source  string
 	Offset  int // in Source, or -1
 	Message string
+	// Undefined is the function that the program calls and nothing defines, such as "lenght/0", or "".
+	Undefined string
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -34,6 +34,8 @@ type evaluator struct {
 	index    int
 	results  *Results
 	badBytes int // in results.bad
+
+	columns *columnWork // nil until rows have been offered as columns
 }
 
 // newPrinters returns an evaluator whose branches can print, and run nothing yet.
@@ -92,6 +94,7 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 		if e == nil {
 			e = s.newEvaluator(ctx, nil)
 			e.takeTurns(ctx)
+			loader.Done = ctx.Done()
 		}
 		e.emit = packer.before(emit)
 		e.begin(b)
@@ -106,7 +109,7 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 // Records runs the programs on each record of b.
 func (e *evaluator) Records(b *format.Batch) error {
 	e.batch = b
-	if e.onlyExtracts() && !b.Strings {
+	if e.onlyExtracts() && !b.Strings && b.Rows == nil {
 		return e.extractBatch(b)
 	}
 	if !e.plain || b.Strings {
@@ -119,7 +122,7 @@ func (e *evaluator) Records(b *format.Batch) error {
 	}
 	// The same without apply's bookkeeping, which would show in BenchmarkRun.
 	e.main.record = &e.index
-	err := e.main.machine.RunBatch(&b.Scanned, &e.index)
+	err := e.main.machine.RunBatch(b.Values(), &e.index)
 	e.main.record = nil
 	e.main.endRecord()
 	if err != nil {

@@ -39,7 +39,8 @@ func (s stepper) Bad(bad *format.BadRecord) error { return s.emit(step{block: s.
 // newScanner returns the function by which one goroutine validates and indexes blocks.
 func newScanner() func(context.Context, *format.Block, func(step) error) error {
 	var loader format.Loader
-	return func(_ context.Context, b *format.Block, emit func(step) error) error {
+	return func(ctx context.Context, b *format.Block, emit func(step) error) error {
+		loader.Done = ctx.Done()
 		lines, err := loader.Keep(b, stepper{b, emit})
 		if err != nil {
 			return err
@@ -172,7 +173,9 @@ func (s *sequence) take() (value.Value, error) {
 		} else if err := s.advance(); err != nil {
 			return value.Value{}, s.stop(err)
 		}
-		e.batch.Scanned.Prefetch(e.index)
+		if e.batch.Rows == nil {
+			e.batch.Scanned.Prefetch(e.index)
+		}
 		v := e.batch.Value(e.index)
 		if s.direct {
 			e.results.Records++

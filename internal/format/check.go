@@ -69,12 +69,16 @@ func (d *checkingDecoder) setAside(b *Batch) {
 		spare = Batch{}
 	}
 	d.aside, d.next = *b, 0
-	*b = Batch{Block: b.Block, Scanned: spare.Scanned, Origins: spare.Origins[:0], Written: spare.Written}
+	*b = Batch{Block: b.Block, Scanned: spare.Scanned, Origins: spare.Origins[:0], Written: spare.Written, Builder: spare.Builder}
 }
 
 // copyRun makes b a run of the records of another batch, whose text it shares.
 func (b *Batch) copyRun(from *Batch, first, end int) {
 	b.Block, b.Strings, b.Start, b.LinesBefore = from.Block, from.Strings, from.Start, from.LinesBefore
+	if from.Rows != nil {
+		b.Table, b.Rows, b.RowLines = from.Table, from.Rows[first:end], append(b.RowLines[:0], from.RowLines[first:end]...)
+		return
+	}
 	if len(from.Origins) > 0 {
 		b.Origins = append(b.Origins[:0], from.Origins[first:end]...)
 	}

@@ -10,6 +10,9 @@ import (
 
 // A Loader takes one block after another to its records, on one goroutine. The zero value is ready.
 type Loader struct {
+	// Done, if set, is closed when a decoder should stop waiting for a remote file.
+	Done <-chan struct{}
+
 	decoders map[Format]Decoder
 	buf      []byte // stays in this core's cache from one block to the next
 	batch    Batch
@@ -77,12 +80,13 @@ func (l *Loader) decode(b *Block, buf []byte, whole bool, newBatch func() *Batch
 
 func (l *Loader) decodeText(b *Block, text []byte, whole bool, newBatch func() *Batch, v Visitor) (lines int, err error) {
 	decoder := l.decoderOf(b)
+	readsColumns := serveColumns(decoder, l.Done, v)
 	decoder.Reset(b, text, whole)
 	if b.Long() {
 		defer decoder.Reset(nil, nil, false)
 	}
 	for batch := newBatch(); ; {
-		batch.Block, batch.Strings, batch.Origins = b, false, batch.Origins[:0]
+		batch.Block, batch.Strings, batch.Origins, batch.Rows, batch.Table = b, false, batch.Origins[:0], nil, nil
 		bad, err := decoder.Next(batch)
 		switch {
 		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure
@@ -90,6 +94,8 @@ func (l *Loader) decodeText(b *Block, text []byte, whole bool, newBatch func() *
 				batch.Recycle()
 			}
 			return decoder.Lines(), nil
+		case err != nil && readsColumns:
+			return 0, err
 		case err != nil:
 			return 0, b.File.Failure(err)
 		case bad != nil:

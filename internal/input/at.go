@@ -8,26 +8,37 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// At returns the whole text, to be read at offsets by any goroutine until release is called. A large
-// remote file is then read by ranged requests, which ctx governs. A text that can be read only from its
+// At returns the whole text, to be read at offsets by any goroutine while it is held. A large
+// remote file is then read by ranged requests, which ctx governs, and ranged is set. A text that can be read only from its
 // start is first copied to the spool. Nothing may have been read but by Peek.
-func (t *Text) At(ctx context.Context, held *spool.Spool) (whole *io.SectionReader, release func(), err error) {
+func (t *Text) At(ctx context.Context, held *spool.Spool) (whole *io.SectionReader, ranged bool, err error) {
 	const oneRequest = 4 << 20
 	switch info := t.stored.info; {
 	case t.Random():
-		return io.NewSectionReader(t, 0, t.Size()), func() {}, nil
+		return io.NewSectionReader(t, 0, t.Size()), false, nil
 	case t.Plain() && info.Version != "" && info.Size > oneRequest && store.KindOf(info.Name) != store.Local:
 		t.stored.close()
 		in, err := t.stored.store.OpenAt(ctx, info.Name, info.Version)
 		if err != nil {
-			return nil, nil, err
+			return nil, false, err
 		}
-		return io.NewSectionReader(in.At, 0, in.Size), in.Close, nil
+		t.Defer(in.Close)
+		return io.NewSectionReader(in.At, 0, in.Size), true, nil
 	}
 	buffer := held.NewBuffer()
+	t.Defer(buffer.Close)
 	if _, err := io.Copy(buffer, t); err != nil {
-		buffer.Close()
-		return nil, nil, err
+		return nil, false, err
 	}
-	return buffer.Reader(), buffer.Close, nil
+	return buffer.Reader(), false, nil
+}
+
+// Defer has f called when the text is freed. Functions are called in the order in which they were given.
+func (t *Text) Defer(f func()) { t.deferred = append(t.deferred, f) }
+
+func (t *Text) runDeferred() {
+	for _, f := range t.deferred {
+		f()
+	}
+	t.deferred = nil
 }

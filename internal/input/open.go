@@ -114,6 +114,7 @@ func (t *Text) localFile() *os.File {
 
 // free closes t, after a last look at whether its file has changed.
 func (o *opener) free(t *Text) (err error) {
+	t.runDeferred()
 	if t.guard != nil {
 		err = t.File.Failure(t.guard.check())
 	}

@@ -27,9 +27,10 @@ type Text struct {
 	archive  *Text // the outermost one that it is a member of, or nil
 	detached bool  // it has no descriptor or connection of its own: it is in memory, or a member
 
-	at      io.ReaderAt // the stored bytes of a regular local file, or of one in memory; else nil
-	guard   *changeGuard
-	holders atomic.Int32
+	at       io.ReaderAt // the stored bytes of a regular local file, or of one in memory; else nil
+	guard    *changeGuard
+	holders  atomic.Int32
+	deferred []func()
 }
 
 // Plain reports whether the text is the stored bytes, so that an offset in one is an offset in the other.
@@ -135,7 +136,10 @@ func (t *Text) Hold() { t.holders.Add(1) }
 // Release undoes Hold. The last of Release and Close frees the file, and fails if what was read of
 // it may be a mixture of two versions.
 func (t *Text) Release() error {
-	if t.holders.Add(-1) > 0 || t.detached {
+	if t.holders.Add(-1) > 0 {
+		return nil
+	} else if t.detached {
+		t.runDeferred()
 		return nil
 	}
 	return t.File.opener.free(t)

@@ -33,7 +33,7 @@ func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string
 	reader := j.newReader(s, sizes{block: plainBlock}, held)
 	defer reader.Close()
 
-	var array arrayText
+	array := arrayText{loader: format.Loader{Done: ctx.Done()}}
 	array.text.WriteByte('[')
 	err = reader.Blocks(source.Files(input.Position{}))(ctx, array.add)
 	array.text.WriteByte(']')
@@ -44,6 +44,7 @@ func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string
 type arrayText struct {
 	loader format.Loader
 	text   strings.Builder
+	record []byte
 	lines  int64 // of the present file, before the present block
 }
 
@@ -60,14 +61,14 @@ func (a *arrayText) add(b *format.Block) error {
 // Records implements format.Visitor.
 func (a *arrayText) Records(b *format.Batch) error {
 	for i := range b.Len() {
-		record := b.Scanned.Source(i)
-		if a.text.Len()+len(record)+len(",]") > scan.MaxText {
+		a.record = b.AppendJSON(a.record[:0], i)
+		if a.text.Len()+len(a.record)+len(",]") > scan.MaxText {
 			return b.Block.File.Failure(errors.New("the records come to more than 2 GiB"))
 		}
 		if a.text.Len() > len("[") {
 			a.text.WriteByte(',')
 		}
-		a.text.Write(record)
+		a.text.Write(a.record)
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package job
 
 import (
-	"github.com/weir-streams/weir/internal/jq"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/whole"
 )
@@ -13,17 +15,23 @@ func (j *Job) filter() *filter.Test {
 	if j.schema != nil || d.RawInput || d.Stream || d.Each != "" || j.sequential() {
 		return nil
 	}
-	tests := []*filter.Test{filterOf(j.main, j.plans.main)}
+	branches := []eval.Branch{{Program: j.main, Plan: j.plans.main}}
 	for i, tee := range j.tees {
-		tests = append(tests, filterOf(tee, j.plans.tees[i]))
+		branches = append(branches, eval.Branch{Program: tee, Plan: j.plans.tees[i]})
 	}
-	return filter.Either(tests...)
+	return eval.Filter(branches)
 }
 
-func filterOf(program *jq.Program, plan *whole.Plan) *filter.Test {
-	if plan != nil {
-		return plan.Filter()
+// rowFilter is filter for the rows within a file. A run that is paced by records looks at each.
+func (j *Job) rowFilter() *filter.Test {
+	if j.Definition.Rate.Records > 0 {
+		return nil
 	}
-	test, _ := filter.Split(program, program.Tree())
-	return test
+	return j.filter()
+}
+
+// reduces reports whether every program gives little, however many records it is given.
+func (j *Job) reduces() bool {
+	plans := append([]*whole.Plan{j.plans.main}, j.plans.tees...)
+	return j.Definition.Rate == (Rate{}) && !slices.ContainsFunc(plans, func(p *whole.Plan) bool { return p == nil || !p.Reduces() })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/spool"
@@ -15,6 +16,11 @@ import (
 // newReader returns the stage that makes records of files.
 func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader {
 	o := format.Options{Formats: j.formats(), BlockSize: s.block, MaxRecord: j.Definition.maxRecord(), Tapes: setup.Tapes, Spool: held, Warn: setup.Warn}
+	for _, f := range o.Formats {
+		if in, ok := f.(*parquet.Input); ok {
+			in.Test, in.Reduces, in.Monitor = j.rowFilter(), j.reduces(), setup.Monitor
+		}
+	}
 	o.Needs = sync.OnceValue(j.needs)
 	if j.schema != nil {
 		o.NewCheck = j.newCheck

@@ -36,7 +36,7 @@ func (j *Job) compileSchemas() (err error) {
 func (j *Job) newCheck() format.Check {
 	checker := j.schema.NewChecker(nil)
 	return func(b *format.Batch, i int) (err error) {
-		if b.Strings {
+		if b.Strings || b.Rows != nil {
 			err = checker.Value(b.Value(i))
 		} else {
 			err = checker.Record(&b.Scanned, i)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // A Host is the world around a Machine. Only Emit is required.
@@ -78,12 +77,12 @@ func (m *Machine) Run(in value.Value) (err error) {
 
 // RunBatch is Run for each record of b, at less cost for each. The program must not be Stateful.
 // It keeps the index of the present record in at, and stops at the first that fails.
-func (m *Machine) RunBatch(b *scan.Batch, at *int) (err error) {
+func (m *Machine) RunBatch(b value.Batch, at *int) (err error) {
 	defer m.endRun(&err)
-	for i := 0; i < len(b.Records) && err == nil; i++ {
+	for i, count := 0, b.Len(); i < count && err == nil; i++ {
 		*at = i
 		m.arena.Reset()
-		v := m.arena.Borrow(value.Record(b, i))
+		v := m.arena.Borrow(b.At(i))
 		if m.one == nil {
 			err = m.run(v)
 			continue

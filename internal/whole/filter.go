@@ -1,6 +1,8 @@
 package whole
 
 import (
+	"slices"
+
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/syntax"
 )
@@ -31,4 +33,9 @@ func (p *Plan) filterOf(f *flow, stages []*syntax.Node) *filter.Test {
 		return test
 	}
 	return filter.Either(tests...)
+}
+
+// Reduces reports whether the plan keeps only the states of reducers, and no list of elements.
+func (p *Plan) Reduces() bool {
+	return !slices.ContainsFunc(p.sources[0].tables, func(u *use) bool { return u.kind == tableList })
 }

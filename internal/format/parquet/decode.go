@@ -1,97 +1,129 @@
 package parquet
 
 import (
-	"bytes"
 	"errors"
 	"io"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/scan"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/vector"
 )
-
-// cachedText is how much JSON stays in a core's cache between being printed and being used.
-const cachedText = 32 << 10
-
-var newline = []byte{'\n'}
 
 // NewDecoder implements format.Format.
 func (*Input) NewDecoder(sizes format.Sizes) format.Decoder { return &blockDecoder{sizes: sizes} }
 
-// A blockDecoder prints a stretch of rows as lines of JSON, and scans them.
+// AddsFields implements format.Viewer.
+func (*Input) AddsFields() {}
+
+// A heldBlock is the Detail of a format.Block. It holds its file open.
+type heldBlock struct {
+	*block
+	text *input.Text
+}
+
+// A blockDecoder offers each batch of a block as columns, and makes records of the rows that are left.
 type blockDecoder struct {
 	sizes   format.Sizes
-	rows    Decoder
-	scanner scan.Scanner
+	taker   format.ColumnTaker // or nil
+	batches batchReader
 
-	block   *format.Block
-	stretch int    // bytes to print at a time
-	rest    []byte // printed rows that no batch has had yet; they are in no batch's buffer
-	lines   int    // rows that are done
+	block *format.Block
+	held  heldBlock
+	batch *vector.Batch
+	rest  []int32 // its rows that are still to be made into records
+	lines int
+}
+
+// Serve implements format.ColumnDecoder.
+func (d *blockDecoder) Serve(done <-chan struct{}, taker format.ColumnTaker) {
+	d.batches.done, d.taker = done, taker
 }
 
 func (d *blockDecoder) Reset(b *format.Block, _ []byte, whole bool) {
-	d.block, d.rest, d.lines = b, nil, 0
 	if b == nil {
-		d.rows = Decoder{}
 		return
 	}
-	d.stretch = cachedText
-	if whole {
-		d.stretch = 2 * d.sizes.Block
-	}
-	d.stretch = min(d.stretch, d.sizes.MaxRecord) // so that only the last row can be too long
-	d.rows.MaxRow = d.sizes.MaxRecord
-	d.rows.Reset(b.Detail.(*Block))
+	d.block, d.held, d.rest = b, b.Detail.(heldBlock), nil
 	b.Detail = nil // the block outlives its use of the pages
+	d.lines = int(d.held.skipped + d.held.rows.end - d.held.rows.first)
+	if whole {
+		d.held.scan.valuesKept.Store(true)
+	}
+	d.batches.reset(d.held.block)
 }
 
 func (d *blockDecoder) Lines() int { return d.lines }
 
-func (d *blockDecoder) Next(b *format.Batch) (bad *format.BadRecord, err error) {
-	if len(d.rest) > 0 {
-		return d.take(b), nil
-	}
-	b.Written, err = d.rows.AppendRows(b.Written[:0], d.stretch)
-	if err != nil {
-		return nil, failure(d.block.File, err)
-	} else if len(b.Written) == 0 {
-		return nil, io.EOF
-	}
-	d.rest = b.Written
-	bad = d.take(b)
-	d.rest = append([]byte(nil), d.rest...)
-	return bad, nil
-}
-
-// take moves the good rows at the start of d.rest into b, or returns the bad one that is there.
-func (d *blockDecoder) take(b *format.Batch) *format.BadRecord {
-	text := d.rest
-	if limit := d.sizes.MaxRecord; len(text) > limit+1 {
-		last := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
-		if last == 0 {
-			d.rest, d.lines = nil, d.lines+1
-			bad := d.block.Oversized(0, d.lines-1, text, limit)
-			bad.Cause = fault.CauseLongRow
-			return bad
+func (d *blockDecoder) Next(b *format.Batch) (*format.BadRecord, error) {
+	for len(d.rest) == 0 {
+		d.batch = d.batches.next()
+		if d.batch == nil {
+			return nil, d.finish()
 		}
-		text = text[:last]
+		if err := d.offer(); err != nil {
+			return nil, err
+		}
+		d.rest = d.batch.Rows
 	}
-	d.scanner.Reset(text)
-	if invalid, ok := errors.AsType[*scan.Error](d.scanner.ScanAll(&b.Scanned)); ok {
-		row, rest, _ := bytes.Cut(d.rest, newline)
-		d.rest, d.lines = rest, d.lines+1
-		return d.block.Bad(0, d.lines-1, row, fault.CauseRow, rowError(invalid))
+	if root := d.batch.Table.Root; b.Builder == nil || b.Builder.Root() != root {
+		b.Builder = vector.NewBuilder(root)
 	}
-	last := b.Len() - 1
-	b.Start, b.LinesBefore = 0, d.lines
-	d.rest, d.lines = d.rest[b.Scanned.Offset(last)+len(b.Scanned.Source(last))+1:], d.lines+b.Len()
-	return nil
+	rows, err := b.Builder.Build(d.batch, d.rest)
+	if bad, ok := errors.AsType[*vector.BadRow](err); ok {
+		d.rest = d.rest[1:]
+		return d.badRecord(bad), nil
+	} else if err != nil {
+		return nil, d.failure(err)
+	}
+	b.Table, b.Rows, b.RowLines = d.batch.Table, rows, append(b.RowLines[:0], d.rest[:len(rows)]...)
+	b.LinesBefore, d.rest = int(d.batches.before()), d.rest[len(rows):]
+	return nil, nil
 }
 
-func rowError(invalid *scan.Error) error {
-	if invalid.Cause == scan.NotUTF8 {
-		return errors.New("a text column holds bytes that are not UTF-8")
+// offer lets the taker deal with what it can of the present batch.
+func (d *blockDecoder) offer() error {
+	if d.taker == nil {
+		return nil
 	}
-	return invalid
+	err := d.taker.Columns(d.batch)
+	if bad, ok := errors.AsType[*vector.BadRow](err); ok {
+		return d.badRecord(bad)
+	}
+	return d.failure(err)
+}
+
+// failure names the file in an error of reading it. Other errors pass.
+func (d *blockDecoder) failure(err error) error {
+	if errors.Is(err, errLongRows) {
+		err = &Error{message: fault.TooLarge("a row of a Parquet row group", d.sizes.MaxRecord).Error()}
+	}
+	if !errors.As(asError(err), new(*Error)) && !errors.As(err, new(sourceError)) {
+		return err
+	}
+	return d.block.File.Failure(failure(d.block.File, asError(err)))
+}
+
+// finish lets go of the block, and returns io.EOF unless its file has changed.
+func (d *blockDecoder) finish() error {
+	held := d.held
+	if held.block == nil {
+		return io.EOF
+	}
+	d.held = heldBlock{}
+	held.finish()
+	if changed := held.text.Release(); changed != nil {
+		return changed
+	}
+	return io.EOF
+}
+
+func (d *blockDecoder) badRecord(bad *vector.BadRow) *format.BadRecord {
+	line := int(d.batches.before()) + int(bad.Row)
+	if !errors.Is(bad.Cause, vector.ErrTooLong) {
+		return d.block.Bad(0, line, bad.Text, fault.CauseRow, bad.Cause)
+	}
+	record := d.block.Oversized(0, line, bad.Text, d.sizes.MaxRecord)
+	record.Cause = fault.CauseLongRow
+	return record
 }

@@ -1,11 +1,12 @@
-// Package parquet reads and writes Parquet files.
+// Package parquet reads Parquet files.
 //
-// A [File] is cut into blocks of rows by a [Splitter], which fetches and decodes pages ahead, each
-// column on its own goroutine. A [Decoder] on each worker then turns a block into records. [Input]
-// makes a run's format of those, and [Output] does the reverse, a row group at a time.
+// A scan of a [File] rules out the row groups and pages that statistics allow it to (statistics.go), and
+// cuts the rest into blocks of rows (scan.go). It reads no page itself. The worker that has a block asks
+// for the columns that it needs, as vectors (batch.go). A page is read and decoded by the first worker
+// that needs it, and kept until all its rows are done (chunk.go). [Input] makes a run's format of this.
 //
-// The file's structures and most encodings come from parquet-go. Its reader and writer are not used:
-// they work a row at a time, and their package costs every run time at start-up.
+// The file's structures and most encodings come from parquet-go. Its reader is not used: it works a
+// row at a time, and its package costs every run time at start-up.
 package parquet
 
 import (
@@ -16,7 +17,8 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 const (
@@ -65,39 +67,46 @@ func catchPanic(err *error) {
 type File struct {
 	source  io.ReaderAt
 	dataEnd int64 // where the footer starts
-	root    *node
-	groups  []format.RowGroup
+	footer  footer
+	root    *vector.Node
+	columns int
 	rows    int64
-	room    int64 // for a row group
+	room    int64   // for a row group
+	tail    excerpt // what was read along with the footer, where the page index often lies
+}
+
+// An excerpt is some bytes of a file.
+type excerpt struct {
+	offset int64
+	data   []byte
 }
 
 // Open reads the footer of a file of this size. The source must allow reads at the same time.
 // maxWindow is that of package codec, and bounds the memory that the file may ask for.
 func Open(source io.ReaderAt, size, maxWindow int64) (*File, error) {
 	maxWindow = cmp.Or(maxWindow, 2<<30)
-	footer, err := readFooter(source, size, min(maxWindow, maxFooter))
+	f := &File{source: source, room: windowsOfRoom * maxWindow}
+	encoded, err := f.readFooter(size, min(maxWindow, maxFooter))
 	if err != nil {
 		return nil, err
 	}
-	var meta format.FileMetaData
-	if _, err := decodeThrift(footer, &meta); err != nil {
+	f.dataEnd = size - trailerSize - int64(len(encoded))
+	if _, err := decodeThrift(encoded, &f.footer); err != nil {
 		return nil, damaged("its footer cannot be decoded: %v", err)
 	}
-	root, columns, err := readSchema(meta.Schema)
+	f.root, f.columns, err = readSchema(f.footer.Schema)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{source: source, dataEnd: size - trailerSize - int64(len(footer)), root: root, groups: meta.RowGroups}
-	f.room = windowsOfRoom * maxWindow
-	for _, g := range f.groups {
-		if len(g.Columns) != columns || g.NumRows < 0 || f.rows+g.NumRows < 0 {
+	for _, g := range f.footer.Groups {
+		if len(g.Chunks) != f.columns || g.Rows < 0 || f.rows+g.Rows < 0 {
 			return nil, damaged("a row group does not match the schema")
 		}
-		f.rows += g.NumRows
+		f.rows += g.Rows
 	}
 	// Some early writers left the total at zero.
-	if meta.NumRows != 0 && meta.NumRows != f.rows {
-		return nil, damaged("its footer counts %d rows, and its row groups %d", meta.NumRows, f.rows)
+	if f.footer.Rows != 0 && f.footer.Rows != f.rows {
+		return nil, damaged("its footer counts %d rows, and its row groups %d", f.footer.Rows, f.rows)
 	}
 	return f, nil
 }
@@ -105,8 +114,12 @@ func Open(source io.ReaderAt, size, maxWindow int64) (*File, error) {
 // Rows returns the number of rows.
 func (f *File) Rows() int64 { return f.rows }
 
-func readFooter(source io.ReaderAt, size, limit int64) ([]byte, error) {
-	tail := make([]byte, min(size, tailSize))
+// Table describes all the columns of the file.
+func (f *File) Table() *vector.Table { return &vector.Table{Root: f.root, Metadata: f.footer.Metadata} }
+
+func (f *File) readFooter(size, limit int64) ([]byte, error) {
+	source, tail := f.source, make([]byte, min(size, tailSize))
+	f.tail = excerpt{size - int64(len(tail)), tail}
 	if err := readAt(source, tail, size-int64(len(tail))); err != nil {
 		return nil, err
 	}

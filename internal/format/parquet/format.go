@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math/bits"
@@ -10,13 +11,21 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/progress"
 )
 
 // Input is the [format.Format] of Parquet. A record's line is the number of its row.
 type Input struct {
 	// Needs returns what is to be read of each row. It is called for each file.
 	Needs func() *reach.Set
+	// Test is that of the programs. Row groups and pages for which it is surely False are not read.
+	Test *filter.Test
+	// Reduces says that the programs give little, however many rows they are given.
+	Reduces bool
+	// Monitor, if set, is told of the files and row groups that Test rules out.
+	Monitor *progress.Monitor
 	// Always claims every file, and not only those that begin as Parquet or are named so.
 	Always bool
 	// Refusal, if set, says why the run cannot read a table.
@@ -45,10 +54,8 @@ func (in *Input) Split(ctx context.Context, text *input.Text, sizes format.Sizes
 	case r != nil && (r.Start == r.End || r.Start > 0 && !text.Plain()):
 		return format.Empty{}, nil
 	}
-	s := &fileSplitter{text: text, offset: file.From.Offset, release: func() {}}
-	ctx, s.cancel = context.WithCancel(ctx)
+	s := &fileSplitter{text: text, offset: file.From.Offset, done: ctx.Done(), monitor: cmp.Or(in.Monitor, new(progress.Monitor))}
 	if err := s.open(ctx, in, sizes); err != nil {
-		_ = s.Close()
 		return nil, failure(file, err)
 	}
 	return s, nil
@@ -66,41 +73,69 @@ func failure(file *input.File, err error) error {
 // are estimates. A run resumes by the number of rows that are done.
 type fileSplitter struct {
 	text    *input.Text
-	file    *File
-	rows    *Splitter // nil until it is open
+	scan    *rowScan
+	done    <-chan struct{}
+	monitor *progress.Monitor
 	offset  int64
-	cancel  context.CancelFunc
-	release func()
 }
 
 func (s *fileSplitter) open(ctx context.Context, in *Input, sizes format.Sizes) error {
-	whole, release, err := s.text.At(ctx, sizes.Spool)
+	// Workers go on reading after the splitter has ended, and ctx with it.
+	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, stop)()
+	s.text.Defer(func() {
+		stop()
+		if s.scan != nil {
+			s.scan.close()
+		}
+	})
+	whole, remote, err := s.text.At(reading, sizes.Spool)
 	if err != nil {
 		return err
 	}
-	s.release = release
-	s.file, err = Open(whole, whole.Size(), in.MaxWindow)
+	f, err := Open(whole, whole.Size(), in.MaxWindow)
 	if err != nil {
 		return err
 	}
-	o := Options{Needs: in.Needs(), EndRow: s.file.rows, BlockSize: sizes.Block}
-	if r := s.text.File.Request.Range; r != nil && s.text.Plain() {
-		o.FirstRow, o.EndRow = s.file.groupAt(r.Start, whole.Size()), s.file.groupAt(r.End, whole.Size())
+	request := &s.text.File.Request
+	o := Options{
+		Needs: in.Needs(), Test: in.Test, EndRow: f.rows, View: request.View,
+		BlockSize: in.blockSize(sizes), MaxRow: sizes.MaxRecord, Remote: remote,
+	}
+	if r := request.Range; r != nil && s.text.Plain() {
+		o.FirstRow, o.EndRow = f.groupAt(r.Start, whole.Size()), f.groupAt(r.End, whole.Size())
 	}
 	o.FirstRow += s.text.File.From.Lines
-	s.rows, err = s.file.Split(ctx, o)
+	o.Deleted, err = s.text.File.DeletedRows(ctx)
+	if err != nil {
+		return err
+	}
+	s.scan, err = f.newScan(o)
 	return err
+}
+
+// blockSize returns how much JSON the rows of a block should make. No text is read, so only the output
+// bounds it: a worker may hand on a few chunks before its block has its turn.
+func (in *Input) blockSize(sizes format.Sizes) int {
+	const usual, reduced = 64 << 10, 16 << 20
+	switch {
+	case sizes.Block < usual: // the run is to move in small steps
+		return sizes.Block
+	case in.Reduces:
+		return reduced
+	}
+	return 3 * sizes.Block
 }
 
 // groupAt returns the first row of the row group whose start is nearest to a share of the file, so
 // that ranges which tile its bytes tile its row groups.
 func (f *File) groupAt(offset, size int64) (row int64) {
 	wanted := share(f.rows, min(offset, size), size)
-	for _, g := range f.groups {
-		if row+g.NumRows/2 >= wanted {
+	for _, g := range f.footer.Groups {
+		if row+g.Rows/2 >= wanted {
 			break
 		}
-		row += g.NumRows
+		row += g.Rows
 	}
 	return row
 }
@@ -113,27 +148,26 @@ func share(n, part, whole int64) int64 {
 }
 
 func (s *fileSplitter) Next() (format.Block, error) {
-	rows, err := s.rows.Next()
+	rows, err := s.scan.next(s.done)
+	s.monitor.RowGroupsSkipped.Add(int64(s.scan.skippedGroups))
 	if err != nil {
 		return format.Block{}, failure(s.text.File, err)
 	}
-	size := max(s.text.Size(), s.text.StoredOffset())
+	file := s.scan.file
+	if rows.skipped == file.rows && file.rows > 0 && rows.group == nil {
+		s.monitor.FilesSkipped.Add(1)
+	}
+	s.scan.skippedGroups = 0
+	s.text.Hold()
 	b := format.Block{
-		Offset: s.offset, Size: rows.Size, Line: rows.FirstRow + 1, Detail: rows,
-		Stored: share(size, rows.FirstRow+int64(rows.Rows), s.file.rows),
+		Offset: s.offset, Size: rows.size(), Line: rows.first + 1, Detail: heldBlock{rows, s.text},
+		Stored: max(s.text.Size(), s.text.StoredOffset()),
+	}
+	if file.rows > 0 {
+		b.Stored = share(b.Stored, s.scan.row, file.rows)
 	}
 	s.offset += int64(b.Size)
 	return b, nil
-}
-
-// Close stops all reading. Blocks stay valid.
-func (s *fileSplitter) Close() error {
-	s.cancel()
-	if s.rows != nil {
-		s.rows.Close()
-	}
-	s.release()
-	return nil
 }
 
 // WholeRecords implements format.Spanning. A file that grows has no footer to be read by, so any part

@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"hash/crc32"
-	"io"
-	"math"
 	"math/bits"
-	"slices"
+	"sync"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // The limits of a page, which is decoded whole.
@@ -23,169 +22,178 @@ const (
 
 const oldDictionary = format.PlainDictionary //nolint:staticcheck // no longer written, but still in files
 
-// A page is a run of one column's entries, decoded. An entry is a value or a null. It never changes.
+// A page is a run of one column's entries, or the column's dictionary.
 type page struct {
-	entries     int
-	definitions []uint8 // a level for each entry; nil if all are values
-	repetitions []uint8 // likewise; nil if the column is in no list
+	extent // in the file, header included; the end may lie further on until the header is read
+	// The rows of the group that start in the page. In a column of lists, the first entries may
+	// belong to the row before.
+	firstRow, endRow int64
 
-	values  values   // of the entries that are not null; or the dictionary, as JSON
-	indices []uint32 // into the dictionary, if the page uses it
+	mu     sync.Mutex // is held while the page is read and decoded
+	state  pageState
+	header *format.PageHeader // nil until it is read
+	body   int64              // where the header ends
+	err    error
+
+	// Once the page is decoded, these do not change until it is released.
+	vector  vector.Vector
+	entries int
+	held    buffers
 }
 
-// A chunkReader decodes the pages of one column in one row group.
-type chunkReader struct {
-	leaf       *node
-	bytes      *window
-	decompress decompressor
-	left       int64 // entries to come
+type pageState uint8
 
-	dictionary     values // as JSON
-	dictionarySize int
+const (
+	pageStored pageState = iota
+	pageDecoded
+	pageReleased
+)
 
-	pageRoom, dictionaryRoom claim
-}
-
-// next returns the next page that has entries, or io.EOF.
-func (c *chunkReader) next() (*page, error) {
-	for c.left > 0 {
-		header, body, err := c.read()
-		if err != nil {
-			return nil, err
-		}
-		p, err := c.decode(header, body)
-		if bad := new(Error); err != nil && !errors.As(err, &bad) {
-			err = damaged("a page cannot be decoded: %v", err)
-		}
-		if err != nil || p.entries > 0 {
-			c.left -= int64(p.entries)
-			return &p, err
-		}
-	}
-	return nil, io.EOF
-}
-
-// read returns the next page as it is stored.
-func (c *chunkReader) read() (header *format.PageHeader, body []byte, err error) {
-	var size int
+// readHeader reads the header at the start of p, and claims room for what it says.
+func (c *chunk) readHeader(done <-chan struct{}, p *page) error {
+	h := new(format.PageHeader)
 	// Only decoding tells how long a header is, and statistics can make it long.
-	for enough := 256; ; enough *= 16 {
-		start, err := c.bytes.peek(enough)
-		if err != nil {
-			return nil, nil, err
+	for enough := int64(256); p.body == 0; enough *= 16 {
+		start := make([]byte, min(enough, p.end-p.start))
+		if err := c.readAt(done, start, p.start); err != nil {
+			return err
 		}
-		header = new(format.PageHeader)
-		size, err = decodeThrift(start, header)
+		*h = format.PageHeader{}
+		size, err := decodeThrift(start, h)
 		if err == nil {
-			break
+			p.body = p.start + int64(size)
+		} else if int64(len(start)) < enough || enough >= maxHeaderSize {
+			return damaged("a page's header is missing or cannot be decoded")
 		}
-		if len(start) < enough || enough >= maxHeaderSize {
-			return nil, nil, damaged("a page's header is missing or cannot be decoded")
-		}
 	}
-	if header.CompressedPageSize < 0 || header.UncompressedPageSize < 0 {
-		return nil, nil, damaged("a page has a negative size")
+	size, entries := int64(max(h.CompressedPageSize, h.UncompressedPageSize)), entriesOf(h)
+	switch {
+	case h.CompressedPageSize < 0 || h.UncompressedPageSize < 0 || entries < 0:
+		return damaged("a page has a negative size")
+	case size > maxPageSize:
+		return unsupported("a page of over %d MiB", maxPageSize>>20)
+	case entries > maxPageEntries:
+		return unsupported("a page of over %d values", maxPageEntries)
+	case p.body+int64(h.CompressedPageSize) > p.end:
+		return damaged("a page runs past the end of its column")
 	}
-	if max(header.CompressedPageSize, header.UncompressedPageSize) > maxPageSize {
-		return nil, nil, unsupported("a page of over %d MiB", maxPageSize>>20)
-	}
-	if err := c.pageRoom.cover(decodedSize(header)); err != nil {
-		return nil, nil, err
-	}
-	whole, err := c.bytes.take(size + int(header.CompressedPageSize))
-	if err != nil {
-		return nil, nil, err
-	}
-	body = whole[size:]
-	if header.CRC != 0 && crc32.ChecksumIEEE(body) != uint32(header.CRC) {
-		return nil, nil, damaged("a page does not match its checksum")
-	}
-	return header, body, nil
-}
-
-// decodedSize returns about how much memory a page takes.
-func decodedSize(h *format.PageHeader) int64 {
+	p.header, p.end = h, p.body+int64(h.CompressedPageSize)
 	const perEntry = 6 // two levels and an index
-	entries := max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues)
-	return int64(max(h.CompressedPageSize, h.UncompressedPageSize)) + perEntry*int64(entries)
+	memory, text := &c.pageRoom, &c.pageText
+	if h.Type == format.DictionaryPage {
+		memory, text = &c.dictionaryRoom, &c.dictionaryText
+	}
+	if form := c.leaf.Type.Form; form == vector.String || form == vector.Binary || form == vector.JSON {
+		if err := text.cover(int64(h.UncompressedPageSize) - perEntry*entries); err != nil {
+			return err
+		}
+	}
+	return memory.cover(size + perEntry*entries)
 }
 
-// decode returns an empty page for one that is not of data.
-func (c *chunkReader) decode(h *format.PageHeader, body []byte) (p page, err error) {
+func entriesOf(h *format.PageHeader) int64 {
+	switch h.Type {
+	case format.DataPage:
+		return int64(h.DataPageHeader.V.NumValues)
+	case format.DataPageV2:
+		return int64(h.DataPageHeaderV2.V.NumValues)
+	case format.DictionaryPage:
+		return int64(h.DictionaryPageHeader.V.NumValues)
+	default:
+		return 0
+	}
+}
+
+// A pageDecoder reads and decodes one page whose header has been read.
+type pageDecoder struct {
+	chunk *chunk
+	page  *page
+	done  <-chan struct{}
+	held  *buffers // for what the decoded page refers to
+}
+
+func (d *pageDecoder) decode() error {
+	p, h := d.page, d.page.header
+	var brief buffers
+	defer brief.free()
+	owner := &brief
+	if d.chunk.decompress == nil || h.Type == format.DataPageV2 {
+		owner = d.held
+	}
+	body := owner.bytes(int(p.end - p.body))
+	if err := d.chunk.readAt(d.done, body, p.body); err != nil {
+		return err
+	}
+	if h.CRC != 0 && crc32.ChecksumIEEE(body) != uint32(h.CRC) {
+		return damaged("a page does not match its checksum")
+	}
+	var dictionary *vector.Dictionary
+	if usesDictionary(h.DataPageHeader.V.Encoding) || usesDictionary(h.DataPageHeaderV2.V.Encoding) {
+		var err error
+		dictionary, err = d.chunk.loadDictionary(d.done)
+		if err != nil {
+			return err
+		}
+	}
+	p.vector.Dictionary = dictionary
+	err := d.decodeBody(h, body)
+	if bad := new(Error); err != nil && !errors.As(err, &bad) {
+		return damaged("a page cannot be decoded: %v", err)
+	}
+	return err
+}
+
+func usesDictionary(e format.Encoding) bool { return e == format.RLEDictionary || e == oldDictionary }
+
+func (d *pageDecoder) decodeBody(h *format.PageHeader, body []byte) (err error) {
 	defer catchPanic(&err)
 	size := int(h.UncompressedPageSize)
+	d.page.entries = int(entriesOf(h))
 	switch {
 	case h.Type == format.DictionaryPage && h.DictionaryPageHeader.Valid:
-		return p, c.decodeDictionary(&h.DictionaryPageHeader.V, body, size)
+		return d.decodeDictionary(h.DictionaryPageHeader.V.Encoding, body, size)
 	case h.Type == format.DataPage && h.DataPageHeader.Valid:
-		return c.decodeV1(&h.DataPageHeader.V, body, size)
+		return d.decodeV1(&h.DataPageHeader.V, body, size)
 	case h.Type == format.DataPageV2 && h.DataPageHeaderV2.Valid:
-		return c.decodeV2(&h.DataPageHeaderV2.V, body, size)
-	case h.Type == format.IndexPage:
-		return p, nil
+		return d.decodeV2(&h.DataPageHeaderV2.V, body, size)
 	}
-	return p, damaged("a page is of no known type")
+	return errUnknownPage
 }
 
-func (c *chunkReader) expand(body []byte, size int) ([]byte, error) {
-	if c.decompress == nil {
+var errUnknownPage = damaged("a page is of no known type")
+
+func (d *pageDecoder) expand(body []byte, size int) ([]byte, error) {
+	if d.chunk.decompress == nil {
 		return body, checkSize(size, body, nil)
 	}
 	if size == 0 {
 		return nil, nil
 	}
-	const slack = 64 // lets decompressors copy whole words
-	out := make([]byte, size, size+slack)
-	return out, c.decompress(out, body)
+	out := d.held.bytes(size)
+	return out, d.chunk.decompress(out, body)
 }
 
-// decodeDictionary prints each value once, for all the entries that refer to it.
-func (c *chunkReader) decodeDictionary(h *format.DictionaryPageHeader, body []byte, size int) error {
-	if h.Encoding != format.Plain && h.Encoding != oldDictionary {
-		return unsupported("a dictionary in the encoding %s", h.Encoding)
+func (d *pageDecoder) decodeDictionary(encoding format.Encoding, body []byte, size int) error {
+	if encoding != format.Plain && encoding != oldDictionary {
+		return unsupported("a dictionary in the encoding %s", encoding)
 	}
-	if h.NumValues < 0 || c.dictionary.starts != nil {
-		return damaged("a dictionary is out of place")
-	}
-	body, err := c.expand(body, size)
+	body, err := d.expand(body, size)
 	if err != nil {
 		return err
 	}
-	count := int(h.NumValues)
-	raw, err := decodeValues(c.leaf, format.Plain, body, count, &c.pageRoom)
-	if err != nil {
-		return err
-	}
-	var arena value.Arena
-	text, starts := make([]byte, 0, len(body)), make([]uint32, count+1)
-	for i := range count {
-		text, err = c.leaf.appendValue(text, raw.at(i), &arena)
-		if err != nil {
-			return err
-		}
-		if len(text) > math.MaxInt32 {
-			return unsupported("a dictionary of over 2 GiB")
-		}
-		if err := c.dictionaryRoom.cover(int64(cap(text))); err != nil {
-			return err
-		}
-		starts[i+1] = uint32(len(text))
-	}
-	c.dictionary, c.dictionarySize = values{data: text, starts: starts}, count
-	return nil
+	return d.decodeValues(format.Plain, body, d.page.entries)
 }
 
-// appendValue appends the JSON for one of a leaf's values.
-func (n *node) appendValue(dst, raw []byte, a *value.Arena) ([]byte, error) {
-	if n.print == nil {
-		return appendJSONText(dst, raw, a)
-	}
-	return n.print(dst, raw), nil
+func (d *pageDecoder) decodeValues(encoding format.Encoding, data []byte, count int) (err error) {
+	v, leaf := &d.page.vector, d.chunk.leaf
+	v.Values, err = decodeValues(leaf, encoding, data, count, d.held, &d.chunk.pageRoom)
+	v.Suspect = err == nil && leaf.Type.Form == vector.String && !allUTF8(&v.Values, count)
+	return err
 }
 
 // decodeV1 decodes a page that is compressed whole, and whose levels say how long they are.
-func (c *chunkReader) decodeV1(h *format.DataPageHeader, body []byte, size int) (page, error) {
-	body, err := c.expand(body, size)
+func (d *pageDecoder) decodeV1(h *format.DataPageHeader, body []byte, size int) error {
+	body, err := d.expand(body, size)
 	cutLevels := func(highest uint8, encoding format.Encoding) (levels []byte) {
 		switch {
 		case err != nil || highest == 0:
@@ -196,89 +204,125 @@ func (c *chunkReader) decodeV1(h *format.DataPageHeader, body []byte, size int) 
 		}
 		return levels
 	}
-	repetitions := cutLevels(c.leaf.repeated, h.RepetitionLevelEncoding)
-	definitions := cutLevels(c.leaf.defined, h.DefinitionLevelEncoding)
+	repetitions := cutLevels(d.chunk.leaf.Repeated, h.RepetitionLevelEncoding)
+	definitions := cutLevels(d.chunk.leaf.Defined, h.DefinitionLevelEncoding)
 	if err != nil {
-		return page{}, err
+		return err
 	}
-	return c.decodeEntries(int(h.NumValues), repetitions, definitions, h.Encoding, body)
+	return d.decodeEntries(repetitions, definitions, h.Encoding, body)
 }
 
 // decodeV2 decodes a page whose levels are never compressed.
-func (c *chunkReader) decodeV2(h *format.DataPageHeaderV2, body []byte, size int) (p page, err error) {
+func (d *pageDecoder) decodeV2(h *format.DataPageHeaderV2, body []byte, size int) (err error) {
 	middle := int(h.RepetitionLevelsByteLength)
 	end := middle + int(h.DefinitionLevelsByteLength)
 	if middle < 0 || end < middle || end > min(len(body), size) {
-		return p, errWrongSize
+		return errWrongSize
 	}
 	data := body[end:]
 	if !h.IsCompressed.Valid || h.IsCompressed.V {
-		data, err = c.expand(data, size-end)
+		data, err = d.expand(data, size-end)
 		if err != nil {
-			return p, err
+			return err
 		}
 	}
-	return c.decodeEntries(int(h.NumValues), body[:middle], body[middle:end], h.Encoding, data)
+	return d.decodeEntries(body[:middle], body[middle:end], h.Encoding, data)
 }
 
-func (c *chunkReader) decodeEntries(entries int, repetitions, definitions []byte, encoding format.Encoding, data []byte) (p page, err error) {
+func (d *pageDecoder) decodeEntries(repetitions, definitions []byte, encoding format.Encoding, data []byte) (err error) {
+	v, leaf, count := &d.page.vector, d.chunk.leaf, d.page.entries
+	if leaf.Repeated > 0 {
+		v.Repetitions, err = d.decodeLevels(repetitions, leaf.Repeated)
+		if err != nil {
+			return err
+		}
+		v.Starts = startsOfRows(unsafecast.Slice[int32](d.held.words(count+1)), v.Repetitions)
+	}
+	if leaf.Defined > 0 && !isOneRun(definitions, count, leaf.Defined) {
+		v.Definitions, err = d.decodeLevels(definitions, leaf.Defined)
+		if err != nil {
+			return err
+		}
+		count = bytes.Count(v.Definitions, []byte{leaf.Defined})
+	}
+	if count == d.page.entries {
+		v.Definitions = nil
+	}
 	switch {
-	case entries < 0 || int64(entries) > c.left:
-		return p, damaged("a page holds more values than its column")
-	case entries > maxPageEntries:
-		return p, unsupported("a page of over %d values", maxPageEntries)
-	}
-	p.entries = entries
-	p.repetitions, err = decodeLevels(repetitions, entries, c.leaf.repeated)
-	if err != nil {
-		return p, err
-	}
-	p.definitions, err = decodeLevels(definitions, entries, c.leaf.defined)
-	if err != nil {
-		return p, err
-	}
-	count := p.countValues(0, entries, c.leaf.defined)
-	if count == entries {
-		p.definitions = nil
-	}
-	switch {
-	case count == 0:
-	case encoding == format.RLEDictionary || encoding == oldDictionary:
-		p.values = c.dictionary
-		p.indices, err = decodeIndices(data, count, c.dictionarySize)
+	case count == 0 && (v.Dictionary == nil || v.Dictionary.Len == 0): // the nulls need a value to point to
+		v.Dictionary, v.Values = nil, vector.Values{Data: make([]byte, leaf.Type.Width), Width: leaf.Type.Width, Starts: []uint32{0, 0}}
+	case usesDictionary(encoding):
+		err = d.decodeIndices(data, count)
 	default:
-		p.values, err = decodeValues(c.leaf, encoding, data, count, &c.pageRoom)
+		v.Dictionary = nil
+		err = d.decodeValues(encoding, data, count)
 	}
-	return p, err
+	if err == nil && v.Definitions != nil {
+		d.spread(count)
+	}
+	return err
 }
 
-// decodeLevels leaves it to the Decoder to notice a level that is too high.
-func decodeLevels(src []byte, count int, highest uint8) ([]uint8, error) {
-	if highest == 0 {
-		return nil, nil
-	}
-	levels := make([]uint8, count)
-	return levels, decodeRuns(levels, src, bits.Len8(highest))
-}
-
-func decodeIndices(src []byte, count, dictionarySize int) ([]uint32, error) {
-	if len(src) == 0 {
-		return nil, errTooFew
-	}
-	indices := make([]uint32, count)
-	if err := decodeRuns(indices, src[1:], int(src[0])); err != nil {
+func (d *pageDecoder) decodeLevels(src []byte, highest uint8) ([]uint8, error) {
+	levels := d.held.bytes(d.page.entries)
+	if err := decodeRuns(levels, src, bits.Len8(highest)); err != nil {
 		return nil, err
 	}
-	if int64(slices.Max(indices)) >= int64(dictionarySize) {
-		return nil, errors.New("it refers to a value that the dictionary lacks")
+	if greatest(levels) > highest {
+		return nil, errors.New("a level is deeper than the schema")
 	}
-	return indices, nil
+	return levels, nil
 }
 
-// countValues returns how many of a range of entries are not null.
-func (p *page) countValues(from, to int, defined uint8) int {
-	if p.definitions == nil {
-		return to - from
+// startsOfRows returns the entries at which rows start, and the end, in room for one more than all entries.
+func startsOfRows(room []int32, repetitions []uint8) []int32 {
+	rows := 0
+	for i, level := range repetitions {
+		room[rows] = int32(i)
+		rows += int((uint64(level) - 1) >> 63) // by 1 for level 0, without a branch to guess wrong
 	}
-	return bytes.Count(p.definitions[from:to], []byte{defined})
+	room[rows] = int32(len(repetitions))
+	return room[:rows+1]
+}
+
+// decodeIndices leaves the indices of count values at the start of the vector's.
+func (d *pageDecoder) decodeIndices(src []byte, count int) error {
+	v := &d.page.vector
+	v.Values, v.Suspect, v.Indices = v.Dictionary.Values, v.Dictionary.Suspect, d.held.words(d.page.entries)
+	switch {
+	case count == 0:
+		return nil
+	case len(src) == 0:
+		return errTooFew
+	}
+	if err := decodeRuns(v.Indices[:count], src[1:], int(src[0])); err != nil {
+		return err
+	}
+	if int64(greatest(v.Indices[:count])) >= int64(v.Dictionary.Len) {
+		return errors.New("it refers to a value that the dictionary lacks")
+	}
+	return nil
+}
+
+// spread gives each entry an index, where only count of them are values. Without a dictionary, the
+// indices never fall.
+func (d *pageDecoder) spread(count int) {
+	v, defined := &d.page.vector, uint64(d.chunk.leaf.Defined)
+	plain := v.Indices == nil
+	if plain {
+		v.Indices = d.held.words(d.page.entries)
+	}
+	if count == 0 {
+		clear(v.Indices)
+		return
+	}
+	last := count - 1
+	for i := len(v.Indices) - 1; i >= 0; i-- {
+		index := uint32(max(last, 0))
+		if !plain {
+			index = v.Indices[index]
+		}
+		v.Indices[i] = index
+		last -= int((uint64(v.Definitions[i]) ^ defined - 1) >> 63) // by 1 for a value
+	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -95,22 +96,17 @@ func readFrom(t testing.TB, source io.ReaderAt, size int, o parquet.Options) (te
 	if err != nil {
 		return nil, err
 	}
-	s, err := f.Split(t.Context(), o)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	var d parquet.Decoder
-	const most = 64 << 20 // a damaged count can make any number of rows
-	for err == nil && len(text) < most {
-		var b *parquet.Block
-		b, err = s.Next()
-		if errors.Is(err, io.EOF) {
-			return text, nil
-		} else if err == nil {
-			d.Reset(b)
-			text, err = d.AppendRows(text, most)
+	const most = 16 << 20 // a damaged count can make any number of rows
+	errEnough := errors.New("enough")
+	err = f.ReadRows(t.Context(), o, func(row value.Value) error {
+		text = append(value.AppendJSON(text, row), '\n')
+		if len(text) > most {
+			return errEnough
 		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return text, nil
 	}
 	return text, err
 }
@@ -317,6 +313,7 @@ func TestFetchesOnlyNeededColumns(t *testing.T) {
 		text = append(text, "\"}\n"...)
 	}
 	file, o := write(text, 1<<20), everything()
+	o.Remote = true
 	assertSameRows(t, must(read(t, file, o)), text) // a column that takes several reads
 
 	o.Needs = reach.Union(reach.Member("a", reach.All()), reach.Member("b", reach.All()))
@@ -358,22 +355,18 @@ func TestASmallFileCannotAskForMuchMemory(t *testing.T) {
 	const window = 4 << 10
 	file := write(fmt.Appendf(nil, `{"a":%q}`, strings.Repeat("x", 100*window)), 1)
 	f := must(parquet.Open(bytes.NewReader(file), int64(len(file)), window))
-	s := must(f.Split(t.Context(), everything()))
-	defer s.Close()
-	if _, err := s.Next(); !errors.Is(err, codec.ErrWindow) || len(file) > window {
+	if err := f.ReadRows(t.Context(), everything(), func(value.Value) error { return nil }); !errors.Is(err, codec.ErrWindow) || len(file) > window {
 		t.Errorf("a file of %d bytes: %v", len(file), err)
 	}
 }
 
-func TestALongRowIsNotPrintedInFull(t *testing.T) {
-	file := write([]byte(`{"a":[`+strings.Repeat(`"text",`, 10_000)+`""]} {"a":["next"]}`), 2)
-	s := must(must(parquet.Open(bytes.NewReader(file), int64(len(file)), 0)).Split(t.Context(), parquet.Options{Needs: reach.All(), EndRow: 2, BlockSize: 1 << 20}))
-	defer s.Close()
-	d := parquet.Decoder{MaxRow: 100}
-	d.Reset(must(s.Next()))
-	long, next, _ := strings.Cut(string(must(d.AppendRows(nil, 1<<20))), "\n")
-	if len(long) <= 100 || len(long) > 120 || next != `{"a":["next"]}`+"\n" {
-		t.Errorf("got %q and %q", long, next)
+func TestALongRowIsNotMadeInFull(t *testing.T) {
+	file, o := write([]byte(`{"a":["first"]}`+"\n"+`{"a":[`+strings.Repeat(`"text",`, 10_000)+`""]}`+"\n"), 2), everything()
+	o.MaxRow = 100
+	text, err := read(t, file, o)
+	bad, ok := errors.AsType[*vector.BadRow](err)
+	if !ok || !errors.Is(bad.Cause, vector.ErrTooLong) || len(bad.Text) > 200 || string(text) != `{"a":["first"]}`+"\n" {
+		t.Errorf("got %q and %v", text, err)
 	}
 }
 

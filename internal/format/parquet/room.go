@@ -13,27 +13,29 @@ import (
 // bytes of Parquet can stand for gigabytes, as those of zstd can, so one limit serves both.
 const windowsOfRoom = 16
 
-// A room bounds the sum, over the columns of a row group, of the dictionary and the largest page of each.
+// A room bounds the sum, over some columns of a row group, of the dictionary and the largest page of each.
+// The headers of pages tell their sizes, so the bound is met before anything is decompressed.
 type room struct {
 	limit int64
+	full  error
 	used  atomic.Int64
 }
 
 // A claim is the part of a room that one column has.
 type claim struct {
 	room *room
-	size int64
+	size atomic.Int64
 }
 
 // cover makes the claim at least so large.
 func (c *claim) cover(size int64) error {
-	if size <= c.size {
-		return nil
+	for old := c.size.Load(); size > old; old = c.size.Load() {
+		if c.size.CompareAndSwap(old, size) {
+			c.room.used.Add(size - old)
+		}
 	}
-	used := c.room.used.Add(size - c.size)
-	c.size = size
-	if used > c.room.limit {
-		return tooLarge("the pages of a Parquet row group take", c.room.limit)
+	if c.room.used.Load() > c.room.limit {
+		return c.room.full
 	}
 	return nil
 }

@@ -1,50 +1,17 @@
 package parquet
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // maxDepth bounds the nesting of a schema, so that a level fits in a byte.
 const maxDepth = 250
-
-type nodeKind uint8
-
-const (
-	leafNode nodeKind = iota
-	structNode
-	listNode // its one child is the element
-	mapNode  // its children are the key and the value
-)
-
-// A node is a place in a file's rows, as JSON sees it.
-//
-// Parquet stores only leaves, each value with two levels. The definition level counts the optional
-// or repeated fields above it that are present. The repetition level says which of the lists above
-// it the value continues; 0 starts a row.
-type node struct {
-	kind     nodeKind
-	name     string
-	path     string // for messages
-	children []*node
-	refused  error // why it cannot be read
-
-	optional bool
-	defined  uint8 // the definition level from which it is not null; a list has elements above it
-	repeated uint8 // the repetition level of a further element of a list or map; a leaf's highest
-
-	// For a leaf:
-	index    int // among the file's columns
-	physical format.Type
-	width    int // of a value in bytes, or 0 if that varies
-	print    printer
-}
 
 // A field is an element of the schema with its children.
 type field struct {
@@ -60,7 +27,7 @@ func (f field) is(repetition format.FieldRepetitionType) bool {
 func (f field) isLeaf() bool { return f.Type.Valid && len(f.children) == 0 }
 
 // readSchema returns the tree for a schema, which is listed depth first, and its number of leaves.
-func readSchema(elements []format.SchemaElement) (root *node, leaves int, err error) {
+func readSchema(elements []format.SchemaElement) (root *vector.Node, leaves int, err error) {
 	var read func(depth int) (field, error)
 	read = func(depth int) (field, error) {
 		if len(elements) == 0 {
@@ -72,11 +39,11 @@ func readSchema(elements []format.SchemaElement) (root *node, leaves int, err er
 		f := field{SchemaElement: &elements[0], index: leaves}
 		elements = elements[1:]
 		for range f.NumChildren.V {
-			child, err := read(depth + 1)
+			below, err := read(depth + 1)
 			if err != nil {
 				return f, err
 			}
-			f.children = append(f.children, child)
+			f.children = append(f.children, below)
 		}
 		if depth > 0 && f.isLeaf() {
 			leaves++
@@ -90,36 +57,37 @@ func readSchema(elements []format.SchemaElement) (root *node, leaves int, err er
 	if len(elements) > 0 {
 		return nil, 0, damaged("its schema has fields outside the root")
 	}
-	root = &node{kind: structNode}
-	root.addMembers(top)
+	root = &vector.Node{Kind: vector.Struct}
+	addMembers(root, top)
 	return root, leaves, nil
 }
 
 // child returns the node for a field inside n, which is a struct.
-func (n *node) child(f field) *node {
-	c := &node{name: f.Name, path: strings.TrimPrefix(n.path+"."+f.Name, "."), defined: n.defined, repeated: n.repeated}
+func child(n *vector.Node, f field) *vector.Node {
+	c := &vector.Node{Name: f.Name, Path: strings.TrimPrefix(n.Path+"."+f.Name, "."), Defined: n.Defined, Repeated: n.Repeated}
 	switch {
 	case f.is(format.Repeated):
-		c.kind, c.repeated = listNode, c.repeated+1
-		c.children = []*node{c.element().describe(f)}
+		c.Kind, c.Repeated = vector.List, c.Repeated+1
+		c.Children = []*vector.Node{describe(element(c), f)}
 		return c
 	case f.is(format.Optional):
-		c.optional, c.defined = true, c.defined+1
+		c.Optional, c.Defined = true, c.Defined+1
 	}
-	return c.describe(f)
+	return describe(c, f)
 }
 
 // element returns a node for an element of n, which is a list or map, with no type yet.
-func (n *node) element() *node {
-	return &node{path: n.path, defined: n.defined + 1, repeated: n.repeated}
+func element(n *vector.Node) *vector.Node {
+	return &vector.Node{Path: n.Path, Defined: n.Defined + 1, Repeated: n.Repeated}
 }
 
 // describe gives n the type of f, whatever its repetition.
-func (n *node) describe(f field) *node {
+func describe(n *vector.Node, f field) *vector.Node {
 	logical := annotation(f.SchemaElement)
+	n.Element = f.SchemaElement
 	if f.isLeaf() {
-		n.index, n.physical = f.index, f.Type.V
-		n.width, n.print, n.refused = leafType(f.SchemaElement, logical)
+		n.Column = f.index
+		n.Type, n.Refused = leafType(f.SchemaElement, logical)
 		return n
 	}
 	wraps := len(f.children) == 1 && f.children[0].is(format.Repeated)
@@ -128,52 +96,52 @@ func (n *node) describe(f field) *node {
 	_, isVariant := logical.(*format.VariantType)
 	switch {
 	case wraps && isMap && len(f.children[0].children) == 2:
-		n.kind, n.repeated = mapNode, n.repeated+1
-		pair := n.element()
-		pair.addMembers(f.children[0])
-		n.children = pair.children
+		n.Kind, n.Repeated = vector.Map, n.Repeated+1
+		pair := element(n)
+		addMembers(pair, f.children[0])
+		n.Children = pair.Children
 	case wraps && (isList || isMap): // a map with no values is a list of its keys
-		n.kind, n.repeated = listNode, n.repeated+1
-		n.children = []*node{n.listElement(f)}
+		n.Kind, n.Repeated = vector.List, n.Repeated+1
+		n.Children = []*vector.Node{listElement(n, f)}
 	default:
-		n.kind = structNode
-		n.addMembers(f)
+		n.Kind = vector.Struct
+		addMembers(n, f)
 	}
 	switch {
 	case isVariant:
-		n.refused = unsupported("the VARIANT type")
+		n.Refused = unsupported("the VARIANT type")
 	case len(f.children) == 0:
-		n.refused = unsupported("a group that has no fields")
+		n.Refused = unsupported("a group that has no fields")
 	}
 	return n
 }
 
 // listElement follows the format's rules for old files, in which the repeated field is itself the
 // element and does not wrap it.
-func (n *node) listElement(list field) *node {
+func listElement(n *vector.Node, list field) *vector.Node {
 	f := list.children[0]
 	if len(f.children) != 1 || f.children[0].is(format.Repeated) || f.Name == "array" || f.Name == list.Name+"_tuple" {
-		return n.element().describe(f)
+		return describe(element(n), f)
 	}
-	return n.element().child(f.children[0])
+	return child(element(n), f.children[0])
 }
 
 // addMembers gives a repeated name a number, so that no column is lost.
-func (n *node) addMembers(group field) {
+func addMembers(n *vector.Node, group field) {
 	given, used := map[string]bool{}, map[string]int{}
 	for _, f := range group.children {
 		given[f.Name] = true
 	}
 	for _, f := range group.children {
-		c := n.child(f)
+		c := child(n, f)
 		base := strings.ToValidUTF8(f.Name, "\ufffd")
-		c.name = base
-		for used[c.name] > 0 || c.name != f.Name && given[c.name] {
+		c.Name = base
+		for used[c.Name] > 0 || c.Name != f.Name && given[c.Name] {
 			used[base] = max(used[base], 1) + 1
-			c.name = base + "_" + strconv.Itoa(used[base])
+			c.Name = base + "_" + strconv.Itoa(used[base])
 		}
-		used[c.name] = 1
-		n.children = append(n.children, c)
+		used[c.Name] = 1
+		n.Children = append(n.Children, c)
 	}
 }
 
@@ -201,57 +169,111 @@ func annotation(e *format.SchemaElement) format.LogicalTypeValue {
 	case deprecated.TimeMicros:
 		return &format.TimeType{Unit: micros}
 	case deprecated.TimestampMillis:
-		return &format.TimestampType{Unit: millis}
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: millis}
 	case deprecated.TimestampMicros:
-		return &format.TimestampType{Unit: micros}
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: micros}
 	case deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64:
 		return &format.IntType{IsSigned: false}
 	}
 	return nil
 }
 
-// narrow returns a copy of n with only what is needed. A struct keeps at least one leaf, whose
-// levels say where the struct is null; the root need not.
-func (n *node) narrow(needs *reach.Set, isRoot bool) (*node, error) {
-	if n.refused != nil {
-		return nil, inColumn(n.refused, n.path)
+// maxScale bounds a decimal's places, each of which is printed, and maxWidth the values of a fixed length.
+const maxScale, maxWidth = 1000, 64 << 20
+
+// leafType returns how jq sees the values of a leaf.
+func leafType(e *format.SchemaElement, logical format.LogicalTypeValue) (vector.Type, error) {
+	physical := e.Type.V
+	t, err := physicalType(physical, int(e.TypeLength.V))
+	if err != nil {
+		return t, err
 	}
-	wanted := make([]*reach.Set, len(n.children))
-	switch n.kind {
-	case listNode:
-		wanted[0] = reach.Union(needs.Items(), reach.Surface())
-	case mapNode:
-		wanted[0], wanted[1] = reach.All(), reach.Union(needs.AnyField(), reach.Surface())
-	case structNode:
-		for i, c := range n.children {
-			wanted[i] = needs.Field(c.name)
+	isInt, isFixed, isBytes := t.Form == vector.Int, physical == format.FixedLenByteArray, t.Form == vector.Binary
+	fits := true
+	switch logical := logical.(type) {
+	case *format.StringType, *format.EnumType:
+		fits, t.Form = isBytes, vector.String
+	case *format.JsonType:
+		fits, t.Form = isBytes, vector.JSON
+	case *format.UUIDType:
+		fits, t.Form = isFixed && t.Width == 16, vector.UUID
+	case *format.Float16Type:
+		fits, t.Form = isFixed && t.Width == 2, vector.Float
+	case *format.IntType:
+		fits = isInt
+		if !logical.IsSigned {
+			t.Form = vector.Unsigned
 		}
-		if !isRoot && !slices.ContainsFunc(wanted, func(s *reach.Set) bool { return s != nil }) {
-			wanted[0] = reach.Surface()
+	case *format.DecimalType:
+		t.Form, t.Scale = vector.LongDecimal, int(logical.Scale)
+		fits = (isInt || isBytes) && t.Scale >= 0 && t.Scale <= maxScale
+		if isInt {
+			t.Form = vector.Decimal
+		}
+	case *format.DateType:
+		fits, t.Form = physical == format.Int32, vector.Date
+	case *format.TimeType:
+		t.Form, t.Scale = vector.Time, digitsOf(logical.Unit)
+		fits = isInt && t.Scale > 0
+	case *format.TimestampType:
+		t.Form, t.Scale, t.Zoned = vector.Timestamp, digitsOf(logical.Unit), logical.IsAdjustedToUTC
+		fits = physical == format.Int64 && t.Scale > 0
+	case nil:
+		if e.ConvertedType.Valid && e.ConvertedType.V == deprecated.Interval && isFixed && t.Width == 12 {
+			t.Form = vector.Interval
 		}
 	}
-	kept := *n
-	kept.children = nil
-	for i, c := range n.children {
-		if wanted[i] == nil {
-			continue
-		}
-		narrowed, err := c.narrow(wanted[i], false)
-		if err != nil {
-			return nil, err
-		}
-		kept.children = append(kept.children, narrowed)
+	if !fits {
+		return t, unsupported("this form of %s on %s", annotationName(logical), physical)
 	}
-	return &kept, nil
+	return t, nil
 }
 
-// appendLeaves appends the leaves of n in the order of the file.
-func (n *node) appendLeaves(leaves []*node) []*node {
-	if n.kind == leafNode {
-		return append(leaves, n)
+func physicalType(physical format.Type, length int) (vector.Type, error) {
+	switch physical {
+	case format.Boolean:
+		return vector.Type{Form: vector.Bool, Width: 1}, nil
+	case format.Int32:
+		return vector.Type{Form: vector.Int, Width: 4}, nil
+	case format.Int64:
+		return vector.Type{Form: vector.Int, Width: 8}, nil
+	case format.Int96:
+		return vector.Type{Form: vector.Int96, Width: 12, Scale: 9, Zoned: true}, nil
+	case format.Float:
+		return vector.Type{Form: vector.Float, Width: 4}, nil
+	case format.Double:
+		return vector.Type{Form: vector.Float, Width: 8}, nil
+	case format.ByteArray:
+		return vector.Type{Form: vector.Binary}, nil
+	case format.FixedLenByteArray:
+		if length <= 0 || length > maxWidth {
+			return vector.Type{}, damaged("values of a fixed length of %d", length)
+		}
+		return vector.Type{Form: vector.Binary, Width: length}, nil
 	}
-	for _, c := range n.children {
-		leaves = c.appendLeaves(leaves)
+	return vector.Type{}, unsupported("the physical type %d", physical)
+}
+
+// digitsOf returns how many digits of a second a unit has, or 0 if the unit is missing.
+func digitsOf(unit format.TimeUnit) int {
+	switch unit.Value.(type) {
+	case *format.MilliSeconds:
+		return 3
+	case *format.MicroSeconds:
+		return 6
+	case *format.NanoSeconds:
+		return 9
 	}
-	return leaves
+	return 0
+}
+
+// annotationName does not ask a time for its name, since its unit may be missing.
+func annotationName(logical format.LogicalTypeValue) string {
+	switch logical.(type) {
+	case *format.TimeType:
+		return "TIME"
+	case *format.TimestampType:
+		return "TIMESTAMP"
+	}
+	return logical.String()
 }

@@ -3,108 +3,118 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"unicode/utf8"
 
-	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir-streams/weir/internal/scan"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 var errTooFew = errors.New("it holds fewer values than it says")
 
-// values are byte strings in one buffer: all of one width, or else found by starts.
-type values struct {
-	data   []byte
-	width  int
-	starts []uint32 // of each value and of the end
-	gap    uint32   // bytes between a start and its value
-}
-
-func (v *values) at(i int) []byte {
-	if v.width > 0 {
-		return v.data[i*v.width:][:v.width]
-	}
-	return v.data[v.starts[i]+v.gap : v.starts[i+1]]
-}
-
 // decodeValues decodes count values of a leaf, in any encoding but a dictionary's.
-func decodeValues(leaf *node, encoding format.Encoding, src []byte, count int, memory *claim) (values, error) {
-	isBool, isInt := leaf.physical == format.Boolean, leaf.physical == format.Int32 || leaf.physical == format.Int64
-	isBytes := leaf.physical == format.ByteArray || leaf.physical == format.FixedLenByteArray
+func decodeValues(leaf *vector.Node, encoding format.Encoding, src []byte, count int, held *buffers, memory *claim) (vector.Values, error) {
+	physical, width := leaf.Element.Type.V, leaf.Type.Width
+	isBool, isInt := physical == format.Boolean, physical == format.Int32 || physical == format.Int64
+	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
 	switch {
 	case encoding == format.Plain && isBool:
 		return unpackBools(src, count)
-	case encoding == format.Plain && leaf.width == 0:
-		return indexByteArrays(src, count)
+	case encoding == format.Plain && width == 0:
+		return indexByteArrays(src, count, held)
 	case encoding == format.Plain:
-		return fixedValues(src, leaf.width, count)
+		return fixedValues(src, width, count)
 	case encoding == format.RLE && isBool:
 		runs, _, err := cutPrefixed(src)
 		if err != nil {
-			return values{}, err
+			return vector.Values{}, err
 		}
-		bools := values{data: make([]byte, count), width: 1}
-		return bools, decodeRuns(bools.data, runs, 1)
-	case encoding == format.ByteStreamSplit && leaf.width > 0 && !isBool:
-		return joinStreams(src, leaf.width, count)
+		bools := vector.Values{Data: make([]byte, count), Width: 1}
+		return bools, decodeRuns(bools.Data, runs, 1)
+	case encoding == format.ByteStreamSplit && width > 0 && !isBool:
+		return joinStreams(src, width, count, held)
 	case encoding == format.DeltaBinaryPacked && isInt,
 		(encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && isBytes:
-		return decodeDeltas(leaf.width, encoding, src, count, memory)
+		return decodeDeltas(width, encoding, src, count, memory)
 	}
-	return values{}, unsupported("the encoding %s (%d) of %s", encoding, encoding, leaf.physical)
+	return vector.Values{}, unsupported("the encoding %s (%d) of %s", encoding, encoding, physical)
 }
 
-func fixedValues(src []byte, width, count int) (values, error) {
+func fixedValues(src []byte, width, count int) (vector.Values, error) {
 	if len(src)/width < count {
-		return values{}, errTooFew
+		return vector.Values{}, errTooFew
 	}
-	return values{data: src, width: width}, nil
+	return vector.Values{Data: src, Width: width}, nil
 }
 
-func unpackBools(src []byte, count int) (values, error) {
+func unpackBools(src []byte, count int) (vector.Values, error) {
 	if 8*len(src) < count {
-		return values{}, errTooFew
+		return vector.Values{}, errTooFew
 	}
-	bools := values{data: make([]byte, count), width: 1}
-	for i := range bools.data {
-		bools.data[i] = src[i/8] >> (i % 8) & 1
+	bools := vector.Values{Data: make([]byte, count), Width: 1}
+	for i := range bools.Data {
+		bools.Data[i] = src[i/8] >> (i % 8) & 1
 	}
 	return bools, nil
 }
 
-func indexByteArrays(src []byte, count int) (values, error) {
+func indexByteArrays(src []byte, count int, held *buffers) (vector.Values, error) {
 	if len(src)/4 < count {
-		return values{}, errTooFew
+		return vector.Values{}, errTooFew
 	}
-	starts, end := make([]uint32, count+1), 0
+	starts, end := held.words(count+1), 0
 	for i := range count {
+		starts[i] = uint32(end)
 		if end+4 > len(src) {
-			return values{}, errTooFew
+			return vector.Values{}, errTooFew
 		}
-		end += 4 + int(binary.LittleEndian.Uint32(src[end:]))
-		starts[i+1] = uint32(end)
+		end += 4 + int(binary.LittleEndian.Uint32(src[end:end+4]))
 	}
 	if end > len(src) {
-		return values{}, errTooFew
+		return vector.Values{}, errTooFew
 	}
-	return values{data: src, starts: starts, gap: 4}, nil
+	starts[count] = uint32(end)
+	return vector.Values{Data: src, Starts: starts, Gap: 4}, nil
+}
+
+// allUTF8 reports whether each of count values is UTF-8.
+func allUTF8(v *vector.Values, count int) bool {
+	// If the lengths between the values are all ASCII, every character of the whole lies within one value.
+	if v.Gap > 0 {
+		var lengths uint32
+		for i, end := range v.Starts[1 : count+1] {
+			lengths |= end - v.Starts[i] - v.Gap
+		}
+		if lengths&0x80808080 == 0 {
+			return scan.ValidUTF8(v.Data[:v.Starts[count]])
+		}
+	}
+	for i := range count {
+		if !utf8.Valid(v.At(i)) {
+			return false
+		}
+	}
+	return true
 }
 
 // joinStreams undoes BYTE_STREAM_SPLIT, which stores all the first bytes, then all the second...
-func joinStreams(src []byte, width, count int) (values, error) {
+func joinStreams(src []byte, width, count int, held *buffers) (vector.Values, error) {
 	if len(src) != width*count {
-		return values{}, errWrongSize
+		return vector.Values{}, errWrongSize
 	}
-	data := make([]byte, len(src))
+	data := held.bytes(len(src))
 	for stream := range width {
 		for i, b := range src[stream*count:][:count] {
 			data[i*width+stream] = b
 		}
 	}
-	return values{data: data, width: width}, nil
+	return vector.Values{Data: data, Width: width}, nil
 }
 
-func decodeDeltas(width int, encoding format.Encoding, src []byte, count int, memory *claim) (v values, err error) {
+func decodeDeltas(width int, encoding format.Encoding, src []byte, count int, memory *claim) (v vector.Values, err error) {
 	// The third number of the header is the count, for which the decoders make room.
 	var stated uint64
 	for header, i := src, 0; i < 3; i++ {
@@ -129,18 +139,18 @@ func decodeDeltas(width int, encoding format.Encoding, src []byte, count int, me
 		}
 		return fixedValues(unsafecast.Slice[byte](ints), width, count)
 	case encoding == format.DeltaLengthByteArray:
-		v.data, v.starts, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, src, nil)
+		v.Data, v.Starts, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, src, nil)
 	default:
 		if err := coverPrefixes(src, memory); err != nil {
 			return v, err
 		}
-		v.data, v.starts, err = new(delta.ByteArrayEncoding).DecodeByteArray(nil, src, nil)
+		v.Data, v.Starts, err = new(delta.ByteArrayEncoding).DecodeByteArray(nil, src, nil)
 	}
-	if err == nil && len(v.starts) != count+1 {
+	if err == nil && len(v.Starts) != count+1 {
 		err = errTooFew
 	}
 	for i := 0; err == nil && width > 0 && i < count; i++ {
-		if len(v.at(i)) != width {
+		if len(v.At(i)) != width {
 			err = errWrongSize
 		}
 	}
@@ -170,71 +180,4 @@ func cutPrefixed(src []byte) (part, rest []byte, err error) {
 	}
 	end := 4 + int(binary.LittleEndian.Uint32(src))
 	return src[4:end], src[end:], nil
-}
-
-// decodeRuns fills dst from the RLE encoding: runs of one number, and runs of numbers packed in
-// width bits each. Unlike parquet-go's decoder it stops when dst is full, so a damaged count
-// cannot ask for gigabytes.
-func decodeRuns[T uint8 | uint32](dst []T, src []byte, width int) error {
-	if width > 32 {
-		return errWrongSize
-	}
-	var unpacker runUnpacker
-	for len(dst) > 0 {
-		header, size := binary.Uvarint(src)
-		if size <= 0 || header>>32 != 0 {
-			return errTooFew
-		}
-		src = src[size:]
-		count, size := int(header>>1), (width+7)/8
-		if header&1 != 0 { // packed, in groups of eight, of which writers may cut the last short
-			count = min(8*count, len(dst))
-			size = (count*width + 7) / 8
-		}
-		switch {
-		case size > len(src):
-			return errTooFew
-		case count > len(dst):
-			count = len(dst)
-		}
-		if header&1 != 0 {
-			unpackRun(&unpacker, dst[:count], src[:size], width)
-		} else {
-			var number [4]byte
-			copy(number[:], src[:size])
-			fill(dst[:count], T(binary.LittleEndian.Uint32(number[:])))
-		}
-		dst, src = dst[count:], src[size:]
-	}
-	return nil
-}
-
-// A runUnpacker has the padded room that bitpack needs.
-type runUnpacker struct {
-	packed  [4*unpackAtOnce + bitpack.PaddingInt32]byte
-	numbers [unpackAtOnce]uint32
-}
-
-const unpackAtOnce = 256
-
-func unpackRun[T uint8 | uint32](u *runUnpacker, dst []T, src []byte, width int) {
-	for len(dst) > 0 && width > 0 {
-		count := min(len(dst), unpackAtOnce)
-		size := copy(u.packed[:], src[:(count*width+7)/8])
-		bitpack.Unpack(u.numbers[:count], u.packed[:], uint(width))
-		for i, number := range u.numbers[:count] {
-			dst[i] = T(number)
-		}
-		dst, src = dst[count:], src[size:]
-	}
-}
-
-func fill[T any](dst []T, v T) {
-	if len(dst) == 0 {
-		return
-	}
-	dst[0] = v
-	for done := 1; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
 }

@@ -32,6 +32,9 @@ func OutcomeOf(truth bool) Outcome {
 	return False
 }
 
+// Negated returns the outcomes of the opposite test.
+func (o Outcome) Negated() Outcome { return o&Unsure | o&False<<1 | o&True>>1 }
+
 // An Op is the kind of a Test.
 type Op uint8
 

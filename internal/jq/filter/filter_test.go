@@ -42,7 +42,7 @@ func TestAdmits(t *testing.T) {
 		false: {
 			`select(.n > 20)`, `select(5 >= .n)`, `select(.n == "10")`, `select(.n > $limit) | .x`, `select(.n > 3 * 7)`,
 			`select(.x > 1) | select(.n < 10)`, `.a | select(.n < 10 or .n > 20)`, `select(.n | IN(1, 2, 30))`, `select(.n >= 10 | not)`,
-			`select(.none)`, `select(.holey > 20)`, `select(.ts[:10] == "2026-01-03")`, `select(.ts | startswith("2025"))`,
+			`select(.none)`, `select(.n > 20).x`, `select(.n > 20)[]`, `select(.holey > 20)`, `select(.ts[:10] == "2026-01-03")`, `select(.ts | startswith("2025"))`,
 			`select(.key | test("^us"))`, `if .n < 10 then .x else empty end`, `def small: .n < 10; select(small)`, `select(.n < 0 and debug)`,
 		},
 		true: {

@@ -47,6 +47,11 @@ func appendStages(stages []*syntax.Node, n *syntax.Node) []*syntax.Node {
 	if n.Op == syntax.Pipe {
 		return appendStages(appendStages(stages, n.Args[0]), n.Args[1])
 	}
+	// In select(f).a and select(f)[], what follows the target does not look at the input.
+	if (n.Op == syntax.Iterate || n.Op == syntax.Index && n.Args[1].Op == syntax.Const) && n.Args[0].Op != syntax.Identity {
+		step := &syntax.Node{Op: n.Op, Optional: n.Optional, Args: slices.Concat([]*syntax.Node{syntax.Chain()}, n.Args[1:])}
+		return append(appendStages(stages, n.Args[0]), step)
+	}
 	return append(stages, n)
 }
 

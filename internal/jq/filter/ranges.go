@@ -41,8 +41,7 @@ func (t *Test) outcomes(a *value.Arena, known func([]string) (Range, bool)) Outc
 	case Pure:
 		return t.onExactFields(known)
 	case Not:
-		inner := t.Args[0].outcomes(a, known)
-		return inner&Unsure | inner&False<<1 | inner&True>>1
+		return t.Args[0].outcomes(a, known).Negated()
 	case And, Or:
 		goesOn := OutcomeOf(t.Op == And)
 		first := t.Args[0].outcomes(a, known)

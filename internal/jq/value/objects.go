@@ -78,3 +78,25 @@ func paddingOf(b []byte) tag {
 	}
 	return 0
 }
+
+// A Batch is records that are on a tape, or else are Rows.
+type Batch struct {
+	Scanned *scan.Batch
+	Rows    []Value
+}
+
+// Len returns the number of records.
+func (b Batch) Len() int {
+	if b.Rows != nil {
+		return len(b.Rows)
+	}
+	return len(b.Scanned.Records)
+}
+
+// At returns record i.
+func (b Batch) At(i int) Value {
+	if b.Rows != nil {
+		return b.Rows[i]
+	}
+	return Record(b.Scanned, i)
+}

@@ -1,0 +1,53 @@
+package eval
+
+import (
+	"github.com/weir-streams/weir/internal/jq/filter"
+	"github.com/weir-streams/weir/internal/vector"
+	"github.com/weir-streams/weir/internal/vector/compute"
+)
+
+// Filter returns a test that is False only for records which none of the branches would do anything with.
+// Each branch must have a Plan, or else run on one record at a time.
+func Filter(branches []Branch) *filter.Test {
+	tests := make([]*filter.Test, len(branches))
+	for i, b := range branches {
+		if b.Plan != nil {
+			tests[i] = b.Plan.Filter()
+		} else {
+			tests[i], _ = filter.Split(b.Program, b.Program.Tree())
+		}
+	}
+	return filter.Either(tests...)
+}
+
+// columnWork is what an evaluator does with rows before they are made into records.
+type columnWork struct {
+	sieve *compute.Sieve // nil if every row goes on
+}
+
+func (e *evaluator) newColumnWork() *columnWork {
+	w := new(columnWork)
+	if test := Filter(e.stage.branches()); test != nil && e.options.FlushEveryRecords == 0 {
+		w.sieve = compute.NewSieve(e.ctx, test)
+	}
+	return w
+}
+
+// Columns implements format.ColumnTaker. It passes over the rows that no program would do anything with.
+func (e *evaluator) Columns(b *vector.Batch) error {
+	if e.columns == nil {
+		e.columns = e.newColumnWork()
+	}
+	e.batch = nil
+	e.results.Records += b.Skipped
+	if e.columns.sieve == nil {
+		return nil
+	}
+	passed, _, err := e.columns.sieve.Sift(b, b.Rows)
+	if err != nil {
+		return err
+	}
+	e.results.Records += int64(len(b.Rows) - len(passed))
+	b.Rows = passed
+	return nil
+}

@@ -161,10 +161,8 @@ func (p tab) run(expression string) {
 // await waits until a condition is true.
 func (p tab) await(condition string) {
 	p.Helper()
-	poll := chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(90*time.Second))
-	_, err := chromedp.Run(p.ctx, poll)
-	if err != nil {
-		p.Fatalf("%s: %v; the notices are %q", condition, err, p.eval(`text(".notice p")`))
+	if p.eval(fmt.Sprintf("eventually(() => %s)", condition)) != "true" {
+		p.Fatalf("%s never held; the notices are %q", condition, p.eval(`text(".notice p")`))
 	}
 }
 

@@ -226,7 +226,7 @@ func TestRestoredFromTheBackForwardCache(t *testing.T) {
 		}
 		p.awaitState("#dam", "stopped")
 		p.shows("#dam .run, #dam figure output", "Open the tap   ")
-		p.click("#dam .again")
+		p.run(`$("#dam .again").click()`)
 		p.awaitLiveDam()
 	})
 }
@@ -249,7 +249,8 @@ func TestBack(t *testing.T) {
 		p.chooseSize("#mark", 65536)
 		p.run(`choose("#rate", 6)`)
 		p.await(`text("#why").includes("64 KiB")`)
-		p.do(chromedp.Navigate("about:blank"), chromedp.NavigateBack())
+		p.run(`addEventListener("unload", () => {})`) // which keeps the page out of the cache
+		p.leaveAndComeBack()
 		p.awaitState("#stepper", "done")
 		p.run(`settled()`)
 		p.menusNameTheTrace()

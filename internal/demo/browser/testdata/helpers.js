@@ -23,6 +23,12 @@ window.settled = async () => {
   for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
 };
 
+// Resolves to whether a condition has come to hold, within a time that no passing test comes near.
+window.eventually = async (holds) => {
+  for (const deadline = Date.now() + 90_000; !holds() && Date.now() < deadline; ) await new Promise((next) => setTimeout(next, 20));
+  return Boolean(holds());
+};
+
 window.box = (e) => e.getBoundingClientRect();
 window.textBox = (e) => {
   const range = new Range();

@@ -75,10 +75,14 @@ func (s *Stage) Results(blocks stream.Stream[*format.Block], from State) stream.
 	if o.Main.Plan == nil && Sequential(o.Main.Program, o.Null, o.Slurp) {
 		results = s.pack(s.inSequence(blocks, from.Carried))
 	}
-	if s.hasPlans() {
-		results = s.withRemainders(results)
+	if !s.hasPlans() {
+		return s.account(results, from)
 	}
-	return s.account(results, from)
+	lines := from.Position.Lines
+	return stream.Map(s.account(s.withRemainders(results, &lines), from), func(r *Results) (*Results, error) {
+		lines = r.State.Position.Lines
+		return r, nil
+	})
 }
 
 // branches returns the tees and then the main program: the order in which they run on a record, so

@@ -40,6 +40,11 @@ func (e *evaluator) startResults() {
 	e.results, e.badBytes = e.stage.newResults(), 0
 	for i, b := range e.branches {
 		b.text, b.values = e.results.printed[i].Text, 0
+		if b.once && cap(b.text) == 0 { // no block tells how long its results are, so the last ones do
+			if text, ok := e.stage.longTexts.Get().(*[]byte); ok {
+				b.text = *text
+			}
+		}
 	}
 }
 

@@ -2,8 +2,10 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -22,6 +24,7 @@ func (s *Stage) hasPlans() bool {
 func (e *evaluator) newExtractor(ctx context.Context, b *branch, plan *whole.Plan, line func() int) {
 	b.extractor = plan.NewExtractor(ctx, whole.Work{
 		Options: e.options.Whole, Full: e.flush, PartSize: e.options.ChunkSize, Filename: e.filename, Line: line,
+		MayStopShort: e.options.Periods.Salvage, Place: func() (int, int) { return e.batch.Place(e.index) },
 	})
 	e.extracting = append(e.extracting, b)
 }
@@ -51,8 +54,39 @@ func (e *evaluator) extractBatch(b *format.Batch) error {
 	return nil
 }
 
-// withRemainders gathers the parts of results, and follows those with what the remainders print.
-func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*Results] {
+// originOf returns where a block begins, given the lines of its file before it.
+func originOf(b *format.Block, linesBefore int64) whole.Origin {
+	if b == nil {
+		return whole.Origin{}
+	}
+	o := whole.Origin{File: b.File.Label, Line: b.Line, Offset: b.Offset}
+	if b.Line == 0 && b.File.Start() == 0 {
+		o.Line = linesBefore + 1
+	}
+	return o
+}
+
+// firstFailure returns the error of a record at which a reduce has failed, if there is one. Complete
+// says that the remainders could run.
+func (s *Stage) firstFailure(ctx context.Context, states []*whole.State, complete bool) error {
+	for i, b := range s.branches() {
+		if states[i] == nil || ctx.Err() != nil || complete && s.options.Exchange != nil {
+			continue
+		}
+		err := states[i].Failure(ctx, complete)
+		if bad, ok := errors.AsType[*fault.RecordError](err); ok && i < len(s.options.Tees) {
+			bad.Tee = b.Name
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withRemainders gathers the parts of results, and follows those with what the remainders print. Each
+// time that emit has returned, lines has those of the present file that are done.
+func (s *Stage) withRemainders(results stream.Stream[*Results], lines *int64) stream.Stream[*Results] {
 	return func(ctx context.Context, emit func(*Results) error) error {
 		states := make([]*whole.State, len(s.branches()))
 		for i, b := range s.branches() {
@@ -68,7 +102,7 @@ func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*R
 				if states[i] == nil {
 					continue
 				}
-				if err := states[i].Add(&r.parts[i]); err != nil {
+				if err := states[i].Add(&r.parts[i], originOf(r.block, *lines)); err != nil {
 					return err
 				}
 			}
@@ -78,7 +112,13 @@ func (s *Stage) withRemainders(results stream.Stream[*Results]) stream.Stream[*R
 			records += r.Records
 			return emit(r)
 		})
-		if !s.owesRemainders(err, records) {
+		owes := s.owesRemainders(err, records)
+		if owes || errors.Is(err, whole.ErrFailed) || isBadInput(err) || errors.As(err, new(*format.BadRecord)) {
+			if failure := s.firstFailure(ctx, states, owes); failure != nil {
+				owes, err = false, failure
+			}
+		}
+		if !owes {
 			s.torn.Store(true)
 			return err
 		}

@@ -77,6 +77,12 @@ func (m *Machine) assign(n *syntax.Node, s setting) code {
 // place. For any other assignment it returns nil.
 func asUpdate(n *syntax.Node) *syntax.Node {
 	target, sum := n.Args[0], n.Args[1]
+	if n.Name == "=" && isSlice(sum) && sum.Args[1].Op == syntax.Const { // as in P = (P + x)[-n:]
+		_, isFixed := fieldPath(target)
+		if extension := asUpdate(syntax.Operator(syntax.Assign, "=", target, sum.Args[0])); extension != nil && isFixed {
+			return syntax.Chain(extension, syntax.Operator(syntax.Assign, "|=", target, syntax.New(syntax.Index, self(), sum.Args[1])))
+		}
+	}
 	if n.Name != "=" || sum.Op != syntax.Binary || findEdit(sum.Name) == nil {
 		return nil
 	}

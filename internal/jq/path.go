@@ -54,21 +54,27 @@ func after(target *code, c code) code {
 	return target.then(c)
 }
 
-// narrow compiles a slice of an input that has no other use, and so can be cut down in place.
+// narrow compiles a slice whose input has no other use. If the target is that input, or an edit of it
+// such as . + [$x], it can be cut down in place.
 func (m *Machine) narrow(n *syntax.Node, s setting) code {
 	key := new(value.Value)
 	finding := storingOperand(n.Args[1], m.operand(n.Args[1], s), key, s).shared()
+	if target := n.Args[0]; target.Op != syntax.Identity {
+		finding = finding.then(m.compile(target, s.inPlace()).shared())
+	}
 	return finding.then(code{fresh: true, one: func(in value.Value) (value.Value, error) { return m.arena.Narrow(in, *key) }})
 }
 
-func isSliceOfInput(n *syntax.Node) bool {
+func isSlice(n *syntax.Node) bool {
+	if n.Op != syntax.Index || n.Optional {
+		return false
+	}
 	key := n.Args[1]
-	return n.Args[0].Op == syntax.Identity && !n.Optional &&
-		(key.Op == syntax.SliceKey || key.Op == syntax.Const && key.Value.Kind() == value.KindObject)
+	return key.Op == syntax.SliceKey || key.Op == syntax.Const && key.Value.Kind() == value.KindObject
 }
 
 func (m *Machine) index(n *syntax.Node, s setting) code {
-	if s.owned && isSliceOfInput(n) {
+	if s.owned && isSlice(n) {
 		return m.narrow(n, s)
 	}
 	a, target, key := &m.arena, m.target(n, s), new(value.Value)

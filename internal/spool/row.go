@@ -20,9 +20,14 @@ type Cursor interface {
 // AppendRow appends a row in the form in which rows are stored: the length of the key and that of
 // the value, as unsigned varints, then the key, then the value.
 func AppendRow(dst, key, value []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(key)))
-	dst = binary.AppendUvarint(dst, uint64(len(value)))
-	return append(append(dst, key...), value...)
+	return append(append(appendRowHeader(dst, key, value), key...), value...)
+}
+
+func appendRowHeader(dst, key, value []byte) []byte {
+	if len(key)|len(value) < 0x80 {
+		return append(dst, byte(len(key)), byte(len(value)))
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(key))), uint64(len(value)))
 }
 
 // maxRowHeader is the most that AppendRow adds to a key and a value.
@@ -88,7 +93,13 @@ func (r *rowReader) Next() bool {
 
 func (r *rowReader) fill() {
 	kept := len(r.unread)
-	r.buffer = slices.Grow(append(r.buffer[:0], r.unread...), max(r.bufferSize-kept, kept, 1))
+	room := max(r.bufferSize, kept+1)
+	if keySize, n := binary.Uvarint(r.unread); n > 0 && kept >= maxRowHeader {
+		valueSize, _ := binary.Uvarint(r.unread[n:])
+		// Lengths that are damaged must not take more memory than the bytes that are there.
+		room = max(room, int(min(keySize+valueSize+maxRowHeader, 256*uint64(kept))))
+	}
+	r.buffer = slices.Grow(append(r.buffer[:0], r.unread...), room-kept)
 	n, err := r.from.Read(r.buffer[kept:cap(r.buffer)])
 	r.unread = r.buffer[:kept+n]
 	r.ended = err != nil

@@ -129,15 +129,25 @@ func writeRun(ctx context.Context, f *File, rows Cursor) (run, error) {
 	start := f.Size()
 	var pending []byte
 	for more := true; more; pending = pending[:0] {
+		var long []byte
 		for more = rows.Next(); more; more = rows.Next() {
 			key, value := rows.Row()
+			if len(value) >= writeSize { // it is not worth copying
+				pending, long = append(appendRowHeader(pending, key, value), key...), value
+				break
+			}
 			pending = AppendRow(pending, key, value)
 			if len(pending) >= writeSize {
 				break
 			}
 		}
-		if _, err := f.Write(pending); err != nil {
-			return run{}, err
+		for _, piece := range [...][]byte{pending, long} {
+			if len(piece) == 0 {
+				continue
+			}
+			if _, err := f.Write(piece); err != nil {
+				return run{}, err
+			}
 		}
 		if ctx.Err() != nil {
 			return run{}, context.Cause(ctx)

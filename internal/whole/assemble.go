@@ -2,6 +2,7 @@ package whole
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -55,7 +56,7 @@ func (a *assembler) Open() error {
 
 func (a *assembler) SortsKeys() bool { return false }
 
-func (a *assembler) Member(name string) { a.add(value.String(name)) }
+func (a *assembler) Member(name string) { a.add(value.String(strings.Clone(name))) }
 
 func (a *assembler) Close() error { return a.finish(value.ArrayOf(a.open[len(a.open)-1])) }
 

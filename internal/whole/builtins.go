@@ -82,6 +82,10 @@ func spellOut(n node, in array) node {
 		return index(number(-1))
 	case "nth/1":
 		return index(args[0])
+	case "has/1":
+		return spellHas(args[0])
+	case "getpath/1":
+		return spellGetpath(args[0])
 	case "any/0", "all/0":
 		return call(n.Name, each(), self())
 	case "any/1", "all/1", "INDEX/1":

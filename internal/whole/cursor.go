@@ -30,6 +30,20 @@ func (c *entryCursor) Row() (key, states []byte) { return c.key, c.states }
 
 func (c *entryCursor) Err() error { return c.rows.Err() }
 
+// An unsortedCursor goes through rows as they lie in memory.
+type unsortedCursor struct{ rest, key, value []byte }
+
+func (c *unsortedCursor) Next() bool {
+	var size int
+	c.key, c.value, size = spool.CutRow(c.rest)
+	c.rest = c.rest[size:]
+	return size > 0
+}
+
+func (c *unsortedCursor) Row() (key, value []byte) { return c.key, c.value }
+
+func (c *unsortedCursor) Err() error { return nil }
+
 // A combiner merges the rows of a grouping that have one key.
 type combiner struct {
 	from     spool.Cursor

@@ -33,7 +33,7 @@ func (p *planner) iterate(n node, rest []node, in array, s setting) (node, array
 	}
 	in, rest = moveToWorkers(in, rest)
 	if len(rest) == 0 && s.demand > 0 && s.demand <= maxKept && in.grouping == nil {
-		return eachLeastOp(in.least(s.demand, false)), in.element()
+		return eachPickedOp(in.least(s.demand, false), firstOf(s.demand), false), in.element()
 	}
 	if len(rest) == 1 && rest[0] == printStage && !in.element().isHandle() {
 		return p.printEach(in.list()), array{}
@@ -116,10 +116,8 @@ func (p *planner) index(n node, rest []node, in array, s setting) (node, array) 
 		return p.perhapsNull(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), element, rest, s)
 	case kind == numberKey:
 		return p.perhapsNull(placeOp(in.list(), p.operand(key, in), true), element, rest, s)
-	case kind == sliceKey && keep > 0 && element.isHandle():
-		return p.feed(sketch(n), syntax.Chain(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), each()), element, rest, s)
 	case kind == sliceKey && keep > 0:
-		return p.then(pickOp(in.least(keep, fromEnd), key.Value, fromEnd), element, rest, s)
+		return p.pickSlice(n, in.least(keep, fromEnd), fromEnd, rest, element, s)
 	case n.Optional:
 	case kind == sliceKey:
 		return p.slice(key, rest, in, s)
@@ -132,14 +130,6 @@ func (p *planner) index(n node, rest []node, in array, s setting) (node, array) 
 // onRealArray plans n, which is of no known kind, followed by rest.
 func (p *planner) onRealArray(n node, rest []node, in array, s setting) (node, array) {
 	return p.then(p.hold(in, sketch(n)), array{}, append([]node{n}, rest...), s)
-}
-
-// slice plans a slice that may be long, followed by rest.
-func (p *planner) slice(key node, rest []node, in array, s setting) (node, array) {
-	bounds := new(syntax.Symbol)
-	planned := p.operand(key, in)
-	fed, out := p.feed(sketch(index(key)), sliceOp(in.list(), variable(bounds)), in.element(), rest, s)
-	return scoped(syntax.Chain(bind(bounds, planned), fed), bounds), out
 }
 
 // perhapsNull plans rest after head, which gives an element, or null if there is none.
@@ -165,7 +155,7 @@ func (p *planner) kindOfKey(key node) keyKind {
 	switch {
 	case key.Op == syntax.Var:
 		return p.keyKinds[key.Symbol]
-	case isNumber(key):
+	case p.isNumber(key):
 		return numberKey
 	case key.Op == syntax.SliceKey, key.Op == syntax.Const && key.Value.Kind() == value.KindObject:
 		return sliceKey
@@ -173,20 +163,38 @@ func (p *planner) kindOfKey(key node) keyKind {
 	return anyKey
 }
 
+// isNumber reports whether n is a constant number.
+func isNumber(n node) bool { return n.Op == syntax.Const && n.Value.Kind() == value.KindNumber }
+
 // isNumber reports whether every output of n is plainly a number.
-func isNumber(n node) bool {
+func (p *planner) isNumber(n node) bool {
+	all := func(nodes []node) bool {
+		return !slices.ContainsFunc(nodes, func(arg node) bool { return !p.isNumber(arg) })
+	}
 	switch n.Op {
 	case syntax.Const:
-		return n.Value.Kind() == value.KindNumber
-	case syntax.Pipe:
-		return isNumber(n.Args[1])
+		return isNumber(n)
+	case syntax.Var:
+		return p.keyKinds[n.Symbol] == numberKey
+	case syntax.Pipe, syntax.If:
+		return all(n.Args[1:])
+	case syntax.Comma:
+		return all(n.Args)
 	case syntax.Negate:
 		return true
 	case syntax.Binary:
-		left, right := isNumber(n.Args[0]), isNumber(n.Args[1])
+		left, right := p.isNumber(n.Args[0]), p.isNumber(n.Args[1])
 		return slices.Contains([]string{"+", "-", "/", "%"}, n.Name) && (left || right) || n.Name == "*" && left && right
 	}
-	return slices.Contains([]string{"length/0", "floor/0", "ceil/0", "round/0", "trunc/0", "tonumber/0"}, signature(n))
+	switch signature(n) {
+	case "length/0", "floor/0", "ceil/0", "round/0", "trunc/0", "tonumber/0", "range/1", "range/2":
+		return true
+	case "range/3":
+		return p.isNumber(n.Args[0]) && p.isNumber(n.Args[2])
+	case "first/1", "last/1", "limit/2", "skip/2":
+		return p.isNumber(n.Args[len(n.Args)-1])
+	}
+	return false
 }
 
 // reachOfKey returns how many elements, from the start or from the end, hold all that a constant

@@ -48,11 +48,17 @@ func (e *explanation) flow(f *flow, depth int) {
 func (e *explanation) use(u *use, depth int) {
 	const spills = "spooled past --memory"
 	switch u.kind {
-	case reduceFailure:
+	case reduceFailure, reducePlace, tableSlice:
 	case reduceCount:
 		e.step(depth, "count; holds a number")
 	case reduceSum:
 		e.step(depth, "add up; holds the sum")
+	case reduceFold:
+		if u.fold.adds {
+			e.step(depth, "add up; holds the sum")
+		} else {
+			e.step(depth, "run the update of reduce; holds the entry")
+		}
 	case reduceLeast:
 		e.step(depth, "keep the %s; holds %s", whichKept(u), partsOf(u, u.wanted))
 	case tableList:
@@ -60,11 +66,13 @@ func (e *explanation) use(u *use, depth int) {
 	case tableDistinct:
 		first := u.group.reducers[0]
 		e.step(depth, "keep the first of each%s; holds the keys and %s, %s", by(u), partsOf(first, first.wanted), spills)
-	case tableGroups:
+	case tableGroups, tableEntries:
 		e.step(depth, "group%s; holds the keys, %s, and in each group:", by(u), spills)
 		e.flow(u.group.elements, depth+1)
 	}
-	if u.heldBy != "" {
+	if u.heldBy == objectOfReduce {
+		e.step(depth+1, "make the real object; it CANNOT be spooled")
+	} else if u.heldBy != "" {
 		e.step(depth+1, "make a real array for %s; it CANNOT be spooled", u.heldBy)
 	}
 }

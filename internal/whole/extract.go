@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -13,11 +12,16 @@ import (
 
 // Work says where an Extractor works.
 type Work struct {
-	// Options are those of the State that is to be given the Parts. Without a Spool, groups are held for one Part only.
+	// Options are those of the State that is to be given the Parts.
 	Options Options
 	// Full is called when the Extractor holds PartSize bytes, and must Take them.
 	Full     func() error
 	PartSize int
+	// MayStopShort says that the State may be finished without the Parts of all that the Extractor has
+	// seen. Each Part then has all that came of its records, and the Extractor keeps nothing.
+	MayStopShort bool
+	// Place says how many newlines and how many bytes of its block come before the present record.
+	Place func() (line, offset int)
 	// Filename and Line are those of a jq.Host.
 	Filename func() value.Value
 	Line     func() int
@@ -29,6 +33,7 @@ type Work struct {
 // The State that has been given its Parts takes what is left in it at the end, so it must be idle by then.
 type Extractor struct {
 	work        Work
+	strict      bool // every error of the program ends the run; see strict.go
 	evaluator   *jq.Evaluator
 	arena       *value.Arena
 	add         sink // takes a record
@@ -61,7 +66,7 @@ type sink = func(value.Value) error
 
 // NewExtractor returns an Extractor for the records.
 func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
-	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename, Line: w.Line}), p.sources[0], w)
+	x := newExtractor(p.program.NewEvaluator(ctx, jq.Host{Filename: w.Filename, Line: w.Line}), p.sources[0], w, p.strict != nil)
 	if p.first != nil {
 		x.add, x.mapsRecords = x.evaluator.Compile(p.first, x.add), true
 	}
@@ -71,13 +76,13 @@ func (p *Plan) NewExtractor(ctx context.Context, w Work) *Extractor {
 // mostHeld is enough for an Extractor to hold some tens of thousands of keys. More would not stay in a cache.
 const mostHeld = 4 << 20
 
-func newExtractor(evaluator *jq.Evaluator, from *source, w Work) *Extractor {
+func newExtractor(evaluator *jq.Evaluator, from *source, w Work, strict bool) *Extractor {
 	x := &Extractor{
-		work: w, evaluator: evaluator, arena: evaluator.Arena(), shards: w.Options.shards(), room: w.PartSize,
+		work: w, strict: strict, evaluator: evaluator, arena: evaluator.Arena(), shards: w.Options.shards(), room: w.PartSize,
 		groups: make([]*group, len(from.tables)), record: new(int),
 	}
 	x.shares = make([]share, len(from.tables)*x.shards)
-	if s := w.Options.Spool; s != nil {
+	if s := w.Options.Spool; s != nil && !w.MayStopShort {
 		x.room = int(min(mostHeld, s.Limit()/int64(8*max(w.Options.Workers, 1))))
 	}
 	x.top = x.newGroup(from.tables[0])
@@ -103,7 +108,7 @@ func (x *Extractor) settle() error {
 }
 
 func (x *Extractor) makeRoom() error {
-	if x.held > x.room {
+	if x.held > x.room && !x.work.MayStopShort {
 		return x.flush(x.work.Full)
 	}
 	return x.work.Full()
@@ -182,11 +187,14 @@ func (x *Extractor) AddBatch(b *scan.Batch, at *int) error {
 // Take moves what x has for the State to the empty p.
 func (x *Extractor) Take(p *Part) {
 	for _, g := range x.groups {
-		if g != nil && g.passing > 0 {
+		if g != nil && (g.passing > 0 || x.work.MayStopShort) {
 			g.pass()
 		}
 	}
-	p.from = x
+	if x.work.MayStopShort {
+		x.held = 0
+	}
+	p.from, p.origin.block = x, append(p.origin.block[:0], x.block...)
 	p.resize(len(x.shares))
 	for i := range x.shares {
 		p.shares[i], x.shares[i] = x.shares[i], p.shares[i]
@@ -205,13 +213,6 @@ func (x *Extractor) discard() {
 		x.shares[i].empty()
 	}
 	x.size, x.held = 0, 0
-}
-
-// appendOrdinal appends n so that bytes compare as numbers do, and none begins another.
-func appendOrdinal(dst []byte, n uint64) []byte {
-	size := (bits.Len64(n) + 7) / 8
-	dst = binary.BigEndian.AppendUint64(append(dst, byte(size)), n<<(64-8*size))
-	return dst[:len(dst)-8+size]
 }
 
 // appendPosition appends bytes that are above those that it appended for any earlier element.

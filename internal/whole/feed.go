@@ -33,7 +33,7 @@ func (f *feeder) begin() {
 	if f.store == nil {
 		f.store = r.state.newStore(f.source, 1)
 		keys := r.state.newReader(r.ctx, jq.Host{}, nil) // the keys of groups read their handles
-		f.extractor = newExtractor(keys.evaluator, f.source, Work{PartSize: partSize, Full: f.flush})
+		f.extractor = newExtractor(keys.evaluator, f.source, Work{PartSize: partSize, Full: f.flush}, false)
 	}
 	f.store.empty()
 	f.extractor.discard() // what an error has left

@@ -1,6 +1,9 @@
 package whole
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
@@ -71,6 +74,9 @@ func (x *Extractor) keyed(f *flow, key *sortKey, g *group) sink {
 	fail := x.failures(f, key, g)
 	if u := f.onlyUseOf(key); u != nil && u.group != nil && u.atTop() {
 		if single := x.evaluator.CompileSingle(key.filter); single != nil {
+			if key.otherwise != nil {
+				single, fail = x.onlyStrings(single, key.otherwise), ignoring(errLeftOut, fail)
+			}
 			return x.newQueue(x.newGroup(u)).keyedBy(single, afterNaN, fail)
 		}
 	}
@@ -88,6 +94,32 @@ func (x *Extractor) keyed(f *flow, key *sortKey, g *group) sink {
 		}
 		encoded = append(encoded, value.KeyEnd)
 		return put(v)
+	}
+}
+
+// errLeftOut stands for the key of an element that belongs to no group.
+var errLeftOut = errors.New("the element has no key")
+
+// onlyStrings returns compute for a key that has sortKey.otherwise.
+//
+//go:noinline
+func (x *Extractor) onlyStrings(compute func(value.Value) (value.Value, error), otherwise node) func(value.Value) (value.Value, error) {
+	run := x.evaluator.Compile(otherwise, func(value.Value) error { return nil })
+	return func(element value.Value) (value.Value, error) {
+		key, err := compute(element)
+		if err != nil || key.Kind() != value.KindString {
+			return key, cmp.Or(run(element), errLeftOut)
+		}
+		return key, nil
+	}
+}
+
+func ignoring(ignored error, fail func(error) error) func(error) error {
+	return func(err error) error {
+		if errors.Is(err, ignored) {
+			return nil
+		}
+		return fail(err)
 	}
 }
 
@@ -116,13 +148,15 @@ func (x *Extractor) uses(f *flow, key *sortKey, encoded *[]byte, g *group) (sink
 			sinks = append(sinks, x.count(u, g))
 		case reduceSum:
 			sinks = append(sinks, x.sum(u, g))
-		case reduceLeast:
+		case reduceFold:
+			sinks = append(sinks, x.fold(u, g))
+		case reduceLeast, reducePlace:
 			sinks = append(sinks, x.least(u, encoded, g, x.packer(u)))
 		case tableList:
 			sinks = append(sinks, x.list(u, encoded, g, x.packer(u)))
-		case tableGroups, tableDistinct:
+		case tableGroups, tableDistinct, tableEntries:
 			sinks = append(sinks, x.grouping(u, encoded, g))
-		case reduceFailure: // see failures
+		case reduceFailure, tableSlice: // see failures
 		}
 	}
 	return sinks
@@ -131,7 +165,13 @@ func (x *Extractor) uses(f *flow, key *sortKey, encoded *[]byte, g *group) (sink
 // failures returns what takes the outcome of f's filter, or if key is not nil of the key's. An error
 // of the program goes to the uses that keep it, and any other is returned.
 func (x *Extractor) failures(f *flow, key *sortKey, g *group) func(error) error {
+	if x.strict {
+		return func(err error) error { return err }
+	}
 	var sinks []sink
+	if g == x.top { // what waits in the queues came before, and must have its positions before
+		sinks = append(sinks, func(value.Value) error { return x.drain() })
+	}
 	noKey := new([]byte)
 	pack := func(dst []byte, message value.Value) []byte { return appendRaised(x.arena, dst, message) }
 	for _, u := range f.uses {
@@ -188,12 +228,35 @@ func (x *Extractor) sum(u *use, g *group) sink {
 	}
 }
 
+func (x *Extractor) fold(u *use, g *group) sink {
+	pack := x.packer(u)
+	return func(v value.Value) error {
+		if word, form := v.Word(); form != value.NoForm {
+			g.addWordStep(u, word, form)
+		} else {
+			x.payload = pack(x.payload[:0], v)
+			g.addPayloadStep(u, x.payload)
+		}
+		x.counter++
+		m := mark{counter: x.counter}
+		if x.strict {
+			line, offset := x.work.Place()
+			m.line, m.offset = uint32(line), uint32(offset)
+		}
+		g.markStep(u, m)
+		return nil
+	}
+}
+
 // appendOrder appends what puts an element in its place among those of u.
 func (x *Extractor) appendOrder(dst []byte, u *use, encoded []byte) []byte {
 	start := len(dst)
 	dst = x.appendPosition(append(dst, encoded...))
 	if u.reversed {
 		invert(dst[start:])
+	}
+	if u.otherTie {
+		invert(dst[start+len(encoded):])
 	}
 	return dst
 }
@@ -225,7 +288,7 @@ func (x *Extractor) list(u *use, encoded *[]byte, g *group, pack packer) sink {
 			x.key = append(x.key, *encoded...)
 		}
 		x.payload = pack(x.payload[:0], v)
-		*rows = spool.AppendRow(*rows, x.key, x.payload)
+		*rows = spool.AppendRow(withRoom(*rows, len(x.key)+len(x.payload)), x.key, x.payload)
 		x.size += len(x.key) + len(x.payload) + 2
 		return nil
 	}

@@ -1,6 +1,7 @@
 package whole
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
@@ -48,13 +49,18 @@ func (p *planner) hold(a array, step string) node {
 		return p.holdMembers(a.object, step)
 	}
 	list := a.list()
-	if list.heldBy == "" {
-		list.heldBy = step
+	if table := cmp.Or(list.sliced, list); table.heldBy == "" {
+		table.heldBy = step
 	}
-	if element := a.element(); element.isHandle() {
-		return syntax.Chain(holdOp(list), collect(each(), p.hold(element, step)))
+	element := a.element()
+	if !element.isHandle() {
+		return holdOp(list)
 	}
-	return holdOp(list)
+	made := syntax.Chain(holdOp(list), collect(each(), p.hold(element, step)))
+	if list.atTop() { // a loop may ask for it again and again
+		return syntax.New(syntax.Alternative, recallOp(list), rememberOp(list, made))
+	}
+	return made
 }
 
 func pipe(left, right node) node {
@@ -141,6 +147,10 @@ func (p *planner) pipeline(stages []node, in array, s setting) (node, array) {
 		return p.index(n, rest, in, s)
 	case syntax.Call:
 		return p.call(n, rest, in, s)
+	case syntax.Reduce:
+		if planned, out := p.reduce(n, rest, in, s); planned != nil {
+			return planned, out
+		}
 	case syntax.FirstPattern:
 		return p.then(p.opaque(n), in, rest, s)
 	}

@@ -183,8 +183,10 @@ func (g *generator) reduction(element shape, fuel int) string {
 	steps, element := g.steps(element, fuel)
 	key := g.key(element, fuel)
 	switch choice := g.IntN(10); {
-	case choice < 2:
+	case choice < 1:
 		return steps + " | length"
+	case choice < 2:
+		return steps + g.pick(" | length", " | "+g.reduce(".[]", element))
 	case choice < 5:
 		return steps + fmt.Sprintf(g.pick(" | map(%s) | add", " | add(.[] | %s)", " | map(%s) | max", " | map(%s) | min", " | any(%s)", " | all(%s)",
 			" | map(%s) | unique | length", " | map(%s | numbers) | add / length", " | map(%s | tostring) | join(\",\") | length",
@@ -207,7 +209,11 @@ func (g *generator) use(element shape, fuel int) string {
 	}
 	steps, element := g.steps(element, fuel)
 	part := func() string { return "(" + g.use(element, fuel-2) + ")" }
-	switch g.IntN(14) {
+	switch g.IntN(16) {
+	case 14:
+		return steps + " | " + g.reduce(g.pick(".[]", ".[]", "(.[] | select("+g.test(element, 0)+"))", "map(.)[]"), element)
+	case 15:
+		return steps + " | " + g.loop(element)
 	case 0, 1:
 		return steps
 	case 2, 3:
@@ -250,6 +256,9 @@ func (g *generator) program() string { return g.use(shape{}, 2+g.IntN(3)) }
 
 // collecting returns a program that reads the records itself.
 func (g *generator) collecting() string {
+	if g.oneIn(2) {
+		return g.reduce(g.pick("inputs", "inputs", "inputs", "(inputs | select("+g.test(shape{}, 0)+"))", "(inputs | ., .)"), shape{})
+	}
 	f, element := g.mapping(shape{}, 1)
 	return fmt.Sprintf(g.pick("[inputs | %s] | %s", "[inputs | %s] as $all | $all | %s", "[inputs as $r | $r | %s] | %s"), f, g.use(element, 2+g.IntN(2)))
 }

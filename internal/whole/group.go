@@ -144,6 +144,16 @@ func (g *group) addWordStep(u *use, word uint64, form value.Form) {
 	g.x.size += stepSize
 }
 
+// markStep notes the place of the step that a fold has just been given.
+func (g *group) markStep(u *use, m mark) {
+	s := &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32]
+	for len(s.marks) <= u.turn {
+		s.marks = append(s.marks, nil)
+	}
+	s.marks[u.turn] = append(s.marks[u.turn], m)
+	g.x.size += stepSize
+}
+
 // moveRows makes rows of entries until the Extractor holds size bytes for the State, and returns the other entries.
 func (g *group) moveRows(entries []byte, size int) (rest []byte) {
 	x := g.x
@@ -165,7 +175,7 @@ func (g *group) moveRows(entries []byte, size int) (rest []byte) {
 		if len(g.shares) > 1 {
 			s = &g.shares[shardOf(hashOf(key), len(g.shares))]
 		}
-		s.rows = spool.AppendRow(s.rows, key, x.payload)
+		s.rows = spool.AppendRow(withRoom(s.rows, len(key)+len(x.payload)), key, x.payload)
 		x.size += len(key) + len(x.payload) + 2
 	}
 	return entries
@@ -180,11 +190,17 @@ func (g *group) review() {
 	}
 }
 
-// pass makes rows of all entries, which have not been looked up, as a Part is taken.
+// pass makes rows of all entries, as a Part is taken.
 func (g *group) pass() {
-	g.moveRows(g.hash.entries, math.MaxInt)
+	if g.hash.count > 0 {
+		g.moveRows(g.hash.entries, math.MaxInt)
+	}
+	if g.passing > 0 {
+		g.passing--
+	} else {
+		g.review()
+	}
 	g.empty()
-	g.passing--
 }
 
 func (g *group) empty() {

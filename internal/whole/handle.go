@@ -29,7 +29,7 @@ type rowReader struct {
 // group it lists the arrays that are in it, so rows must then come in order, and once.
 func (r *rowReader) payloadOf(ctx context.Context, key, row []byte) ([]byte, error) {
 	switch r.table.use.kind {
-	case tableList:
+	case tableList, tableEntries:
 		return row, nil
 	case tableDistinct:
 		first, _ := cutState(row)
@@ -95,9 +95,16 @@ func (t *table) advance() error {
 }
 
 // stateIn returns the state of a reducer, as a view of the handle of its scope.
-func stateIn(handle []byte, u *use) []byte {
+func stateIn(handle []byte, u *use) []byte { return stateAmong(statesIn(handle), u) }
+
+// statesIn returns the part of a handle that begins with the states.
+func statesIn(handle []byte) []byte {
 	_, n := binary.Uvarint(handle)
-	state, rest := cutState(handle[n:])
+	return handle[n:]
+}
+
+func stateAmong(states []byte, u *use) []byte {
+	state, rest := cutState(states)
 	for range u.place {
 		state, rest = cutState(rest)
 	}
@@ -108,6 +115,13 @@ func stateIn(handle []byte, u *use) []byte {
 type span struct {
 	table        *table
 	first, count int64
+	// Of a slice: how many elements of the array that it was cut from come before it and after it.
+	before, after int64
+}
+
+// uncut returns the array that s is a slice of, or else s.
+func (s span) uncut() span {
+	return span{table: s.table, first: s.first - s.before, count: s.before + s.count + s.after}
 }
 
 func (s *State) storeOf(handle []byte) *store {
@@ -119,9 +133,12 @@ func (s *State) storeOf(handle []byte) *store {
 func (s *State) spanIn(ctx context.Context, handle []byte, u *use) (span, error) {
 	st := s.storeOf(handle)
 	t := st.tables[u.table]
+	if u.kind == tableSlice {
+		return spanOfSlice(handle, t), nil
+	}
 	if u.atTop() {
 		err := st.listRows(ctx, t, nil)
-		return span{t, 0, t.list.count}, err
+		return span{table: t, count: t.list.count}, err
 	}
 	_, n := binary.Uvarint(handle)
 	rest := handle[n:]
@@ -135,5 +152,5 @@ func (s *State) spanIn(ctx context.Context, handle []byte, u *use) (span, error)
 		count, n = binary.Uvarint(rest)
 		rest = rest[n:]
 	}
-	return span{t, int64(first), int64(count)}, nil
+	return span{table: t, first: int64(first), count: int64(count)}, nil
 }

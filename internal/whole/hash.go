@@ -265,7 +265,7 @@ func (t *hashTable) setState(slots []byte, u *use, state []byte) {
 		clear(slot[:slotSize])
 		return
 	case start == 0:
-		t.scratch = emptied(state)
+		t.scratch = state
 	case len(state) > t.roomAt(start):
 		room = 2 * len(state)
 	default:

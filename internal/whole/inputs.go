@@ -10,10 +10,19 @@ import (
 // cutCollection finds a collection such as [inputs | f] that is the first thing n does, and outside
 // any try. It returns n with all in its place, and f. Only there does it make no difference that the
 // records are read before the program starts, and that an error of f ends the run at its record.
-func cutCollection(n, all node) (rest, filter node) {
+// A reduce over inputs | f that can be taken apart becomes one over the elements of all.
+func (p *planner) cutCollection(n, all node) (rest, filter node) {
 	if n.Op == syntax.Array {
 		if filter := cutInputs(n.Args[0]); filter != nil {
 			return all, filter
+		}
+	}
+	if n.Op == syntax.Reduce {
+		if u := parseUpdate(n); u != nil && u.canRunOnWorkers(true) && cutInputs(u.source) != nil {
+			binder := pipeStages(n.Args[0])
+			binder[0] = withArgs(binder[0], syntax.Chain(all, each()))
+			p.strictReduce = withArgs(n, syntax.Chain(binder...), n.Args[1], n.Args[2])
+			return p.strictReduce, cutInputs(u.source)
 		}
 	}
 	i := firstOperand(n)
@@ -21,7 +30,7 @@ func cutCollection(n, all node) (rest, filter node) {
 		return nil, nil
 	}
 	args := slices.Clone(n.Args)
-	args[i], filter = cutCollection(args[i], all)
+	args[i], filter = p.cutCollection(args[i], all)
 	if filter == nil {
 		return nil, nil
 	}

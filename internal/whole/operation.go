@@ -118,6 +118,15 @@ func sumOfListOp(u *use) node {
 	return (&operation{name: "add", table: u, wants: wanting(u, allOf), open: one(sum)}).node()
 }
 
+// picked returns, in the order of the array, the elements that u keeps.
+func (r *reader) picked(dst []candidate, handle value.Value, u *use, fromEnd bool) []candidate {
+	dst = appendLeast(dst, stateIn(r.handle(handle), u), u.keep)
+	if fromEnd {
+		slices.Reverse(dst)
+	}
+	return dst
+}
+
 // pickOp gives what a constant key finds among the elements that u keeps.
 func pickOp(u *use, key value.Value, fromEnd bool) node {
 	part := itself
@@ -126,36 +135,48 @@ func pickOp(u *use, key value.Value, fromEnd bool) node {
 	}
 	return (&operation{name: "pick", handleOnly: true, wants: wanting(u, part), open: func(r *reader) jq.Foreign {
 		var rows []candidate
-		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (_ value.Value, err error) {
-			rows = appendLeast(rows[:0], stateIn(r.handle(handle), u), u.keep)
-			items := r.arena.Values(len(rows))[:len(rows)]
-			for i := 0; i < len(rows) && err == nil; i++ {
-				items[i], err = r.unpackCandidate(rows[i].payload)
-			}
-			if err != nil {
-				return handle, err
-			}
-			if fromEnd {
-				slices.Reverse(items)
-			}
-			return r.arena.Index(r.arena.Array(items), key)
+		if key.Kind() == value.KindNumber {
+			place := int(key.Float())
+			return jq.Foreign{One: func(handle value.Value, _ []value.Value) (value.Value, error) {
+				rows = r.picked(rows[:0], handle, u, fromEnd)
+				i := place
+				if i < 0 {
+					i += len(rows)
+				}
+				if i < 0 || i >= len(rows) {
+					return value.Value{}, nil
+				}
+				return r.unpackCandidate(rows[i].payload)
+			}}
+		}
+		return jq.Foreign{One: func(handle value.Value, _ []value.Value) (value.Value, error) {
+			rows = r.picked(rows[:0], handle, u, fromEnd)
+			items := r.arena.Values(len(rows))
+			err := r.eachPicked(rows, key, func(v value.Value) error {
+				items = append(items, v)
+				return nil
+			})
+			return r.arena.Array(items), err
 		}}
 	}}).node()
 }
 
-// eachLeastOp gives each element that u keeps.
-func eachLeastOp(u *use) node {
-	each := func(r *reader, handle value.Value, _ []value.Value, emit sink) error {
-		for _, row := range appendLeast(nil, stateIn(r.handle(handle), u), u.keep) {
-			v, err := r.unpackCandidate(row.payload)
-			if err == nil {
-				err = emit(v)
-			}
-			if err != nil {
-				return err
-			}
+func (r *reader) eachPicked(rows []candidate, slice value.Value, emit sink) error {
+	from, to, err := r.arena.Bounds(slice, len(rows))
+	for i := from; i < to && err == nil; i++ {
+		var v value.Value
+		v, err = r.unpackCandidate(rows[i].payload)
+		if err == nil {
+			err = emit(v)
 		}
-		return nil
+	}
+	return err
+}
+
+// eachPickedOp gives each element of what pickOp gives for a slice.
+func eachPickedOp(u *use, slice value.Value, fromEnd bool) node {
+	each := func(r *reader, handle value.Value, _ []value.Value, emit sink) error {
+		return r.eachPicked(r.picked(nil, handle, u, fromEnd), slice, emit)
 	}
 	return (&operation{name: ".[]", handleOnly: true, wants: wanting(u, itself), open: many(each)}).node()
 }
@@ -169,22 +190,6 @@ func eachOp(u *use, lend bool) node {
 		return r.lending(emit, func(emit sink) error { return r.each(handle, u, emit) })
 	}
 	return (&operation{name: ".[]", each: u, table: u, wants: wanting(u, itself), open: many(each)}).node()
-}
-
-// sliceOp lends each element of a slice of a table's array.
-func sliceOp(u *use, key node) node {
-	each := func(r *reader, handle value.Value, args []value.Value, emit sink) error {
-		s, err := r.span(handle, u)
-		if err != nil {
-			return err
-		}
-		from, to, err := r.arena.Bounds(args[0], int(s.count))
-		if err != nil {
-			return err
-		}
-		return r.lending(emit, func(emit sink) error { return r.eachIn(s, int64(from), int64(to), emit) })
-	}
-	return (&operation{name: "slice", table: u, wants: wanting(u, itself), open: many(each)}).node(key)
 }
 
 // placeOp gives what a key finds in a table's array. Unless isNumber, the key may be anything.
@@ -225,4 +230,21 @@ func holdOp(u *use) node {
 		return r.realArray(handle, u)
 	}
 	return (&operation{name: "hold", table: u, wants: wanting(u, itemsOf), open: one(hold)}).node()
+}
+
+// rememberOp gives the output of made, which is what holdOp gives with real arrays for the handles in it.
+func rememberOp(u *use, made node) node {
+	remember := func(r *reader, handle value.Value, args []value.Value) (value.Value, error) {
+		h := &r.state.storeOf(r.handle(handle)).tables[u.table].held
+		h.deep = value.Share(value.Keep(args[0]))
+		return h.deep, nil
+	}
+	return (&operation{name: "remember", wants: itself, open: one(remember)}).node(made)
+}
+
+// recallOp gives what rememberOp has given, or null.
+func recallOp(u *use) node {
+	return (&operation{name: "recall", open: one(func(r *reader, handle value.Value, _ []value.Value) (value.Value, error) {
+		return r.state.storeOf(r.handle(handle)).tables[u.table].held.deep, nil
+	})}).node()
 }

@@ -24,7 +24,7 @@ type trial struct {
 func newTrial(seed, number uint64, odd bool) trial {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, number)), odd: odd}
 	d := job.Definition{Program: g.program(), Slurp: true, Workers: 1 + g.IntN(8)}
-	if g.oneIn(6) {
+	if g.oneIn(4) {
 		d.Program, d.Slurp, d.NullInput = g.collecting(), false, true
 	}
 	if g.oneIn(10) {

@@ -1,10 +1,17 @@
 package whole
 
-import "github.com/weir-streams/weir/internal/jq/value"
+import (
+	"slices"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+)
 
 // A Part is what an Extractor has taken from some records. The zero Part is empty.
 type Part struct {
 	from   *Extractor
+	origin partOrigin
+	ends   int64   // in a loop that is spread: if not 0, it only says that a batch of this weight is done
 	shares []share // for each table, those of its shards. A list has all its rows in the first.
 }
 
@@ -16,6 +23,7 @@ type Part struct {
 type share struct {
 	rows     []byte
 	steps    [][]step // for each ordered reducer
+	marks    [][]mark // for each that is a fold, those of its steps
 	payloads []byte   // of the steps that need one, each after its length
 	forget   bool     // no later step names a row of this share or of an earlier one
 }
@@ -37,20 +45,42 @@ func (s *share) size() int {
 	return size
 }
 
-// empty makes s empty, and keeps its memory unless a long record has stretched that.
+// empty makes s empty, and keeps its memory.
 func (s *share) empty() {
 	s.rows, s.payloads, s.forget = emptied(s.rows), emptied(s.payloads), false
 	for i := range s.steps {
 		s.steps[i] = s.steps[i][:0]
 	}
+	for i := range s.marks {
+		s.marks[i] = s.marks[i][:0]
+	}
 }
 
+// Buffers go round among many Parts, so those that a long element has stretched would soon be all. They
+// are kept apart instead, for the next long element.
+const stretched = 2 << 20
+
+var stretchedBuffers sync.Pool // of *[]byte
+
+// emptied returns b with no bytes, and without its memory if that has been stretched.
 func emptied(b []byte) []byte {
-	const stretched = 2 << 20
-	if cap(b) > stretched {
-		return nil
+	if cap(b) <= stretched {
+		return b[:0]
 	}
-	return b[:0]
+	spare := b[:0]
+	stretchedBuffers.Put(&spare)
+	return nil
+}
+
+// withRoom returns b, or if size more bytes would stretch it, a copy in a buffer that has been stretched before.
+func withRoom(b []byte, size int) []byte {
+	if need := len(b) + size; need > stretched && need > cap(b) {
+		if spare, ok := stretchedBuffers.Get().(*[]byte); ok && cap(*spare) >= need {
+			return append(*spare, b...)
+		}
+		return slices.Grow(b, size+size/16) // the next may be a little longer
+	}
+	return b
 }
 
 // Empty makes p empty, and keeps its memory.

@@ -89,6 +89,9 @@ func (p *Plan) Layout() string {
 
 func describeFlow(w io.Writer, f *flow) {
 	for _, u := range f.uses {
+		if u.fold != nil {
+			fmt.Fprintln(w, sketch(u.fold.update))
+		}
 		fmt.Fprintln(w, u.kind, by(u), u.reversed, u.keep, u.place, u.table, u.wanted)
 		if u.group != nil {
 			describeFlow(w, u.group.elements)
@@ -219,6 +222,9 @@ func (r *tableReader) addedUp(states []byte) []byte {
 		state, states = cutState(states)
 		if u.kind == reduceSum {
 			r.sum = r.merger.merge(u, r.sum[:0], state, true)
+			state = r.sum
+		} else if u.kind == reduceFold && u.fold.adds && r.merger.laterPiece && len(state) > 0 {
+			r.sum = r.merger.addAhead(append(r.sum[:0], state...))
 			state = r.sum
 		} else if u.kind == reduceLeast && u.keep > 1 {
 			r.sum = r.merger.appendWhole(r.sum[:0], state, u.keep)

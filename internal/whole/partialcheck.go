@@ -14,6 +14,11 @@ func (p *Plan) CheckDivision() error {
 	if p.replayed != nil {
 		return ReadsInOrder(p.program)
 	}
+	for _, r := range p.reductions {
+		if r.tallies == nil && r.entries.flow.scope.source.number == 0 { // the elements of a later piece would all have to wait
+			return goesInOrder(sketch(r.written))
+		}
+	}
 	if step := findCall(p.remainder, "halt", "halt_error"); step != nil {
 		return fmt.Errorf("%s ends one process", step.Name)
 	}
@@ -93,10 +98,12 @@ func (c *divisionCheck) checkRead(op *operation, step string) error {
 	}
 	asTheyCame := u.request == request{kind: tableList} && u.flow.scope.source.number == 0
 	switch {
-	case op.name == "hold" && u.kind != tableDistinct:
+	case op.name == "hold" && u.kind != tableDistinct && u.kind != tableEntries:
 		return fmt.Errorf("all the records are needed as a real array for %s", u.heldBy)
 	case !asTheyCame || u == c.printed || op.name == "print" || op.name == "add": // add reads a list only on the way to an error
 		return nil
+	case op.name == "slice":
+		return goesInOrder(".[…:…]")
 	case op.name == "place":
 		return goesInOrder(".[…]")
 	case step == "":

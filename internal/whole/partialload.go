@@ -30,7 +30,7 @@ func (s *State) Load(ctx context.Context, from Partial, r Range) error {
 // table must come in order, and the State can then only be finished.
 func (s *State) LoadMerged(ctx context.Context, from Partial, r Range) error {
 	return s.eachSaved(ctx, from, Range{Table: r.Table}, func(t *table, key, row []byte) error {
-		if !t.use.atTop() || t.use.kind == tableGroups {
+		if !t.use.atTop() || t.use.kind == tableGroups || t.use.kind == tableEntries {
 			return t.add(key, row)
 		}
 		// These are the elements in their final order, so they need no sorter.

@@ -16,11 +16,13 @@ type queue struct {
 	elements [rowsAhead]value.Value
 	records  [rowsAhead]int // of each, in the batch
 
-	// The uses of each group: its count, its first element if a key can imply that, and all others.
-	count  *use
-	first  *impliedFirst
-	keep   sink // for that first element
-	others sink
+	// The uses of each group: its count, its first element if a key can imply that, its place, and all others.
+	count     *use
+	first     *impliedFirst
+	keep      sink // for that first element
+	place     *use
+	keepPlace sink
+	others    sink
 }
 
 func (x *Extractor) newQueue(g *group) *queue {
@@ -31,6 +33,8 @@ func (x *Extractor) newQueue(g *group) *queue {
 		switch first := g.grouping.impliedFirst(u); {
 		case u.kind == reduceCount:
 			q.count = u
+		case u.kind == reducePlace:
+			q.place, q.keepPlace = u, x.least(u, new([]byte), g, x.packer(u))
 		case first != nil:
 			q.first, q.keep = first, x.least(u, new([]byte), g, x.packer(u))
 		default:
@@ -98,6 +102,12 @@ func (q *queue) drain() error {
 		if g.x.sawMark || !value.IsStringKey(keys.text[keys.starts[i%rowsAhead]:]) {
 			g.entry, g.key = entries[i], keys.at(i)
 			_ = q.keep(q.elements[i]) // a reducer that keeps elements cannot fail
+		}
+	}
+	for i := 0; q.place != nil && i < len(entries); i++ {
+		if !hasState(g.hash.entries[entries[i]:], q.place) {
+			g.entry = entries[i]
+			_ = q.keepPlace(value.Value{})
 		}
 	}
 	if q.others == nil {

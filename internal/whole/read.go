@@ -159,7 +159,8 @@ type held struct {
 	reads int64 // of its elements
 	items []value.Value
 	array value.Value
-	size  int64 // counted by State.hold
+	deep  value.Value // array, with real arrays for the handles in it; null until that has been made
+	size  int64       // counted by State.hold
 }
 
 // memoryOf estimates the memory that values take, from the size of their payloads.
@@ -184,6 +185,7 @@ func (r *reader) heldOf(s span) *held {
 // at returns an element. An array that is read over and over is made real, if the budget has room.
 func (r *reader) at(s span, i int64) (value.Value, error) {
 	const passes = 3
+	s, i = s.uncut(), s.before+i
 	h, list := r.heldOf(s), &s.table.list
 	h.reads++
 	if h.reads == passes*s.count && memoryOf(list.size()/list.count*s.count, s.count) < r.state.options.Spool.Limit()/4 {
@@ -229,15 +231,19 @@ func (r *reader) hold(s span) (value.Value, error) {
 	return h.array, nil
 }
 
-// realArray returns the array that u has for a handle. That of a small group is not worth keeping.
+// realArray returns the array that u has for a handle. That of a small group or a short slice is not worth keeping.
 func (r *reader) realArray(handle value.Value, u *use) (value.Value, error) {
 	const small = 64
 	s, err := r.span(handle, u)
 	if err != nil {
 		return value.Value{}, err
 	}
-	if u.atTop() || s.count > small {
-		return r.hold(s)
+	if all := s.uncut(); u.atTop() || s.count > small && s.count > all.count/2 {
+		array, err := r.hold(all)
+		if err != nil || all == s {
+			return array, err
+		}
+		return r.arena.Index(array, r.arena.SliceKey(value.Int(s.before), value.Int(s.before+s.count)))
 	}
 	items := r.arena.Values(int(s.count))
 	err = r.eachIn(s, 0, s.count, func(v value.Value) error {

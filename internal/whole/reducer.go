@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -16,7 +17,8 @@ import (
 //	count    the number, in eight bytes
 //	sum      a byte, and then the payloads that are still to be added up
 //	least    rows, each a sort key that no other element has and a payload; see candidates
-//	failure  as least, keeping one
+//	failure  as least, keeping one; so is place
+//	fold     see fold.go
 //
 // A payload is a packed value, or raisedMark and the packed value of an error.
 
@@ -65,6 +67,10 @@ type merger struct {
 	laterPiece bool          // the elements of other States come before all that it sees
 	long       *longPayloads // takes those of candidates, unless it is nil
 	err        error         // the first of long
+
+	program *jq.Program
+	folders map[*fold]*folder
+	failed  bool // a fold has
 }
 
 // merge returns the state of u for the elements of state and then those of later. With fromStart,
@@ -75,6 +81,8 @@ func (m *merger) merge(u *use, state, later []byte, fromStart bool) []byte {
 		return state
 	case u.kind == reduceCount:
 		return addCount(state, countOf(later))
+	case u.kind == reduceFold:
+		return m.mergeFolds(u.fold, state, later, fromStart)
 	case u.kind == reduceSum && fromStart && m.laterPiece:
 		return m.mergeLaterSums(state, later)
 	case u.kind == reduceSum:
@@ -140,18 +148,30 @@ func isNumberPayload(payload []byte) bool {
 }
 
 // appendStateOfWord appends the state of an ordered reducer whose elements so far come to a number.
-func (m *merger) appendStateOfWord(dst []byte, _ *use, word uint64, form value.Form) []byte {
-	return value.PackWord(append(dst, firstSumLimit), word, form)
+func (m *merger) appendStateOfWord(dst []byte, u *use, word uint64, form value.Form) []byte {
+	if u.kind == reduceSum {
+		return value.PackWord(append(dst, firstSumLimit), word, form)
+	}
+	m.scratch = value.PackWord(m.scratch[:0], word, form)
+	return appendFoldRow(dst, foldValue, nil, m.scratch)
 }
 
 // wordOfState is the reverse, for a state that no elements came before. It gives no form for any other.
-func (m *merger) wordOfState(_ *use, state []byte) (word uint64, form value.Form) {
-	if len(state) < 2 || !isNumberPayload(state[1:]) {
-		return word, value.NoForm
+func (m *merger) wordOfState(u *use, state []byte) (word uint64, form value.Form) {
+	payload := state[min(1, len(state)):]
+	if u.kind == reduceFold {
+		kind, _, packed, rest := cutFoldRow(state)
+		if kind != foldValue || len(rest) > 0 || !u.fold.adds {
+			return 0, value.NoForm
+		}
+		payload = packed
 	}
-	total, rest := m.arena.Unpack(state[1:])
+	if len(payload) == 0 || !isNumberPayload(payload) {
+		return 0, value.NoForm
+	}
+	total, rest := m.arena.Unpack(payload)
 	if len(rest) > 0 {
-		return word, value.NoForm
+		return 0, value.NoForm
 	}
 	return total.Word()
 }

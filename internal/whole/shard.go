@@ -21,13 +21,14 @@ type shard struct {
 	hash     *hashTable
 	reserved int64 // of the budget, for hash
 	named    []names
+	origin   *partOrigin // of the share that is being taken
 	merger   merger
 	keys     keyList // scratch
 
-	sorter  *spool.Sorter
-	emptied bool         // some states have gone to the sorter
-	order   *spool.Order // of the entries of hash, once the adding has ended and none has left
-	states  []byte       // scratch
+	sorter                 *spool.Sorter
+	emptied                bool         // some states have gone to the sorter
+	order                  *spool.Order // of the entries of hash, once the adding has ended and none has left
+	states, place, payload []byte       // scratch
 }
 
 // names are the rows that one Extractor has sent to a shard, by their numbers.
@@ -65,11 +66,12 @@ func newShard(u *use, state *State, shards int) *shard {
 func (s *shard) limit() int64 { return s.state.options.Spool.Limit() / int64(s.shards) }
 
 // take merges a share that the Extractor with this number has made, after all before it.
-func (s *shard) take(from *share, extractor int) error {
+func (s *shard) take(from *share, extractor int, origin *partOrigin) error {
 	for len(s.named) <= extractor {
 		s.named = append(s.named, names{})
 	}
 	named := &s.named[extractor]
+	s.origin = origin
 	if err := s.takeRows(from.rows, named); err != nil {
 		return err
 	}
@@ -172,7 +174,12 @@ func (s *shard) stateOf(slots []byte, u *use) []byte {
 
 // takeSteps gives an ordered reducer its elements.
 func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error {
-	startsSums := s.isFromStart()
+	// The first number of a group is its state, or is added to a base.
+	startsSums, base, baseForm := s.isFromStart(), uint64(0), value.NoForm
+	if f := u.fold; f != nil {
+		base, baseForm = f.base.Word()
+		startsSums = startsSums && f.adds && (baseForm != value.NoForm || f.base.Kind() == value.KindNull)
+	}
 	for i := range steps {
 		if i%rowsAhead == 0 && len(s.hash.entries) >= cached {
 			s.hash.touched = touchSlots(s.hash.entries[u.slot:], steps[i:min(i+rowsAhead, len(steps))], named.entries)
@@ -191,8 +198,11 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 			*word, *form = value.AddWords(*word, *form, next.word, next.form)
 		case next.form != value.NoForm && startsSums && !hasState(slots, u):
 			*word, *form = next.word, next.form
+			if baseForm != value.NoForm {
+				*word, *form = value.AddWords(base, baseForm, next.word, next.form)
+			}
 		default:
-			if err := s.shed(named.key(next.group), slots, s.takeStep(u, slots, next, from)); err != nil {
+			if err := s.shed(named.key(next.group), slots, s.takeStep(u, slots, from, i)); err != nil {
 				return err
 			}
 		}
@@ -211,20 +221,29 @@ func touchSlots(slots []byte, steps []step, entries []entry) (sum byte) {
 }
 
 // takeStep is takeSteps for any step and any state. It returns the size of the state.
-func (s *shard) takeStep(u *use, slots []byte, next *step, from *share) int {
-	s.states = appendAddends(s.states[:0], nil)
-	if next.form != value.NoForm {
-		s.states = value.PackWord(s.states, next.word, next.form)
-		return s.mergeState(slots, u, s.states)
+func (s *shard) takeStep(u *use, slots []byte, from *share, i int) int {
+	next := &from.steps[u.turn][i]
+	var payload []byte
+	if next.form == value.NoForm {
+		payload, _ = cutState(from.payloads[next.word:])
+	} else {
+		s.payload = value.PackWord(s.payload[:0], next.word, next.form)
+		payload = s.payload
 	}
-	payload, _ := cutState(from.payloads[next.word:])
-	if word, form := wordOf(slots, u); *form != value.NoForm && isNumberPayload(payload) {
+	switch word, form := wordOf(slots, u); {
+	case *form != value.NoForm && isNumberPayload(payload):
 		addend, _ := s.merger.arena.Unpack(payload)
 		addendWord, addendForm := addend.Computed().ComputedFrom(addend).Word()
 		*word, *form = value.AddWords(*word, *form, addendWord, addendForm)
 		return 0
+	case u.kind == reduceSum:
+		s.states = appendAddends(s.states[:0], payload)
+	case *form != value.NoForm && value.PackedKind(payload) == value.KindNull:
+		return 0
+	default:
+		s.place = s.origin.appendPlace(s.place[:0], from.marks[u.turn][i])
+		s.states = appendFoldRow(s.states[:0], foldElement, s.place, payload)
 	}
-	s.states = append(s.states, payload...)
 	return s.mergeState(slots, u, s.states)
 }
 
@@ -333,6 +352,25 @@ func (s *shard) rows(ctx context.Context, monitor *progress.Monitor) spool.Curso
 	return &entryCursor{rows: watch(ctx, s.order.Rows(), s.length(), monitor), shard: s}
 }
 
+// eachGroup ends the adding, and gives visit the row of each group, in any order.
+func (s *shard) eachGroup(ctx context.Context, visit func(key, states []byte) error) error {
+	monitor := s.state.options.Monitor
+	var rows spool.Cursor = &entryCursor{rows: watch(ctx, &unsortedCursor{rest: s.hash.entries}, s.length(), monitor), shard: s}
+	s.hash.dropIndex()
+	if s.emptied {
+		if err := s.sort(ctx); err != nil {
+			return err
+		}
+		rows = s.rows(ctx, monitor)
+	}
+	for rows.Next() {
+		if err := visit(rows.Row()); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
 // length returns how many rows there are to go through, which is the number of groups unless the shard was emptied.
 func (s *shard) length() int64 { return s.sorter.Len() + int64(s.hash.count) }
 
@@ -343,5 +381,5 @@ func (s *shard) empty() {
 	for i := range s.named {
 		s.named[i].forget()
 	}
-	s.emptied, s.merger.err = false, nil
+	s.emptied, s.merger.err, s.merger.failed = false, nil, false
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/syntax"
@@ -78,7 +80,7 @@ func (r *reader) batches(handle []byte, u *use) stream.Stream[batch] {
 			if b.payloads == nil {
 				b.payloads = r.state.newBatch(size)
 			}
-			b.payloads = appendState(b.payloads, payload)
+			b.payloads = appendState(withRoom(b.payloads, len(payload)), payload)
 			if len(b.payloads) < size {
 				return nil
 			}
@@ -102,7 +104,12 @@ func (s *State) newBatch(size int) []byte {
 
 // runBatch gives each element of b to run, in the arena of r. That is the end of b.
 func (r *reader) runBatch(b batch, run func(payload []byte) error) error {
-	defer r.state.spareBatches.Put(&b.payloads)
+	defer func() {
+		spare := emptied(b.payloads)
+		if spare != nil {
+			r.state.spareBatches.Put(&spare)
+		}
+	}()
 	for rest := b.payloads; len(rest) > 0; {
 		var payload []byte
 		payload, rest = cutState(rest)
@@ -125,8 +132,35 @@ func (r *reader) runOn(payload []byte, f sink) error {
 
 // spread gives take, in order and on this goroutine, what the workers make of a table's elements.
 func (r *reader) spread(handle value.Value, u *use, newWorker func() loopWorker, take func(*Part) error) error {
-	parts := stream.Ordered(r.batches(r.handle(handle), u), r.state.options.Workers, newWorker)
-	return parts(r.ctx, r.state.recycling(take))
+	// Long elements make long batches, so those that are under way are bounded in bytes too.
+	most := max(r.state.options.Spool.Limit()/4, 4<<20)
+	room := semaphore.NewWeighted(most)
+	weight := func(b batch) int64 { return min(int64(len(b.payloads)), most) }
+	batches := func(ctx context.Context, emit func(batch) error) error {
+		return r.batches(r.handle(handle), u)(ctx, func(b batch) error {
+			if err := room.Acquire(ctx, weight(b)); err != nil {
+				return err
+			}
+			return emit(b)
+		})
+	}
+	parts := stream.Ordered(batches, r.state.options.Workers, func() loopWorker {
+		work := newWorker()
+		return func(ctx context.Context, b batch, emit func(*Part) error) error {
+			if err := work(ctx, b, emit); err != nil {
+				return err
+			}
+			return emit(&Part{ends: weight(b)})
+		}
+	})
+	take = r.state.recycling(take)
+	return parts(r.ctx, func(p *Part) error {
+		if p.ends > 0 {
+			room.Release(p.ends)
+			return nil
+		}
+		return take(p)
+	})
 }
 
 func (s *State) recycling(take func(*Part) error) func(*Part) error {
@@ -179,7 +213,7 @@ func (s *State) newFeedWorker(from *source, filter node) loopWorker {
 	return func(ctx context.Context, b batch, to func(*Part) error) error {
 		if r == nil {
 			r = s.newReader(ctx, jq.Host{}, nil)
-			x = newExtractor(r.evaluator, from, Work{Options: Options{Spool: s.options.Spool, Workers: s.options.Workers}, PartSize: 2 * s.batchSize(), Full: flush})
+			x = newExtractor(r.evaluator, from, Work{Options: Options{Spool: s.options.Spool, Workers: s.options.Workers}, PartSize: 2 * s.batchSize(), Full: flush}, false)
 			add = r.evaluator.Compile(filter, x.add)
 		}
 		if b.number == 0 {
@@ -235,7 +269,7 @@ func (s *State) newPrintWorker(filter node, asJSON bool) loopWorker {
 		} else {
 			scratch = r.arena.Pack(scratch[:0], v)
 		}
-		printed = appendState(printed, scratch)
+		printed = appendState(withRoom(printed, len(scratch)), scratch)
 		if len(printed) < size {
 			return nil
 		}
@@ -243,7 +277,7 @@ func (s *State) newPrintWorker(filter node, asJSON bool) loopWorker {
 	}
 	each := func(payload []byte) error {
 		if _, isJSON := packedJSON(payload); isJSON && filter.Op == syntax.Identity {
-			printed = appendState(printed, payload)
+			printed = appendState(withRoom(printed, len(payload)), payload)
 			return nil
 		}
 		return r.runOn(payload, run)

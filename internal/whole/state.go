@@ -30,7 +30,9 @@ type State struct {
 
 	spareParts, spareBatches sync.Pool // of the loops that are spread
 
-	long longPayloads
+	long  longPayloads
+	files list   // the names of the inputs, for the places of folds
+	file  string // the last of them
 
 	holding atomic.Int64 // bytes that cannot spill
 	notice  *Notice
@@ -42,15 +44,30 @@ func (p *Plan) NewState(o Options) *State {
 		o.Monitor = new(progress.Monitor)
 	}
 	o.Workers = max(o.Workers, 1)
-	s := &State{plan: p, options: o, notice: NewNotice(o), long: longPayloads{spool: o.Spool}}
+	s := &State{plan: p, options: o, notice: NewNotice(o), long: longPayloads{spool: o.Spool}, files: list{spool: o.Spool}}
 	s.newStore(p.sources[0], o.shards())
 	return s
 }
 
-// Add takes in p, which must then be emptied before it is used again.
-func (s *State) Add(p *Part) error { return s.stores[0].add(p) }
+// Add takes in p, which has records of the block that begins at from. It must then be emptied before
+// it is used again. The error may be [ErrFailed].
+func (s *State) Add(p *Part, from Origin) error {
+	if s.plan.strict != nil && (s.files.count == 0 || from.File != s.file) {
+		s.file = from.File
+		if err := s.files.add([]byte(from.File)); err != nil {
+			return err
+		}
+	}
+	p.origin.file, p.origin.line, p.origin.offset = uint64(max(s.files.count-1, 0)), uint64(from.Line), uint64(from.Offset)
+	if err := s.stores[0].add(p); err != nil || !s.hasFailed() {
+		return err
+	}
+	return ErrFailed
+}
 
-func (s *State) newMerger() merger { return merger{laterPiece: s.options.Piece > 0, long: &s.long} }
+func (s *State) newMerger() merger {
+	return merger{program: s.plan.program, laterPiece: s.options.Piece > 0, long: &s.long}
+}
 
 // An Output takes the results of a program. Each value is valid during the call.
 type Output interface {
@@ -124,6 +141,7 @@ func (s *State) Close() {
 		st.empty()
 	}
 	s.long.close()
+	s.files.empty()
 	s.options.Monitor.ToMerge.Store(0)
 	s.options.Monitor.Merged.Store(0)
 }

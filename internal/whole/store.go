@@ -102,7 +102,7 @@ func (s *store) mergeWaiting() error {
 				if shard >= len(t.shards) {
 					continue
 				}
-				if err := t.shards[shard].take(&p.shares[j*s.shards+shard], extractor); err != nil {
+				if err := t.shards[shard].take(&p.shares[j*s.shards+shard], extractor, &p.origin); err != nil {
 					return err
 				}
 			}
@@ -123,6 +123,9 @@ func (s *store) dropWaiting() {
 // settle ends the adding of Parts. It takes what their extractors still hold, and merges all that waits.
 func (s *store) settle() error {
 	for _, x := range s.extractors {
+		if x.work.MayStopShort {
+			continue
+		}
 		err := x.flush(func() error {
 			defer s.last.Empty()
 			x.Take(&s.last)

@@ -18,6 +18,10 @@ type table struct {
 	shards []*shard      // of a grouping
 	sorted bool
 
+	// Of tableEntries, once they have taken the place of the groups:
+	entries []*spool.Sorter
+	failure failure
+
 	// What the remainder reads: the elements of this table's arrays, one array after another.
 	list     list
 	listed   bool
@@ -49,7 +53,9 @@ func (u *use) shardsOf(shards int) int {
 }
 
 // atTop reports whether the table has one array, and not one for each group.
-func (u *use) atTop() bool { return u.flow == nil || u.flow.scope == u.flow.scope.source.top }
+func (u *use) atTop() bool {
+	return u.flow == nil || u.kind != tableSlice && u.flow.scope == u.flow.scope.source.top
+}
 
 func (t *table) needsNoSorting() bool {
 	return t.use.request == request{kind: tableList} && t.use.atTop()
@@ -111,6 +117,9 @@ func (t *table) length() int64 {
 	for _, s := range t.shards {
 		length += s.length()
 	}
+	for _, s := range t.entries {
+		length += s.Len()
+	}
 	return length
 }
 
@@ -121,6 +130,13 @@ func (t *table) hasBeenEmptied() bool {
 
 // rows ends the adding, and returns a cursor that has one row for each element or group.
 func (t *table) rows(ctx context.Context, monitor *progress.Monitor) (spool.Cursor, error) {
+	if t.entries != nil {
+		var cursors []spool.Cursor
+		for _, s := range t.entries {
+			cursors = append(cursors, s.Rows())
+		}
+		return watch(ctx, spool.Merge(cursors), t.length(), monitor), nil
+	}
 	if !t.sorted {
 		t.sorted = true
 		if err := t.sort(ctx); err != nil {
@@ -150,11 +166,15 @@ func (t *table) freeRows() {
 	for _, s := range t.shards {
 		s.empty()
 	}
+	for _, s := range t.entries {
+		s.Close()
+	}
 }
 
 // empty frees what t holds, and leaves it ready for use.
 func (t *table) empty() {
 	t.freeRows()
 	t.list.empty()
+	t.entries, t.failure = nil, failure{}
 	t.sorted, t.listed, t.streams, t.unlisted = false, t.needsNoSorting(), 0, nil
 }

@@ -30,6 +30,7 @@ type flow struct {
 	scope   *scope
 	filter  *syntax.Node
 	element array // what the elements are, if they are handles
+	private bool  // it serves one reduce
 
 	branches []*flow
 	keys     []*sortKey
@@ -40,13 +41,17 @@ type flow struct {
 type sortKey struct {
 	filter  *syntax.Node
 	written *syntax.Node // the filter as the program has it
-	extreme bool         // it serves min and max, to which a NaN is below an earlier one; in a sort it is above
+	// otherwise, if not nil, runs on an element whose key fails or is no string. Its error is the key's,
+	// and with none the element is left out.
+	otherwise *syntax.Node
+	extreme   bool // it serves min and max, to which a NaN is below an earlier one; in a sort it is above
 }
 
 // A useKind is a way to consume the elements of a flow.
 type useKind uint8
 
-// The reducers have a small state, and the tables a row for each element or key.
+// The reducers have a small state, and the tables a row for each element or key. Plan.Layout has these
+// numbers, so a new kind goes last.
 const (
 	reduceCount   useKind = iota
 	reduceSum             // as add does
@@ -55,6 +60,10 @@ const (
 	tableList             // keeps all elements
 	tableGroups           // makes a scope of the elements that have one key
 	tableDistinct         // the same, to keep the first of each
+	tableEntries          // the same, to make an entry of an object from each
+	tableSlice            // has no rows of its own, but is a stretch of another table's list
+	reducePlace           // keeps the position of the first element
+	reduceFold            // runs an update for each element
 )
 
 // A request says what is asked of a flow. Equal requests share a use.
@@ -62,33 +71,45 @@ type request struct {
 	kind     useKind
 	key      *sortKey // nil: the elements' own order
 	reversed bool
-	keep     int // of reduceLeast
+	keep     int   // of reduceLeast
+	otherTie bool  // of elements with equal keys, the later comes first unless it is reversed
+	fold     *fold // of reduceFold
 }
 
 // A use is a request with its place in the state. One that has no key and keeps elements takes an
 // error of the flow's filter as one more element, which is raised when it is read.
 type use struct {
 	request
-	flow   *flow
-	wanted *reach.Set // of each element that it keeps
-	group  *scope     // of a grouping
-	place  int        // among the reducers, or the tables, of its scope
-	table  int        // among the tables of its source
-	slot   int        // where a reducer's slot begins, among those of its scope
-	turn   int        // among the ordered reducers of its scope
-	heldBy string     // the step that makes a real array of this list, if there is one
+	flow      *flow
+	wanted    *reach.Set // of each element that it keeps
+	group     *scope     // of a grouping
+	place     int        // among the reducers, or the tables, of its scope
+	table     int        // among the tables of its source
+	slot      int        // where a reducer's slot begins, among those of its scope
+	turn      int        // among the ordered reducers of its scope
+	reduction *reduction // of tableEntries
+	sliced    *use       // of tableSlice: the other table
+	slices    *use       // of any other table: the tableSlice for it, if there is one
+	heldBy    string     // the step that makes a real array of this list, if there is one
 }
 
-func (u *use) isTable() bool { return u.kind >= tableList }
+func (u *use) isTable() bool { return u.kind >= tableList && u.kind <= tableSlice }
 
 // isOrdered reports whether u is a reducer whose states for some elements and for others cannot be
 // merged unless the first all came before the second.
-func (u *use) isOrdered() bool { return u.kind == reduceSum }
+func (u *use) isOrdered() bool { return u.kind == reduceSum || u.kind == reduceFold }
 
 // want notes that more is wanted of the elements that u gives.
 func (u *use) want(s *reach.Set) {
-	if u.kind == tableDistinct {
+	switch u.kind {
+	case tableDistinct:
 		u = u.group.reducers[0]
+	case tableSlice:
+		u.sliced.want(s)
+		return
+	case tableEntries: // they are no elements of the flow
+		return
+	default:
 	}
 	u.wanted = reach.Union(u.wanted, s)
 }
@@ -110,11 +131,18 @@ func newScope(from *source, element array) *scope {
 // branch returns the flow of the outputs of filter.
 func (f *flow) branch(filter *syntax.Node) *flow {
 	for _, known := range f.branches {
-		if sameNode(known.filter, filter) {
+		if !known.private && sameNode(known.filter, filter) {
 			return known
 		}
 	}
-	branch := &flow{scope: f.scope, filter: filter}
+	branch := f.newBranch(filter)
+	branch.private = false
+	return branch
+}
+
+// newBranch is branch for a flow that no other step shares.
+func (f *flow) newBranch(filter *syntax.Node) *flow {
+	branch := &flow{scope: f.scope, filter: filter, private: true}
 	f.branches = append(f.branches, branch)
 	return branch
 }
@@ -122,7 +150,7 @@ func (f *flow) branch(filter *syntax.Node) *flow {
 // sortKey returns the key that the program writes so, whose input is an element of f.
 func (p *planner) sortKey(f *flow, written *syntax.Node, extreme bool) *sortKey {
 	for _, known := range f.keys {
-		if known.extreme == extreme && sameNode(known.written, written) {
+		if known.otherwise == nil && known.extreme == extreme && sameNode(known.written, written) {
 			return known
 		}
 	}
@@ -149,7 +177,7 @@ func (f *flow) use(r request) *use {
 	switch r.kind {
 	case reduceSum:
 		u.wanted = reach.All()
-	case tableGroups:
+	case tableGroups, tableEntries:
 		u.group = newScope(s.source, f.element)
 	case tableDistinct:
 		u.group = newScope(s.source, f.element)
@@ -173,7 +201,7 @@ type array struct {
 	flow     *flow
 	key      *sortKey // if not nil, it is sorted by this
 	reversed bool
-	grouping *use    // if not nil, it is the groups of flow, or the first of each
+	grouping *use    // if not nil, it is what this table has: the groups of flow, the first or the entry of each, or a slice
 	object   *object // if not nil, it is this and nothing else is set
 }
 
@@ -193,8 +221,12 @@ func (a array) inOrder() bool { return a.isHandle() && a == array{flow: a.flow} 
 
 // element returns what each element of a is.
 func (a array) element() array {
-	if a.grouping != nil && a.grouping.kind == tableGroups {
-		return array{flow: a.grouping.group.elements}
+	of := a.grouping
+	if of != nil && of.kind == tableSlice {
+		of = of.sliced
+	}
+	if of != nil && of.kind == tableGroups {
+		return array{flow: of.group.elements}
 	}
 	return a.flow.element
 }

@@ -23,18 +23,20 @@ import (
 
 // A Plan is a program that has been taken apart. It never changes, and serves any number of States.
 type Plan struct {
-	program   *jq.Program
-	first     *syntax.Node // makes the elements of the array from a record; nil if they are the records
-	sources   []*source    // the input, and then the arrays that the remainder feeds
-	remainder *syntax.Node
-	replayed  *use // if not nil, the list from which the program reads; then first adds the file and the line
+	program    *jq.Program
+	first      *syntax.Node // makes the elements of the array from a record; nil if they are the records
+	sources    []*source    // the input, and then the arrays that the remainder feeds
+	remainder  *syntax.Node
+	reductions []*reduction
+	strict     *reduction // the one over the inputs, whose first error ends the run; or nil
+	replayed   *use       // if not nil, the list from which the program reads; then first adds the file and the line
 }
 
 // The reasons why a program has no Plan. It can still run on a [jq.Machine].
 var (
 	ErrTooInvolved = errors.New("the program is too large or too involved to follow")
 	ErrLineNumbers = errors.New("the program uses input_line_number")
-	ErrNoArray     = errors.New("the program does not begin by collecting its inputs")
+	ErrNoArray     = errors.New("the program does not begin by collecting its inputs, or by a reduce that counts, adds or goes by a key")
 )
 
 // Slurp returns the plan of a program whose input is the array of all records.
@@ -44,11 +46,11 @@ func Slurp(program *jq.Program) (*Plan, error) {
 }
 
 // Inputs returns the plan of a program whose input is null, and whose first step is to collect the
-// records, as [inputs | f] does.
+// records, as [inputs | f] does, or to reduce them in a way that can be divided.
 func Inputs(program *jq.Program) (*Plan, error) {
 	p := newPlanner(program)
 	all := new(syntax.Symbol)
-	rest, first := cutCollection(p.expand(program.Tree()), variable(all))
+	rest, first := p.cutCollection(p.expand(program.Tree()), variable(all))
 	if rest == nil {
 		return nil, ErrNoArray
 	}
@@ -74,11 +76,12 @@ func Replay(program *jq.Program) *Plan {
 
 // A planner makes one Plan.
 type planner struct {
-	plan     *Plan
-	arrays   map[*syntax.Symbol]array   // the variables that hold handles
-	keyKinds map[*syntax.Symbol]keyKind // what the variables are as keys
-	replays  int                        // how many times it has made the remainder go through a list
-	steps    int
+	plan         *Plan
+	arrays       map[*syntax.Symbol]array   // the variables that hold handles
+	keyKinds     map[*syntax.Symbol]keyKind // what the variables are as keys
+	strictReduce node                       // the Reduce that was over the inputs, or nil
+	replays      int                        // how many times it has made the remainder go through a list
+	steps        int
 }
 
 // maxSteps bounds the planning, which looks at a function anew for each call, and at what follows a
@@ -106,7 +109,7 @@ func (p *planner) finish(program *syntax.Node, in array) (*Plan, error) {
 	}
 	p.plan.remainder, _ = p.pipeline(append(stagesOf(program), printStage), in, setting{copied: true})
 	p.need(p.plan.remainder, reach.All())
-	if p.exhausted() {
+	if p.exhausted() || p.strictReduce != nil && p.plan.strict == nil {
 		return nil, ErrTooInvolved
 	}
 	return p.plan, nil
@@ -131,6 +134,9 @@ func (p *planner) needOfElements(f *flow) (needed *reach.Set) {
 	}
 	for _, key := range f.keys {
 		needed = reach.Union(needed, p.need(key.filter, reach.All()))
+		if key.otherwise != nil {
+			needed = reach.Union(needed, p.need(key.otherwise, reach.All()))
+		}
 	}
 	for _, branch := range f.branches {
 		needed = reach.Union(needed, p.need(branch.filter, p.needOfElements(branch)))

@@ -45,6 +45,8 @@ func TestWhatIsHeld(t *testing.T) {
 			`length`,
 			`map(.ms) | add / length`,
 			`add(.[].ms)`,
+			`reduce .[] as $r (0; . + $r.id)`,
+			`reduce .[] as $r ({}; .[$r.status | tostring] |= {n: (.n + 1), most: ([.most, $r.ms] | max)})`,
 			`[.[] as $r | $r.ms] | {low: min, high: max}`,
 			`def mean(f): (map(f) | add) / length; group_by(.status) | map({status: first.status, ms: mean(.ms)})`,
 			`. as $all | group_by(.status)[] | length / ($all | length)`,
@@ -70,7 +72,11 @@ func TestWhatIsHeld(t *testing.T) {
 			`group_by(.status) | flatten(1)`,
 			`map(keys) | add | unique`,
 			`length as $n | map(.ms / $n) | add`,
-			`reduce .[] as $r (0; . + $r.id)`,
+			`reduce .[] as $r (0; . / 2 + $r.id)`,
+			`reduce .[] as $r ({}; .[$r.user] += 1)`,
+			`reduce .[] as $r ({}; .[$r.user][$r.status | tostring] += $r.ms) | to_entries | max_by(.value["200"])`,
+			`group_by(.user) | range(0; length; 100) as $i | .[$i][0].id, nth($i)[-1].id, has($i), getpath([$i, 1, "id"])`,
+			`range(0; length; 100) as $i | .[$i:][:3] | map(.ms) | add`,
 		},
 	} {
 		for _, program := range programs {

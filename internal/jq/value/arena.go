@@ -26,7 +26,7 @@ type Arena struct {
 	// Caches, which every Release empties (lifetime.go).
 	long      []longContainer
 	unescaped struct{ from, to string } // the last long string
-	ascii     string                    // the last long string that was found to be all ASCII
+	counted   countedText               // the last long string whose characters were counted
 
 	// Only while poisoning (poison.go).
 	borrowed scan.Doc

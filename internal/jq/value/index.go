@@ -67,9 +67,7 @@ func (a *Arena) slice(v, key Value) (Value, error) {
 	count := a.RuneCount(s)
 	from, to, err := a.Bounds(key, count)
 	if count < len(s) {
-		size := to - from
-		from = runeOffset(s, from)
-		to = from + runeOffset(s[from:], size)
+		from, to = a.runeOffset(s, from), a.runeOffset(s, to)
 	}
 	return String(s[from:to]), err
 }

@@ -68,9 +68,9 @@ func (a *Arena) Release(m *Mark) {
 	}
 	a.bytes.used, a.values.used, a.members.used, a.lists.used = m.bytes, m.values, m.members, m.lists
 	a.objects.used, a.patched.used, a.places.used, a.entries.used, a.docs.used = m.objects, m.patched, m.places, m.entries, m.docs
-	if len(a.long)+len(a.unescaped.from)+len(a.ascii) > 0 {
+	if len(a.long)+len(a.unescaped.from)+len(a.counted.text) > 0 {
 		clear(a.long)
-		a.long, a.unescaped.from, a.unescaped.to, a.ascii = a.long[:0], "", "", ""
+		a.long, a.unescaped.from, a.unescaped.to, a.counted.text = a.long[:0], "", "", ""
 	}
 	if a.overflowed {
 		a.grow()

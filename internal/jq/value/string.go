@@ -1,8 +1,6 @@
 package value
 
 import (
-	"encoding/binary"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/weir-streams/weir/internal/scan"
@@ -81,72 +79,4 @@ func (a *Arena) concat(v Value, y string) Value {
 	copy(unsafe.Slice((*byte)(v.p), n)[len(x):], y)
 	header().used, v.n = n, uint64(n)
 	return v
-}
-
-// RuneCount is the function of that name for the text of a value. A long text of ASCII is counted
-// once, however many slices are then taken of it.
-func (a *Arena) RuneCount(s string) int {
-	if len(s) < longString {
-		return RuneCount(s)
-	}
-	if isPartOf(s, a.ascii) {
-		return len(s)
-	}
-	n := RuneCount(s)
-	if n == len(s) {
-		a.ascii, a.used = s, true
-	}
-	return n
-}
-
-// isPartOf reports whether s lies in the memory of whole.
-func isPartOf(s, whole string) bool {
-	offset := uintptr(unsafe.Pointer(unsafe.StringData(s))) - uintptr(unsafe.Pointer(unsafe.StringData(whole)))
-	return len(s) <= len(whole) && offset <= uintptr(len(whole)-len(s))
-}
-
-// RuneCount returns the number of characters in valid UTF-8.
-func RuneCount(s string) int {
-	n := 0
-	for b := Bytes(s); len(b) >= 32; b, s = b[32:], s[32:] {
-		le := binary.LittleEndian
-		if (le.Uint64(b)|le.Uint64(b[8:])|le.Uint64(b[16:])|le.Uint64(b[24:]))&0x8080808080808080 == 0 {
-			n += 32
-		} else {
-			n += runesInWord(s) + runesInWord(s[8:]) + runesInWord(s[16:]) + runesInWord(s[24:])
-		}
-	}
-	for ; len(s) >= 8; s = s[8:] {
-		n += runesInWord(s)
-	}
-	for i := range len(s) {
-		if utf8.RuneStart(s[i]) {
-			n++
-		}
-	}
-	return n
-}
-
-// runesInWord counts the characters that start in the first eight bytes of s.
-func runesInWord(s string) int {
-	const ones = 0x0101010101010101
-	w := binary.LittleEndian.Uint64(Bytes(s))
-	return int((^w>>7 | w>>6) & ones * ones >> 56)
-}
-
-// runeOffset returns where character n of s starts, or len(s).
-func runeOffset(s string, n int) int {
-	i := 0
-	for ; n >= 8 && i+8 <= len(s); i += 8 {
-		n -= runesInWord(s[i:])
-	}
-	for ; i < len(s); i++ {
-		if utf8.RuneStart(s[i]) {
-			n--
-			if n < 0 {
-				break
-			}
-		}
-	}
-	return i
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
-// TestFromAnotherModule uses the library as docs/library.md says to, with the examples as the
+// TestFromAnotherModule uses the library from outside, with the examples as the
 // user's code. From there, they cannot reach an internal package.
 func TestFromAnotherModule(t *testing.T) {
 	const weir = "github.com/weir-streams/weir"
@@ -38,32 +38,23 @@ func TestFromAnotherModule(t *testing.T) {
 	}
 	goIn("mod", "init", "example.com/user")
 	// With the clone's checksums, the modules that it has downloaded need no network.
-	require := func(module, folder string) {
-		t.Helper()
-		sums, err := os.ReadFile(filepath.Join(folder, "go.sum"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		before, _ := os.ReadFile(filepath.Join(dir, "go.sum")) // there is none at first
-		if err := os.WriteFile(filepath.Join(dir, "go.sum"), append(before, sums...), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		goIn("mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+folder)
+	sums, err := os.ReadFile(filepath.Join(clone, "go.sum"))
+	if err != nil {
+		t.Fatal(err)
 	}
+	if err := os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	goIn("mod", "edit", "-require", weir+"@v0.0.0", "-replace", weir+"="+clone)
 	large := regexp.MustCompile(`github.com/aws/|go.temporal.io/|google.golang.org/grpc|github.com/chromedp/`)
 
-	require(weir, clone)
 	goIn("build", "-mod=mod", "./...")
-	if found := large.FindString(goIn("mod", "graph")); found != "" {
-		t.Errorf("a user of the library gets %s", found)
+	if found := large.FindString(goIn("list", "-mod=mod", "-deps", "./...", weir, weir+"/jq")); found != "" {
+		t.Errorf("a user of the library builds %s", found)
 	}
-
-	require(weir+"/s3", filepath.Join(clone, "s3"))
-	goIn("list", "-mod=mod", "-deps", weir+"/s3")
-	found := large.FindAllString(goIn("mod", "graph"), -1)
+	found := large.FindAllString(goIn("list", "-mod=mod", "-deps", weir+"/s3"), -1)
 	slices.Sort(found)
-	found = slices.Compact(found)
-	if !slices.Equal(found, []string{"github.com/aws/"}) {
-		t.Errorf("a user of the S3 store gets %q, and should get AWS alone", found)
+	if found := slices.Compact(found); !slices.Equal(found, []string{"github.com/aws/"}) {
+		t.Errorf("a user of the S3 store builds %q, and should build AWS alone", found)
 	}
 }

@@ -13,10 +13,13 @@ import (
 // FromReader returns a Stream of the bytes of r. Each chunk is what one Read
 // gave, at most 64 KiB, read straight into a slab that it shares with its
 // neighbours. r is read only when the last chunk has been taken, and is not closed.
+// A chunk that is kept also keeps its slab, of up to 256 KiB, so clone the few
+// that are held for long.
 //
 // Cancellation interrupts a blocked Read through r's SetReadDeadline, if it has
 // one that works, and then clears the deadline. Any other Read that stays
-// blocked is abandoned: its goroutine ends when it returns, and its bytes are lost.
+// blocked for 100 ms is abandoned, and so is one that ignores its deadline for
+// 2 s: its goroutine ends when it returns, and its bytes are lost.
 func FromReader(r io.Reader) Stream[[]byte] {
 	return func(ctx context.Context, emit func([]byte) error) error {
 		if inMemory(r) || ctx.Done() == nil { // no Read will have to be left behind

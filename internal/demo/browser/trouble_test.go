@@ -234,7 +234,7 @@ func TestRestoredFromTheBackForwardCache(t *testing.T) {
 // leaveAndComeBack visits another page. A page that is restored fires no load event, so only asking tells.
 func (p tab) leaveAndComeBack() {
 	p.Helper()
-	p.do(chromedp.Navigate(p.server.url + "/icon.svg"))
+	p.do(chromedp.Navigate("about:blank"))
 	p.run(`void setTimeout(() => history.back())`)
 	for p.ctx.Err() == nil {
 		if path, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`location.pathname + document.readyState`)); path == "/complete" {

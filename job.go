@@ -199,6 +199,8 @@ type Job struct {
 	// Upsert is --upsert KEY: replace the rows for which this program gives the same as for a result, and add the other
 	// results.
 	Upsert string
+	// OutTypes is --out-type PATH=TYPE: give a Parquet column a type, as in .at=timestamp; repeatable.
+	OutTypes map[string]string
 }
 
 // A Tee runs another program on the same records, in the same pass.

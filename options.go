@@ -70,5 +70,6 @@ func (j *Job) options() job.Definition {
 		Multiline:         j.Multiline,
 		ReplaceWhere:      j.ReplaceWhere,
 		Upsert:            j.Upsert,
+		OutTypes:          j.OutTypes,
 	}
 }

@@ -20,14 +20,9 @@ func (a assignment) surveyPiece(ctx context.Context) (Tally, error) {
 	})
 }
 
-// settleColumns merges the columns that the datasets have with those of each piece in turn.
+// settleColumns merges the columns of each piece in turn, which begin with those that the datasets have.
 func (a assignment) settleColumns(ctx context.Context) (*sequel, error) {
 	merged := make([]shape.Shape, len(a.outputs))
-	for i, base := range a.round.Bases {
-		if err := a.mergeColumns(merged, i, base.Columns); err != nil {
-			return nil, err
-		}
-	}
 	total, err := a.eachReceipt(ctx, a.pass().survey, func(piece *receipt) error {
 		for i, columns := range piece.Columns {
 			if err := a.mergeColumns(merged, i, columns); err != nil {

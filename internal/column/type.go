@@ -108,6 +108,25 @@ func (t *Type) Field(name string) *Type {
 	return nil
 }
 
+// Valid reports whether t, which may have been read from anywhere, has what its kind needs.
+func (t *Type) Valid() bool {
+	if t == nil || t.Length < 0 {
+		return false
+	}
+	switch t.Kind {
+	case Decimal:
+		return t.Scale >= 0 && t.Precision >= max(t.Scale, 1) && t.Precision <= fieldMask
+	case Time, Timestamp:
+		return t.Unit == Millis || t.Unit == Micros || t.Unit == Nanos
+	case List:
+		return t.Elem.Valid()
+	case Map:
+		return t.Key.Valid() && t.Key.Kind.IsLeaf() && t.Elem.Valid()
+	default:
+		return !slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.Valid() })
+	}
+}
+
 // Equal reports whether t and other, either of which may be nil, are the same in every way.
 func (t *Type) Equal(other *Type) bool { return t.matches(other, true) }
 

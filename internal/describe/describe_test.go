@@ -61,7 +61,7 @@ func TestTable(t *testing.T) {
 
 func TestSchema(t *testing.T) {
 	const want = `{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object","properties":{"n":{"type":["integer","null"]},` +
-		`"ab":{"type":"array","items":{"type":"string"}},"u":{"type":"object","properties":{"f":{"type":"number"}},"required":["f"]}},"required":["n"]}`
+		`"ab":{"type":["array","null"],"items":{"type":"string"}},"u":{"type":["object","null"],"properties":{"f":{"type":"number"}},"required":["f"]}},"required":["n"]}`
 	if got := strings.Join(strings.Fields(string(Schema(tallied(t, 2, sample...)))), ""); got != want {
 		t.Errorf("got\n%s", got)
 	}

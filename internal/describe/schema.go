@@ -20,10 +20,13 @@ func keywords(n *shape.Node) (schema object) {
 	var properties object
 	var required []value.Value
 	for _, field := range n.Fields {
-		properties.add(field.Key, keywords(field).value())
+		described := *field
 		if field.Tally.Count() == n.Tally.Kinds[value.KindObject] {
 			required = append(required, value.String(field.Key))
+		} else {
+			described.Types |= shape.Null // which a table has where a key was absent
 		}
+		properties.add(field.Key, keywords(&described).value())
 	}
 	if properties != nil {
 		schema.add("properties", properties.value())

@@ -45,6 +45,9 @@ func (e *evaluator) startResults() {
 				b.text = *text
 			}
 		}
+		if gatherer, ok := b.encoder.(format.Gatherer); ok {
+			gatherer.BeginChunk()
+		}
 	}
 }
 
@@ -53,6 +56,9 @@ func (e *evaluator) send() error {
 	r := e.results
 	for i, b := range e.branches {
 		r.printed[i].Text, r.printed[i].Values = b.text, b.values
+		if gatherer, ok := b.encoder.(format.Gatherer); ok {
+			r.printed[i].Detail = gatherer.EndChunk(b.text)
+		}
 		b.text = nil
 		if b.extractor != nil {
 			b.extractor.Take(&r.parts[i])

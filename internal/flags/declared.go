@@ -85,6 +85,8 @@ func (o *Options) declared() map[string][]Flag {
 				Help: "each record must fit this [JSON Schema](schemas.md), which also types CSV input"},
 			{Name: "out-schema", Values: "FILE", Set: schemaFile(&d.OutSchema),
 				Help: "each result of the main program must fit this JSON Schema, which also gives a table's columns"},
+			{Name: "out-type", Values: "PATH=TYPE", Set: pairs(&d.OutTypes),
+				Help: "give a Parquet column a [type](tables.md#types), as in `.at=timestamp`; repeatable"},
 		},
 		"Printing": {
 			{Name: "raw-output", Short: 'r', Set: Switch(&d.RawOutput),

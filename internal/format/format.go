@@ -66,6 +66,15 @@ type RecordEnder interface {
 	EndRecord(dst []byte) []byte
 }
 
+// A Gatherer is an Encoder that can keep results in a form of its own, beside the text of their chunk.
+// That text may still be cut back to the end of any result, which takes the later ones back.
+type Gatherer interface {
+	// BeginChunk is called before the results of a chunk are appended to an empty text.
+	BeginChunk()
+	// EndChunk is given the chunk's text, and returns its Detail.
+	EndChunk(text []byte) (detail any)
+}
+
 // A TurnTaker is an Encoder that must know whether a result is the first of its output.
 type TurnTaker interface {
 	// SetWait is called before the first Append by whoever prints one output on several goroutines.

@@ -207,6 +207,9 @@ type Definition struct {
 	ReplaceWhere string `json:"replace_where,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
 	// --upsert KEY: replace the rows for which this program gives the same as for a result, and add the other results
 	Upsert string `json:"upsert,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
+
+	// --out-type PATH=TYPE: give a Parquet column a [type](tables.md#types), as in `.at=timestamp`; repeatable
+	OutTypes map[string]string `json:"out_types,omitempty" resume:"fixed" topic:"Tables"`
 }
 
 // An Argument is one of the programs' variables.

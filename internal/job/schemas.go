@@ -68,7 +68,14 @@ type checkedEncoding struct {
 }
 
 func (c *checkedEncoding) NewEncoder(ctx context.Context) format.Encoder {
-	return &checkedEncoder{inner: c.Encoding.NewEncoder(ctx), checker: c.schema.NewChecker(c.typed)}
+	e := &checkedEncoder{inner: c.Encoding.NewEncoder(ctx), checker: c.schema.NewChecker(c.typed)}
+	if gatherer, ok := e.inner.(format.Gatherer); ok {
+		return struct {
+			*checkedEncoder
+			format.Gatherer
+		}{e, gatherer}
+	}
+	return e
 }
 
 type checkedEncoder struct {

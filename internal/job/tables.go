@@ -12,7 +12,6 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/format/parquet"
-	"github.com/weir-streams/weir/internal/format/parquet/writer"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/option"
@@ -38,6 +37,7 @@ func (j *Job) tableFormats() []format.Format {
 func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
+	in.Marks = slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
 	if j.Definition.Follow {
 		in.Refusal = parquetGrows
 	}
@@ -127,26 +127,29 @@ func (t target) pages() codec.Compression {
 
 // newTable returns the table that a target is written as, or nil if it is not one. If live, someone
 // reads the output as it is written.
-func (j *Job) newTable(t target, live bool) (*table.Table, error) {
+func (j *Job) newTable(t target, live bool) (table.Table, error) {
 	d := &j.Definition
 	o := table.Options{SortKeys: t.printer.Format.SortKeys, Compression: t.compression(), Workers: cmp.Or(d.Workers, runtime.GOMAXPROCS(0))}
+	if t.role == roleMain && j.outSchema != nil {
+		o.Columns = j.outSchema.Columns()
+	}
+	given, err := d.givenTypes(t)
+	if err != nil {
+		return nil, err
+	}
 	switch t.format {
 	case format.NameCSV, format.NameTSV:
 		text := csv.WriteOptions{Separator: ',', KeepFormulas: d.KeepFormulas, SortKeys: o.SortKeys}
 		if t.format == format.NameTSV {
 			text.Separator = '\t'
 		}
-		o.Format = func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }
 		o.FirstResult = live
+		return table.NewText(func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }, o)
 	case format.NameParquet:
-		o.Format, o.ObjectsOnly = writer.Output{Pages: t.pages()}.Layout, true
+		return table.NewParquet(table.ParquetOptions{Pages: t.pages(), Given: given}, o), nil
 	default:
 		return nil, nil
 	}
-	if t.role == roleMain && j.outSchema != nil {
-		o.Columns = j.outSchema.Columns()
-	}
-	return table.New(o)
 }
 
 // checkTables refuses the options of tables that cannot work.

@@ -67,7 +67,7 @@ type Share struct {
 	Base Base
 	// Number is its place among them, from 0. Each uses up one file number.
 	Number int
-	// Columns are those that a table starts with.
+	// Columns are those that the surveys of all shares have found.
 	Columns json.RawMessage
 	// Survey asks for no files, but only for the columns that they would have.
 	Survey bool
@@ -87,7 +87,7 @@ func NewStage(s *store.Store, dir string, share Share) *Stage {
 		return first + "_" + strings.TrimPrefix(catalog.PartName(n), catalog.PartPrefix)
 	})
 	stage.admit = func(keys []string) error { return share.Base.admit(store.Display(dir), keys) }
-	stage.columns, stage.survey = share.Columns, share.Survey
+	stage.columns, stage.surveyed, stage.survey = share.Base.Columns, share.Columns, share.Survey
 	return stage
 }
 

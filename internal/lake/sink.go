@@ -29,7 +29,7 @@ type SinkOptions struct {
 	Layout      catalog.Layout // of the new files, apart from its keys and columns
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
 	Printer     format.Printer // of the rows, unless there is a Table
-	Table       *table.Table   // the Sink closes it
+	Table       table.Table    // the Sink closes it
 	// Files says what files are made. The Sink fills in Table, Checkpoints and Stored.
 	Files WriterOptions
 

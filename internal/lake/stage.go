@@ -41,8 +41,9 @@ type Stage struct {
 	// These are for a Stage whose files another Stage, or another process, commits.
 	partition string // of all rows, if the run has no program that gives it
 	survey    bool
-	columns   json.RawMessage
-	batch     Batch // that has been handed over
+	columns   json.RawMessage // of the files that the new ones must be like
+	surveyed  json.RawMessage // of the rows of all shares
+	batch     Batch           // that has been handed over
 }
 
 // newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist

@@ -1,8 +1,10 @@
 package lake
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
@@ -14,8 +16,8 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// tableFiles makes a *table.Table a Table.
-type tableFiles struct{ table *table.Table }
+// tableFiles makes a table.Table a Table.
+type tableFiles struct{ table table.Table }
 
 func (t tableFiles) Waits() bool { return t.table.Waits() }
 
@@ -23,7 +25,7 @@ func (t tableFiles) NewFile(w *codec.Writer) (TableFile, error) { return t.table
 
 // newTablePacker observes rows before they are sorted by partition, so that columns come in order of
 // first appearance.
-func newTablePacker(t *table.Table) sink.Packer {
+func newTablePacker(t table.Table) sink.Packer {
 	observer := t.NewObserver()
 	var inOrder []byte
 	return func(c *sink.Chunk) (err error) {
@@ -48,28 +50,39 @@ func (s *Sink) columns() (json.RawMessage, error) {
 	return json.Marshal(s.options.Table.Columns())
 }
 
-// addColumns gives the Sink's table, if it has one, the columns that were stored, if any were.
-func (s *Sink) addColumns(stored json.RawMessage) error {
-	if s.options.Table == nil || stored == nil {
-		return nil
+// readColumns returns nil if none are stored.
+func readColumns(stored json.RawMessage) (columns *shape.Shape, _ error) {
+	if stored == nil {
+		return nil, nil //nolint:nilnil // see above
 	}
-	var columns shape.Shape
 	if err := json.Unmarshal(stored, &columns); err != nil {
-		return fmt.Errorf("the columns of its earlier rows: %w", err)
+		return nil, fmt.Errorf("the columns of its earlier rows: %w", err)
 	}
-	return s.options.Table.Add(&columns)
+	return columns, nil
 }
 
 // startColumns gives the Sink's table, if it has one, the columns of the files that stay, and those of
-// the rows that a checkpoint counts on.
-func (s *Sink) startColumns(stored json.RawMessage, checkpoint *savedSink) error {
-	if err := s.addColumns(stored); err != nil {
-		return err
+// the rows that a survey has found or a checkpoint counts on.
+func (s *Sink) startColumns(stage *Stage, checkpoint *savedSink) error {
+	t, earlier := s.options.Table, stage.surveyed
+	if t == nil {
+		return nil
 	}
 	if checkpoint != nil {
-		if err := s.addColumns(checkpoint.Columns); err != nil {
-			return err
-		}
+		earlier = checkpoint.Columns
+	}
+	stored, storedErr := readColumns(stage.columns)
+	seen, seenErr := readColumns(earlier)
+	if err := cmp.Or(storedErr, seenErr); err != nil {
+		return err
+	}
+	rules := table.Rules{Name: store.Display(s.options.Name)}
+	if d := s.dataset; d != nil {
+		base := d.base
+		rules.AddsFreely, rules.Rewrite = d.state.Shared, sync.OnceValue(func() bool { return s.mayRewrite(base) })
+	}
+	if err := cmp.Or(t.Keep(stored, rules), t.Add(seen)); err != nil {
+		return catalog.Refusef("%s: %v", rules.Name, err)
 	}
 	if s.options.Layout.Format == string(format.NameParquet) {
 		s.columnNames = map[string]bool{}
@@ -80,8 +93,28 @@ func (s *Sink) startColumns(stored json.RawMessage, checkpoint *savedSink) error
 	return nil
 }
 
+// maxRewrite is the most bytes of older files that a commit writes again so that its own can have other columns.
+const maxRewrite = 1 << 30
+
+// mayRewrite reports whether the files of base that the commit leaves may be written again.
+func (s *Sink) mayRewrite(base catalog.Snapshot) bool {
+	dropped := map[string]bool{}
+	for _, c := range s.chosen {
+		dropped[c.file.Name] = c.count() == c.file.Records
+	}
+	var size int64
+	err := base.Files(nil)(s.ctx, func(f catalog.File) error {
+		if !dropped[f.Name] {
+			size += f.Size
+		}
+		return nil
+	})
+	readable := !base.State().Layout.Encrypted || len(s.options.Identities) > 0
+	return err == nil && (size == 0 || size <= maxRewrite && readable && base.Permits(true) == nil)
+}
+
 // outgrown reports whether the files that stay must be written again, with the columns of the new ones.
-func (s *Sink) outgrown() bool { return false }
+func (s *Sink) outgrown() bool { return s.options.Table != nil && s.options.Table.Outgrows() }
 
 // hasHeader reports whether CSV files with these stored columns have one. They do if a row was an object.
 func hasHeader(stored json.RawMessage) bool {

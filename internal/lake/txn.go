@@ -25,7 +25,7 @@ func (s *Sink) begin(checkpoint *savedSink) (err error) {
 			return err
 		}
 	}
-	if err := s.startColumns(stage.columns, checkpoint); err != nil {
+	if err := s.startColumns(stage, checkpoint); err != nil {
 		return err
 	}
 	if o.Mode == Upsert {

@@ -61,4 +61,5 @@ var (
 	Multiline     = Name{"--multiline", "Job.Multiline"}
 	ReplaceWhere  = Name{"--replace-where", "Job.ReplaceWhere"}
 	Upsert        = Name{"--upsert", "Job.Upsert"}
+	OutTypes      = Name{"--out-type", "Job.OutTypes"}
 )

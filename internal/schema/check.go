@@ -19,6 +19,9 @@ type Checker struct {
 	characters []byte
 	arena      value.Arena
 
+	scope    []*resource    // those that were entered on the way to the present schema, if that matters
+	verdicts map[trial]bool // of the record's containers under alternatives, if that matters
+
 	// For a value that has no tape:
 	printed []byte
 	scanner scan.Scanner
@@ -28,12 +31,19 @@ type Checker struct {
 // NewChecker returns a Checker. Unless columns is nil, values must also go into typed columns of that
 // shape unchanged.
 func (s *Schema) NewChecker(columns *shape.Shape) *Checker {
-	return &Checker{root: s.root, columns: columns}
+	c := &Checker{root: s.root, columns: columns}
+	if s.annotates {
+		c.verdicts = map[trial]bool{}
+	}
+	return c
 }
 
 // Record returns nil if record i of b fits, and else an error that gives the path and the rule.
 func (c *Checker) Record(b *scan.Batch, i int) (err error) {
 	c.doc = b.Doc
+	if len(c.verdicts) > 0 {
+		c.verdicts = map[trial]bool{}
+	}
 	root := b.Records[i].Root
 	if !c.fits(c.root, root) || c.columns != nil && !c.fitsColumn(&c.columns.Root, root) {
 		err = c.explain(root)
@@ -95,7 +105,15 @@ func (c *Checker) fits(n *node, at uint32) bool {
 		return c.fail(n, at, "type")
 	case types&n.ruled == 0:
 		return true
+	case n.rare != nil:
+		return c.fitsWithRare(n, at)
 	}
+	return c.fitsCommon(n, at)
+}
+
+// fitsCommon is fits for the keywords that are not rare, and a value of an allowed type.
+func (c *Checker) fitsCommon(n *node, at uint32) bool {
+	e := &c.doc.Tape[at]
 	for i := range n.choices {
 		if !c.isAmong(&n.choices[i], e) {
 			return c.fail(n, at, n.choices[i].keyword)
@@ -113,7 +131,7 @@ func (c *Checker) fits(n *node, at uint32) bool {
 		ok = c.fitsObject(n, at)
 	default:
 	}
-	return ok && (!n.combines || c.fitsCombined(n, at)) && (types&n.restTypes == 0 || c.fitsRest(n, at))
+	return ok && (!n.combines || c.fitsCombined(n, at))
 }
 
 func (c *Checker) isAmong(choice *choice, e *scan.Entry) bool {
@@ -239,7 +257,7 @@ func (c *Checker) fitsCombined(n *node, at uint32) bool {
 		return c.fail(n, at, "not")
 	case n.when == nil:
 		return true
-	case c.fits(n.when, at):
+	case c.tries(n.when, at):
 		return n.then == nil || c.fits(n.then, at)
 	}
 	return n.els == nil || c.fits(n.els, at)
@@ -251,7 +269,7 @@ func (c *Checker) countFitting(n *node, at uint32, keyword string, alternatives 
 	var nearest rule
 	near := 0
 	for i := 0; i < len(alternatives) && count < enough; i++ {
-		if c.fits(alternatives[i], at) {
+		if c.tries(alternatives[i], at) {
 			count++
 		} else if c.broken.at != at || c.broken.keyword != "type" {
 			nearest = c.broken
@@ -263,15 +281,4 @@ func (c *Checker) countFitting(n *node, at uint32, keyword string, alternatives 
 		c.broken = nearest
 	}
 	return count
-}
-
-func (c *Checker) fitsRest(n *node, at uint32) bool {
-	validator, err := n.rest()
-	if err == nil {
-		err = validator.Validate(instance(&c.doc, at))
-	}
-	if err != nil {
-		c.broken = rule{at: at, library: err}
-	}
-	return err == nil
 }

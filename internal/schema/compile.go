@@ -13,7 +13,10 @@ import (
 )
 
 // A Schema is compiled, and serves any number of goroutines.
-type Schema struct{ root *node }
+type Schema struct {
+	root      *node
+	annotates bool // as of a compiler
+}
 
 // Compile reads no file. Its error says what is wrong with the schema.
 func Compile(source *Source) (*Schema, error) { return compile(source, nil) }
@@ -23,13 +26,9 @@ func compile(source *Source, fetch fetcher) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{library: l, nodes: map[place]*node{}}
+	c := &compiler{library: l, nodes: map[place]*node{}, resources: map[string]*resource{}, roots: map[place]*resource{}}
 	first := place{document: l.first}
-	if l.dynamic() {
-		root := &node{types: anyType, size: anySize}
-		c.leave(root, first, anyType)
-		return &Schema{root}, nil
-	}
+	c.findResources()
 	root := c.node(first, l.first.root)
 	done := map[*node]bool{}
 	for _, n := range c.nodes {
@@ -42,7 +41,7 @@ func compile(source *Source, fetch fetcher) (*Schema, error) {
 			}
 		}
 	}
-	return &Schema{root}, c.err
+	return &Schema{root, c.annotates}, c.err
 }
 
 // A place is where a schema stands.
@@ -62,6 +61,11 @@ type compiler struct {
 	arena   value.Arena
 	nodes   map[place]*node
 	err     error
+
+	resources map[string]*resource // by each URI that names one
+	roots     map[place]*resource
+	dynamic   bool // some schema has a $dynamicRef
+	annotates bool // some schema has unevaluatedItems or unevaluatedProperties
 }
 
 func (c *compiler) refuse(p place, what string, args ...any) {
@@ -81,12 +85,11 @@ func (c *compiler) node(p place, v value.Value) *node {
 		}
 		return n
 	}
+	if c.dynamic {
+		n.more(anyType).resource = c.resourceOf(p)
+	}
 	if ref, ok := c.arena.Get(v, "$ref"); ok && c.library.draft() == draft7 {
 		c.keyword(n, p, "$ref", ref) // which hides the others
-		return n
-	}
-	if _, ok := c.arena.Get(v, "$id"); ok && p.pointer != "" {
-		c.leave(n, p, anyType) // references below it have another base
 		return n
 	}
 	for members := v.Children(); members.Next(); {
@@ -113,11 +116,6 @@ func (c *compiler) list(p place, v value.Value) []*node {
 	return nodes
 }
 
-// leave has the library judge the values of these types at p.
-func (c *compiler) leave(n *node, p place, types shape.Types) {
-	n.rest, n.restTypes, n.ruled = c.library.at(p), n.restTypes|types, n.ruled|types
-}
-
 func (c *compiler) text(v value.Value) string { return strings.Clone(c.arena.Str(v)) }
 
 // keyword adds a keyword to n, which stands at p.
@@ -138,6 +136,7 @@ func (c *compiler) keyword(n *node, p place, keyword string, v value.Value) {
 		c.objectKeyword(n, p, keyword, v)
 		c.combiningKeyword(n, p, keyword, v)
 		c.sizeKeyword(n, keyword, v)
+		c.rareKeyword(n, p, keyword, v)
 	}
 }
 
@@ -186,7 +185,11 @@ func (c *compiler) sizeKeyword(n *node, keyword string, v value.Value) {
 func (c *compiler) scalarKeyword(n *node, p place, keyword string, v value.Value) {
 	const numbers = shape.Integer | shape.Fraction
 	addBound := func(less, equal, greater bool) {
-		n.bounds = append(n.bounds, bound{keyword, value.Simplify(value.Freeze(v)), [3]bool{less, equal, greater}})
+		limit := value.Freeze(v)
+		if quicker := value.Simplify(limit); !quicker.IsFloat() { // a float would compare as one, and not by its digits
+			limit = quicker
+		}
+		n.bounds = append(n.bounds, bound{keyword, limit, [3]bool{less, equal, greater}})
 		n.ruled |= numbers
 	}
 	switch keyword {
@@ -234,8 +237,6 @@ func (c *compiler) arrayKeyword(n *node, p place, keyword string, v value.Value)
 		n.prefix = c.list(p.child(keyword), v)
 	case keyword == "uniqueItems":
 		n.unique = v.Truthy()
-	case keyword == "contains" || keyword == "unevaluatedItems":
-		c.leave(n, p, shape.Array)
 	default:
 		return
 	}
@@ -259,11 +260,6 @@ func (c *compiler) objectKeyword(n *node, p place, keyword string, v value.Value
 		n.additional = c.member(p, keyword, v)
 	case "required":
 		c.require(n, p, v)
-	case "dependencies":
-		c.onlyInDraft7(p, keyword)
-		c.leave(n, p, shape.Object)
-	case "dependentRequired", "dependentSchemas", "propertyNames", "unevaluatedProperties":
-		c.leave(n, p, shape.Object)
 	default:
 		return
 	}
@@ -284,12 +280,7 @@ func (c *compiler) require(n *node, p place, keys value.Value) {
 func (c *compiler) combiningKeyword(n *node, p place, keyword string, v value.Value) {
 	switch keyword {
 	case "$ref":
-		target := c.follow(p, c.text(v))
-		if target == nil {
-			c.leave(n, p, anyType)
-			return
-		}
-		n.allOf = append(n.allOf, target)
+		n.allOf = append(n.allOf, c.follow(p, c.text(v)))
 	case "allOf":
 		all := c.list(p.child(keyword), v)
 		n.allOf = append(n.allOf, all...)

@@ -18,7 +18,7 @@ type rule struct {
 
 	// One of these:
 	keyword string // of node
-	library error
+	words   string // all that is to be said
 	column  string // what a column wants
 
 	node *node
@@ -30,8 +30,8 @@ func (c *Checker) explain(root uint32) error {
 	c.arena.Reset()
 	path, found := c.path(root, r.at), value.Brief(c.valueOf(&c.doc.Tape[r.at]))
 	switch {
-	case r.library != nil:
-		return fmt.Errorf("%s: %s", path, libraryRule(r.library))
+	case r.words != "":
+		return fmt.Errorf("%s: %s", path, r.words)
 	case r.column != "":
 		return fmt.Errorf("%s: its column wants %s, found %s", path, r.column, found)
 	case r.keyword == "required":

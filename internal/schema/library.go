@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -38,7 +37,6 @@ type library struct {
 	fetch     fetcher // nil once all documents have been read
 	first     *document
 	documents map[string]*document // by uri and by base
-	whole     *jsonschema.Resolved
 }
 
 func newLibrary(source *Source, fetch fetcher) (*library, error) {
@@ -51,7 +49,7 @@ func newLibrary(source *Source, fetch fetcher) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.whole, err = root.Resolve(&jsonschema.ResolveOptions{BaseURI: source.URI, Loader: l.load})
+	_, err = root.Resolve(&jsonschema.ResolveOptions{BaseURI: source.URI, Loader: l.load})
 	if err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "jsonschema.Schema: <anonymous schema>: ", ""))
 	}
@@ -60,17 +58,6 @@ func newLibrary(source *Source, fetch fetcher) (*library, error) {
 }
 
 func (l *library) draft() string { return l.first.parsed.Schema }
-
-// dynamic reports whether a document may have a $dynamicRef. What that means depends on the way by
-// which it was reached, so no part of such a schema can be judged alone.
-func (l *library) dynamic() bool {
-	for _, text := range l.source.Texts {
-		if strings.Contains(text, `"$dynamicRef"`) {
-			return true
-		}
-	}
-	return false
-}
 
 // load is the jsonschema.Loader.
 func (l *library) load(uri *url.URL) (_ *jsonschema.Schema, err error) {
@@ -134,69 +121,4 @@ func parseDocument(uri *url.URL, text string) (d *document, err error) {
 		return nil, fmt.Errorf("its $schema is %q, and weir reads the drafts 2020-12 and 7", d.parsed.Schema)
 	}
 	return d, nil
-}
-
-// at returns the library's validator for the schema at a place. It is made on first use, since that
-// takes a pass over all documents.
-func (l *library) at(p place) func() (*jsonschema.Resolved, error) {
-	return sync.OnceValues(func() (*jsonschema.Resolved, error) {
-		if p == (place{document: l.first}) {
-			return l.whole, nil
-		}
-		target := *p.document.uri
-		target.Fragment = p.pointer
-		// The first document comes first, so that the others can refer to what it names with $id.
-		return (&jsonschema.Schema{
-			Schema: l.draft(), Defs: map[string]*jsonschema.Schema{"first": {Ref: l.source.URI}},
-			AllOf: []*jsonschema.Schema{{Ref: target.String()}},
-		}).Resolve(&jsonschema.ResolveOptions{Loader: l.load})
-	})
-}
-
-// instance returns a value as the library takes it.
-func instance(d *scan.Doc, at uint32) any {
-	e := &d.Tape[at]
-	switch e.Kind {
-	case scan.Null:
-		return nil
-	case scan.False, scan.True:
-		return e.Kind == scan.True
-	case scan.Number:
-		n := number(d.Text[e.Start:e.End])
-		if i, exact := n.Int(); exact {
-			return i
-		}
-		return n.Float()
-	case scan.String:
-		return string(scan.Unescape(nil, d.Text[e.Start+1:e.End-1]))
-	case scan.Array:
-		items := []any{}
-		for i := at + 1; i < at+e.Span; i += d.Tape[i].Span {
-			items = append(items, instance(d, i))
-		}
-		return items
-	}
-	members := map[string]any{}
-	for i := at + 1; i < at+e.Span; i += d.Tape[i].Span {
-		members[string(scan.Unescape(nil, d.Key(&d.Tape[i])))] = instance(d, i)
-	}
-	return members
-}
-
-// libraryRule words the library's refusal, which is wrapped in the place of each schema on the way.
-func libraryRule(err error) string {
-	where := ""
-	for inner := errors.Unwrap(err); inner != nil; err, inner = inner, errors.Unwrap(inner) {
-		where = strings.TrimPrefix(strings.TrimSuffix(err.Error(), ": "+inner.Error()), "validating ")
-	}
-	keyword, _, _ := strings.Cut(err.Error(), ":")
-	switch {
-	case keyword == "not" && strings.Contains(where, "/unevaluated"):
-		return where[strings.LastIndexByte(where, '/')+1:] + " forbids one of its members"
-	case keyword == "contains":
-		return "contains wants an item that fits"
-	}
-	const longest = 160
-	text, _, _ := strings.Cut(err.Error(), "\n")
-	return strings.ToValidUTF8(text[:min(len(text), longest)], "") + " (" + where + ")"
 }

@@ -1,10 +1,10 @@
 package schema
 
 import (
+	"maps"
 	"math"
 	"regexp"
-
-	"github.com/google/jsonschema-go/jsonschema"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
@@ -61,10 +61,7 @@ type node struct {
 	not             *node
 	when, then, els *node
 
-	// rest, if set, is the library's validator for this whole schema, which has a keyword that is not
-	// among those above. Only values of restTypes need it.
-	rest      func() (*jsonschema.Resolved, error)
-	restTypes shape.Types
+	rare *rare // nil if it has none of those keywords
 }
 
 // A choice is an enum, or a const.
@@ -129,5 +126,12 @@ func (n *node) plainKinds() (kinds uint8) {
 
 // inPlace returns the schemas that n applies to the same value. Some may be nil.
 func (n *node) inPlace() []*node {
-	return append(append(append([]*node{n.not, n.when, n.then, n.els}, n.allOf...), n.anyOf...), n.oneOf...)
+	all := slices.Concat([]*node{n.not, n.when, n.then, n.els}, n.allOf, n.anyOf, n.oneOf)
+	if n.rare != nil {
+		for _, d := range n.rare.dependents {
+			all = append(all, d.schema)
+		}
+		all = slices.AppendSeq(all, maps.Values(n.rare.dynamicTargets))
+	}
+	return all
 }

@@ -76,9 +76,13 @@ func TestMisfitsGiveThePathAndTheRule(t *testing.T) {
 		{`{"anyOf":[{"type":"null"},{"type":"string"}]}`, `1`, `.: anyOf wants what fits one of its schemas, found 1`},
 		{`{"oneOf":[true,true]}`, `1`, `.: oneOf wants what fits exactly one of its schemas, found 1`},
 		{`{"format":"email"}`, `"x"`, ``},
-		{`{"items":{"unevaluatedProperties":false}}`, `[{},{"a":1}]`, `.[1]: unevaluatedProperties forbids one of its members`},
-		{`{"items":{"contains":{"const":1}}}`, `[[2]]`, `.[0]: contains wants an item that fits`},
-		{`{"items":{"dependentRequired":{"a":["b"]}}}`, `[{"a":1}]`, `.[0]: dependentRequired["a"]: missing properties ["b"] (/items)`},
+		{`{"items":{"unevaluatedProperties":false}}`, `[{},{"a":1}]`, `.[1].a: unevaluatedProperties allows no value here`},
+		{`{"items":{"contains":{"const":1}}}`, `[[2]]`, `.[0]: contains wants at least 1 of its items to fit, found 0`},
+		{`{"propertyNames":{"maxLength":1}}`, `{"a":1,"bc":2}`, `.bc: propertyNames does not allow this key`},
+		{`{"contains":{"const":9007199254740993}}`, `[9007199254740992]`, `.: contains wants at least 1 of its items to fit, found 0`},
+		{`{"contains":{"multipleOf":0.01},"maxContains":0,"minContains":0}`, `[19.99]`, `.: contains wants at most 0 of its items to fit, found 1`},
+		{`{"$defs":{"n":{"$anchor":"n","maximum":0.1}},"$ref":"#n"}`, `0.10000000000000000001`, `.: maximum wants at most 0.1, found 0.10000000000000000001`},
+		{`{"items":{"dependentRequired":{"a":["b"]}}}`, `[{"a":1}]`, `.[0]: dependentRequired wants the key "b" beside "a"`},
 	} {
 		if got := verdict(must(Compile(sourceOf(c[0]))).NewChecker(nil), c[1]); got != c[2] {
 			t.Errorf("%s on %s:\ngot  %s\nwant %s", c[0], c[1], got, c[2])
@@ -150,31 +154,21 @@ func TestDecimalsAgreeWithBigRat(t *testing.T) {
 }
 
 func sketch(n *shape.Node) string {
-	switch column, _ := n.Column(); column {
-	case shape.ListColumn:
-		return "[" + sketch(n.Elem) + "]"
-	case shape.StructColumn:
-		var fields []string
-		for _, f := range n.Fields {
-			fields = append(fields, f.Key+":"+sketch(f))
-		}
-		return "{" + strings.Join(fields, " ") + "}"
-	default:
-		return [...]string{"null", "bool", "int", "double", "string" + n.Format, shape.JSONColumn: "json"}[column]
-	}
+	row, _ := (&shape.Shape{Root: *n}).RowType()
+	return row.String()
 }
 
 func TestColumns(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"z":{"type":"integer"},"a":{"type":["number","null"]},"any":{},"never":false}`:                                                     `{z:int a:double any:json}`,
-		`{"e":{"enum":["a",null]},"n":{"enum":[1,2.5]},"c":{"const":true}}`:                                                                  `{e:string n:double c:bool}`,
-		`{"t":{"anyOf":[{"type":"string","format":"date"},{"type":"null"}]}}`:                                                                `{t:stringdate}`,
-		`{"t":{"type":"string","anyOf":[{"format":"date"},{"const":""}]}}`:                                                                   `{t:string}`,
-		`{"l":{"type":"array","items":{"type":"string"}},"m":{"type":"array"}}`:                                                              `{l:[string] m:[json]}`,
-		`{"p":{"type":"array","prefixItems":[{"type":"integer"}]}}`:                                                                          `{p:[json]}`,
-		`{"o":{"type":"object","properties":{"a":{}},"additionalProperties":{"type":"string"}}}`:                                             `{o:json}`,
-		`{"self":{"$ref":"#"},"n":{"allOf":[{"type":"number"},{"type":["integer","string"]}]}}`:                                              `{self:json n:int}`,
-		`{"o":{"type":"object","oneOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"const":"x"},"a":{"type":"number"}}}]}}`: `{o:{a:double b:string}}`,
+		`{"z":{"type":"integer"},"a":{"type":["number","null"]},"any":{},"never":false}`:                                                     `struct<z:int64,a:double,any:json>`,
+		`{"e":{"enum":["a",null]},"n":{"enum":[1,2.5]},"c":{"const":true}}`:                                                                  `struct<e:string,n:double,c:boolean>`,
+		`{"t":{"anyOf":[{"type":"string","format":"date"},{"type":"null"}]}}`:                                                                `struct<t:date>`,
+		`{"t":{"type":"string","anyOf":[{"format":"date"},{"const":""}]}}`:                                                                   `struct<t:string>`,
+		`{"l":{"type":"array","items":{"type":"string"}},"m":{"type":"array"}}`:                                                              `struct<l:list<string>,m:list<json>>`,
+		`{"p":{"type":"array","prefixItems":[{"type":"integer"}]}}`:                                                                          `struct<p:list<json>>`,
+		`{"o":{"type":"object","properties":{"a":{}},"additionalProperties":{"type":"string"}}}`:                                             `struct<o:json>`,
+		`{"self":{"$ref":"#"},"n":{"allOf":[{"type":"number"},{"type":["integer","string"]}]}}`:                                              `struct<self:json,n:int64>`,
+		`{"o":{"type":"object","oneOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"const":"x"},"a":{"type":"number"}}}]}}`: `struct<o:struct<a:double,b:string>>`,
 	} {
 		if got := sketch(&must(Compile(sourceOf(`{"properties":` + text + `}`))).Columns().Root); got != want {
 			t.Errorf("%s: %s, want %s", text, got, want)

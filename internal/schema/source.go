@@ -1,9 +1,10 @@
 // Package schema checks values against a JSON Schema, of draft 2020-12 or 7, and says which columns a
 // schema describes.
 //
-// google/jsonschema-go decides what a schema means, but needs each value as maps and slices. So the
-// common keywords are compiled to nodes that a [Checker] tests straight on the tape, and the library is
-// asked only at a place whose schema has another keyword. TestTapeAgreesWithLibrary holds the two equal.
+// google/jsonschema-go says whether a schema is well formed, and finds the files that it refers to. It
+// judges no value, since it takes numbers for doubles and needs each value as maps and slices. A schema
+// is compiled to nodes that a [Checker] tests straight on the tape, and TestTapeAgreesWithLibrary holds
+// the two equal where doubles do no harm.
 package schema
 
 import (

@@ -3,12 +3,15 @@ package shape
 import (
 	"cmp"
 	"slices"
+
+	"github.com/weir-streams/weir/internal/column"
 )
 
 // Merge adds to s the places and types of other, which may be nil, as if its values came after those of s.
-func (s *Shape) Merge(other *Shape) {
+// It reports whether that changed s.
+func (s *Shape) Merge(other *Shape) (changed bool) {
 	if other == nil {
-		return
+		return false
 	}
 	m := merger{shape: s}
 	first := s.places + 1
@@ -19,6 +22,7 @@ func (s *Shape) Merge(other *Shape) {
 	for i, a := range m.added {
 		a.node.Order = first + i
 	}
+	return m.changed || len(m.added) > 0
 }
 
 // Clone returns a copy of s that shares nothing with it.
@@ -29,8 +33,9 @@ func (s *Shape) Clone() *Shape {
 }
 
 type merger struct {
-	shape *Shape
-	added []addition
+	shape   *Shape
+	added   []addition
+	changed bool // a node that was there before
 }
 
 // An addition is a new node, with the Order of the one that it came from.
@@ -40,27 +45,33 @@ type addition struct {
 }
 
 func (m *merger) merge(to, from *Node, depth int) {
+	before := *to
+	defer func() {
+		m.changed = m.changed || to.Types != before.Types || to.Wide != before.Wide || to.Accepts != before.Accepts ||
+			!to.Carried.Equal(before.Carried) || !to.Hinted.Equal(before.Hinted) || !to.Fixed.Equal(before.Fixed)
+	}()
 	to.Types |= from.Types
-	to.Format = cmp.Or(to.Format, from.Format)
+	to.Format, to.Accepts = cmp.Or(to.Format, from.Format), max(to.Accepts, from.Accepts)
+	to.Carried, to.Hinted, to.Fixed = column.Join(to.Carried, from.Carried), column.Join(to.Hinted, from.Hinted), column.Join(to.Fixed, from.Fixed)
 	if from.Wide {
 		m.shape.widen(to)
 	}
 	for _, field := range from.Fields {
-		before := m.shape.places
-		m.descend(m.shape.member(to, field.Key, depth), field, before, depth)
+		known := m.shape.places
+		m.descend(m.shape.member(to, field.Key, depth), field, known, depth)
 	}
 	if from.Elem != nil {
-		before := m.shape.places
-		m.descend(m.shape.element(to, depth), from.Elem, before, depth)
+		known := m.shape.places
+		m.descend(m.shape.element(to, depth), from.Elem, known, depth)
 	}
 }
 
-// descend merges a child, which is new if its Order is past before.
-func (m *merger) descend(to, from *Node, before, depth int) {
+// descend merges a child, which is new if its Order is past known.
+func (m *merger) descend(to, from *Node, known, depth int) {
 	if to == nil {
 		return
 	}
-	if to.Order > before {
+	if to.Order > known {
 		m.added = append(m.added, addition{to, from.Order})
 	}
 	m.merge(to, from, depth+1)

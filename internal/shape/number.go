@@ -1,13 +1,13 @@
 package shape
 
 import (
-	"bytes"
 	"encoding/binary"
+	"math"
 	"strconv"
-)
 
-// exactDigits is how many significant digits always survive a float64.
-const exactDigits = 15
+	"github.com/weir-streams/weir/internal/column/cell"
+	"github.com/weir-streams/weir/internal/jq/value"
+)
 
 // NumberTypes returns Integer or Fraction for a JSON number, with NotDouble and NotInt64 where they apply.
 func NumberTypes(text []byte) Types {
@@ -40,9 +40,9 @@ func longNumberTypes(text []byte) Types {
 		}
 	}
 	switch {
-	case len(text) <= exactDigits && !exponent:
+	case len(text) <= cell.ExactDigits && !exponent:
 		return types
-	case types == Fraction && survivesDouble(text):
+	case types == Fraction && cell.SurvivesDouble(text):
 		return Fraction
 	case types == Fraction:
 		return Fraction | NotDouble
@@ -51,37 +51,37 @@ func longNumberTypes(text []byte) Types {
 	switch {
 	case err != nil:
 		return Integer | NotDouble | NotInt64
-	case i > 1<<53 || i < -1<<53:
+	case i > cell.MaxExact || i < -cell.MaxExact:
 		return Integer | NotDouble
 	}
 	return Integer
 }
 
-// survivesDouble reports whether the nearest float64 gives the number back, in its shortest digits or
-// when printed with as many as the number has.
-func survivesDouble(text []byte) bool {
-	f, err := strconv.ParseFloat(string(text), 64)
-	if err != nil {
-		return false
+// TypesOf returns what a value adds to the Types of its place. A null adds nothing, since every typed
+// column may hold one. The mark of a value says what it is, and leaves only NotDouble to be added.
+func TypesOf(v value.Value) Types {
+	switch kind := v.Kind(); {
+	case kind == value.KindNumber && v.Mark() != 0:
+		return numberTypes(v) & NotDouble
+	case kind == value.KindNumber:
+		return numberTypes(v)
+	case IsTyped(v):
+		return 0
+	default:
+		return [...]Types{value.KindBool: Bool, value.KindString: String, value.KindArray: Array, value.KindObject: Object}[kind]
 	}
-	var given, printed [32]byte
-	digits := significant(append(given[:0], text...))
-	if bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', -1, 64))) {
-		return true
-	}
-	return len(digits) <= 17 && bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', len(digits)-1, 64)))
 }
 
-// significant returns a number's digits without the zeros at either end. It overwrites text.
-func significant(text []byte) []byte {
-	digits := text[:0]
-	for _, c := range text {
-		if c > '9' {
-			break
-		}
-		if c > '0' || c == '0' && len(digits) > 0 {
-			digits = append(digits, c)
-		}
+func numberTypes(v value.Value) Types {
+	if text, ok := v.Spelling(); ok {
+		return NumberTypes(value.Bytes(text))
 	}
-	return bytes.TrimRight(digits, "0")
+	const withExponent = 1e17 // the least whole float that is printed with one
+	if f := v.Float(); v.IsFloat() && (f != math.Trunc(f) || math.Abs(f) >= withExponent) {
+		return Fraction
+	}
+	if !cell.IsDouble(v) {
+		return Integer | NotDouble
+	}
+	return Integer
 }

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -56,6 +58,12 @@ type Node struct {
 	// Format is a schema's "date" or "date-time". Observing never sets it.
 	Format string `json:"format,omitempty"`
 
+	// The next four serve typed tables, and are set only by [Typer] and [Settled].
+	Carried *column.Type `json:"carried,omitempty"` // the join of the marks of the values here
+	Hinted  *column.Type `json:"hinted,omitempty"`  // that of the marks of nulls and lists, which count if there is nothing else
+	Fixed   *column.Type `json:"fixed,omitempty"`   // the type whatever the values are; of a container, without its children
+	Accepts cell.Fit     `json:"accepts,omitempty"` // the worst way in which a value may fit Fixed
+
 	Tally *Tally `json:"-"` // nil unless the values were counted
 
 	index map[string]int // into Fields
@@ -89,6 +97,28 @@ func (n *Node) Find(d *scan.Doc, e *scan.Entry, hint int) int {
 		return i
 	}
 	return -1
+}
+
+// Place returns the place in n.Fields of the member with this key, or -1. The hint is that of Find.
+func (n *Node) Place(key string, hint int) int {
+	if hint < len(n.Fields) && n.Fields[hint].Key == key {
+		return hint
+	}
+	if i, ok := n.index[key]; ok {
+		return i
+	}
+	return -1
+}
+
+// Member returns the member of n, which may be nil, that has this key, or nil.
+func (n *Node) Member(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	if i := n.Place(key, 0); i >= 0 {
+		return n.Fields[i]
+	}
+	return nil
 }
 
 // Field returns n's member with this key, which it adds if need be, with no regard for the limits.
@@ -132,7 +162,12 @@ func (n *Node) children(yield func(*Node) bool) {
 	}
 }
 
-const version = 1
+// The versions of the stored form. A reader that does not know a node's types would write other
+// columns beside them, so a Shape that has any is stored in a version that such a reader refuses.
+const (
+	plainVersion = 1
+	typedVersion = 2
+)
 
 type stored struct {
 	Version int   `json:"version"`
@@ -140,7 +175,21 @@ type stored struct {
 }
 
 // MarshalJSON gives the form in which a Shape is stored.
-func (s *Shape) MarshalJSON() ([]byte, error) { return json.Marshal(stored{version, &s.Root}) }
+func (s *Shape) MarshalJSON() ([]byte, error) {
+	if s.Root.hasTypes() {
+		return json.Marshal(stored{typedVersion, &s.Root})
+	}
+	return json.Marshal(stored{plainVersion, &s.Root})
+}
+
+func (n *Node) hasTypes() bool {
+	for child := range n.children {
+		if child.hasTypes() {
+			return true
+		}
+	}
+	return n.Carried != nil || n.Hinted != nil || n.Fixed != nil
+}
 
 // UnmarshalJSON reads what MarshalJSON gave.
 func (s *Shape) UnmarshalJSON(text []byte) error {
@@ -149,10 +198,10 @@ func (s *Shape) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &form); err != nil {
 		return err
 	}
-	if form.Version != version {
-		return fmt.Errorf("the columns are stored in version %d, and this weir reads version %d", form.Version, version)
+	if form.Version != plainVersion && form.Version != typedVersion {
+		return fmt.Errorf("the columns are stored in version %d, and this weir reads up to version %d", form.Version, typedVersion)
 	}
-	if read.Root.lacksField() {
+	if read.Root.isDamaged() {
 		return errors.New("the stored columns are damaged")
 	}
 	*s = Shape{}
@@ -160,11 +209,16 @@ func (s *Shape) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (n *Node) lacksField() bool {
+func (n *Node) isDamaged() bool {
 	for child := range n.children {
-		if child == nil || child.lacksField() {
+		if child == nil || child.isDamaged() {
 			return true
 		}
 	}
-	return false
+	for _, t := range [...]*column.Type{n.Carried, n.Hinted} {
+		if t != nil && !t.Valid() {
+			return true
+		}
+	}
+	return n.Fixed != nil && (n.Fixed.Kind.IsLeaf() && !n.Fixed.Valid() || n.Fixed.Kind == column.Map && !n.Fixed.Key.Valid())
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -51,15 +52,15 @@ func TestColumn(t *testing.T) {
 	for i := range MaxKeys + 1 {
 		many = append(many, fmt.Sprintf(`{"k%d":1}`, i))
 	}
-	for want, cases := range map[Column][]string{
-		NullColumn:   {"null"},
-		BoolColumn:   {"true null false"},
-		Int64Column:  {"1 -20 300 -4000 123456789", "9223372036854775807 -9223372036854775808"},
-		DoubleColumn: {"1 0.5", "1e3", "-1.25", "1.0", "9007199254740992 0.1", "0.10000000000000001", "0.30000000000000004", "5e-324", "0e9"},
-		StringColumn: {`"a" null`},
-		ListColumn:   {"[]", `[1,"a"]`},
-		StructColumn: {`{} {"a":1}`, strings.Join(many[1:], " ")},
-		JSONColumn: {
+	for want, cases := range map[column.Kind][]string{
+		column.Null:    {"null"},
+		column.Boolean: {"true null false"},
+		column.Int64:   {"1 -20 300 -4000 123456789", "9223372036854775807 -9223372036854775808"},
+		column.Double:  {"1 0.5", "1e3", "-1.25", "1.0", "9007199254740992 0.1", "0.10000000000000001", "0.30000000000000004", "5e-324", "0e9"},
+		column.String:  {`"a" null`},
+		column.List:    {"[]", `[1,"a"]`},
+		column.Struct:  {`{} {"a":1}`, strings.Join(many[1:], " ")},
+		column.JSON: {
 			`1 "a"`, `[] {"a":1}`, "{}", `{"a":1} {"A":1}`, strings.Join(many, " "),
 			"9223372036854775808", "9007199254740993 0.5", "0.1234567890123456789", "1e999", "1e-999",
 		},
@@ -69,9 +70,10 @@ func TestColumn(t *testing.T) {
 			for v := range strings.FieldsSeq(values) {
 				fmt.Fprintf(&text, `{"v":%s}`, v)
 			}
-			got, reason := shapeOf(t, text.String()).Root.Fields[0].Column()
-			if got != want || (reason != "") != (want == JSONColumn) {
-				t.Errorf("%.60s: column %d (%s), want %d", values, got, reason, want)
+			row, notes := shapeOf(t, text.String()).RowType()
+			got := row.Fields[0].Type
+			if got.Kind != want || (notes != nil) != strings.Contains(got.String(), "json") {
+				t.Errorf("%.60s: column %s %q, want %s", values, got, notes, want)
 			}
 		}
 	}
@@ -153,7 +155,7 @@ func TestStoredForm(t *testing.T) {
 	if err != nil || !slices.Equal(listed(&s), want) {
 		t.Errorf("got %q, %v", listed(&s), err)
 	}
-	for _, bad := range []string{`{"version":2}`, `{"version":1,"root":{"fields":[null]}}`} {
+	for _, bad := range []string{`{"version":3}`, `{"version":1,"root":{"fields":[null]}}`} {
 		if json.Unmarshal([]byte(bad), &s) == nil {
 			t.Errorf("%s was accepted", bad)
 		}

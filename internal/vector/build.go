@@ -197,8 +197,12 @@ func (b *Builder) fill(p *place, rows []int32, out []value.Value) {
 		}
 	case Leaf:
 		b.fillLeaf(&p.cursors[0], rows, out)
+		p.mark(out)
 	case Struct:
 		b.fillStruct(p, rows, out)
+		if p.Stored != nil && p.Stored.Geo != nil { // else its members say all
+			p.mark(out)
+		}
 	case List, Map:
 		for i, row := range rows {
 			out[i] = b.nestedRow(p, row)
@@ -233,8 +237,16 @@ func (b *Builder) fillLeaf(c *cursor, rows []int32, out []value.Value) {
 	}
 }
 
+func (n *Node) mark(values []value.Value) {
+	if n.Mark != 0 {
+		for i, v := range values {
+			values[i] = v.Marked(n.Mark)
+		}
+	}
+}
+
 // null returns the value of a node where it has none.
-func null(*Node) value.Value { return value.Value{} }
+func null(n *Node) value.Value { return value.Value{}.Marked(n.Mark) }
 
 // leafValue returns the value of an entry that is not null. Once the values are too long, it makes no more.
 func (b *Builder) leafValue(c *cursor, entry int32) value.Value {

@@ -42,7 +42,7 @@ func (b *Builder) nested(p *place, repetition uint8) value.Value {
 	switch {
 	case p.Kind == Leaf && level == defined:
 		c.at++
-		return b.leafValue(c, c.at-1)
+		return b.leafValue(c, c.at-1).Marked(p.Mark)
 	case p.Optional && level == defined-1:
 		b.skip(p, repetition, level)
 		return null(p.Node)
@@ -59,9 +59,9 @@ func (b *Builder) nested(p *place, repetition uint8) value.Value {
 		b.skip(p, repetition, level)
 	}
 	if p.Kind == Map {
-		return b.mapValue(p, repetition, level > defined)
+		return b.mapValue(p, repetition, level > defined).Marked(p.Mark)
 	}
-	return b.listValue(p, repetition, level > defined)
+	return b.listValue(p, repetition, level > defined).Marked(p.Mark)
 }
 
 // skip passes the entry that each leaf has for a null, or for an empty list.

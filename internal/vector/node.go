@@ -5,6 +5,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -48,6 +49,10 @@ type Node struct {
 	Type   Type // of a Leaf
 
 	Value value.Value // of a Constant
+
+	// Stored is its type as a column, and Mark is what its values carry. [Table.MarkTypes] sets both.
+	Stored *column.Type
+	Mark   column.Mark
 }
 
 // Child returns the field of a Struct that has this name, or nil.

@@ -24,9 +24,9 @@ func NewEncoder(l *Layout) *Encoder {
 }
 
 // Finish appends the rows added since the last call.
-func (e *Encoder) Finish(dst []byte) (data, meta []byte, err error) {
+func (e *Encoder) Finish(dst []byte) []byte {
 	dst, e.group = append(dst, e.group...), e.group[:0]
-	return dst, nil, nil
+	return dst
 }
 
 // Append appends v as a line. If it fails, with a *[table.NoColumnError], it appends nothing.

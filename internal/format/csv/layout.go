@@ -90,8 +90,6 @@ func (l *Layout) NewEncoder() table.Encoder { return NewEncoder(l) }
 // NewLineEncoder returns an *[Encoder].
 func (l *Layout) NewLineEncoder() format.Encoder { return NewEncoder(l) }
 
-// Footer returns nothing.
-func (l *Layout) Footer([]table.Group) ([]byte, error) { return nil, nil }
 
 // Notes tells of the cells that got an apostrophe.
 func (l *Layout) Notes() []string {

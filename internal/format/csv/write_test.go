@@ -31,11 +31,7 @@ func write(t testing.TB, records string, o WriteOptions) (string, *Layout) {
 	if err := e.Add(&b); err != nil {
 		t.Fatal(err)
 	}
-	text, _, err := e.Finish(slices.Clone(l.Header()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text), l
+	return string(e.Finish(slices.Clone(l.Header()))), l
 }
 
 func TestWrite(t *testing.T) {
@@ -151,6 +147,6 @@ func BenchmarkEncode(b *testing.B) {
 		if err := rows.Each(text, e.Add); err != nil {
 			b.Fatal(err)
 		}
-		group, _, _ = e.Finish(group[:0])
+		group = e.Finish(group[:0])
 	}
 }

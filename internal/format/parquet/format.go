@@ -26,6 +26,8 @@ type Input struct {
 	Reduces bool
 	// Monitor, if set, is told of the files and row groups that Test rules out.
 	Monitor *progress.Monitor
+	// Marks gives each value the type of its column, for an output that keeps those.
+	Marks bool
 	// Always claims every file, and not only those that begin as Parquet or are named so.
 	Always bool
 	// Refusal, if set, says why the run cannot read a table.
@@ -100,7 +102,7 @@ func (s *fileSplitter) open(ctx context.Context, in *Input, sizes format.Sizes) 
 	request := &s.text.File.Request
 	o := Options{
 		Needs: in.Needs(), Test: in.Test, EndRow: f.rows, View: request.View,
-		BlockSize: in.blockSize(sizes), MaxRow: sizes.MaxRecord, Remote: remote,
+		BlockSize: in.blockSize(sizes), MaxRow: sizes.MaxRecord, Remote: remote, Marks: in.Marks,
 	}
 	if r := request.Range; r != nil && s.text.Plain() {
 		o.FirstRow, o.EndRow = f.groupAt(r.Start, whole.Size()), f.groupAt(r.End, whole.Size())

@@ -15,13 +15,12 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/format/parquet"
-	"github.com/weir-streams/weir/internal/format/parquet/writer"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
-	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
@@ -43,48 +42,10 @@ func eachBatch(text []byte, visit func(*scan.Batch)) {
 	}
 }
 
-func shapeOf(text []byte) *shape.Shape {
-	var observer shape.Observer
-	eachBatch(text, observer.Observe)
-	s := new(shape.Shape)
-	if changes := observer.Changes(); changes != nil {
-		s.Merge(changes)
-	}
-	return s
-}
-
-// writeAs returns a file with about groupRows rows in each group.
-func writeAs(s *shape.Shape, text []byte, groupRows int) (file []byte, notes []string, err error) {
-	layout, err := writer.Output{}.Layout(s)
-	if err != nil {
-		return nil, nil, err
-	}
-	var groups []table.Group
-	file = layout.Header()
-	encoder, rows := layout.NewEncoder(), 0
-	finish := func() {
-		g := table.Group{Offset: int64(len(file))}
-		file, g.Meta, err = encoder.Finish(file)
-		groups, rows = append(groups, g), 0
-	}
-	eachBatch(text, func(b *scan.Batch) {
-		if err == nil {
-			err = encoder.Add(b)
-			rows += len(b.Records)
-		}
-		if err == nil && rows >= groupRows {
-			finish()
-		}
-	})
-	if err == nil && rows > 0 {
-		finish()
-	}
-	return append(file, must(layout.Footer(groups))...), layout.Notes(), err
-}
-
+// write returns a file with about groupRows rows in each group.
 func write(text []byte, groupRows int) []byte {
-	file, _, err := writeAs(shapeOf(text), text, groupRows)
-	return must(file, err)
+	weight := groupRows * (len(text)/max(bytes.Count(text, []byte("}\n")), 1)/2 + 32)
+	return must(table.ParquetOf(column.Of(column.Struct), text, table.ParquetOptions{GroupWeight: weight}))
 }
 
 func everything() parquet.Options {
@@ -379,32 +340,6 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
-}
-
-func TestTimesFromASchema(t *testing.T) {
-	text := []byte(`{"d":"1969-12-31","t":"1969-12-31t23:59:59.1234567-01:00"}` + "\n")
-	s := shapeOf(text)
-	s.Root.Fields[0].Format, s.Root.Fields[1].Format = "date", "date-time"
-	file, notes, err := writeAs(s, text, 1)
-	assertSameRows(t, must(read(t, must(file, err), everything())), []byte(`{"d":"1969-12-31","t":"1970-01-01T00:59:59.123456Z"}`))
-	if len(notes) != 1 || !strings.Contains(notes[0], "microsecond") {
-		t.Errorf("notes: %q", notes)
-	}
-}
-
-func TestRowsThatDoNotFit(t *testing.T) {
-	s := shapeOf([]byte(`{"n":1,"o":{"l":[true]}}`))
-	for row, want := range map[string]string{
-		`1`:               `1 does not fit`,
-		`{"n":1.5}`:       `1.5 does not fit the Parquet column ".n"`,
-		`{"o":[]}`:        `[] does not fit the Parquet column ".o"`,
-		`{"o":{"l":[1]}}`: `1 does not fit the Parquet column ".o.l[]"`,
-		`{"o":{"new":1}}`: `no Parquet column for ".o.new"`,
-	} {
-		if _, _, err := writeAs(s, []byte(row), 1); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v, want %s", row, err, want)
-		}
-	}
 }
 
 func TestNoRowsOrColumns(t *testing.T) {

@@ -25,6 +25,8 @@ type Options struct {
 	BlockSize int  // about how many bytes of JSON the rows of a block would make
 	MaxRow    int  // the length, as JSON, past which a row is bad; 0 for no limit
 	Remote    bool // each read of the file is a request
+	// Marks gives each value the type of its column.
+	Marks bool
 }
 
 // A rowScan cuts a file into blocks of rows, on one goroutine. The goroutines that read the blocks share it.
@@ -71,6 +73,9 @@ func (f *File) newScan(o Options) (*rowScan, error) {
 	s := &rowScan{
 		file: f, options: o, table: &vector.Table{Root: root, Metadata: f.footer.Metadata}, leaves: root.Leaves(),
 		slots: make([]int, f.columns), row: o.FirstRow, roomFull: tooLarge("the pages of a Parquet row group take", f.room),
+	}
+	if o.Marks {
+		s.table.MarkTypes()
 	}
 	for slot, leaf := range s.leaves {
 		s.slots[leaf.Column] = slot

@@ -10,7 +10,7 @@ import (
 // cannot hold them. The shape of no rows has a root with no types.
 type Format func(*shape.Shape) (Layout, error)
 
-// A Layout is a format with its columns fixed: a file is a header, groups of rows, and a footer. It
+// A Layout is a format with its columns fixed: a file is a header and groups of rows. It
 // serves any number of files and goroutines, and is comparable, as a pointer is.
 type Layout interface {
 	// Header returns what comes before the groups.
@@ -19,14 +19,11 @@ type Layout interface {
 	GroupSize() int
 	// NewEncoder returns an Encoder for one goroutine.
 	NewEncoder() Encoder
-	// Footer returns what comes after a file's groups, of which there may be none. It is given
-	// those that have Meta.
-	Footer(groups []Group) ([]byte, error)
 	// Notes returns what the user should hear once the files are written, a sentence each.
 	Notes() []string
 }
 
-// A LineLayout is a Layout whose rows stand alone, with nothing around a group and no footer.
+// A LineLayout is a Layout whose rows stand alone, with nothing around a group.
 type LineLayout interface {
 	Layout
 	// NewLineEncoder returns, for one goroutine, what prints a value as a row of the file. Its only
@@ -39,13 +36,6 @@ type Encoder interface {
 	// Add takes each record of b as a row, and keeps no part of b. The records are as jq -c prints
 	// them. One that does not fit the layout is an error, after which the Encoder is not used.
 	Add(b *scan.Batch) error
-	// Finish appends to dst the group of the rows added since the last call, at least one. It also
-	// returns what the footer must know of the group, if anything.
-	Finish(dst []byte) (data, meta []byte, err error)
-}
-
-// A Group is one that has been written.
-type Group struct {
-	Offset int64 // of its data in the file
-	Meta   []byte
+	// Finish appends to dst the group of the rows added since the last call, at least one.
+	Finish(dst []byte) []byte
 }

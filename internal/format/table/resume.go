@@ -82,7 +82,8 @@ func (s *resumingSink) Begin() (sink.Txn, error) {
 }
 
 func (s *resumingSink) Write(c *sink.Chunk) error {
-	if err := s.count(c); err != nil {
+	columns, _ := c.Detail.(*shape.Shape)
+	if err := s.count(columns, c.Values); err != nil {
 		return err
 	}
 	s.plain.Compress(&c.Packed, c.Text)

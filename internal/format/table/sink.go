@@ -14,27 +14,30 @@ import (
 
 // NewSink returns the output that writes t as one file, and closes t when it is done. Rows wait in
 // the spool, or beside the file in a run that can resume. warn is told the table's notes.
-func NewSink(t *Table, o sink.FileOptions, held *spool.Spool, warn func(string)) (sink.Resumable, error) {
+func NewSink(t Table, o sink.FileOptions, held *spool.Spool, warn func(string)) (sink.Resumable, error) {
 	file, err := sink.NewFile(o)
 	if err != nil {
 		return nil, err
 	}
 	base := fileSink{File: file, table: t, warn: warn}
-	if t.direct() {
-		return &lineSink{fileSink: base}, nil
+	if text, ok := t.(*Text); ok && text.direct() {
+		return &lineSink{fileSink: base, text: text}, nil
 	}
 	grouped := groupSink{fileSink: base, spool: held}
 	if o.Resume {
 		return newResumingSink(grouped, o)
 	}
 	grouped.leftover = leftoverOf(file, o.Store)
+	if typed, ok := t.(*Parquet); ok {
+		return &parquetSink{groupSink: grouped, parquet: typed, shelf: NewShelf(held)}, nil
+	}
 	return &grouped, nil
 }
 
-// A fileSink is an sink.File that is given rows. What it does not change is the File's to do.
+// A fileSink is a sink.File that is given rows. What it does not change is the File's to do.
 type fileSink struct {
 	*sink.File
-	table *Table
+	table Table
 	warn  func(string)
 }
 
@@ -63,7 +66,10 @@ func (s *fileSink) Close() error {
 }
 
 // A lineSink has its text from the workers, and only puts the header before it.
-type lineSink struct{ fileSink }
+type lineSink struct {
+	fileSink
+	text *Text
+}
 
 func (s *lineSink) Begin() (sink.Txn, error) {
 	_, err := s.File.Begin()
@@ -95,21 +101,21 @@ func (s *lineSink) Prepare(at progress.Position) (progress.Output, error) {
 
 // head writes the header, unless a row has been written.
 func (s *lineSink) head() error {
-	if s.Result().Records > 0 || s.table.fixed() == nil {
+	if s.Result().Records > 0 || s.text.fixed() == nil {
 		return nil
 	}
 	_, err := s.table.NewFile(s)
 	return err
 }
 
-// A groupSink has rows of JSON from the workers, and writes them in groups.
+// A groupSink has rows from the workers, and writes them in groups.
 type groupSink struct {
 	fileSink
 	spool    *spool.Spool
 	leftover func(context.Context) error // removes the rows of an interrupted run
 
 	ctx  context.Context //nolint:containedctx // that of Recover governs all later calls
-	file *File           // if the columns are known
+	file File            // if the columns are known
 	held *spool.Buffer   // if they are not
 }
 
@@ -145,7 +151,8 @@ func (s *groupSink) Begin() (sink.Txn, error) {
 }
 
 func (s *groupSink) Write(c *sink.Chunk) error {
-	if err := s.count(c); err != nil {
+	columns, _ := c.Detail.(*shape.Shape)
+	if err := s.count(columns, c.Values); err != nil {
 		return err
 	}
 	if s.file != nil {
@@ -155,13 +162,12 @@ func (s *groupSink) Write(c *sink.Chunk) error {
 	return err
 }
 
-// count takes in the columns and the number of the rows of c.
-func (s *groupSink) count(c *sink.Chunk) error {
-	columns, _ := c.Detail.(*shape.Shape)
+// count takes in the columns and the number of some rows.
+func (s *groupSink) count(columns *shape.Shape, rows int64) error {
 	if err := s.table.Add(columns); err != nil {
 		return err
 	}
-	return s.fileSink.Write(&sink.Chunk{Values: c.Values})
+	return s.fileSink.Write(&sink.Chunk{Values: rows})
 }
 
 func (s *groupSink) Prepare(at progress.Position) (progress.Output, error) {

@@ -15,13 +15,13 @@ import (
 type compressor func(dst, src []byte) []byte
 
 // newCompressor takes a Compression that has been checked.
-func newCompressor(c codec.Compression) (format.CompressionCodec, compressor) {
+func newCompressor(c codec.Compression) compressor {
 	switch c.Format {
 	case codec.None:
-		return format.Uncompressed, func(dst, src []byte) []byte { return append(dst, src...) }
+		return func(dst, src []byte) []byte { return append(dst, src...) }
 	case codec.Gzip:
 		w, _ := gzip.NewWriterLevel(nil, cmp.Or(c.Level, gzip.DefaultCompression))
-		return format.Gzip, func(dst, src []byte) []byte {
+		return func(dst, src []byte) []byte {
 			out := bytes.NewBuffer(dst) // which cannot fail
 			w.Reset(out)
 			_, _ = w.Write(src)
@@ -35,5 +35,16 @@ func newCompressor(c codec.Compression) (format.CompressionCodec, compressor) {
 	if err != nil {
 		panic(err) // the options are valid
 	}
-	return format.Zstd, func(dst, src []byte) []byte { return z.EncodeAll(src, dst) }
+	return func(dst, src []byte) []byte { return z.EncodeAll(src, dst) }
+}
+
+func codecOf(c codec.Compression) format.CompressionCodec {
+	switch c.Format {
+	case codec.None:
+		return format.Uncompressed
+	case codec.Gzip:
+		return format.Gzip
+	default:
+		return format.Zstd
+	}
 }

@@ -59,8 +59,8 @@ type group struct {
 	done chan struct{}
 	err  error
 
-	data, meta []byte
-	packed     codec.Block
+	data   []byte
+	packed codec.Block
 }
 
 // start encodes rows, each piece of which is whole lines, as one group.
@@ -107,11 +107,9 @@ func (w *worker) encode(ctx context.Context, g *group, rows stream.Stream[[]byte
 	if err != nil {
 		return err
 	}
-	g.data, g.meta, err = w.encoder.Finish(g.data[:0])
-	if err == nil {
-		w.compressor.Compress(&g.packed, g.data)
-	}
-	return err
+	g.data = w.encoder.Finish(g.data[:0])
+	w.compressor.Compress(&g.packed, g.data)
+	return nil
 }
 
 // dequeue is the rows that come through a queue, until it is closed. It empties the queue even after a failure.

@@ -9,16 +9,10 @@ import (
 	"github.com/weir-streams/weir/stream"
 )
 
-// A Destination takes the text of a file, packed with the table's Compression. A *codec.Writer is one.
-type Destination interface {
-	WriteBlock(*codec.Block) error
-}
-
-// A File is one file of a Table, used by one goroutine at a time. Its groups end with the first row
-// that reaches their size, so its bytes do not depend on how the rows were handed over. To abandon
-// a File, drop it.
-type File struct {
-	table      *Table
+// A textFile is the File of a Text. Its groups end with the first row
+// that reaches their size, so its bytes do not depend on how the rows were handed over.
+type textFile struct {
+	table      *Text
 	layout     Layout
 	to         Destination
 	compressor *codec.Compressor // for what is not a group
@@ -28,19 +22,16 @@ type File struct {
 	piece    *stream.Slab      // the rows that are next for the queue, or nil
 	taken    int               // bytes of rows in that group
 	encoding []*group          // in order
-
-	size    int64 // before compression
-	written []Group
 }
 
-// NewFile begins a file with the columns so far. Any goroutine may call it.
-func (t *Table) NewFile(to Destination) (*File, error) {
+// NewFile implements Table.
+func (t *Text) NewFile(to Destination) (File, error) {
 	layout, err := t.fix()
 	if err != nil {
 		return nil, err
 	}
 	compression := t.options.Compression
-	f := &File{table: t, layout: layout, to: to, compressor: compression.NewCompressor(), groupSize: layout.GroupSize()}
+	f := &textFile{table: t, layout: layout, to: to, compressor: compression.NewCompressor(), groupSize: layout.GroupSize()}
 	if compression.Format.Ending() != "" {
 		const compressesWell = 1 << 20
 		f.groupSize = max(f.groupSize, compressesWell)
@@ -48,9 +39,7 @@ func (t *Table) NewFile(to Destination) (*File, error) {
 	return f, f.writeText(layout.Header())
 }
 
-// Write takes whole rows, as the Table's encoder printed them, and keeps nothing of the slice.
-// It blocks while the encoders are behind.
-func (f *File) Write(rows []byte) error {
+func (f *textFile) Write(rows []byte) error {
 	if f.table.direct() {
 		return f.writeText(rows)
 	}
@@ -75,7 +64,7 @@ func (f *File) Write(rows []byte) error {
 }
 
 // openPiece makes sure that there is a group, and a piece of it, to take rows.
-func (f *File) openPiece() error {
+func (f *textFile) openPiece() error {
 	crew := f.table.crew
 	if f.queue == nil {
 		queue := make(chan *stream.Slab, queuedPieces)
@@ -90,7 +79,7 @@ func (f *File) openPiece() error {
 	return nil
 }
 
-func (f *File) sendPiece() {
+func (f *textFile) sendPiece() {
 	crew := f.table.crew
 	if f.piece != nil && crew.room.Acquire(crew.ctx, 1) == nil { // else the group fails
 		f.queue <- f.piece
@@ -98,7 +87,7 @@ func (f *File) sendPiece() {
 	f.piece = nil
 }
 
-func (f *File) endGroup() {
+func (f *textFile) endGroup() {
 	if f.queue != nil {
 		f.sendPiece()
 		close(f.queue)
@@ -106,8 +95,7 @@ func (f *File) endGroup() {
 	f.queue, f.taken = nil, 0
 }
 
-// WriteHeld is Write for all the rows of the file, which each group reads for itself.
-func (f *File) WriteHeld(ctx context.Context, rows *io.SectionReader) error {
+func (f *textFile) WriteHeld(ctx context.Context, rows *io.SectionReader) error {
 	for start := int64(0); start < rows.Size(); {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -139,7 +127,7 @@ func lineEnd(text *io.SectionReader, offset int64) (int64, error) {
 	return text.Size(), nil
 }
 
-func (f *File) startGroup(rows stream.Stream[[]byte]) error {
+func (f *textFile) startGroup(rows stream.Stream[[]byte]) error {
 	o := &f.table.options
 	// One group more than there are cores keeps them busy while another is written.
 	if err := f.writeGroups(o.Workers); err != nil {
@@ -150,46 +138,31 @@ func (f *File) startGroup(rows stream.Stream[[]byte]) error {
 }
 
 // writeGroups waits for the oldest groups and writes them, until only so many are left.
-func (f *File) writeGroups(left int) error {
+func (f *textFile) writeGroups(left int) error {
 	for len(f.encoding) > left {
 		g := f.encoding[0]
 		<-g.done
 		if g.err != nil {
 			return g.err
 		}
-		if g.meta != nil {
-			f.written = append(f.written, Group{Offset: f.size, Meta: bytes.Clone(g.meta)})
-		}
 		if err := f.to.WriteBlock(&g.packed); err != nil {
 			return err
 		}
-		f.size, f.encoding = f.size+int64(len(g.data)), f.encoding[1:]
+		f.encoding = f.encoding[1:]
 		f.table.crew.recycle(g)
 	}
 	return nil
 }
 
-func (f *File) writeText(text []byte) error {
+func (f *textFile) writeText(text []byte) error {
 	var block codec.Block
 	f.compressor.Compress(&block, text)
-	f.size += int64(len(text))
 	return f.to.WriteBlock(&block)
 }
 
-// Flush ends the present group, and writes all rows so far.
-func (f *File) Flush() error {
+func (f *textFile) Flush() error {
 	f.endGroup()
 	return f.writeGroups(0)
 }
 
-// Finish ends the file.
-func (f *File) Finish() error {
-	if err := f.Flush(); err != nil {
-		return err
-	}
-	footer, err := f.layout.Footer(f.written)
-	if err != nil {
-		return err
-	}
-	return f.writeText(footer)
-}
+func (f *textFile) Finish() error { return f.Flush() }

@@ -19,27 +19,23 @@ type NoColumnError struct {
 
 func (e *NoColumnError) Error() string { return fmt.Sprintf("the table has no column %q", e.Name) }
 
-// NewEncoder returns what prints results as rows, for one goroutine.
-func (t *Table) NewEncoder() format.Encoder {
+// NewEncoder implements Table.
+func (t *Text) NewEncoder() format.Encoder {
 	if t.direct() {
 		return &lineEncoder{table: t}
 	}
 	o := &t.options
-	return &rowEncoder{json: value.Format{SortKeys: o.SortKeys}, objectsOnly: o.ObjectsOnly, columns: o.Columns}
+	return &rowEncoder{json: value.Format{SortKeys: o.SortKeys}, columns: o.Columns}
 }
 
 // A rowEncoder prints a result as a line of JSON, if the table will be able to hold it.
 type rowEncoder struct {
-	json        value.Format
-	objectsOnly bool
-	columns     *shape.Shape // nil: any
-	arena       value.Arena
+	json    value.Format
+	columns *shape.Shape // nil: any
+	arena   value.Arena
 }
 
 func (e *rowEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
-	if e.objectsOnly && v.Kind() != value.KindObject {
-		return dst, fmt.Errorf("a row must be an object, not %s; {value: .} would make one", v.Kind())
-	}
 	if e.columns != nil {
 		e.arena.Reset()
 		if name, found := e.columns.Root.Stray(&e.arena, v); found {
@@ -55,7 +51,7 @@ func notInSchema(err error) error {
 
 // A lineEncoder prints a result as the file will have it.
 type lineEncoder struct {
-	table *Table
+	table *Text
 	lines format.Encoder // nil before the first result
 	wait  func() error   // nil if results come in order
 }
@@ -94,7 +90,7 @@ func (e *lineEncoder) layout(v value.Value) (Layout, error) {
 	if t.layout != nil {
 		return t.layout, nil
 	}
-	first := Observer{needed: true}
+	first := textObserver{needed: true}
 	columns, err := first.Observe(value.Format{SortKeys: t.options.SortKeys}.Append(nil, v))
 	if err != nil {
 		return nil, err
@@ -102,7 +98,7 @@ func (e *lineEncoder) layout(v value.Value) (Layout, error) {
 	if columns.Root.Wide {
 		return nil, ErrTooWide
 	}
-	t.layout, err = t.options.Format(columns)
+	t.layout, err = t.format(columns)
 	return t.layout, err
 }
 

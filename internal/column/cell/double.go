@@ -1,0 +1,59 @@
+package cell
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+)
+
+const (
+	// ExactDigits is how many significant digits always survive a float64.
+	ExactDigits = 15
+	// MaxExact is the bound up to which every integer is a float64.
+	MaxExact = 1 << 53
+)
+
+// IsDouble reports whether a float64 holds the number v without changing it. An integer counts only
+// up to MaxExact, past which its neighbours would become one with it.
+func IsDouble(v value.Value) bool {
+	text, spelled := v.Spelling()
+	switch {
+	case v.IsFloat() || v.Mark().Kind().IsFloat():
+		return true
+	case spelled && strings.ContainsAny(text, ".eE"):
+		return len(text) <= ExactDigits && !strings.ContainsAny(text, "eE") || SurvivesDouble(value.Bytes(text))
+	}
+	size, _, ok := wholeNumber(v)
+	return ok && size <= MaxExact
+}
+
+// SurvivesDouble reports whether the nearest float64 gives a JSON number back, in its shortest digits
+// or when printed with as many as the number has.
+func SurvivesDouble(text []byte) bool {
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil {
+		return false
+	}
+	var given, printed [32]byte
+	digits := significant(append(given[:0], text...))
+	if bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', -1, 64))) {
+		return true
+	}
+	return len(digits) <= 17 && bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', len(digits)-1, 64)))
+}
+
+// significant returns a number's digits without the zeros at either end. It overwrites text.
+func significant(text []byte) []byte {
+	digits := text[:0]
+	for _, c := range text {
+		if c > '9' {
+			break
+		}
+		if c > '0' || c == '0' && len(digits) > 0 {
+			digits = append(digits, c)
+		}
+	}
+	return bytes.TrimRight(digits, "0")
+}

@@ -1,0 +1,224 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/parquet/shred"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/shape"
+)
+
+// NewEncoder implements Table.
+func (t *Parquet) NewEncoder() format.Encoder { return &typedEncoder{table: t} }
+
+// A typedEncoder appends a result as a row that keeps its marks, if the table will be able to hold it.
+type typedEncoder struct {
+	table   *Parquet
+	checker shape.Checker
+	arena   value.Arena
+}
+
+func (e *typedEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
+	row, err := e.rowOf(v)
+	if err != nil {
+		return dst, err
+	}
+	return e.appendRow(dst, row)
+}
+
+// rowOf returns the row that a result stands for, which is valid until the next call.
+func (e *typedEncoder) rowOf(v value.Value) (value.Value, error) {
+	if v.Kind() != value.KindObject {
+		return v, fmt.Errorf("a row must be an object, not %s; {value: .} would make one", v.Kind())
+	}
+	e.arena.Reset()
+	if e.table.options.SortKeys {
+		return withSortedKeys(&e.arena, v), nil
+	}
+	return v, nil
+}
+
+func (e *typedEncoder) appendRow(dst []byte, row value.Value) ([]byte, error) {
+	if listed := e.table.options.Columns; listed != nil {
+		if name, found := listed.Root.Stray(&e.arena, row); found {
+			return dst, notInSchema(&NoColumnError{Name: name})
+		}
+	}
+	if terms := e.table.terms.Load(); !terms.columns.TakeAnything() {
+		if misfit := e.checker.Check(terms.columns, row); misfit != nil {
+			return dst, terms.explain(misfit)
+		}
+	}
+	return shred.AppendRow(dst, &e.arena, row), nil
+}
+
+func (t *terms) explain(misfit *shape.MisfitError) error {
+	if misfit.Wider == nil || t.dataset.Name == "" {
+		return misfit
+	}
+	return fmt.Errorf("%w; %s", misfit, rewriteCommand(t.dataset.Name, misfit.Path, misfit.Wider))
+}
+
+// rewriteCommand tells how to change the type of a column in all the files of a dataset.
+func rewriteCommand(dataset string, path shape.Path, t *column.Type) string {
+	return fmt.Sprintf("this rewrites it: weir . %[1]s -o %[1]s --replace-where true --out-type %s",
+		shellWord(dataset), shellWord(path.String()+"="+t.String()))
+}
+
+func shellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// withSortedKeys returns v with the members of each of its objects in the order of their keys.
+func withSortedKeys(a *value.Arena, v value.Value) value.Value {
+	switch v.Kind() {
+	case value.KindObject:
+		members := a.Sorted(v)
+		for i := range members {
+			members[i].Value = withSortedKeys(a, members[i].Value)
+		}
+		return a.Object(members).Marked(v.Mark())
+	case value.KindArray:
+		items := a.Values(a.Len(v))
+		for c := v.Children(); c.Next(); {
+			items = append(items, withSortedKeys(a, c.Value()))
+		}
+		return a.Array(items).Marked(v.Mark())
+	default:
+		return v
+	}
+}
+
+// NewObserver implements Table.
+func (t *Parquet) NewObserver() Observer { return &typedObserver{table: t} }
+
+// A typedObserver tries rows on the table's plan, which is the quickest way to see that they have
+// nothing new. From the first that has, it observes them.
+type typedObserver struct {
+	table *Parquet
+	rows  shred.RowReader
+	trial *shred.Shredder
+	typer *shape.Typer
+}
+
+func (o *typedObserver) Observe(rows []byte) (*shape.Shape, error) {
+	if !o.table.Waits() || len(rows) == 0 {
+		return nil, nil
+	}
+	if rules := o.table.terms.Load().columns; o.typer == nil || o.typer.Rules() != rules {
+		o.typer = rules.NewTyper()
+	}
+	if plan := o.table.plan.Load(); o.trial.Plan() != plan {
+		o.trial = plan.NewTrialShredder()
+	}
+	fits := true
+	err := o.rows.Each(rows, func(row value.Value) error {
+		fits = fits && o.trial.Add(row) == nil
+		if !fits {
+			o.typer.Observe(row)
+		}
+		return nil
+	})
+	o.trial.Take().Release()
+	return o.typer.Changes(), err
+}
+
+// A gatherer is a typedEncoder that puts results straight into columns, for as long as they fit the
+// plan that its sink is writing by. The first rows of a chunk are then a Fragment, and only the
+// others are in its text. In place of each of the first, the text has as many unused bytes as the row
+// weighs: so the row counts toward the size of the chunk, and is taken back when the text is cut.
+type gatherer struct {
+	rows typedEncoder
+	plan func() *shred.Plan // which is nil while results are to be rows
+
+	state    gathererState
+	shredder *shred.Shredder
+	fragment *shred.Fragment // once the shredding has ended
+}
+
+type gathererState uint8
+
+const (
+	makingRows gathererState = iota
+	beforeChunk
+	shredding
+)
+
+// A gathered is the Detail of a chunk of a Parquet file.
+type gathered struct {
+	fragment *shred.Fragment // or nil
+	columns  *shape.Shape    // that the other rows may have added
+}
+
+// BeginChunk implements format.Gatherer.
+func (g *gatherer) BeginChunk() { g.state = beforeChunk }
+
+// EndChunk implements format.Gatherer.
+func (g *gatherer) EndChunk(text []byte) any {
+	g.endShredding(text)
+	detail := &gathered{fragment: g.fragment}
+	g.fragment = nil
+	return detail
+}
+
+// shreds reports whether the next result, which follows text, may go to the shredder.
+func (g *gatherer) shreds(text []byte) bool {
+	if g.state == beforeChunk {
+		g.state = makingRows
+		if plan := g.plan(); plan != nil {
+			g.state = shredding
+			if g.shredder.Plan() != plan {
+				g.shredder = plan.NewTrialShredder()
+			}
+		}
+	}
+	return g.state == shredding && len(text) == g.shredder.Weight()
+}
+
+// endShredding leaves g with a fragment of the rows that text still stands for, if it has shredded any.
+func (g *gatherer) endShredding(text []byte) {
+	if g.state == shredding {
+		g.fragment = g.rows.table.take(g.shredder)
+	}
+	g.state = makingRows
+	cutFragment(g.fragment, text)
+}
+
+func cutFragment(f *shred.Fragment, text []byte) {
+	if f != nil && f.Weight() > len(text) {
+		f.Truncate(f.RowsWithin(len(text)))
+	}
+}
+
+// padded returns text as long as the shredder's rows weigh.
+func (g *gatherer) padded(text []byte) []byte {
+	return slices.Grow(text, g.shredder.Weight()-len(text))[:g.shredder.Weight()]
+}
+
+func (g *gatherer) Append(dst []byte, v value.Value) ([]byte, error) {
+	row, err := g.rows.rowOf(v)
+	if err != nil {
+		return dst, err
+	}
+	if g.shreds(dst) && g.shredder.Add(row) == nil {
+		return g.padded(dst), nil
+	}
+	g.endShredding(dst)
+	return g.rows.appendRow(dst, row)
+}
+
+// take returns what a shredder has, for a file.
+func (t *Parquet) take(s *shred.Shredder) *shred.Fragment {
+	if s.CutTimes > 0 {
+		t.cutTimes.Add(s.CutTimes)
+		s.CutTimes = 0
+	}
+	return s.Take()
+}

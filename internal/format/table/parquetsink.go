@@ -1,0 +1,145 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"sync/atomic"
+
+	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/parquet/shred"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/sink"
+)
+
+// A parquetSink is a groupSink that has most results from the workers as columns, and encodes them as they come.
+type parquetSink struct {
+	groupSink
+	parquet *Parquet
+	plan    atomic.Pointer[shred.Plan] // that workers shred by, or nil
+
+	shelf  *Shelf
+	draft  *Draft       // if the columns may change
+	direct *ParquetFile // if they are known
+}
+
+func (s *parquetSink) NewEncoder(context.Context) format.Encoder {
+	return &gatherer{rows: typedEncoder{table: s.parquet}, plan: s.plan.Load}
+}
+
+func (s *parquetSink) NewPacker(sink.Compressors) sink.Packer {
+	observer := s.table.NewObserver()
+	return func(c *sink.Chunk) (err error) {
+		g, ok := c.Detail.(*gathered)
+		if !ok {
+			g = new(gathered)
+			c.Detail = g
+		}
+		cutFragment(g.fragment, c.Text)
+		g.columns, err = observer.Observe(g.rowsOf(c))
+		return err
+	}
+}
+
+// rowsOf returns those of a chunk that come after its fragment.
+func (g *gathered) rowsOf(c *sink.Chunk) []byte {
+	if g.fragment == nil {
+		return c.Text
+	}
+	return c.Text[g.fragment.Weight():]
+}
+
+func (s *parquetSink) Begin() (sink.Txn, error) {
+	_, err := s.File.Begin()
+	switch {
+	case err != nil || s.draft != nil || s.direct != nil:
+	case s.table.Waits():
+		s.draft = s.parquet.NewDraft(s.ctx, s.shelf)
+	default:
+		s.direct, err = s.parquet.newFile(s)
+		s.plan.Store(s.parquet.finalPlan())
+	}
+	return s, err
+}
+
+func (s *parquetSink) Write(c *sink.Chunk) error {
+	g, ok := c.Detail.(*gathered)
+	if !ok {
+		return nil // it has had no results
+	}
+	fragment, rows, columns := g.fragment, g.rowsOf(c), g.columns
+	*g = gathered{}
+	add, write := s.draft.Add, s.draft.Write
+	if s.direct != nil {
+		add, write = s.direct.feed.add, s.direct.Write
+	}
+	if fragment != nil {
+		if err := add(fragment); err != nil {
+			return err
+		}
+	}
+	if err := s.count(columns, c.Values); err != nil {
+		return err
+	}
+	err := write(rows)
+	if s.draft != nil {
+		s.plan.Store(s.draft.Plan())
+	}
+	return err
+}
+
+func (s *parquetSink) Prepare(at progress.Position) (_ progress.Output, err error) {
+	switch {
+	case !s.ends(at):
+	case s.direct != nil:
+		err = s.direct.Finish()
+	default:
+		_, err = s.draft.Finish(s)
+	}
+	if err != nil {
+		return progress.Output{}, err
+	}
+	return s.fileSink.Prepare(at)
+}
+
+func (s *parquetSink) Close() error {
+	s.shelf.Close()
+	return s.fileSink.Close()
+}
+
+// ParquetOf returns a whole file for some objects in JSON, whose columns begin with those of row.
+func ParquetOf(row *column.Type, objects []byte, o ParquetOptions) ([]byte, error) {
+	t := NewParquet(o, Options{Workers: 1})
+	defer t.Close()
+	if err := t.Keep(shape.Of(row), Rules{}); err != nil {
+		return nil, err
+	}
+	var rows []byte
+	encoder := t.NewEncoder()
+	err := new(shred.RowReader).Each(objects, func(v value.Value) (err error) {
+		rows, err = encoder.Append(rows, v)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	columns, err := t.NewObserver().Observe(rows)
+	if err == nil {
+		err = t.Add(columns)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var file bytes.Buffer
+	out := codec.Compression{}.NewWriter(&file, codec.State{})
+	f, err := t.NewFile(out)
+	for _, step := range []func() error{func() error { return f.Write(rows) }, func() error { return f.Finish() }, out.Finish} {
+		if err == nil {
+			err = step()
+		}
+	}
+	return file.Bytes(), err
+}

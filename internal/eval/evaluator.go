@@ -109,7 +109,7 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 // Records runs the programs on each record of b.
 func (e *evaluator) Records(b *format.Batch) error {
 	e.batch = b
-	if e.onlyExtracts() && !b.Strings && b.Rows == nil {
+	if e.onlyExtracts() && !b.Strings {
 		return e.extractBatch(b)
 	}
 	if !e.plain || b.Strings {

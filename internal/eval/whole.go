@@ -46,7 +46,7 @@ func (e *evaluator) onlyExtracts() bool {
 
 // extractBatch is Records for that case, without the bookkeeping of apply for each record.
 func (e *evaluator) extractBatch(b *format.Batch) error {
-	if err := e.main.extractor.AddBatch(&b.Scanned, &e.index); err != nil {
+	if err := e.main.extractor.AddBatch(b.Values(), &e.index); err != nil {
 		e.results.Records += int64(e.index + 1)
 		return e.blame(e.main, err)
 	}

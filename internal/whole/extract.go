@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // Work says where an Extractor works.
@@ -149,25 +148,25 @@ func (x *Extractor) Add(record value.Value) error {
 
 // AddBatch is Add for each record of b, at less cost for each. It keeps the index of the present
 // record in at, and stops at the first that fails.
-func (x *Extractor) AddBatch(b *scan.Batch, at *int) error {
+func (x *Extractor) AddBatch(b value.Batch, at *int) error {
 	x.record, x.queueing = at, true
 	defer func() { x.queueing = false }()
 	var first int
-	add := x.put
+	add, count := x.put, b.Len()
 	if x.mapsRecords {
 		add = x.add
 	}
 	addSome := func(value.Value) error {
-		for i := first; i < min(first+rowsAhead, len(b.Records)); i++ {
+		for i := first; i < min(first+rowsAhead, count); i++ {
 			*at = i
-			if err := add(value.Record(b, i)); err != nil {
+			if err := add(b.At(i)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	drain := func(value.Value) error { return x.drain() }
-	for ; first < len(b.Records); first += rowsAhead {
+	for ; first < count; first += rowsAhead {
 		x.arena.Reset()
 		if x.top.entry == 0 {
 			x.top.enter(nil)

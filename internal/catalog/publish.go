@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -71,11 +70,10 @@ func (f *Folder) finish(ctx context.Context, intent *Intent) error {
 			return err
 		}
 	}
-	// A run that fails is likely to be repeated, and only the intent could tell the repeat of this commit.
-	if err := f.removeIntent(ctx, intent); err != nil {
-		if _, statErr := f.store.Stat(ctx, f.path(IntentPath(intent.Manifest.Commit))); !errors.Is(statErr, fs.ErrNotExist) {
-			return err
-		}
+	// A run must not fail by this last step. It would be repeated, and only the intent, which may be gone
+	// after all, could tell the repeat that there is nothing to do.
+	if err := f.removeIntent(ctx, intent); err != nil && (!f.committing || intent.Run == "") {
+		return err
 	}
 	f.committing = false
 	return nil

@@ -52,6 +52,7 @@ func Commit(ctx context.Context, changes ...Change) error {
 type plan struct {
 	dataset *Dataset
 	change  catalog.Change
+	runs []string // of the dataset after it
 }
 
 func commitPlans(ctx context.Context, plans []*plan) error {
@@ -67,7 +68,8 @@ func commitPlans(ctx context.Context, plans []*plan) error {
 		p.dataset.stage = nil
 	}
 	for i, snapshot := range snapshots {
-		err = errors.Join(err, plans[i].dataset.moveTo(context.WithoutCancel(ctx), snapshot))
+		plans[i].dataset.moveTo(snapshot)
+		plans[i].dataset.runs = plans[i].runs
 	}
 	return err
 }
@@ -96,7 +98,7 @@ func (c Change) plan(ctx context.Context) (_ *plan, err error) {
 		runs = append(slices.Clone(runs[max(0, len(runs)+1-maxRuns):]), c.Run)
 		change.Notes[catalog.NoteRuns], err = json.Marshal(runs)
 	}
-	return &plan{d, change}, err
+	return &plan{d, change, runs}, err
 }
 
 // newFiles returns the files by partition. In each, the rows that were there come before the results.

@@ -36,10 +36,10 @@ func (s *Sink) relist() error {
 	}
 	h := &holding{options: &s.options, dir: folder.Dir(), layout: d.state.Layout}
 	base, err := folder.Relist(s.ctx, d.base, func(f catalog.File) (int64, error) { return h.count(s.ctx, f) })
-	if err != nil {
-		return err
+	if err == nil {
+		d.moveTo(base)
 	}
-	return d.moveTo(s.ctx, base)
+	return err
 }
 
 // count reads a file to learn how many rows it has.

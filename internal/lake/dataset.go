@@ -59,7 +59,8 @@ func Open(ctx context.Context, s *store.Store, name string, o catalog.Options) (
 	d := &Dataset{store: s, name: store.Display(name), catalog: catalog.NewFolder(s, name, o)}
 	base, err := d.catalog.Load(ctx)
 	if err == nil {
-		err = d.moveTo(ctx, base)
+		d.moveTo(base)
+		err = d.readRuns(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Suspend())
@@ -79,10 +80,12 @@ func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, e
 	return contents.Snapshot(), nil
 }
 
+
 // moveTo makes base the commit that the next one follows.
-func (d *Dataset) moveTo(ctx context.Context, base catalog.Snapshot) error {
-	d.base, d.state, d.runs = base, base.State(), nil
-	runs, err := base.Note(ctx, catalog.NoteRuns)
+func (d *Dataset) moveTo(base catalog.Snapshot) { d.base, d.state = base, base.State() }
+
+func (d *Dataset) readRuns(ctx context.Context) error {
+	runs, err := d.base.Note(ctx, catalog.NoteRuns)
 	if err != nil || runs == nil {
 		return err
 	}

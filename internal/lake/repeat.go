@@ -113,8 +113,11 @@ func (s *Sink) findRepeat() (bool, error) {
 	if version, found := interrupted[run]; found {
 		// After other commits, to replace rows again is a new piece of work. To add them again never is.
 		repeats := !o.Takes && (o.Mode <= Append || version == d.state.Version)
-		if err := d.catalog.Forget(s.ctx, run); err != nil || repeats {
-			return repeats, err
+		// A repeat that failed by this would be repeated in turn, perhaps with nothing left to stop it.
+		if err := d.catalog.Forget(s.ctx, run); repeats {
+			return true, nil
+		} else if err != nil {
+			return false, err
 		}
 	}
 	if !o.Resume || o.Takes {

@@ -56,7 +56,7 @@ func (c command) describe() string {
 }
 
 func (h *history) chooseLayout() {
-	formats := []format.Name{format.NameJSON, format.NameCSV}
+	formats := []format.Name{format.NameJSON, format.NameCSV, format.NameParquet}
 	h.layout.To = formats[h.rng.IntN(len(formats))]
 	if h.rng.IntN(4) == 0 {
 		h.layout.Compress = "gzip"

@@ -117,7 +117,7 @@ func wantTidy(t *testing.T, server *testenv.S3Server, lake string) {
 			names = append(names, info.Name)
 		}
 	}
-	listed := weir(t, "", "1 + .files + (.lists | length)", lake+"_manifest.json")
+	listed := weir(t, "", "1 + .files + (.lists | length) + ([.taken | values] | length)", lake+"_manifest.json")
 	if uploads := server.OpenUploads(t); uploads > 0 || listed != fmt.Sprintln(len(names)) {
 		t.Fatalf("%d uploads are open, and of these only %s belong: %q", uploads, listed, names)
 	}

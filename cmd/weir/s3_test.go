@@ -19,6 +19,7 @@ func TestS3(t *testing.T) {
 	t.Run("odd partitions", func(t *testing.T) { testOddPartitions(t, server) })
 	t.Run("each request of a commit fails", func(t *testing.T) { testEachRequestFails(t, server) })
 	t.Run("an append resumes", func(t *testing.T) { testAppendResumes(t, server) })
+	t.Run("histories", func(t *testing.T) { testHistoriesOnS3(t, server) })
 	t.Run("tables", func(t *testing.T) { testTables(t, server) })
 	t.Run("prefixes and globs", func(t *testing.T) { testTrees(t, server) })
 	t.Run("a follower outlasts the server", func(t *testing.T) { testFollowerOutlasts(t, server) })

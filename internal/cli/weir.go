@@ -10,7 +10,7 @@ func Weir() Command {
 		About: `Runs PROGRAM on each record, on every core, and prints the results in order.
 			Named outputs appear only if the whole run succeeds.`,
 		New:         func() Runner { return new(mainJob) },
-		Subcommands: []Command{describeCommand(), serveCommand(), demoCommand(), verifyCommand()},
+		Subcommands: []Command{describeCommand(), serveCommand(), demoCommand(), verifyCommand(), compactCommand()},
 		Topics:      weirTopics(),
 		Examples: []Example{
 			{"Keep the failed requests", "weir 'select(.status >= 500)' access.ndjson.gz"},

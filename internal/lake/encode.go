@@ -43,9 +43,10 @@ type encoder struct {
 
 	partition   []byte       // the id for all results, if there is no partitioner
 	partitioner *partitioner // nil without a program
-	// columns is nil unless the keys of a partition belong in its folders alone, as in Parquet. It has the
-	// table's columns, since a key that is one of those must stay one.
+	// columns are those that a table has already. A key that is among them gets its value in every row,
+	// which would otherwise read as null. With dropsKeys, any other key is stored in the folder alone.
 	columns map[string]bool
+	dropsKeys bool
 
 	rule *ruleRunner // nil without SinkOptions.Rule
 }
@@ -53,7 +54,7 @@ type encoder struct {
 // NewEncoder implements sink.Encoding.
 func (s *Sink) NewEncoder(ctx context.Context) format.Encoder {
 	o := &s.options
-	e := &encoder{rows: &o.Printer, columns: s.columnNames}
+	e := &encoder{rows: &o.Printer, columns: s.columnNames, dropsKeys: o.Layout.Format == string(format.NameParquet)}
 	if o.Table != nil {
 		e.rows = o.Table.NewEncoder()
 	}
@@ -114,7 +115,7 @@ func (e *encoder) placeKeys(result value.Value) (stored, read value.Value, err e
 		switch isColumn := e.columns[key.Key]; {
 		case isColumn && !has:
 			stored = e.arena.Set(stored, key.Key, key.Value)
-		case !isColumn && has && e.columns != nil:
+		case !isColumn && has && e.dropsKeys:
 			stored, err = e.arena.Delete(stored, [][]value.Value{{value.String(key.Key)}})
 		}
 	}

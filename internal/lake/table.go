@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
@@ -84,7 +83,7 @@ func (s *Sink) startColumns(stage *Stage, checkpoint *savedSink) error {
 	if err := cmp.Or(t.Keep(stored, rules), t.Add(seen)); err != nil {
 		return catalog.Refusef("%s: %v", rules.Name, err)
 	}
-	if s.options.Layout.Format == string(format.NameParquet) {
+	if s.options.Table != nil {
 		s.columnNames = map[string]bool{}
 		for _, column := range s.options.Table.Columns().Root.Fields {
 			s.columnNames[column.Key] = true

@@ -52,7 +52,7 @@ func Commit(ctx context.Context, changes ...Change) error {
 type plan struct {
 	dataset *Dataset
 	change  catalog.Change
-	runs []string // of the dataset after it
+	runs    []string // of the dataset after it
 }
 
 func commitPlans(ctx context.Context, plans []*plan) error {

@@ -80,7 +80,6 @@ func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, e
 	return contents.Snapshot(), nil
 }
 
-
 // moveTo makes base the commit that the next one follows.
 func (d *Dataset) moveTo(base catalog.Snapshot) { d.base, d.state = base, base.State() }
 

@@ -45,7 +45,7 @@ type encoder struct {
 	partitioner *partitioner // nil without a program
 	// columns are those that a table has already. A key that is among them gets its value in every row,
 	// which would otherwise read as null. With dropsKeys, any other key is stored in the folder alone.
-	columns map[string]bool
+	columns   map[string]bool
 	dropsKeys bool
 
 	rule *ruleRunner // nil without SinkOptions.Rule

@@ -21,6 +21,7 @@ type Group struct {
 	Follower string
 
 	sinks    []*Sink           // the first leads the commit
+	repeated string            // the fingerprint of the interrupted run that this one repeats, if it does
 	skipped  bool              // the leader has taken some of the inputs before
 	appends  bool              // the datasets hold earlier periods of this job
 	periods  int64             // how many
@@ -80,6 +81,7 @@ func (g *Group) commit() (err error) {
 		}
 		s.endCommit(s.plan.change.Add)
 	}
+	leader.Acknowledge()
 	return err
 }
 

@@ -112,11 +112,11 @@ func (s *Sink) findRepeat() (bool, error) {
 	}
 	if version, found := interrupted[run]; found {
 		// After other commits, to replace rows again is a new piece of work. To add them again never is.
-		repeats := !o.Takes && (o.Mode <= Append || version == d.state.Version)
-		// A repeat that failed by this would be repeated in turn, perhaps with nothing left to stop it.
-		if err := d.catalog.Forget(s.ctx, run); repeats {
+		if o.Mode <= Append || version == d.state.Version {
+			s.group.repeated = run
 			return true, nil
-		} else if err != nil {
+		}
+		if err := d.catalog.Forget(s.ctx, run); err != nil {
 			return false, err
 		}
 	}
@@ -139,4 +139,12 @@ func (s *Sink) findRepeat() (bool, error) {
 		return nil
 	})
 	return present >= d.state.Files, err
+}
+
+// Acknowledge implements sink.Acknowledger. The same command is from now on a new run.
+func (s *Sink) Acknowledge() {
+	if run := s.group.repeated; run != "" {
+		// To fail would bring on another repeat, perhaps with nothing left to stop it.
+		_ = s.dataset.catalog.Forget(s.ctx, run)
+	}
 }

@@ -64,7 +64,11 @@ func (s *Set) Recover(ctx context.Context) (progress.Position, error) {
 		kept = append(kept, at)
 	}
 	if kept[0].Stage == progress.Published {
-		return kept[0], s.checkPublished(kept)
+		err := s.checkPublished(kept)
+		if main, ok := s.Main.(Acknowledger); ok && err == nil {
+			main.Acknowledge()
+		}
+		return kept[0], err
 	}
 	return s.Journal.recover(ctx, kept)
 }

@@ -118,3 +118,9 @@ type Forgetful interface {
 	// Present reports whether there is an output, of whatever run.
 	Present() bool
 }
+
+// An Acknowledger is a Destination that finds a run published only until a repeat of it has succeeded.
+type Acknowledger interface {
+	// Acknowledge is the last step of such a repeat. Nothing can fail after it.
+	Acknowledge()
+}

@@ -144,7 +144,7 @@ func (j *Job) datasetOptions(t target, s Setup, rewrites bool) lake.SinkOptions 
 		Name: t.name, Main: t.role == roleMain, Rejects: t.role == roleRejects, Mode: j.modeOf(t, rewrites),
 		Layout: j.layoutOf(t), Printer: t.printer, Resume: d.Resume, Takes: d.Resume && d.Append,
 		Files: lake.WriterOptions{
-			Ending: t.ending(), Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
+			Ending: "." + j.layoutOf(t).Format, Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
 			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions, Workers: d.workers(),
 		},
 		Stage: s.Stages[t.name], Jobs: datasetJobs{j, t, s}, Identities: s.Identities,

@@ -49,7 +49,7 @@ func (j *Job) FindInheritance(ctx context.Context, s *store.Store) (Inheritance,
 func (j *Job) takeFrom(t target, state catalog.State) (taken catalog.Layout) {
 	d, stored := &j.Definition, state.Layout
 	formatIsOpen := (d.To == "" || t.role == roleRejects) && format.ByEnding(t.name) == "" && t.ending() == ".ndjson"
-	if formatIsOpen && stored.IsTable() || j.compacts {
+	if formatIsOpen && (stored.IsTable() || stored.Format == "json") || j.compacts {
 		taken.Format = stored.Format
 	}
 	t.inherit(taken)

@@ -1,99 +1,129 @@
 package csv
 
 import (
-	"bytes"
-
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
-// A column says how its cells become members of a record.
-type column struct {
-	skipped bool
-	short   bool        // appendShortCells can take its cells
-	types   shape.Types // that a cell may be taken for; whatever is none of them is text
-	lead    []byte      // what comes before the value: a comma, and the key with its colon
-	keyLen  uint32
-	flags   scan.Flags // of the key
+// A reading is all that a decoder needs to know of a block. It does not change.
+type reading struct {
+	header  *header
+	columns []column
+	mark    byte  // the decimal mark; 0 while nothing has shown it
+	total   int64 // the offset of the file's last row, if that is known to be a total; else 0
+	// guessed says that the types and the mark come from a sample, and that the run begins again if a
+	// cell does not fit them.
+	guessed bool
+	// verbatim is as in ReadOptions.
+	verbatim bool
 }
 
+// A column says how its cells become members of a record.
+type column struct {
+	skipped  bool
+	optional bool     // it has no name and has had no value, so a record has it only where it has one
+	short    evidence // the kinds of cell that appendShortCells can take
+	flags    scan.Flags
+	keyLen   uint32
+	lead     []byte // what comes before the value: a comma, and the key with its colon
+
+	cellType Type
+	source   typeSource
+	seen     evidence    // if the type is from the cells
+	declared shape.Types // if it is from a schema
+}
+
+// A typeSource is where a column has its type from, which decides what becomes of a cell that does not fit.
+type typeSource uint8
+
 const (
-	numbers  = shape.Integer | shape.Fraction
-	anyPlain = shape.Null | shape.Bool | numbers | shape.String
+	fromCells    typeSource = iota // the cell is text
+	fromCompared                   // it is from the cells, and a program compares the column; the row is bad
+	fromFlag                       // the row is bad
+	fromSchema                     // the cell is text, which the schema refuses
+	fromStrings                    // every cell fits, even an empty one
 )
 
-func newColumns(names []string, o ReadOptions) []column {
-	declared := map[string]shape.Types{}
-	if o.Types != nil {
-		for _, field := range o.Types.Fields {
-			declared[field.Key] = field.Types
-		}
+// newReading returns the reading of a file whose columns have had this evidence.
+func newReading(h *header, o *ReadOptions, mark byte, seen func(name string) evidence) *reading {
+	r := &reading{header: h, columns: make([]column, len(h.names)), mark: mark, verbatim: o.Verbatim}
+	size := shortText // so that copyShort can read past the last lead
+	for _, name := range h.names {
+		size += len(name) + len(`,"":`)
 	}
-	columns := make([]column, len(names))
-	for i, name := range names {
-		c := &columns[i]
-		c.types, c.lead = anyPlain, append(make([]byte, 0, shortText), ',')
-		if !o.NoHeader {
-			c.skipped = o.Wanted != nil && !o.Wanted(name)
-			c.lead = append(value.AppendJSON(c.lead, value.String(name)), ':')
-			c.keyLen = uint32(len(c.lead) - len(`,"":`))
+	leads, optional := make([]byte, 0, size), true
+	for i := len(h.names) - 1; i >= 0; i-- {
+		c, name := &r.columns[i], h.names[i]
+		c.skipped, c.seen = !o.wants(name), seen(name)
+		optional = optional && i >= h.required && c.seen == 0
+		c.optional = optional
+		if c.skipped {
+			continue
+		}
+		start := len(leads)
+		leads = append(leads, ',')
+		if h.named {
+			leads = append(value.AppendJSON(leads, value.String(name)), ':')
+			c.keyLen = uint32(len(leads) - start - len(`,"":`))
 			if int(c.keyLen) != len(name) {
 				c.flags = scan.KeyEscaped
 			}
-			c.types = declaredTypes(declared[name])
 		}
-		if o.Strings {
-			c.types = shape.String
+		c.lead = leads[start:]
+		c.setType(name, o)
+		if len(c.lead) <= shortText && cap(c.lead) >= shortText && len(h.missing) == 0 {
+			c.short = c.shortCells(mark)
 		}
-		c.short = c.types == anyPlain && len(c.lead) <= shortText
 	}
-	return columns
+	return r
 }
 
-// declaredTypes returns what a cell may be taken for, if a schema allows these types or says nothing.
-func declaredTypes(types shape.Types) shape.Types {
+func (c *column) setType(name string, o *ReadOptions) {
 	switch {
-	case types == 0 || types&anyPlain == anyPlain:
-		return anyPlain
-	case types&shape.String == 0:
-		return types | shape.Null
+	case o.declared[name] != 0:
+		c.source, c.declared = fromSchema, o.declared[name]
+	case o.ColumnTypes[name] != untyped:
+		c.source, c.cellType = fromFlag, o.ColumnTypes[name]
+	case !o.infers(name):
+		c.source, c.cellType = fromStrings, Text
+	case len(o.comparedWith(name)) > 0:
+		c.source, c.cellType = fromCompared, c.seen.columnType()
+	default:
+		c.source, c.cellType = fromCells, c.seen.columnType()
 	}
-	return types
 }
 
-// isNumber reports whether text is a JSON number, with this byte as its decimal point.
-func isNumber(text []byte, point byte) bool {
-	p := 0
-	if text[0] == '-' {
-		p++
+// shortCells returns the kinds of cell that the column takes as they stand.
+func (c *column) shortCells(mark byte) evidence {
+	switch {
+	case c.cellType == Text || c.declared&^shape.Null == shape.String:
+		return sawText
+	case c.cellType != Number && c.declared&numbers == 0:
+		return 0
+	case mark == point:
+		return sawWhole | sawFraction
 	}
-	start := p
-	p = digitsEnd(text, p)
-	if p == start || text[start] == '0' && p > start+1 {
-		return false
-	}
-	if p+1 < len(text) && text[p] == point && text[p+1]-'0' < 10 {
-		p = digitsEnd(text, p+2)
-	}
-	if p+1 < len(text) && text[p]|0x20 == 'e' {
-		p++
-		if p+1 < len(text) && (text[p] == '+' || text[p] == '-') {
-			p++
-		}
-		p = digitsEnd(text, p)
-	}
-	return p == len(text)
+	return sawWhole
 }
 
-func digitsEnd(text []byte, p int) int {
-	for p < len(text) && text[p]-'0' < 10 {
-		p++
-	}
-	return p
+// describe fills the entry of one of c's values, field by field: building an Entry and copying it
+// would stall on the copy.
+func (c *column) describe(e *scan.Entry, start, end int, kind scan.Kind, flags scan.Flags) {
+	e.Start, e.End, e.Span, e.Depth, e.Kind, e.Flags = uint32(start), uint32(end), 1, 1, kind, flags
+	e.KeyBack, e.KeyLen = c.keyBack(), c.keyLen
 }
 
-// isWord reports whether text is a word of lower-case letters, in any case.
-func isWord(text []byte, word string) bool {
-	return len(text) == len(word) && bytes.EqualFold(text, value.Bytes(word))
+func (c *column) keyBack() uint32 { return uint32(max(len(c.lead)-len(`,"`), 0)) }
+
+// blockSize returns how much text a block of this table should have. Every record repeats the names of
+// the columns, so under long names a few short rows make a block's worth of records.
+func (r *reading) blockSize(usual int) int {
+	const mostOfRecords = 16 << 20
+	perRecord := 1
+	for i := range r.columns {
+		perRecord += len(r.columns[i].lead)
+	}
+	shortestRow := len(r.columns) + 1
+	return min(usual, shortestRow*max(mostOfRecords/perRecord, 1))
 }

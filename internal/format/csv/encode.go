@@ -1,7 +1,9 @@
 package csv
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/format/table"
@@ -112,18 +114,23 @@ func (e *Encoder) endRow(dst []byte, start, cells int) []byte {
 		}
 	}
 	dst[len(dst)-1] = '\n'
+	if row := dst[start:]; bytes.Equal(row, e.layout.header) && row[0] != '"' {
+		// Readers skip a header that comes again.
+		end := min(indexFrom(row, 0, e.layout.options.Separator), len(row)-1)
+		dst = slices.Insert(slices.Insert(dst, start+end, '"'), start, '"')
+	}
 	return dst
 }
 
 // appendText appends a cell of text. If telling, a reader may take the table's dialect from it, so
-// it is quoted if it holds any of the usual separators.
+// it is quoted if it could be taken for more than a cell.
 func (e *Encoder) appendText(dst []byte, text string, telling bool) []byte {
 	o := &e.layout.options
 	if text == "" {
 		return append(dst, '"', '"')
 	}
 	quoted := needsQuotes(value.Bytes(text), o.Separator) ||
-		telling && (strings.ContainsAny(text, separators) || text[0] == ' ' || strings.HasPrefix(text, "\ufeff"))
+		text == dumpNull || telling && couldMislead(text)
 	if quoted {
 		dst = append(dst, '"')
 	}
@@ -142,6 +149,13 @@ func (e *Encoder) appendText(dst []byte, text string, telling bool) []byte {
 		}
 		dst, text = append(dst, '"'), after
 	}
+}
+
+// couldMislead reports whether text, at the start of a file, could be taken for several cells, a
+// comment, a sep= line or JSON.
+func couldMislead(text string) bool {
+	return strings.ContainsAny(text, separators) || strings.IndexByte(" #[{", text[0]) >= 0 || strings.HasPrefix(text, byteOrderMark) ||
+		len(text) == len("sep=;") && strings.EqualFold(text[:4], "sep=")
 }
 
 // needsQuotes reports whether text holds the separator, a quote or a line ending.
@@ -170,7 +184,16 @@ func needsQuotes(text []byte, separator byte) bool {
 var opensFormula = [256]bool{'=': true, '@': true, '+': true, '-': true}
 
 // isFormula reports whether a spreadsheet would run text, whose first character can open a formula.
-// A sign before what can only be a number or a telephone's is harmless.
+// A sign before what can only be a number, in any notation, or a telephone's is harmless.
 func isFormula(text string) bool {
-	return text[0] == '=' || text[0] == '@' || strings.Trim(text[1:], "0123456789 ().-") != ""
+	if text[0] == '=' || text[0] == '@' {
+		return true
+	}
+	if strings.Trim(text[1:], "0123456789 ().,-%'$€£¥\u2019\u00a0\u202f\u2009") == "" {
+		return false
+	}
+	var room [32]byte
+	_, withPoint := appendNumber(room[:0], value.Bytes(text), point)
+	_, withComma := appendNumber(room[:0], value.Bytes(text), comma)
+	return withPoint|withComma == 0
 }

@@ -70,10 +70,17 @@ func NewLayout(s *shape.Shape, o WriteOptions) *Layout {
 	l.columns = len(names)
 	e := Encoder{layout: l}
 	for _, name := range distinct(names) {
-		l.header = append(e.appendText(l.header, name, true), o.Separator)
+		if plainNumber([]byte(name)) != 0 {
+			l.header = append(l.header, `"`+name+`"`...) // or the header would look like data
+		} else {
+			l.header = e.appendText(l.header, name, true)
+		}
+		l.header = append(l.header, o.Separator)
 	}
 	if l.columns > 0 {
 		l.header[len(l.header)-1] = '\n'
+	} else if s.Root.Types&shape.Object != 0 {
+		l.header = []byte("\"\"\n") // or the first of the empty rows would be taken for it
 	}
 	return l
 }

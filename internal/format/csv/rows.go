@@ -1,8 +1,9 @@
 // Package csv reads and writes tables of separated cells: CSV, TSV and their dialects.
 //
-// Reading has three steps. [ReadHeader] learns a file's dialect and columns from its first lines. A
-// [Splitter] cuts the rest into blocks of whole rows, and a [Decoder] on each core turns those into
-// batches of records.
+// Reading has four steps. The start of a file, its sample, gives a header, which describes the
+// dialect and the lines around the table. The cells of the sample give each column a type, which
+// [Tables] shares among the files of a run. A splitter cuts the rows into blocks, and a decoder on
+// each core turns those into batches of records, as the header and the types say.
 //
 // A quote opens a quoted cell only as the cell's first character; elsewhere it is text. Inside, two
 // quotes stand for one, and a single one ends the quoting.
@@ -16,11 +17,26 @@ import (
 	"github.com/weir-streams/weir/internal/scan"
 )
 
-// A dialect is the two bytes that give a table its structure.
+// A dialect is how the text of a table is parted into rows and cells.
 type dialect struct {
 	separator byte
 	newline   byte // LF, which CRs may come before; or CR, as old Macs write
+	spaced    bool // a space after a separator is part of the separator
+	quoting   quoting
+	escapes   bool // \t and the like stand for characters, as in the dump of a database
+	// lineWidth, unless it is 0, is the number of cells with which a line of TSV is a row by itself,
+	// whatever quotes it has.
+	lineWidth int
 }
+
+// A quoting is how a cell can hold a separator or a newline.
+type quoting uint8
+
+const (
+	doubledQuotes   quoting = iota // between quotes, where "" is a quote
+	backslashQuotes                // the same, and \" is a quote too
+	noQuotes                       // after a backslash; quotes are text
+)
 
 // A cell locates one in a text, without the quotes around it.
 type cell struct {
@@ -47,6 +63,7 @@ type row struct {
 	ended  bool // by a newline, and not by the end of the text
 	flaw   flaw
 	flawAt int // where the cell with the flaw starts
+	strays strayFinder
 }
 
 const ones, tops = 0x0101010101010101, 0x8080808080808080
@@ -71,16 +88,16 @@ func nextMark(text []byte, p int, separator byte) int {
 
 // splitRow finds the cells of the row that starts at p. Past limit, they are counted and not kept,
 // so that a row of separators takes no memory; it returns the count.
-func (d dialect) splitRow(r *row, text []byte, p, limit int) (count int) {
-	r.cells, r.lines, r.flaw = r.cells[:0], 0, noFlaw
+func (d *dialect) splitRow(r *row, text []byte, p, limit int) (count int) {
+	r.cells, r.lines, r.flaw, r.strays.lineEnd = r.cells[:0], 0, noFlaw, 0
 	for {
 		var c cell
-		if p < len(text) && text[p] == '"' {
+		if p < len(text) && text[p] == '"' && d.quoting != noQuotes {
 			c, p = d.quotedCell(r, text, p)
 		} else if end := nextMark(text, p, d.separator); end < len(text) && (text[end] == d.separator || text[end] == d.newline) {
 			c, p = cell{start: uint32(p), end: uint32(end)}, end
 		} else {
-			c, p = d.plainCell(text, p, end)
+			c, p = d.plainCell(r, text, p, end)
 		}
 		if count < limit {
 			r.cells = append(r.cells, c)
@@ -88,6 +105,9 @@ func (d dialect) splitRow(r *row, text []byte, p, limit int) (count int) {
 		count++
 		if p < len(text) && text[p] == d.separator {
 			p++
+			if d.spaced && p < len(text) && text[p] == ' ' {
+				p++
+			}
 			continue
 		}
 		r.end, r.next, r.ended = max(int(c.end), len(bytes.TrimRight(text[:p], "\r"))), p, p < len(text)
@@ -101,9 +121,15 @@ func (d dialect) splitRow(r *row, text []byte, p, limit int) (count int) {
 
 // plainCell reads a cell without quoting, whose first mark is at p. It also returns the place of
 // the separator or newline after it.
-func (d dialect) plainCell(text []byte, start, p int) (cell, int) {
+func (d *dialect) plainCell(r *row, text []byte, start, p int) (cell, int) {
 	firstMark := p
 	for p < len(text) && text[p] != d.separator && text[p] != d.newline {
+		if d.quoting == noQuotes && text[p] == '\\' && p+1 < len(text) {
+			p++
+			if text[p] == d.newline {
+				r.lines++
+			}
+		}
 		p = nextMark(text, p+1, d.separator)
 	}
 	end := p
@@ -116,9 +142,9 @@ func (d dialect) plainCell(text []byte, start, p int) (cell, int) {
 }
 
 // quotedCell is plainCell for one that opens with a quote. It notes newlines and flaws in r.
-func (d dialect) quotedCell(r *row, text []byte, start int) (cell, int) {
+func (d *dialect) quotedCell(r *row, text []byte, start int) (cell, int) {
 	c := cell{start: uint32(start + 1), quoted: true}
-	p := nextMark(text, start+1, '"')
+	p, newlines := nextMark(text, start+1, '"'), 0
 	for ; p < len(text); p = nextMark(text, p+1, '"') {
 		if text[p] == '"' {
 			if p+1 == len(text) || text[p+1] != '"' {
@@ -126,11 +152,18 @@ func (d dialect) quotedCell(r *row, text []byte, start int) (cell, int) {
 			}
 			p++
 		} else if text[p] == d.newline {
-			r.lines++
+			newlines++
+		} else if text[p] == '\\' && d.quoting == backslashQuotes && p+1 < len(text) && text[p+1] != d.newline {
+			p++
 		}
 		c.special = true
 	}
-	c.end = uint32(p)
+	if d.lineWidth > 0 && (c.special || p == len(text)) {
+		if role, _ := r.strays.judge(d, text, start); role == stray {
+			return d.plainCell(r, text, start, start)
+		}
+	}
+	c.end, r.lines = uint32(p), r.lines+newlines
 	if p == len(text) {
 		r.flaw, r.flawAt = unclosedQuote, start
 		return c, p
@@ -139,7 +172,7 @@ func (d dialect) quotedCell(r *row, text []byte, start int) (cell, int) {
 	if p < len(text) && (text[p] == d.separator || text[p] == d.newline) {
 		return c, p
 	}
-	rest, next := d.plainCell(text, p, p)
+	rest, next := d.plainCell(r, text, p, p)
 	switch {
 	case rest.start == rest.end:
 	case d.separator == '\t' && !bytes.ContainsAny(text[start:p], "\t\r\n"):
@@ -151,21 +184,8 @@ func (d dialect) quotedCell(r *row, text []byte, start int) (cell, int) {
 	return c, next
 }
 
-// characters appends the text that c stands for.
-func (c cell) characters(dst, text []byte) []byte {
-	rest := text[c.start:c.end]
-	for c.quoted && c.special {
-		i := bytes.IndexByte(rest, '"')
-		if i < 0 {
-			break
-		}
-		dst, rest = append(dst, rest[:i+1]...), rest[i+2:]
-	}
-	return append(dst, rest...)
-}
-
 // blank reports whether the text of a row has nothing but separators. With spaces, it may have those too.
-func (d dialect) blank(text []byte, spaces bool) bool {
+func (d *dialect) blank(text []byte, spaces bool) bool {
 	for _, c := range text {
 		if c != d.separator && (c != ' ' || !spaces) {
 			return false

@@ -27,7 +27,7 @@ func appendShort(dst, s []byte) []byte {
 	return dst[:n+len(s)]
 }
 
-// appendShortCells is Decoder.appendCell for as long as cells are plain numbers, or text with no
+// appendShortCells is rowDecoder.appendCell for as long as cells are plain numbers, or text with no
 // escapes, of up to twice shortText. It returns how many it took or skipped.
 func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byte) (taken int) {
 	const room = 4 * shortText // for a key, a value, and quotes
@@ -39,19 +39,21 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 			continue
 		}
 		size := int(c.end - c.start)
-		if !column.short || c.special || uint(size-1) >= 2*shortText ||
+		if column.short == 0 || c.special || uint(size-1) >= 2*shortText ||
 			int(c.start)+2*shortText > len(block) || n+room > len(text) || entries >= len(tape) {
 			break
 		}
 		from := (*[2 * shortText]byte)(block[c.start:])
 		kind, quotes := scan.String, 1
-		if mayBeTyped[from[0]] {
-			found := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
-			if found == unsure {
-				break
-			} else if found == aNumber {
-				kind, quotes = scan.Number, 0
+		if column.short != sawText {
+			seen := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
+			if seen == 0 {
+				seen = plainNumber(from[:size])
 			}
+			if seen&column.short == 0 {
+				break
+			}
+			kind, quotes = scan.Number, 0
 		}
 		to := (*[room]byte)(text[n:])
 		copyShort(to[:], column.lead)
@@ -68,39 +70,18 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 	return taken
 }
 
-// mayBeTyped holds the first characters of numbers and booleans.
-var mayBeTyped = [256]bool{
-	'-': true, '0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
-	't': true, 'T': true, 'f': true, 'F': true,
-}
-
-// A verdict is what a glance at a cell tells.
-type verdict uint8
-
-const (
-	unsure verdict = iota
-	aNumber
-	aString
-)
-
-// glance tells the type of most cells from their first eight bytes and their size, with no loop: of
-// short numbers with at most a point, of dates and times, and of words.
-func glance(head uint64, size uint) verdict {
+// glance is plainNumber for most numbers of up to eight bytes, with no loop. It is given the first eight
+// bytes from the cell's start, and returns 0 for any other cell.
+func glance(head uint64, size uint) evidence {
 	w := head ^ ones*'0'
 	others := ((w&^tops + ones*0x76) | w) & tops & (1<<(8*size) - 1) // marks the bytes that are not digits
 	digits := min(uint(bits.TrailingZeros64(others))/8, size)
-	after := byte(head >> (8 * digits))
 	switch {
-	case digits == 0 && after != '-' && size > uint(len("false")):
-		return aString
-	case digits == 0:
-		return unsure
-	case others != 0 && (after == '-' || after == ':'):
-		return aString
-	case size > 8 || byte(w) == 0 && digits > 1:
-		return unsure
-	case others == 0, others&(others-1) == 0 && after == '.' && digits+1 < size:
-		return aNumber
+	case size > 8 || digits == 0 || byte(w) == 0 && digits > 1:
+	case others == 0:
+		return sawWhole
+	case others&(others-1) == 0 && byte(head>>(8*digits)) == point && digits+1 < size:
+		return sawFraction
 	}
-	return unsure
+	return 0
 }

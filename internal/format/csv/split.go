@@ -9,36 +9,38 @@ import (
 	"github.com/weir-streams/weir/internal/cut"
 )
 
-// A Splitter cuts the rows of one table into blocks. It is a [cut.Cutter].
-type Splitter struct {
+// A splitter cuts the rows of one table into blocks. It is a [cut.Cutter].
+type splitter struct {
+	header  *header
 	options cut.Options // Offset and Line are those of buf
 	reader  io.Reader
 	err     error // of reader
 
 	buf   []byte // read and not handed out; starts with a row
 	quote quoteState
+	total int64 // the offset of the last row, once that has proved to be a total; else 0
 }
 
-// NewSplitter returns a Splitter for r, which starts with a row. Of the options it uses those that
+// newSplitter returns a splitter for r, which starts with a row. Of the options it uses those that
 // are not for [cut.Records] alone. A TooLarge block stands for a row of one line, with its newline; a
 // longer row that is too large is an error, since a stray quote may have joined good rows.
-func (h *Header) NewSplitter(r io.Reader, o cut.Options) *Splitter {
-	return &Splitter{options: o, reader: r, quote: quoteState{dialect: h.dialect}}
+func (h *header) newSplitter(r io.Reader, o cut.Options) *splitter {
+	return &splitter{header: h, options: o, reader: r, quote: quoteState{dialect: &h.dialect}}
 }
 
-// A RunawayError is a quoted cell that takes in more lines than fit in a record.
-type RunawayError struct {
+// A runawayError is a quoted cell that takes in more lines than fit in a record.
+type runawayError struct {
 	Offset int64 // of its row
 	Line   int64
 	Text   []byte // the start of the row's first line
 }
 
-func (e *RunawayError) Error() string {
+func (e *runawayError) Error() string {
 	return "a quote opens in this row and is not closed within the limit on a record's size"
 }
 
 // Next returns the next block of whole rows.
-func (s *Splitter) Next() (cut.Block, error) {
+func (s *splitter) Next() (cut.Block, error) {
 	slab := s.options.Pool.Get()
 	slab.Bytes = append(slab.Bytes, s.buf...)
 	for {
@@ -46,6 +48,7 @@ func (s *Splitter) Next() (cut.Block, error) {
 		if s.err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
 			n = len(slab.Bytes)
 		}
+		n = s.holdTotal(slab.Bytes[:n])
 		block := cut.Block{Slab: slab, Size: n, Offset: s.options.Offset, Line: s.options.Line}
 		switch {
 		case n > 0:
@@ -62,8 +65,23 @@ func (s *Splitter) Next() (cut.Block, error) {
 	}
 }
 
+// holdTotal returns how many bytes of these whole rows can be handed out. A row that is labelled as a
+// total waits until it is known whether it is the last.
+func (s *splitter) holdTotal(rows []byte) int {
+	start, found := s.header.totalAt(rows, s.options.Offset)
+	switch {
+	case !found:
+	case s.err == nil && len(rows)-start <= s.options.MaxRecord:
+		s.quote = quoteState{dialect: s.quote.dialect}
+		return start
+	case s.err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure, not the end
+		s.total = s.options.Offset + int64(start)
+	}
+	return len(rows)
+}
+
 // pass moves on by n bytes of text, and keeps the rest.
-func (s *Splitter) pass(text []byte, n int) {
+func (s *splitter) pass(text []byte, n int) {
 	s.options.Offset += int64(n)
 	if s.options.Line > 0 {
 		s.options.Line += int64(bytes.Count(text[:n], []byte{s.quote.newline}))
@@ -73,7 +91,7 @@ func (s *Splitter) pass(text []byte, n int) {
 }
 
 // fill appends a block's worth to text, or with Eager whatever has come.
-func (s *Splitter) fill(text []byte) []byte {
+func (s *splitter) fill(text []byte) []byte {
 	size := s.options.BlockSize
 	if cap(text)-len(text) < (size+1)/2 {
 		text = slices.Grow(text, max(size, len(text)))
@@ -89,10 +107,12 @@ func (s *Splitter) fill(text []byte) []byte {
 }
 
 // refuse passes over the row that block's slab begins, and leaves its head there.
-func (s *Splitter) refuse(block cut.Block) (cut.Block, error) {
+func (s *splitter) refuse(block cut.Block) (cut.Block, error) {
 	text, newline := block.Slab.Bytes, s.quote.newline
 	head := bytes.Clone(text[:min(len(text), s.options.MaxRecord, cut.HeadSize)])
-	state := quoteState{dialect: s.quote.dialect}
+	plain := *s.quote.dialect
+	plain.lineWidth = 0 // the cells of a line that is not held cannot be counted
+	state := quoteState{dialect: &plain}
 	for {
 		line, _, ended := bytes.Cut(text, []byte{newline})
 		if ended {
@@ -106,81 +126,17 @@ func (s *Splitter) refuse(block cut.Block) (cut.Block, error) {
 			block.Slab.Release()
 			if ended {
 				head, _, _ = bytes.Cut(head, []byte{newline})
-				s.err = &RunawayError{Offset: block.Offset, Line: block.Line, Text: head}
+				s.err = &runawayError{Offset: block.Offset, Line: block.Line, Text: head}
 			}
 			s.buf = nil
 			return cut.Block{}, s.err
 		}
-		// The byte before those that are yet to be followed tells whether a quote opens a cell.
-		passed := max(state.pos-1, 0)
+		// The two bytes before those that are yet to be followed tell whether a quote opens a cell.
+		passed := max(state.pos-2, 0)
 		s.options.Offset += int64(passed)
 		state.pos -= passed
 		text = s.fill(text[:copy(text, text[passed:])])
 	}
 	block.Slab.Bytes, block.Size, block.TooLarge = append(text[:0], head...), len(head), true
 	return block, nil
-}
-
-// A quoteState follows the quoting of a text that starts with a row, as the text grows.
-type quoteState struct {
-	dialect
-	pos    int // followed up to here
-	quoted bool
-}
-
-// lastRowEnd returns where the last whole row of text ends, or 0 if none ends in what is new.
-//
-// It follows only the end of the text if it can. An odd run of quotes that comes after an ordinary
-// character either closes a cell or is text, so whatever came before, no quote is open after it.
-func (q *quoteState) lastRowEnd(text []byte) int {
-	for width := 1 << 10; len(text)-width > q.pos; width *= 16 {
-		tail := quoteState{dialect: q.dialect, pos: q.afterClosingQuote(text, len(text)-width)}
-		if end := tail.follow(text); end > 0 {
-			return end
-		}
-	}
-	return q.follow(text)
-}
-
-// afterClosingQuote returns the end of the first such run from p on, or len(text).
-func (d dialect) afterClosingQuote(text []byte, p int) int {
-	for {
-		i := bytes.IndexByte(text[p:], '"')
-		if i < 0 {
-			return len(text)
-		}
-		start, before := p+i, text[p+i-1]
-		p = len(text) - len(bytes.TrimLeft(text[start:], `"`))
-		if (p-start)%2 == 1 && before != d.separator && before != d.newline && before != '"' {
-			return p
-		}
-	}
-}
-
-// follow moves as far as is certain, and returns the end of the last row that it passed, or 0.
-func (q *quoteState) follow(text []byte) (end int) {
-	for q.pos < len(text) {
-		at := len(text)
-		if i := bytes.IndexByte(text[q.pos:], '"'); i >= 0 {
-			at = q.pos + i
-		}
-		if !q.quoted {
-			if i := bytes.LastIndexByte(text[q.pos:at], q.newline); i >= 0 {
-				end = q.pos + i + 1
-			}
-		}
-		q.pos = at + 1
-		switch {
-		case at == len(text) || q.quoted && at+1 == len(text): // the quote may be the first of two
-			q.pos = at
-			return end
-		case !q.quoted:
-			q.quoted = at == 0 || text[at-1] == q.separator || text[at-1] == q.newline
-		case text[at+1] == '"':
-			q.pos++
-		default:
-			q.quoted = false
-		}
-	}
-	return end
 }

@@ -1,0 +1,207 @@
+package csv
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+)
+
+// RunOptions say what a run allows in order that its columns get the right types. With the zero value,
+// the start of the input decides.
+type RunOptions struct {
+	// List, if set, finds all the run's inputs afresh, for a survey of their cells.
+	List      func(context.Context) (*input.List, error)
+	Workers   int
+	MaxRecord int
+
+	// Unseen says that nobody sees a result before the input has ended. The run can then wait for a
+	// pipe, and with List it can guess the types and begin again.
+	Unseen bool
+	// MayStopEarly says that the program may end before it has met a cell that would prove a guess wrong.
+	MayStopEarly bool
+	// Partial says that the run reads only some of the inputs, and must agree with runs that read the others.
+	Partial bool
+
+	// Warn is told what a user must not miss. Explain, if set, is told all that was decided.
+	Warn, Explain func(text string)
+}
+
+// Tables is what the tables of one run share: above all, the type of each column. Its formats read one
+// file at a time, while any goroutine may call Save and Skipped.
+type Tables struct {
+	options RunOptions
+	formats []*Format
+	skipped atomic.Int64
+	said    sync.Map // the topics of the warnings so far
+
+	mu    sync.Mutex
+	known knowledge
+	saved json.RawMessage // of known, or nil since that has changed
+	// doubted says that the run was refused because of a guess.
+	doubted bool
+}
+
+// knowledge is what has been found out about a run's tables. It is stored with a position.
+type knowledge struct {
+	Basis   basis               `json:"basis"`
+	Columns map[string]finding  `json:"columns,omitempty"`
+	Files   map[string]fileFact `json:"files,omitempty"` // by label
+}
+
+// A basis is what the types of a run rest on.
+type basis string
+
+const (
+	noBasis    basis = ""      // no table has been met
+	guessed    basis = "guess" // samples; the run begins again if a later cell does not fit
+	firstCells basis = "start" // the start of the input, which decides
+	allCells   basis = "all"
+)
+
+// A fileFact is what a survey has found of a file that is longer than its sample.
+type fileFact struct {
+	Mark string `json:"decimal,omitempty"`
+	Dump bool   `json:"dump,omitempty"`
+}
+
+// NewTables makes formats those of one run. A file is read by the first that claims it.
+func NewTables(o RunOptions, formats ...*Format) *Tables {
+	t := &Tables{options: o, formats: formats}
+	for _, f := range formats {
+		f.joined.Do(func() { f.join(t) })
+	}
+	return t
+}
+
+// Formats returns those that NewTables was given.
+func (t *Tables) Formats() []*Format { return t.formats }
+
+// Skipped returns how many rows were blank, comments, or a header that came again.
+func (t *Tables) Skipped() int64 { return t.skipped.Load() }
+
+func (t *Tables) countSkipped(rows int) {
+	if rows > 0 {
+		t.skipped.Add(int64(rows))
+	}
+}
+
+// Save returns what a later run needs in order to keep the types, or nil if no table has been met.
+func (t *Tables) Save() json.RawMessage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.saved == nil && t.known.Basis != noBasis {
+		t.saved, _ = json.Marshal(t.known) // it has only strings and numbers
+	}
+	return t.saved
+}
+
+// Restore takes up what Save or Survey returned, unless types are known already. If results with those types
+// have been published, it is too late to begin again, and cells that come later cannot change them.
+func (t *Tables) Restore(saved json.RawMessage, published bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if saved == nil || t.known.Basis != noBasis {
+		return nil
+	}
+	err := json.Unmarshal(saved, &t.known)
+	if published {
+		t.known.Basis = firstCells
+	}
+	return err
+}
+
+// Reconsider is for a run that has failed with err. If a wrong guess can be to blame, it surveys every
+// cell, and reports whether the run should begin again with the types that it has found.
+func (t *Tables) Reconsider(ctx context.Context, err error) bool {
+	bad, isBad := errors.AsType[*fault.RecordError](err)
+	certain := t.doubted || errors.Is(err, errWrongGuess)
+	possible := isBad && !bad.OverLimit && (bad.Cause == fault.CauseProgram || bad.Cause == fault.CauseSchema) || errors.As(err, new(*fault.GateError))
+	if t.known.Basis != guessed || err == nil || !certain && !possible {
+		return false
+	}
+	guesses := t.known.Columns
+	if t.survey(ctx, surveyAll) != nil {
+		return false
+	}
+	for name, guess := range guesses {
+		certain = certain || guess.Seen != 0 && guess.Seen.columnType() != t.known.Columns[name].Seen.columnType()
+	}
+	if certain {
+		t.skipped.Store(0)
+	}
+	return certain
+}
+
+// begin chooses the basis of the types, at the first file that is a table.
+func (t *Tables) begin(ctx context.Context, s *sample, growing bool) error {
+	o, file := &t.options, s.source.File
+	first := file.Index == 0 && file.Member == 0 && !o.Partial && !growing
+	switch {
+	case t.known.Basis != noBasis:
+	case o.List == nil, first && file.Last && s.ended():
+		t.setKnown(knowledge{Basis: firstCells})
+	case o.Unseen && !o.MayStopEarly && !o.Partial:
+		t.setKnown(knowledge{Basis: guessed})
+	case o.Unseen && o.Partial:
+		return t.survey(ctx, surveyAll)
+	case first && file.Size > smallInputs && !o.Unseen:
+		t.setKnown(knowledge{Basis: firstCells})
+	default:
+		return t.survey(ctx, surveyIfSmall)
+	}
+	return nil
+}
+
+func (t *Tables) setKnown(k knowledge) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.known, t.saved = k, nil
+}
+
+// learn adds the finding of a column, as far as the basis allows. It reports whether that has changed the
+// column's type, or made it final, and whether rows with another type may have been read.
+func (t *Tables) learn(name string, found finding) (changed, tooLate bool) {
+	before := t.known.Columns[name]
+	after := before
+	after.merge(found)
+	if after.Seen == before.Seen || before.Seen != 0 && t.known.Basis != guessed {
+		return false, false
+	}
+	if before.Seen != 0 && after.Seen.columnType() != before.Seen.columnType() {
+		return true, true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.known.Columns == nil {
+		t.known.Columns = map[string]finding{}
+	}
+	t.known.Columns[name], t.saved = after, nil
+	return before.changesType(found.Seen), false
+}
+
+// canLearn reports whether more cells of a column are worth looking at before they are decoded.
+func (t *Tables) canLearn(name string) bool {
+	seen := t.known.Columns[name].Seen
+	return t.known.Basis == guessed && seen.open() || t.known.Basis == firstCells && seen == 0
+}
+
+// doubt returns err, a refusal that more cells might prove wrong.
+func (t *Tables) doubt(err error) error {
+	t.doubted = true
+	return err
+}
+
+// warnOnce gives the first warning on a topic.
+func (t *Tables) warnOnce(topic string, text func() string) {
+	if _, said := t.said.Load(topic); said || t.options.Warn == nil {
+		return
+	}
+	if _, said := t.said.LoadOrStore(topic, true); !said {
+		t.options.Warn(text())
+	}
+}

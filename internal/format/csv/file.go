@@ -72,7 +72,7 @@ func (s *fileSplitter) studySample() error {
 	cells := newTally(h, s.file.Label, s.mark, f.talliedColumns(h, s.mark, t.canLearn))
 	cells.add(rows)
 	s.mark = cells.mark()
-	if s.mark == 0 && h.dialect.separator != ';' && !s.guesses() {
+	if s.mark == 0 && h.dialect.separator != ';' && (!s.guesses() || s.sample.ended()) {
 		s.mark = point
 	}
 	if _, err := s.learn(cells); err != nil {

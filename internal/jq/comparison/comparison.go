@@ -1,0 +1,278 @@
+// Package comparison finds where a jq program compares a field of its records with a constant, so that
+// a reader that knows the type of each field can refuse a comparison that cannot be meant.
+//
+// It follows values forwards through the program, and finds only what is sure: a value that it cannot
+// follow, or that has been computed, is no field.
+package comparison
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/jq/syntax"
+	"github.com/weir-streams/weir/internal/jq/value"
+)
+
+// A Field is a member of a record that is an object, or an element of one that is an array.
+type Field struct {
+	Key   string
+	Index int // -1 for a member
+}
+
+// A Comparison is one of a field with a number or a string, by ==, < or the like.
+type Comparison struct {
+	Field    Field
+	Constant value.Kind
+}
+
+// An Input says what a program is given, and what its calls of input give.
+type Input uint8
+
+// The kinds of Input.
+const (
+	Record       Input = iota
+	Records            // an array of all
+	Null               // and input gives a record
+	NullAndArray       // and input gives an array of all
+)
+
+// Of returns the comparisons in a program, each once.
+func Of(program *syntax.Node, given Input) []Comparison {
+	record := &origin{record: true}
+	a := &analysis{vars: map[*syntax.Symbol]*origin{}, inputs: record}
+	switch given {
+	case Record:
+		a.follow(program, record, nil)
+	case Records:
+		a.follow(program, arrayOf(record), nil)
+	case NullAndArray:
+		a.inputs = arrayOf(record)
+		a.follow(program, nil, nil)
+	case Null:
+		a.follow(program, nil, nil)
+	}
+	return a.found
+}
+
+// An origin is what is sure of all the outputs of an expression. It is nil if nothing is, and never changes.
+type origin struct {
+	record    bool               // it is a record, but for the members
+	members   map[string]*origin // of an object, as the program has set them
+	item      *origin            // every element of an array
+	field     *Field
+	constants []value.Kind
+}
+
+func arrayOf(item *origin) *origin {
+	if item == nil {
+		return nil
+	}
+	return &origin{item: item}
+}
+
+func (o *origin) items() *origin {
+	if o == nil {
+		return nil
+	}
+	return o.item
+}
+
+// index returns the origin of what a key finds in o.
+func (o *origin) index(key *syntax.Node) *origin {
+	name, isName := text(key)
+	switch {
+	case o == nil:
+		return nil
+	case isName:
+		member, set := o.members[name]
+		if set || !o.record {
+			return member
+		}
+		return &origin{field: &Field{Key: name, Index: -1}}
+	case key.Op == syntax.SliceKey || key.Op == syntax.Const && key.Value.Kind() == value.KindObject:
+		return arrayOf(o.item)
+	case key.Op != syntax.Const || key.Value.Kind() != value.KindNumber:
+		return nil
+	case o.record && key.Value.Float() >= 0:
+		return &origin{field: &Field{Index: int(key.Value.Float())}}
+	}
+	return o.item
+}
+
+// with returns o after one of its members has been set.
+func (o *origin) with(name string, member *origin) *origin {
+	changed := &origin{members: map[string]*origin{}}
+	if o != nil {
+		changed.record = o.record
+		maps.Copy(changed.members, o.members)
+	}
+	changed.members[name] = member
+	return changed
+}
+
+// either returns what is sure of a value that has one of two origins.
+func either(a, b *origin) *origin {
+	switch {
+	case a == b:
+		return a
+	case a != nil && b != nil && a.constants != nil && b.constants != nil:
+		kinds := slices.Concat(a.constants, b.constants)
+		slices.Sort(kinds)
+		return &origin{constants: slices.Compact(kinds)}
+	}
+	return nil
+}
+
+func text(n *syntax.Node) (string, bool) {
+	if n.Op != syntax.Const || n.Value.Kind() != value.KindString {
+		return "", false
+	}
+	return string(n.Value.AppendText(nil)), true
+}
+
+// maxSteps bounds the analysis, which looks at a function anew for each call.
+const maxSteps = 20_000
+
+type analysis struct {
+	vars   map[*syntax.Symbol]*origin
+	inputs *origin
+	steps  int
+	found  []Comparison
+}
+
+// A binding is the innermost of a chain that holds the arguments of the calls being looked at.
+type binding struct {
+	outer    *binding
+	param    *syntax.Symbol
+	argument *syntax.Node
+	caller   *binding // the chain in which argument stands
+}
+
+// follow notes the comparisons in n, and returns the origin of its outputs.
+func (a *analysis) follow(n *syntax.Node, in *origin, calls *binding) *origin {
+	a.steps++
+	if a.steps > maxSteps {
+		return nil
+	}
+	arg := func(i int) *origin { return a.follow(n.Args[i], in, calls) }
+	switch n.Op {
+	case syntax.Identity:
+		return in
+	case syntax.Const:
+		return &origin{constants: []value.Kind{n.Value.Kind()}}
+	case syntax.Var:
+		return a.vars[n.Symbol]
+	case syntax.Store:
+		a.vars[n.Symbol] = arg(0)
+		return in
+	case syntax.Pipe:
+		return a.follow(n.Args[1], arg(0), calls)
+	case syntax.Scope, syntax.Label, syntax.Define:
+		return arg(0)
+	case syntax.Index:
+		arg(1)
+		return arg(0).index(n.Args[1])
+	case syntax.Iterate:
+		return arg(0).items()
+	case syntax.Array:
+		return arrayOf(arg(0))
+	case syntax.Comma:
+		out := arg(0)
+		for i := range n.Args[1:] {
+			out = either(out, arg(i+1))
+		}
+		return out
+	case syntax.If:
+		arg(0)
+		return either(arg(1), arg(2))
+	case syntax.Alternative:
+		left, right := arg(0), arg(1)
+		if left != nil && left.field != nil && right != nil && right.constants != nil {
+			return left // the constant stands in for null alone
+		}
+		return nil
+	case syntax.Try:
+		if out := arg(0); len(n.Args) == 1 {
+			return out
+		}
+		a.follow(n.Args[1], nil, calls)
+		return nil
+	case syntax.Binary:
+		if left, right := arg(0), arg(1); slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Name) {
+			a.note(left, right)
+			a.note(right, left)
+		}
+		return nil
+	case syntax.Object:
+		return a.object(n, in, calls)
+	case syntax.Assign:
+		return a.assign(n, in, calls)
+	case syntax.Reduce, syntax.Foreach:
+		arg(1)
+		arg(0)
+		a.followBlindly(n.Args[2:], calls)
+		return nil
+	case syntax.Call:
+		return a.call(n, in, calls)
+	case syntax.And, syntax.Or, syntax.Negate, syntax.Interpolate, syntax.SliceKey:
+		for i := range n.Args {
+			arg(i)
+		}
+		return nil
+	}
+	a.followBlindly(n.Args, calls)
+	return nil
+}
+
+// followBlindly is follow for expressions of whose input nothing is known.
+func (a *analysis) followBlindly(nodes []*syntax.Node, calls *binding) {
+	for _, n := range nodes {
+		a.follow(n, nil, calls)
+	}
+}
+
+// note records a comparison, if it is one of a field with constants.
+func (a *analysis) note(field, constant *origin) {
+	if field == nil || field.field == nil || constant == nil {
+		return
+	}
+	for _, kind := range constant.constants {
+		c := Comparison{*field.field, kind}
+		if (kind == value.KindNumber || kind == value.KindString) && !slices.Contains(a.found, c) {
+			a.found = append(a.found, c)
+		}
+	}
+}
+
+func (a *analysis) object(n *syntax.Node, in *origin, calls *binding) *origin {
+	members := map[string]*origin{}
+	for i := 0; i < len(n.Args); i += 2 {
+		a.follow(n.Args[i], in, calls)
+		member := a.follow(n.Args[i+1], in, calls)
+		if name, fixed := text(n.Args[i]); fixed {
+			members[name] = member
+		} else {
+			clear(members) // it may take the place of any of them
+		}
+	}
+	return &origin{members: members}
+}
+
+func (a *analysis) assign(n *syntax.Node, in *origin, calls *binding) *origin {
+	path, rightInput := n.Args[0], in
+	if old := a.follow(path, in, calls); n.Name == "|=" {
+		rightInput = old
+	}
+	right := a.follow(n.Args[1], rightInput, calls)
+	if path.Op != syntax.Index || path.Args[0].Op != syntax.Identity {
+		return nil
+	}
+	name, fixed := text(path.Args[1])
+	switch {
+	case !fixed:
+		return nil
+	case n.Name == "=" || n.Name == "|=":
+		return in.with(name, right)
+	}
+	return in.with(name, nil)
+}

@@ -189,7 +189,8 @@ func referenceResult(t *testing.T, reference string, c testCase) []string {
 func TestBuiltinsCoverReference(t *testing.T) {
 	c := testCase{program: "builtins[]", inputs: []string{"null"}}
 	ours := evaluate(t.Context(), c.program, rawRecords(t, c.inputs))
-	theirs := append(referenceResult(t, findReference(t), c), `> "hmac_sha256/1"`, `> "md5/0"`, `> "sha256/0"`)
+	theirs := append(referenceResult(t, findReference(t), c), `> "hmac_sha256/1"`, `> "md5/0"`, `> "sha256/0"`,
+		`> "fromclf/0"`, `> "fromdate/1"`, `> "fromlogfmt/0"`, `> "fromsyslog/0"`)
 	for _, name := range slices.Concat(ours, theirs) {
 		if slices.Contains(ours, name) != slices.Contains(theirs, name) {
 			t.Errorf("%s: listed here: %v", name, slices.Contains(ours, name))

@@ -33,13 +33,13 @@ type header struct {
 	exact   bool     // the file is as weir wrote it, so that no cell or line has a second meaning
 	missing []string // cells that are null in every column
 
-	text     []byte          // of the header's line, since one like it is skipped
-	comments bool            // the header is a #fields line, and other lines that begin with # are not rows
-	units    int64           // the offset of a row of units, or 0
-	labels   *totalLabels    // nil if no row is taken for a total
-	titles   int64           // lines above the header that were taken for titles or comments
-	padded   string          // the first name that has a space at an end and no quotes
-	advice   error           // if no row at the start has the header's width, what may be the matter
+	text     []byte       // of the header's line, since one like it is skipped
+	comments bool         // the header is a #fields line, and other lines that begin with # are not rows
+	units    int64        // the offset of a row of units, or 0
+	labels   *totalLabels // nil if no row is taken for a total
+	titles   int64        // lines above the header that were taken for titles or comments
+	padded   string       // the first name that has a space at an end and no quotes
+	advice   error        // if no row at the start has the header's width, what may be the matter
 }
 
 // skips reports whether a row, which has so many cells, is no record and not a bad one either.
@@ -90,13 +90,13 @@ var errNeedMore = errors.New("csv: more text is needed")
 
 // A headerParser makes one attempt at the text that has come so far.
 type headerParser struct {
-	options *ReadOptions
+	options   *ReadOptions
 	separator byte // that a flag or a sep= line gives, or 0
-	exact   bool // as in a header
-	accepted bool // rows of the file have been read before, so it is too late to doubt its header
-	text    []byte
-	ended   bool // no more will come
-	full    bool // no more will be read
+	exact     bool // as in a header
+	accepted  bool // rows of the file have been read before, so it is too late to doubt its header
+	text      []byte
+	ended     bool // no more will come
+	full      bool // no more will be read
 
 	pos     int
 	newline byte
@@ -199,15 +199,15 @@ func (p *headerParser) newHeader(d dialect, names []string) *header {
 	}
 	for i, name := range names {
 		if name == "" {
-			names[i] = unnamedColumn(i)
+			names[i] = UnnamedColumn(i)
 		}
 	}
 	h.names = distinct(names)
 	return h
 }
 
-// unnamedColumn returns the name of a column that has none, given its index.
-func unnamedColumn(index int) string { return "column_" + strconv.Itoa(index+1) }
+// UnnamedColumn returns the name of a column that has none, given its index.
+func UnnamedColumn(index int) string { return "column_" + strconv.Itoa(index+1) }
 
 func tooManyColumnsError() error {
 	return fmt.Errorf("the table has more than %s columns", humanize.Comma(maxColumns))

@@ -57,6 +57,7 @@ var builtins = sync.OnceValue(func() registry {
 	r.addPatterns()
 	r.addMath()
 	r.addDates()
+	r.addLogs()
 	r.add("format/1", format)
 	return r
 })

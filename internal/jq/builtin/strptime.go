@@ -13,10 +13,16 @@ const (
 )
 
 // A dateReader reads text as the GNU C library's strptime does. That is more than a time.Time can
-// hold: fields that the format lacks stay zero, 31 February stays as written, and offsets are dropped.
+// hold: fields that the format lacks stay zero, 31 February stays as written, and offsets change no field.
 type dateReader struct {
 	dateFields
-	rest string
+	rest       string
+	fieldStart string // rest as it was before the last thing that was read
+
+	east      int // seconds, if hasOffset
+	hasOffset bool
+	isInstant bool // %s has given the fields in the local zone, so no other offset applies
+	zoneName  string
 
 	century, shortYear, week int // -1 until read
 	weekStart                time.Weekday
@@ -26,17 +32,29 @@ type dateReader struct {
 
 // strptime returns the fields and the text that follows them.
 func strptime(text, format string) (c dateFields, rest string, ok bool) {
-	r := dateReader{rest: text, century: -1, shortYear: -1, week: -1}
-	r.dateFields = dateFields{year: 1900, weekday: unknownWeekday, yearDay: unknownYearDay}
-	if !r.read(format) || r.rest != "" && !isSpace(r.rest[0]) {
-		return dateFields{}, "", false
+	r := newDateReader(text)
+	ok = r.readAll(format)
+	return r.dateFields, r.rest, ok
+}
+
+func newDateReader(text string) dateReader {
+	fields := dateFields{year: 1900, weekday: unknownWeekday, yearDay: unknownYearDay}
+	return dateReader{dateFields: fields, rest: text, century: -1, shortYear: -1, week: -1}
+}
+
+// readAll reads a whole date, which only a space may part from any text after it.
+func (r *dateReader) readAll(format string) bool {
+	if !r.read(format) {
+		return false
 	}
+	r.fieldStart = r.rest
 	r.complete()
-	return r.dateFields, r.rest, true
+	return r.rest == "" || isSpace(r.rest[0])
 }
 
 func (r *dateReader) read(format string) bool {
 	for i := 0; i < len(format); i++ {
+		r.fieldStart = r.rest
 		switch c := format[i]; {
 		case isSpace(c):
 			r.skipSpace()
@@ -122,16 +140,25 @@ func (r *dateReader) clockField(letter byte) bool {
 	case 's':
 		digits := leadingDigits(r.rest)
 		seconds, err := strconv.ParseInt(r.rest[:digits], 10, 56)
-		r.dateFields, r.rest, r.twelveHour = civilOf(time.Unix(seconds, 0)), r.rest[digits:], false
+		local := time.Unix(seconds, 0)
+		r.dateFields, r.rest, r.twelveHour = civilOf(local), r.rest[digits:], false
+		_, r.east = local.Zone()
+		r.hasOffset, r.isInstant = true, true
 		return err == nil
 	case 'z':
 		r.skipSpace()
-		_, ok := r.offset()
+		east, ok := r.offset()
+		if !r.isInstant {
+			r.east, r.hasOffset = east, true
+		}
 		return ok
 	case 'Z':
-		for r.skipSpace(); r.rest != "" && !isSpace(r.rest[0]); {
+		r.skipSpace()
+		start := r.rest
+		for r.rest != "" && !isSpace(r.rest[0]) {
 			r.rest = r.rest[1:]
 		}
+		r.zoneName = start[:len(start)-len(r.rest)]
 		return true
 	case '%':
 		return r.eat('%')

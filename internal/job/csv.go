@@ -1,0 +1,108 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/csv"
+	"github.com/weir-streams/weir/internal/jq/comparison"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
+)
+
+// csvFormats returns the formats of CSV and TSV input, in the order in which they claim files.
+func (j *Job) csvFormats() []*csv.Format {
+	switch d := &j.Definition; {
+	case d.From == format.NameCSV || d.From == format.NameTSV:
+		return []*csv.Format{j.csvFormat(d.From, "")}
+	case d.From != "" || d.RawInput || d.Each != "" || d.Stream:
+		return nil
+	}
+	return []*csv.Format{j.csvFormat(format.NameCSV, format.NameCSV), j.csvFormat(format.NameTSV, format.NameTSV)}
+}
+
+// csvFormat returns CSV or TSV, for the files with this ending, or for all if it is "".
+func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
+	d := &j.Definition
+	o := csv.ReadOptions{
+		SkipLines: d.SkipLines, NoHeader: d.NoHeader, Strings: d.Strings, Missing: d.Missing, Growing: d.Follow,
+		ColumnTypes: map[string]csv.Type{},
+	}
+	if d.Separator != "" {
+		o.Separator = d.Separator[0]
+	} else if name == format.NameTSV {
+		o.Separator = '\t'
+	}
+	if d.Decimal != "" {
+		o.Decimal = d.Decimal[0]
+	}
+	for column, columnType := range d.ColumnTypes {
+		o.ColumnTypes[column] = csv.Type(columnType)
+	}
+	if j.schema != nil {
+		if columns := j.schema.Columns(); columns != nil {
+			o.Schema = &columns.Root
+		}
+	}
+	// A run that meets no table does not work these out.
+	needs, compared := sync.OnceValue(j.needs), sync.OnceValue(j.comparedColumns)
+	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
+	o.ComparedWith = func(column string) []csv.Type { return compared()[column] }
+	return &csv.Format{ReadOptions: o, Ending: ending}
+}
+
+// comparedColumns returns the types of the constants with which the programs compare each column.
+func (j *Job) comparedColumns() map[string][]csv.Type {
+	d, given := &j.Definition, comparison.Record
+	switch {
+	case d.Slurp && d.NullInput:
+		given = comparison.NullAndArray
+	case d.Slurp:
+		given = comparison.Records
+	case d.NullInput:
+		given = comparison.Null
+	}
+	all := j.main.Comparisons(given)
+	for i, tee := range j.tees {
+		given = comparison.Record
+		if j.plans.tees[i] != nil {
+			given = comparison.Null
+		}
+		all = append(all, tee.Comparisons(given)...)
+	}
+	columns := map[string][]csv.Type{}
+	for _, c := range all {
+		name, constant := c.Field.Key, csv.Text
+		if c.Field.Index >= 0 {
+			name = csv.UnnamedColumn(c.Field.Index)
+		}
+		if c.Constant == value.KindNumber {
+			constant = csv.Number
+		}
+		if (c.Field.Index >= 0) == d.NoHeader && !slices.Contains(columns[name], constant) {
+			columns[name] = append(columns[name], constant)
+		}
+	}
+	return columns
+}
+
+// checkCSV refuses the options of CSV input that cannot work.
+func (d *Definition) checkCSV() error {
+	switch {
+	case d.Separator != "" && (len(d.Separator) > 1 || !csv.ValidSeparator(d.Separator[0])):
+		return fault.Usagef("%v takes one ASCII character other than a quote or a line end, not %q", option.Separator, d.Separator)
+	case d.SkipLines != nil && *d.SkipLines < 0:
+		return fault.Usagef("%v cannot be negative", option.SkipLines)
+	case d.Decimal != "" && d.Decimal != "." && d.Decimal != ",":
+		return fault.Usagef("%v takes a point or a comma, not %q", option.Decimal, d.Decimal)
+	}
+	for _, column := range slices.Sorted(maps.Keys(d.ColumnTypes)) {
+		if given := d.ColumnTypes[column]; !csv.Type(given).Known() {
+			return fault.Usagef("%v: a column is a string, a number or a boolean, not %q", option.ColumnTypes.With(column), given)
+		}
+	}
+	return nil
+}

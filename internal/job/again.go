@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -60,7 +61,9 @@ func (j *Job) newTables(s Setup, inputs *rereader) *csv.Tables {
 // showsEarly reports whether anything may reach a target for good before the input has ended.
 func (j *Job) showsEarly(t target, s Setup, mayBeginAgain bool) bool {
 	d := &j.Definition
-	if s.Writers[t.name] == nil && (t.name == os.DevNull || !writesInPlace(t.name)) || s.HeldBack && !mayBeginAgain {
+	_, renamed := localTarget(t.name)
+	published := renamed || lake.IsName(t.name) || store.KindOf(t.name) == store.S3
+	if s.Writers[t.name] == nil && (published || t.name == os.DevNull) || s.HeldBack && !mayBeginAgain {
 		return false
 	}
 	overWholeInput := d.Slurp || j.plans.main != nil || s.Summarize != nil

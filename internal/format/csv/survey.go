@@ -43,6 +43,9 @@ var errEnough = errors.New("csv: the survey has seen enough")
 // Survey reads every cell of the inputs, and returns the types for Restore, or nil if no input is a
 // table. It refuses a comparison as a run would.
 func (t *Tables) Survey(ctx context.Context) (json.RawMessage, error) {
+	if t.options.List == nil || len(t.formats) == 0 {
+		return nil, nil
+	}
 	if err := t.survey(ctx, surveyAll); err != nil || t.known.Columns == nil {
 		return nil, err
 	}
@@ -56,19 +59,15 @@ func (t *Tables) Survey(ctx context.Context) (json.RawMessage, error) {
 
 func (t *Tables) survey(ctx context.Context, e extent) error {
 	s := &survey{options: t.options, formats: t.formats, slabs: &stream.Pool{Size: surveyBlock}, found: knowledge{Basis: allCells}, left: 1 << 62}
-	if err := s.run(ctx, e); err != nil && s.found.Basis == allCells {
+	err := t.options.List(ctx, func(list *input.List) error { return s.run(ctx, list, e) })
+	if err != nil && s.found.Basis == allCells {
 		s.found.Basis = firstCells
 	}
 	t.setKnown(s.found)
 	return context.Cause(ctx)
 }
 
-func (s *survey) run(ctx context.Context, e extent) error {
-	list, err := s.options.List(ctx)
-	if err != nil {
-		return err
-	}
-	defer list.Close() //nolint:errcheck // the run finds a file that has changed
+func (s *survey) run(ctx context.Context, list *input.List, e extent) error {
 	if e == surveyIfSmall {
 		switch small, sized := measure(ctx, list); {
 		case small:
@@ -96,7 +95,8 @@ func (s *survey) run(ctx context.Context, e extent) error {
 func measure(ctx context.Context, list *input.List) (small, sized bool) {
 	total, sized := int64(0), true
 	err := list.All()(ctx, func(f *input.File) error {
-		total, sized = total+f.Size, sized && f.Size >= 0
+		size := max(f.Size, f.Request.Size) // only the request knows that of a part of an open file
+		total, sized = total+size, sized && (f.Size >= 0 || size > 0)
 		return nil
 	})
 	return err == nil && sized && total <= smallInputs, sized

@@ -15,7 +15,7 @@ import (
 // the start of the input decides.
 type RunOptions struct {
 	// List, if set, finds all the run's inputs afresh, for a survey of their cells.
-	List      func(context.Context) (*input.List, error)
+	List      func(ctx context.Context, visit func(*input.List) error) error
 	Workers   int
 	MaxRecord int
 

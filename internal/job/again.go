@@ -45,7 +45,7 @@ func (j Job) SurveyTables(ctx context.Context, s Setup) (json.RawMessage, error)
 func (j *Job) newTables(s Setup, inputs *rereader) *csv.Tables {
 	d := &j.Definition
 	o := csv.RunOptions{
-		Workers: d.workers(), MaxRecord: d.maxRecord(), Partial: d.Shard.Count > 0, Warn: s.Warn,
+		Workers: d.workers(), MaxRecord: d.maxRecord(), Partial: d.Shard.Count > 0 || s.surveysFirst, Warn: s.Warn,
 		Unseen:       !d.Periodic() && !slices.ContainsFunc(j.targets(), func(t target) bool { return j.showsEarly(t, s, inputs != nil) }),
 		MayStopEarly: j.main.Halts() || j.main.Reads() && j.plans.main == nil,
 	}

@@ -84,7 +84,7 @@ func (s *splitter) holdTotal(rows []byte) int {
 func (s *splitter) pass(text []byte, n int) {
 	s.options.Offset += int64(n)
 	if s.options.Line > 0 {
-		s.options.Line += int64(bytes.Count(text[:n], []byte{s.quote.newline}))
+		s.options.Line += int64(bytes.Count(text[:n], []byte{s.header.dialect.newline}))
 	}
 	s.buf = append(s.buf[:0], text[n:]...)
 	s.quote = quoteState{dialect: s.quote.dialect}
@@ -108,7 +108,7 @@ func (s *splitter) fill(text []byte) []byte {
 
 // refuse passes over the row that block's slab begins, and leaves its head there.
 func (s *splitter) refuse(block cut.Block) (cut.Block, error) {
-	text, newline := block.Slab.Bytes, s.quote.newline
+	text, newline := block.Slab.Bytes, s.header.dialect.newline
 	head := bytes.Clone(text[:min(len(text), s.options.MaxRecord, cut.HeadSize)])
 	plain := *s.quote.dialect
 	plain.lineWidth = 0 // the cells of a line that is not held cannot be counted

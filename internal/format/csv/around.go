@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 )
@@ -16,14 +17,14 @@ const (
 	likeData
 )
 
-// findHeader returns the index of the header, or under --no-header of the first row, and whether that
-// header looks like data.
-func (p *headerParser) findHeader(o *outline) (at int, looksLikeData bool) {
+// findHeader returns the index of the header and what it looks like. Under --no-header it returns that
+// of the first row.
+func (p *headerParser) findHeader(o *outline) (at int, _ semblance) {
 	switch {
 	case !p.guesses():
-		return 0, false
+		return 0, likeEither
 	case p.options.NoHeader:
-		return max(slices.IndexFunc(o.rows, func(row rowOutline) bool { return !row.comment || o.fits(row) }), 0), false
+		return max(slices.IndexFunc(o.rows, func(row rowOutline) bool { return !row.comment || o.fits(row) }), 0), likeEither
 	}
 	candidate := 0
 	for candidate < len(o.rows) && o.mayBeTitle(candidate) {
@@ -34,15 +35,18 @@ func (p *headerParser) findHeader(o *outline) (at int, looksLikeData bool) {
 	}
 	seems := p.semblance(o, candidate)
 	if seems == likeNames {
-		return candidate, false
+		return candidate, likeNames
 	}
 	if above := candidate - 1; seems == likeData && above >= 0 && o.fits(o.rows[above]) && p.semblance(o, above) != likeData {
-		return above, false
+		return above, likeEither
 	}
 	for at < candidate && p.isPlainTitle(o, at, candidate) {
 		at++
 	}
-	return at, seems == likeData && p.semblance(o, at) == likeData
+	if seems == likeData && p.semblance(o, at) == likeData {
+		return at, likeData
+	}
+	return at, likeEither
 }
 
 // mayBeTitle reports whether a row differs from a header in any way that a title would.
@@ -152,18 +156,16 @@ func (c columnGlance) onlyYears() bool { return c.seen&sawNumber != 0 && !c.notY
 // glanceAtColumns looks at the rows of an outline from one on, but for a total and a repeated header.
 func (p *headerParser) glanceAtColumns(o *outline, from int) []columnGlance {
 	columns, r := make([]columnGlance, min(o.width, maxColumns)), &p.row
-	var above []byte
-	if from > 0 {
-		above, _ = p.lineAt(o.rows[from-1].start)
-	}
 	for n, row := range o.rows[from:] {
-		line, _ := p.lineAt(row.start)
-		if !o.fits(row) || row.comment || string(line) == string(above) && !isDigitIn(line) {
+		if !o.fits(row) || row.comment {
 			continue
 		}
 		o.dialect.splitRow(r, p.text, row.start, len(columns))
 		if _, label := totalLabel(r, p.text); label != noLabel && n > 0 && from+n == len(o.rows)-1 {
 			break
+		}
+		if p.repeatsHeader(r, row, o.rows[max(from-2, 0):from]) {
+			continue
 		}
 		for i, c := range r.cells {
 			if column, text := &columns[i], p.text[c.start:c.end]; column.seen&sawText == 0 {
@@ -177,6 +179,17 @@ func (p *headerParser) glanceAtColumns(o *outline, from int) []columnGlance {
 		}
 	}
 	return columns
+}
+
+// repeatsHeader reports whether a row, whose cells are in r, has no number and is one of those above.
+func (p *headerParser) repeatsHeader(r *row, row rowOutline, above []rowOutline) bool {
+	line, _ := p.lineAt(row.start)
+	isSame := func(earlier rowOutline) bool {
+		text, _ := p.lineAt(earlier.start)
+		return bytes.Equal(text, bytes.TrimPrefix(line, []byte(byteOrderMark)))
+	}
+	isNumber := func(c cell) bool { return p.glanceAtCell(p.text[c.start:c.end])&sawNumber != 0 }
+	return slices.ContainsFunc(above, isSame) && !slices.ContainsFunc(r.cells, isNumber)
 }
 
 func isDigitIn(text []byte) bool {

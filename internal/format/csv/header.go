@@ -126,11 +126,11 @@ func (p *headerParser) parse() (*header, error) {
 	if err != nil {
 		return nil, err
 	}
-	at, looksLikeData := p.findHeader(table)
+	at, seems := p.findHeader(table)
 	if at == len(table.rows)-1 && !p.options.NoHeader && !p.ended && !p.full {
 		return nil, errNeedMore
 	}
-	if looksLikeData && !p.accepted {
+	if seems == likeData && !p.accepted {
 		return nil, p.fail(table.rows[at].start, firstLineIsDataError())
 	}
 	h, err := p.parseHeaderRow(table, at)

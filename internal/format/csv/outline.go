@@ -119,8 +119,18 @@ type likeness struct {
 	score     int  // 0 if it is no table of several columns
 }
 
-func (a likeness) beats(b likeness) bool {
-	return a.score > 0 && (a.fromStart && !b.fromStart || a.fromStart == b.fromStart && a.score > b.score)
+// isBetter reports whether one outline of a table is likelier than another. A header above columns of numbers
+// counts most, and then that no line has to be taken for a title.
+func (p *headerParser) isBetter(a, b *outline) bool {
+	if a.dialect.separator != b.dialect.separator {
+		_, aSeems := p.findHeader(a)
+		_, bSeems := p.findHeader(b)
+		if (aSeems == likeNames) != (bSeems == likeNames) {
+			return aSeems == likeNames
+		}
+	}
+	x, y := a.likeness(), b.likeness()
+	return x.fromStart && !y.fromStart || x.fromStart == y.fromStart && x.score > y.score
 }
 
 func (o *outline) likeness() likeness {
@@ -151,14 +161,13 @@ func (o *outline) likeness() likeness {
 // parts its first row into the most cells will make bad records of some rows.
 func (p *headerParser) chooseOutline() (*outline, error) {
 	var best, widest *outline
-	var bestLikeness likeness
 	for _, d := range p.dialects() {
 		o := p.outline(d)
 		if len(o.rows) == 0 {
 			continue
 		}
-		if l := o.likeness(); l.beats(bestLikeness) && !p.exact && (l.fromStart || p.guesses()) {
-			best, bestLikeness = o, l
+		if l := o.likeness(); l.score > 0 && !p.exact && (l.fromStart || p.guesses()) && (best == nil || p.isBetter(o, best)) {
+			best = o
 		}
 		if widest == nil || o.firstWidth() > widest.firstWidth() {
 			widest = o

@@ -9,7 +9,7 @@ import (
 // This file reads the lines at the very start that say outright what the table is like.
 
 // separators are those that a header can have. Of two that fit as well, the first is less likely in a cell.
-const separators = "\t;,|"
+const separators = "\t;|,"
 
 // findNewline tells from the first line ending outside quotes whether lines end in LF or in a bare CR.
 func (p *headerParser) findNewline() error {

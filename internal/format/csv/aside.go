@@ -40,6 +40,10 @@ func (p *headerParser) inspectRows(h *header, o *outline, at int) {
 	h.dialect.splitRow(&first, p.text, rows[0].start, len(columns))
 	if h.named && o.fits(rows[0]) && p.isUnits(&first, columns) {
 		h.units = int64(rows[0].start)
+	} else {
+		for i, c := range first.cells {
+			columns[i].seen |= p.glanceAtCell(p.text[c.start:c.end])
+		}
 	}
 	if len(h.names) > 1 && !p.options.Growing {
 		h.labels = p.newTotalLabels(h, rows, columns)
@@ -138,7 +142,7 @@ func totalLabel(r *row, text []byte) (index int, kind label) {
 
 // totalLabels say where in a table the label of a total counts as one.
 type totalLabels struct {
-	columns []columnGlance // under the first row
+	columns []columnGlance
 	isData  map[int]bool   // the columns that have such labels in earlier rows, or that the user has made text
 }
 

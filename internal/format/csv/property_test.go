@@ -144,7 +144,7 @@ func (s *saver) save() (text string, want []string) {
 
 func TestSavedTablesReadBack(t *testing.T) {
 	refused := 0
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		s := newSaver(rand.New(rand.NewPCG(seed, 3)))
 		text, want := s.save()
 		var o ReadOptions

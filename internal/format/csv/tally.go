@@ -66,8 +66,12 @@ func (t *tally) add(rows stretch) {
 	for pos := 0; pos < len(rows.text); pos, line = r.next, line+int64(r.lines) {
 		count := h.dialect.splitRow(r, rows.text, pos, len(h.names)+1)
 		source, offset := rows.text[pos:r.end], rows.offset+int64(pos)
-		if h.skips(source, count) || h.comments && source[0] == '#' || r.flaw != noFlaw || !h.fits(r, count) ||
-			!valid && !utf8.Valid(source) || h.isAside(offset, rows.total) != nil {
+		switch {
+		case h.skips(source, count):
+			continue
+		case h.comments && source[0] == '#':
+			return // it names other fields, and so ends the run
+		case r.flaw != noFlaw || !h.fits(r, count) || !valid && !utf8.Valid(source) || h.isAside(offset, rows.total) != nil:
 			continue
 		}
 		for i := range t.columns {

@@ -63,6 +63,32 @@ func TestFormulas(t *testing.T) {
 	}
 }
 
+func TestNumbersAreNoFormulas(t *testing.T) {
+	for text, want := range map[string]bool{
+		"-8,78": false, "-1,234.50": false, "-5%": false, "+1'000": false, "-1,5e-3": false, "-$5": false, "-5 €": false,
+		"-2+3": true, "-A1": true, "+SUM(1,2)": true, "-1e": true, "=5": true,
+	} {
+		if got := isFormula(text); got != want {
+			t.Errorf("%s is a formula: %v", text, got)
+		}
+	}
+}
+
+// TestRowsReadBack has the rows whose header or cells could be taken for something else.
+func TestRowsReadBack(t *testing.T) {
+	for _, records := range []string{
+		`{}`, `{} {} {}`, `{"[1]":1}`, `{"{}":1}`, `{"sep=;":1}`, `{"sep=;":"a;b"} {"sep=;":"c;d"}`, `{"sep=:":"a:b"}`, `{"#a":"x","b":"y"} {"#a":"#","b":"z"}`,
+		`{"#fields":"a","b":"c"}`, `{"1":2,"x":"y"} {"1":3,"x":"z"}`, `{"a":"a"} {"a":"b"}`, `{"a":"a","b":"b"}`, `{"a":null} {"a":null}`, `{"a":"x"," b":" y"}`,
+	} {
+		for _, separator := range []byte(",\t") {
+			text, _ := write(t, records, WriteOptions{Separator: separator})
+			if got := strings.Join(read(t, strings.NewReader(text), ReadOptions{}, 64), " "); got != records {
+				t.Errorf("%s was written as %q and read as %s", records, text, got)
+			}
+		}
+	}
+}
+
 func TestNoValueIsDropped(t *testing.T) {
 	_, l := write(t, `{"a":1,"u":{"n":1}}`, WriteOptions{Separator: ','})
 	for record, want := range map[string]string{`{"b":1}`: "b", `{"u":{"m":1}}`: "u.m", `{"u":5}`: "u"} {

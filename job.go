@@ -201,6 +201,12 @@ type Job struct {
 	Upsert string
 	// OutTypes is --out-type PATH=TYPE: give a Parquet column a type, as in .at=timestamp; repeatable.
 	OutTypes map[string]string
+	// ColumnTypes is --type NAME=TYPE: a column of CSV input is a string, a number or a boolean; may be repeated.
+	ColumnTypes map[string]string
+	// Missing is --missing TEXT: such a cell of CSV input is null, in any column; may be repeated.
+	Missing []string
+	// Decimal is --decimal CHAR: the decimal mark of CSV input, . or , (default: as its numbers show).
+	Decimal string
 }
 
 // A Tee runs another program on the same records, in the same pass.

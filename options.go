@@ -71,5 +71,8 @@ func (j *Job) options() job.Definition {
 		ReplaceWhere:      j.ReplaceWhere,
 		Upsert:            j.Upsert,
 		OutTypes:          j.OutTypes,
+		ColumnTypes:       j.ColumnTypes,
+		Missing:           j.Missing,
+		Decimal:           j.Decimal,
 	}
 }

@@ -95,7 +95,7 @@ func recordRemedy(d *job.Definition, bad *fault.RecordError) string {
 		return "if the input is lines of text, -R reads each as a string"
 	case bad.Cause == fault.CauseProgram && bad.Line == 1 && bytes.HasPrefix(bad.Record, []byte("[")) && readsPlainly:
 		return "if the input is one array of records, --each . runs the program on each of them"
-	case d.Rejects != "" || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
+	case d.Rejects != "" || bad.Cause == fault.CauseTable || bad.Between || d.Stream || bad.File == "" || bad.Cause == fault.CauseProgram && runsOnce:
 		return ""
 	}
 	if d.Periodic() {

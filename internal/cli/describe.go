@@ -36,7 +36,7 @@ func (d *describer) Flags() []flags.Group {
 		{Name: "as-schema", Help: "print a JSON Schema that every record fits", Set: flags.Switch(&d.asSchema)},
 	}}}, flags.Only(d.job.Flags(),
 		"seq", "each", "encoding", "max-record", "identity", "header", "no-sign-request", "request-payer",
-		"rejects", "max-rejects", "from", "separator", "no-header", "skip-lines", "strings",
+		"rejects", "max-rejects", "from", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal",
 		"workers", "spool-dir", "progress", "quiet")...)
 }
 

@@ -29,6 +29,7 @@ const (
 	CauseRow                     // not a row of its table
 	CauseLongRow                 // a row over the limit; --max-record may help
 	CauseSchema                  // it does not fit --schema
+	CauseTable                   // a table is not read as it is meant; the message names the flag that helps
 )
 
 // A RecordError is bad input or a failed record (exit status 5).

@@ -87,6 +87,12 @@ func (o *Options) declared() map[string][]Flag {
 				Help: "each result of the main program must fit this JSON Schema, which also gives a table's columns"},
 			{Name: "out-type", Values: "PATH=TYPE", Set: pairs(&d.OutTypes),
 				Help: "give a Parquet column a [type](tables.md#types), as in `.at=timestamp`; repeatable"},
+			{Name: "type", Values: "NAME=TYPE", Set: pairs(&d.ColumnTypes),
+				Help: "a column of CSV input is a `string`, a `number` or a `boolean`; may be repeated"},
+			{Name: "missing", Values: "TEXT", Set: collect(&d.Missing),
+				Help: "such a cell of CSV input is `null`, in any column; may be repeated"},
+			{Name: "decimal", Values: "CHAR", Set: Text(&d.Decimal),
+				Help: "the decimal mark of CSV input, `.` or `,` (default: as its numbers show)"},
 		},
 		"Printing": {
 			{Name: "raw-output", Short: 'r', Set: Switch(&d.RawOutput),

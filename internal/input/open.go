@@ -66,6 +66,7 @@ func (t *Text) start(ctx context.Context, o Options) (err error) {
 		t.stored.stop = o.Stop
 		t.stored.ctx, t.stored.release = UntilStopped(ctx, o.Stop, stopLag)
 	}
+	t.stored.ctx, t.stored.interrupt = context.WithCancel(t.stored.ctx)
 	if request.Reader != nil {
 		t.stored.store, t.stored.info.Name = &store.Store{Stdin: request.Reader}, "-"
 	}
@@ -119,6 +120,7 @@ func (o *opener) free(t *Text) (err error) {
 		err = t.File.Failure(t.guard.check())
 	}
 	t.stored.close()
+	t.Interrupt() // which frees its context
 	if t.stored.release != nil {
 		t.stored.release()
 	}

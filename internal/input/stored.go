@@ -17,6 +17,9 @@ type storedReader struct {
 	stop    <-chan struct{} // Options.Stop, if it governs ctx
 	release func()          // then frees ctx
 
+	// interrupt ends ctx.
+	interrupt func()
+
 	open   *store.Input // nil after close
 	offset int64
 	until  int64 // where open ends, if the file goes on; else 0

@@ -59,6 +59,16 @@ func (t *Text) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// Interrupt makes a Read that waits for a live text fail, and every later one. Any goroutine may call it.
+func (t *Text) Interrupt() {
+	if t.archive != nil {
+		t = t.archive
+	}
+	if t.stored.interrupt != nil {
+		t.stored.interrupt()
+	}
+}
+
 // Spread lets a compressed text be decoded ahead into slabs of the pool, on several cores, if its data allows it.
 func (t *Text) Spread(slabs *stream.Pool) { t.decoded.Spread(slabs) }
 

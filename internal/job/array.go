@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/format"
@@ -16,14 +17,23 @@ import (
 // its format, encoding and limits are about the job's own inputs.
 func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string, error) {
 	j, err := Compile(Definition{
-		Program: ".", Inputs: []string{name}, MaxRecord: MostRecord,
+		Program: ".", Output: os.DevNull, Inputs: []string{name}, MaxRecord: MostRecord,
 		Separator: d.Separator, NoHeader: d.NoHeader, SkipLines: d.SkipLines, Strings: d.Strings,
+		ColumnTypes: d.ColumnTypes, Missing: d.Missing, Decimal: d.Decimal,
 		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
 	}, Access{})
 	if err != nil {
 		return "", err
 	}
-	s = s.withDefaults()
+	var text string
+	_, err = j.withTables(ctx, s.withDefaults(), func(ctx context.Context, s Setup) (_ Result, err error) {
+		text, err = j.readArray(ctx, s)
+		return Result{}, err
+	})
+	return text, err
+}
+
+func (j *Job) readArray(ctx context.Context, s Setup) (string, error) {
 	held := j.newSpool(s)
 	defer held.Close()
 	source, err := j.newList(ctx, s, held)

@@ -210,6 +210,13 @@ type Definition struct {
 
 	// --out-type PATH=TYPE: give a Parquet column a [type](tables.md#types), as in `.at=timestamp`; repeatable
 	OutTypes map[string]string `json:"out_types,omitempty" resume:"fixed" topic:"Tables"`
+
+	// --type NAME=TYPE: a column of CSV input is a `string`, a `number` or a `boolean`; may be repeated
+	ColumnTypes map[string]string `json:"column_types,omitempty" resume:"fixed" topic:"Tables"`
+	// --missing TEXT: such a cell of CSV input is `null`, in any column; may be repeated
+	Missing []string `json:"missing,omitempty" resume:"fixed" topic:"Tables"`
+	// --decimal CHAR: the decimal mark of CSV input, `.` or `,` (default: as its numbers show)
+	Decimal string `json:"decimal,omitempty" resume:"fixed" topic:"Tables"`
 }
 
 // An Argument is one of the programs' variables.

@@ -15,7 +15,7 @@ import (
 
 // newReader returns the stage that makes records of files.
 func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader {
-	o := format.Options{Formats: j.formats(), BlockSize: s.block, MaxRecord: j.Definition.maxRecord(), Tapes: setup.Tapes, Spool: held, Warn: setup.Warn}
+	o := format.Options{Formats: j.formats(setup), BlockSize: s.block, MaxRecord: j.Definition.maxRecord(), Tapes: setup.Tapes, Spool: held, Warn: setup.Warn}
 	for _, f := range o.Formats {
 		if in, ok := f.(*parquet.Input); ok {
 			in.Test, in.Reduces, in.Monitor = j.rowFilter(), j.reduces(), setup.Monitor
@@ -30,7 +30,7 @@ func (j *Job) newReader(setup Setup, s sizes, held *spool.Spool) *format.Reader 
 
 // formats returns the ways to read a file, of which it gets the first that claims it. A new format
 // is registered here.
-func (j *Job) formats() []format.Format {
+func (j *Job) formats(s Setup) []format.Format {
 	d := &j.Definition
 	if joined := j.joinedFormat(); joined != nil {
 		return []format.Format{joined}
@@ -38,7 +38,7 @@ func (j *Job) formats() []format.Format {
 	if d.RawInput {
 		return []format.Format{&format.Lines{KeepNewline: d.Slurp, CountLines: j.countsLines()}}
 	}
-	return append(j.tableFormats(), &format.JSON{
+	return append(j.tableFormats(s), &format.JSON{
 		Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines(),
 		Needs: sync.OnceValue(j.needs),
 	})

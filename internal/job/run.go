@@ -23,10 +23,16 @@ type Result = run.Result
 // The error is one of package fault, a *jq.Halt whose code is not 0 (its message has gone to
 // Setup.Stderr), ErrFalsy, ErrNoResult, or context.Cause(ctx). The Result is meaningful in every case.
 func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
-	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.newSpool(setup)}
+	complete := setup.withDefaults()
 	if setup.Store == nil {
-		defer w.setup.Store.Close()
+		defer complete.Store.Close()
 	}
+	return j.withTables(ctx, complete, j.attempt)
+}
+
+// attempt is Run, but for beginning again.
+func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
+	w := &wiring{job: &j, setup: setup, spool: j.newSpool(setup)}
 	defer w.spool.Close()
 	defer w.closeInputs()
 

@@ -1,11 +1,13 @@
 package job
 
 import (
+	"encoding/json"
 	"io"
 	"time"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/progress"
@@ -46,6 +48,8 @@ type Setup struct {
 	Stages map[string]*lake.Stage
 	// Piece, if set, makes the run one of many that share the programs over the whole input.
 	Piece *Piece
+	// Types, if set, are those of the columns of CSV input, as Job.SurveyTables has found them for many runs.
+	Types json.RawMessage
 	// Hash asks for the SHA-256 of every output, as stored, in the Result.
 	Hash bool
 	// BeforeCommit is called before each commit, when its results are durable. Its error keeps them from being published.
@@ -65,7 +69,10 @@ type Setup struct {
 	BlockSize       int           // input bytes handed to a worker at a time; 0 chooses. Results do not depend on it.
 	CheckpointEvery time.Duration // 0: a second
 
-	listsPieces bool // set by Job.List
+	// surveysFirst is for a run that can neither begin again nor make do with the start of its CSV inputs.
+	surveysFirst bool
+	tables       *csv.Tables // set by Job.withTables
+	listsPieces  bool        // set by Job.List
 }
 
 // withDefaults returns s with nothing left nil that a stage would use. The caller closes a Store that it did not give.

@@ -19,11 +19,18 @@ import (
 )
 
 // tableFormats returns the formats with columns, which come before JSON in claiming a file.
-func (j *Job) tableFormats() []format.Format {
-	d := &j.Definition
+func (j *Job) tableFormats(s Setup) []format.Format {
+	d, tables := &j.Definition, s.tables
+	if tables == nil {
+		tables = j.newTables(s, nil)
+	}
+	var separated []format.Format
+	for _, f := range tables.Formats() {
+		separated = append(separated, f)
+	}
 	switch {
 	case d.From == format.NameCSV || d.From == format.NameTSV:
-		return []format.Format{j.csvFormat(d.From, "")}
+		return separated
 	case d.From == format.NameParquet:
 		return []format.Format{j.parquetFormat()}
 	case d.From != "":
@@ -31,7 +38,7 @@ func (j *Job) tableFormats() []format.Format {
 	case d.Each != "" || d.Stream:
 		return []format.Format{&parquet.Input{Refusal: "--each and --stream look into JSON text"}}
 	}
-	return []format.Format{j.parquetFormat(), j.csvFormat(format.NameCSV, format.NameCSV), j.csvFormat(format.NameTSV, format.NameTSV)}
+	return append([]format.Format{j.parquetFormat()}, separated...)
 }
 
 func (j *Job) parquetFormat() *parquet.Input {
@@ -45,25 +52,6 @@ func (j *Job) parquetFormat() *parquet.Input {
 		in.Needs = reach.All // a reject has the whole row
 	}
 	return in
-}
-
-// csvFormat returns CSV or TSV, for the files with this ending, or for all if it is "".
-func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
-	d := &j.Definition
-	o := csv.ReadOptions{SkipLines: d.SkipLines, NoHeader: d.NoHeader, Strings: d.Strings}
-	if d.Separator != "" {
-		o.Separator = d.Separator[0]
-	} else if name == format.NameTSV {
-		o.Separator = '\t'
-	}
-	if j.schema != nil {
-		if columns := j.schema.Columns(); columns != nil {
-			o.Types = &columns.Root
-		}
-	}
-	needs := sync.OnceValue(j.needs) // a run that meets no table does not work it out
-	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
-	return &csv.Format{ReadOptions: o, Ending: ending}
 }
 
 // needs returns the parts of a record that the run can look at.
@@ -167,10 +155,6 @@ func (j *Job) checkTables() error {
 		return fault.Usagef("%v and %v look into JSON text, so they cannot be combined with %v %s", option.Each, option.Stream, option.From, d.From)
 	case d.To.IsTable() && (d.JoinOutput || d.NULOutput):
 		return fault.Usagef("%v and %v write text, so they cannot be combined with %v %s", option.JoinOutput, option.NULOutput, option.To, d.To)
-	case d.Separator != "" && (len(d.Separator) > 1 || !csv.ValidSeparator(d.Separator[0])):
-		return fault.Usagef("%v takes one ASCII character other than a quote or a line end, not %q", option.Separator, d.Separator)
-	case d.SkipLines != nil && *d.SkipLines < 0:
-		return fault.Usagef("%v cannot be negative", option.SkipLines)
 	}
-	return nil
+	return d.checkCSV()
 }

@@ -61,6 +61,7 @@ func (h *holding) request(f catalog.File) input.Request {
 	} else {
 		r.View.Fields = f.Fields()
 	}
+	r.View.InManifest = true
 	if r.View.Fields != nil {
 		return r
 	}

@@ -62,4 +62,7 @@ var (
 	ReplaceWhere  = Name{"--replace-where", "Job.ReplaceWhere"}
 	Upsert        = Name{"--upsert", "Job.Upsert"}
 	OutTypes      = Name{"--out-type", "Job.OutTypes"}
+	ColumnTypes   = Name{"--type", "Job.ColumnTypes"}
+	Missing       = Name{"--missing", "Job.Missing"}
+	Decimal       = Name{"--decimal", "Job.Decimal"}
 )

@@ -14,7 +14,7 @@ var sameFlags = []string{
 	"compact-output", "raw-output", "ascii-output", "sort-keys", "monochrome-output", "unbuffered", "binary",
 	"level", "max-rejects", "encrypt-to", "progress", "quiet", "min-records",
 	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace", "replace-where", "upsert", "multiline",
-	"from", "separator", "no-header", "skip-lines", "strings", "keep-formulas", "schema", "out-schema", "out-type",
+	"from", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal", "keep-formulas", "schema", "out-schema", "out-type",
 }
 
 // rewordedFlags has the values and the help of those that mean something else here.

@@ -143,7 +143,7 @@ func totalLabel(r *row, text []byte) (index int, kind label) {
 // totalLabels say where in a table the label of a total counts as one.
 type totalLabels struct {
 	columns []columnGlance
-	isData  map[int]bool   // the columns that have such labels in earlier rows, or that the user has made text
+	isData  map[int]bool // the columns that have such labels in earlier rows, or that the user has made text
 }
 
 func (p *headerParser) newTotalLabels(h *header, rows []rowOutline, columns []columnGlance) *totalLabels {

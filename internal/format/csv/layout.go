@@ -97,7 +97,6 @@ func (l *Layout) NewEncoder() table.Encoder { return NewEncoder(l) }
 // NewLineEncoder returns an *[Encoder].
 func (l *Layout) NewLineEncoder() format.Encoder { return NewEncoder(l) }
 
-
 // Notes tells of the cells that got an apostrophe.
 func (l *Layout) Notes() []string {
 	switch n := l.guarded.Load(); n {

@@ -60,7 +60,7 @@ func (t *Tables) Survey(ctx context.Context) (json.RawMessage, error) {
 func (t *Tables) survey(ctx context.Context, e extent) error {
 	s := &survey{options: t.options, formats: t.formats, slabs: &stream.Pool{Size: surveyBlock}, found: knowledge{Basis: allCells}, left: 1 << 62}
 	err := t.options.List(ctx, func(list *input.List) error { return s.run(ctx, list, e) })
-	if err != nil && s.found.Basis == allCells {
+	if s.found.Basis == allCells && (err != nil || t.formats[0].Growing) {
 		s.found.Basis = firstCells
 	}
 	t.setKnown(s.found)

@@ -186,8 +186,8 @@ func (t *Tables) learn(name string, found finding) (changed, tooLate bool) {
 
 // canLearn reports whether more cells of a column are worth looking at before they are decoded.
 func (t *Tables) canLearn(name string) bool {
-	seen := t.known.Columns[name].Seen
-	return t.known.Basis == guessed && seen.open() || t.known.Basis == firstCells && seen == 0
+	found, met := t.known.Columns[name]
+	return !met || t.known.Basis == guessed && found.Seen.open() || t.known.Basis == firstCells && found.Seen == 0
 }
 
 // doubt returns err, a refusal that more cells might prove wrong.

@@ -207,6 +207,11 @@ type Job struct {
 	Missing []string
 	// Decimal is --decimal CHAR: the decimal mark of CSV input, . or , (default: as its numbers show).
 	Decimal string
+	// Time is --time EXPR: make periods windows of --every, by the time that this gives for each record: RFC 3339 text,
+	// or seconds. The program runs once for each window, which it sees as $window.
+	Time string
+	// Late is --late TIME: keep a window open until the inputs have passed its end by this much (default 1m).
+	Late *time.Duration
 }
 
 // A Tee runs another program on the same records, in the same pass.

@@ -74,5 +74,7 @@ func (j *Job) options() job.Definition {
 		ColumnTypes:       j.ColumnTypes,
 		Missing:           j.Missing,
 		Decimal:           j.Decimal,
+		Time:              j.Time,
+		Late:              j.Late,
 	}
 }

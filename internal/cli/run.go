@@ -39,18 +39,26 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	if err != nil {
 		return err
 	}
+	stopMetrics, err := serveMetrics(o.Metrics, setup.Monitor)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	stats, err := createStats(ctx, env, o, setup.Store)
 	if err != nil {
 		return err
 	}
+	running := &runningStats{file: &stats, monitor: setup.Monitor, totals: display.totals}
 	if o.Stats != "" {
-		setup.Committed = func(result job.Result) error { return stats.write(result, display.totals(), statusRunning) }
+		setup.Committed = running.committed
 	}
 	if d.Periodic() { // for which a signal is the normal end
 		setup.Stop, ctx = ctx.Done(), context.WithoutCancel(ctx)
 	}
 	display.Start(setup.Monitor.Snapshot)
+	stopStats := running.watch()
 	result, err := compileAndRun(ctx, env, *d, setup)
+	stopStats()
 	display.Stop(err == nil)
 	err = m.conclude(env, result, err)
 	if statsErr := stats.write(result, display.totals(), statusOf(err)); statsErr != nil {

@@ -164,6 +164,11 @@ func (o *Options) declared() map[string][]Flag {
 			{Name: "every", Values: "TIME", Set: Duration(&d.Every),
 				Help:   "commit this often (default 1m for a dataset); a program over the whole input runs once for each period",
 				Detail: "It works on a pipe too."},
+			{Name: "time", Values: "EXPR", Set: once(&d.Time),
+				Help:   "make periods windows of `--every`, by the time that this gives for each record: RFC 3339 text, or seconds",
+				Detail: "The program runs once for each window, which it sees as `$window`."},
+			{Name: "late", Values: "TIME", Set: optionalDuration(&d.Late),
+				Help: "keep a window open until the inputs have passed its end by this much (default 1m)"},
 		},
 	}
 }

@@ -20,7 +20,7 @@ type Options struct {
 	Color, Monochrome bool
 	Progress, Quiet   bool
 	Explain           bool
-	Stats             string
+	Stats, Metrics    string
 
 	slurpFiles    []slurpFile
 	identityFiles []string

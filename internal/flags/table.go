@@ -63,5 +63,6 @@ func (o *Options) runFlags() []Flag {
 		{Name: "progress", Help: "show progress, even off a terminal", Set: Switch(&o.Progress)},
 		{Name: "quiet", Help: "show no progress", Detail: "Errors, and the count and commonest causes of rejects, are still printed.", Set: Switch(&o.Quiet)},
 		{Name: "stats", Values: "FILE", Help: "write a summary of the run as JSON, also if it fails", Set: once(&o.Stats)},
+		{Name: "metrics", Values: "ADDR", Help: "serve Prometheus metrics at /metrics on HOST:PORT, or on a bare port of loopback", Set: once(&o.Metrics)},
 	}
 }

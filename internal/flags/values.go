@@ -67,6 +67,18 @@ func Duration(p *time.Duration) func([]string) error {
 	}
 }
 
+// optionalDuration is Duration for an option whose default is not 0, and which may be set to 0.
+func optionalDuration(p **time.Duration) func([]string) error {
+	return func(v []string) error {
+		d, err := time.ParseDuration(v[0])
+		if err != nil || d < 0 {
+			return fmt.Errorf("%q is not a time such as 30s or 5m", v[0])
+		}
+		*p = &d
+		return nil
+	}
+}
+
 func parseSize(s string) (int64, error) {
 	n, err := humanize.ParseBytes(s)
 	// The library drops commas, which would read the decimal "1,5MB" as 15 MB.

@@ -114,18 +114,28 @@ func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
 	return input.Piece{}, nil
 }
 
-// Quiet returns for how long nothing has been written to each family, as of the last survey. It is 0
-// while one has more to read.
+// Behind returns the families that had more to read at the last survey, and still have.
+func (f *Follower) Behind() (families []string) {
+	for _, x := range f.sorted() {
+		if x.unread() > 0 && x.stuckAt != x.end.Offset || x.state == waiting && x.live() || f.round.behind[x.family] {
+			families = append(families, x.family)
+		}
+	}
+	return families
+}
+
+// Quiet returns for how long nothing has been written to each family, as of the last survey. It is 0 for
+// one that is Behind.
 func (f *Follower) Quiet() map[string]time.Duration {
 	quiet := map[string]time.Duration{}
 	for _, x := range f.sorted() {
-		still := max(f.round.began.Sub(x.stillSince), 0)
-		if x.unread() > 0 && x.stuckAt != x.end.Offset || x.state == waiting && x.live() || f.round.behind[x.family] {
-			still = 0
-		}
+		still := f.round.began.Sub(x.stillSince)
 		if other, known := quiet[x.family]; !x.onTrial() && (!known || still < other) {
 			quiet[x.family] = still
 		}
+	}
+	for _, family := range f.Behind() {
+		quiet[family] = 0
 	}
 	return quiet
 }

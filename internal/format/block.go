@@ -86,7 +86,7 @@ func (b *Block) Bad(at, newlines int, record []byte, cause fault.Cause, err erro
 			File: b.File.Label, Line: max(b.Line, 1) + int64(newlines), Offset: b.Offset + int64(at),
 			Cause: cause, Err: err, Record: bytes.Clone(record),
 		},
-		relative: b.Line == 0,
+		relative: b.Line == 0, Repeated: b.File.Repeated,
 	}
 }
 

@@ -54,12 +54,16 @@ func (f Feed) Bad(records []*BadRecord, done int64) error {
 	return f.Block(badRecords{}, &Block{Detail: records, File: &input.File{Label: records[0].File}, Done: done})
 }
 
-// badRecords is the format of a block whose Detail is bad records. No file has it.
-type badRecords struct{}
+// ofNoFile is the part of a Format that only a Feed makes blocks of.
+type ofNoFile struct{}
 
-func (badRecords) Claims(*input.Text) bool                                     { return false }
-func (badRecords) Split(context.Context, *input.Text, Sizes) (Splitter, error) { return Empty{}, nil }
-func (badRecords) NewDecoder(Sizes) Decoder                                    { return new(badDecoder) }
+func (ofNoFile) Claims(*input.Text) bool                                     { return false }
+func (ofNoFile) Split(context.Context, *input.Text, Sizes) (Splitter, error) { return Empty{}, nil }
+
+// badRecords is the format of a block whose Detail is bad records.
+type badRecords struct{ ofNoFile }
+
+func (badRecords) NewDecoder(Sizes) Decoder { return new(badDecoder) }
 
 type badDecoder struct{ left []*BadRecord }
 

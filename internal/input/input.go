@@ -122,6 +122,7 @@ type File struct {
 	Last   bool     // no file follows
 	// Followed says that the next file is at hand, so that this one can wait to share a block with it.
 	Followed bool
+	Repeated bool // as in a Piece
 
 	opener *opener
 	origin string // of a Piece

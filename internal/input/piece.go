@@ -41,7 +41,7 @@ var errLongHeader = errors.New("the header of a file that is followed must lie w
 func (p Piece) File(before int64) *File {
 	f := &File{
 		Request: Request{Name: p.Name, View: p.View}, Label: p.Name, Size: p.Offset + int64(len(p.Text)),
-		Before: before - p.Offset, From: Position{Offset: p.Offset, Lines: p.Lines}, origin: p.Origin,
+		Before: before - p.Offset, From: Position{Offset: p.Offset, Lines: p.Lines}, origin: p.Origin, Repeated: p.Repeated,
 	}
 	t := &Text{File: f, detached: true, slab: p.Slab, at: pieceReader{p}, rest: bytes.NewReader(p.Text), decoded: codec.PlainReader()}
 	t.stored.reading, t.stored.info.Size = new(progress.Gauge), f.Size

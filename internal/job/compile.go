@@ -13,6 +13,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/schema"
+	"github.com/weir-streams/weir/internal/window"
 )
 
 // Access says what programs may see of the machine that runs them. The zero Access is nothing.
@@ -31,6 +32,7 @@ type Job struct {
 	tees    []*jq.Program
 	plans   plans
 	each    *format.Path
+	time    *jq.Program // of Definition.Time, or nil
 
 	partitionBy *jq.Program // nil if there is none
 	rule        *lake.Rule  // of ReplaceWhere or Upsert; nil if there is none
@@ -72,8 +74,20 @@ func Compile(d Definition, access Access) (j Job, err error) {
 	return j, err
 }
 
-func (j *Job) compilePrograms() (err error) {
-	d, options := &j.Definition, j.options
+func (j *Job) compilePrograms() error {
+	err := j.compileBranches(j.optionsIn(window.Window{}))
+	if err == nil {
+		err = j.compileTime()
+	}
+	if err != nil {
+		return err
+	}
+	return j.compileForDataset()
+}
+
+// compileBranches compiles the main program and the tees.
+func (j *Job) compileBranches(ofTees jq.Options) (err error) {
+	d, options := &j.Definition, ofTees
 	options.RunsOnce = d.NullInput || d.Slurp
 	if d.ProgramFile != "" {
 		options.Dir = filepath.Dir(d.ProgramFile)
@@ -86,7 +100,7 @@ func (j *Job) compilePrograms() (err error) {
 		return err
 	}
 	for _, tee := range d.Tees {
-		program, err := jq.Compile(tee.Program, j.options)
+		program, err := jq.Compile(tee.Program, ofTees)
 		if bad, ok := errors.AsType[*jq.CompileError](err); ok {
 			return &TeeError{Output: tee.Output, Err: bad}
 		} else if err != nil {
@@ -94,7 +108,7 @@ func (j *Job) compilePrograms() (err error) {
 		}
 		j.tees = append(j.tees, program)
 	}
-	return j.compileForDataset()
+	return nil
 }
 
 func (j *Job) parseArguments() error {
@@ -130,12 +144,12 @@ func (j *Job) sequential() bool {
 }
 
 // carriesState reports whether the results of some program depend on more than one record.
-func (j *Job) carriesState() bool { return j.sequential() || j.plans.any() }
+func (j *Job) carriesState() bool { return j.sequential() || j.plans.any() || j.time != nil }
 
 // countsLines reports whether each block must know its line: a program asks, or the block before it
 // may be of another file or period.
 func (j *Job) countsLines() bool {
-	return j.Definition.Periodic() || slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine)
+	return j.Definition.Periodic() || j.time != nil || slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine)
 }
 
 // readsInput reports whether anything will ask for a record.

@@ -217,6 +217,13 @@ type Definition struct {
 	Missing []string `json:"missing,omitempty" resume:"fixed" topic:"Tables"`
 	// --decimal CHAR: the decimal mark of CSV input, `.` or `,` (default: as its numbers show)
 	Decimal string `json:"decimal,omitempty" resume:"fixed" topic:"Tables"`
+
+	// --time EXPR: make periods windows of `--every`, by the time that this gives for each record: RFC 3339 text, or seconds
+	//
+	// The program runs once for each window, which it sees as `$window`.
+	Time string `json:"time,omitempty" resume:"fixed" topic:"Following" set:"once"`
+	// --late TIME: keep a window open until the inputs have passed its end by this much (default 1m)
+	Late *time.Duration `json:"late,omitempty" resume:"free" topic:"Following" set:"optionalDuration"`
 }
 
 // An Argument is one of the programs' variables.

@@ -12,7 +12,7 @@ import (
 // must see them all.
 func (j *Job) filter() *filter.Test {
 	d := &j.Definition
-	if j.schema != nil || d.RawInput || d.Stream || d.Each != "" || j.sequential() {
+	if j.schema != nil || j.time != nil || d.RawInput || d.Stream || d.Each != "" || j.sequential() {
 		return nil
 	}
 	branches := []eval.Branch{{Program: j.main, Plan: j.plans.main}}

@@ -26,15 +26,15 @@ func containerLog(random *rand.Rand, traces int) (lines []string) {
 			for line := range strings.Lines(trace) {
 				for part := range slices.Chunk([]byte(line), 2+random.IntN(20)) {
 					text, last := strings.CutSuffix(string(part), "\n")
-					parts[lane] = append(parts[lane], fmt.Sprintf("2026-01-01T00:00:00Z %s %s %s\n", stream, map[bool]string{true: "F", false: "P"}[last], text))
+					parts[lane] = append(parts[lane], fmt.Sprintf("%s %s %s\n", stream, map[bool]string{true: "F", false: "P"}[last], text))
 				}
 			}
 		}
-		parts[lane] = append(parts[lane], "2026-01-01T00:00:00Z "+stream+" F E\n")
+		parts[lane] = append(parts[lane], stream+" F E\n")
 	}
 	for len(parts[0])+len(parts[1]) > 0 {
 		if lane := random.IntN(2); len(parts[lane]) > 0 {
-			lines, parts[lane] = append(lines, parts[lane][0]), parts[lane][1:]
+			lines, parts[lane] = append(lines, fmt.Sprintf("2026-01-01T00:00:00.%06dZ %s", len(lines), parts[lane][0])), parts[lane][1:]
 		}
 		if random.IntN(40) == 0 {
 			lines = append(lines, fmt.Sprintln("junk", len(lines)))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/follow"
@@ -45,8 +46,15 @@ func (w *wiring) closeInputs() {
 	}
 }
 
-// newSource chooses the kind of a run's source. A new kind is registered here.
 func (w *wiring) newSource() source.Source {
+	if w.job.Definition.Time != "" {
+		return w.windowed(w.chooseSource(source.WindowPeriod))
+	}
+	return w.chooseSource(w.job.period(w.setup))
+}
+
+// chooseSource chooses the kind of a run's source. A new kind is registered here.
+func (w *wiring) chooseSource(period time.Duration) source.Source {
 	j, d, s := w.job, &w.job.Definition, w.setup
 	newReader := func() *format.Reader { return j.newReader(s, w.sizes, w.spool) }
 	switch {
@@ -61,12 +69,12 @@ func (w *wiring) newSource() source.Source {
 				Dir: dir, Codec: j.codecOptions(s), Warn: s.Warn, MaxRecord: d.maxRecord(),
 				PieceSize: max(w.sizes.block-1, 1), // so that the format sees its end, and makes one block of it
 			},
-			Period: j.period(s), Idle: d.UntilIdle, Stop: s.Stop, SkipExisting: d.SkipExisting, Lines: d.RawInput,
+			Period: period, Idle: d.UntilIdle, Stop: s.Stop, SkipExisting: d.SkipExisting, Lines: d.RawInput,
 			Keeper: cmp.Or(d.Position, store.Display(d.Output)), ExactlyOnce: lake.IsName(d.Output),
 			Continued: d.Position != "" || lake.IsName(d.Output), Diverting: d.Rejects != "",
 		}
 	case d.Periodic():
-		return &source.Pipe{Files: w.list, Reader: newReader(), Period: d.Every, TellsEnd: j.streams()}
+		return &source.Pipe{Files: w.list, Reader: newReader(), Period: period, TellsEnd: j.streams(), Ticks: d.Time != ""}
 	}
 	return &source.Listed{Files: w.list, Reader: newReader(), Journaled: d.Resume, Replaced: w.replaced}
 }

@@ -9,8 +9,14 @@ import (
 )
 
 // newEvaluation returns the stage that runs the programs and prints for the outputs.
-func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) *eval.Stage {
+func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) (_ *eval.Stage, err error) {
 	j, s := w.job, w.sizes
+	if period.Window != nil {
+		j, err = j.inWindow(*period.Window)
+		if err != nil {
+			return nil, err
+		}
+	}
 	d := &j.Definition
 	o := eval.Options{
 		Main: eval.Branch{Program: j.main, Plan: j.plans.main, Encoding: j.mainEncoding(outputs.Main)},
@@ -20,6 +26,8 @@ func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) *eval.St
 	}
 	o.Periods = eval.Periods{Salvage: d.Periodic() && j.keepsResults(), Carry: j.isCarried(w.setup), Continues: period.Continues}
 	switch {
+	case d.Time != "": // a follower writes a window whole or not at all
+		o.Periods.Salvage = o.Periods.Salvage && !d.Follow
 	case d.Follow:
 		o.Periods.Continues = func() bool { return true }
 	case d.Resume:
@@ -37,7 +45,13 @@ func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) *eval.St
 			o.Rejects.Max = *d.MaxRejects
 		}
 	}
-	return eval.New(o)
+	if d.Time != "" && period.Window == nil { // there are only bad records, of which no summary is wanted
+		o.Null, o.Slurp, o.Main.Plan = false, false, nil
+		for i := range o.Tees {
+			o.Tees[i].Plan = nil
+		}
+	}
+	return eval.New(o), nil
 }
 
 // newSpool returns where a run keeps what it holds across records. It costs nothing until it is used.

@@ -56,7 +56,7 @@ func (j *Job) parquetFormat() *parquet.Input {
 
 // needs returns the parts of a record that the run can look at.
 func (j *Job) needs() *reach.Set {
-	if j.schema != nil {
+	if j.schema != nil || j.time != nil { // a window holds whole records
 		return reach.All()
 	}
 	d, main := &j.Definition, j.main.Needs()

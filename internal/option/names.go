@@ -65,4 +65,6 @@ var (
 	ColumnTypes   = Name{"--type", "Job.ColumnTypes"}
 	Missing       = Name{"--missing", "Job.Missing"}
 	Decimal       = Name{"--decimal", "Job.Decimal"}
+	Time          = Name{"--time", "Job.Time"}
+	Late          = Name{"--late", "Job.Late"}
 )

@@ -41,6 +41,9 @@ type Position struct {
 	// Carried is the state of a program that begins with foreach inputs, as jq.Carry saves it.
 	Carried string `json:"state,omitempty"`
 
+	// Windows says which windows of event time a follower has closed, as a window.Mark.
+	Windows json.RawMessage `json:"windows,omitempty"`
+
 	// Only a journal stores these two. It has an Output for the main output, each tee, and the rejects.
 	Done    Tally    `json:"done,omitzero"`
 	Outputs []Output `json:"outputs,omitempty"`

@@ -38,7 +38,24 @@ type Monitor struct {
 	// FilesSkipped and RowGroupsSkipped count what the program's leading tests have ruled out unread.
 	FilesSkipped, RowGroupsSkipped atomic.Int64
 
+	Commits, OutputFailures atomic.Int64
+	LastCommit              atomic.Int64 // in seconds since 1970
+
 	Reading, Writing, Pacing Gauge
+
+	lag atomic.Pointer[func() int64]
+}
+
+// SetLag gives m a function that measures Unread, from any goroutine.
+func (m *Monitor) SetLag(measure func() int64) { m.lag.Store(&measure) }
+
+// Unread returns the bytes of input files that are not read yet, as far as they are known. For files that are
+// followed it lists them, so it is true while the run is stalled, and takes that time.
+func (m *Monitor) Unread() int64 {
+	if measure := m.lag.Load(); measure != nil {
+		return (*measure)()
+	}
+	return max(m.Total.Load()-m.Bytes.Load(), 0)
 }
 
 // Snapshot does not block, and any goroutine may call it at any time.

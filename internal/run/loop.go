@@ -152,7 +152,7 @@ func (l *loop) end(ctx context.Context, period source.Period, failure error) (pr
 	}
 	last := l.kept.at
 	at.Periods = last.Periods
-	if period.Blocks != nil || !bytes.Equal(at.Place, last.Place) || last.Periods == 0 {
+	if period.HasWork() || !bytes.Equal(at.Place, last.Place) || last.Periods == 0 {
 		at.Periods++
 	}
 	return l.complete(at), nil
@@ -179,7 +179,7 @@ func (l *loop) complete(at progress.Position) progress.Position {
 // approve returns why the outputs, which are prepared, must not be published.
 func (l *loop) approve(ctx context.Context, period source.Period) error {
 	// A run that only completes a commit has been judged before, and some outputs may be published.
-	if l.Judge != nil && period.Blocks != nil {
+	if l.Judge != nil && period.HasWork() {
 		if err := l.Judge(l.result()); err != nil {
 			l.refused = true
 			return err
@@ -199,6 +199,8 @@ func (l *loop) commit(ctx context.Context, at progress.Position) error {
 		return err
 	}
 	l.kept, l.pause = l.attempted, 0
+	l.Monitor.Commits.Add(1)
+	l.Monitor.LastCommit.Store(time.Now().Unix())
 	return nil
 }
 

@@ -16,7 +16,7 @@ type Options struct {
 	Source  source.Source
 	Outputs *sink.Set
 	// Evaluation returns the stage that runs the programs for one period, and prints for the outputs.
-	Evaluation func(*sink.Set, source.Period) *eval.Stage
+	Evaluation func(*sink.Set, source.Period) (*eval.Stage, error)
 
 	Began        time.Time
 	Spool        *spool.Spool // only for the Result

@@ -30,6 +30,7 @@ func (l *loop) persist(ctx context.Context) error {
 			return failure
 		default:
 		}
+		l.Monitor.OutputFailures.Add(1)
 		l.pause = min(max(2*l.pause, firstPause), longestPause)
 		l.Warn(fmt.Sprintf("%v; trying again in %v", failure, l.pause))
 		outputs, err := l.Reopen()

@@ -35,12 +35,15 @@ func newDelivery(checkpointEvery time.Duration) delivery {
 func (l *loop) work(ctx context.Context, period source.Period) error {
 	l.state.Position = period.From
 	l.report()
-	if period.Blocks == nil {
+	var err error
+	switch {
+	case period.Parts != nil:
+		err = period.Parts(ctx, func(part source.Period) error { return l.evaluate(ctx, part) })
+	case period.Blocks != nil:
+		err = l.evaluate(ctx, period)
+	default:
 		return nil
 	}
-	stage := l.Evaluation(l.Outputs, period)
-	err := stage.Results(period.Blocks, l.state)(ctx, func(r *eval.Results) error { return l.deliver(ctx, &period, r) })
-	l.torn = stage.Torn()
 	if halt, ok := errors.AsType[*jq.Halt](err); ok && halt.Code == 0 {
 		l.halted, err = true, nil
 	}
@@ -50,6 +53,16 @@ func (l *loop) work(ctx context.Context, period source.Period) error {
 	case ctx.Err() == nil:
 		_ = l.Outputs.Flush() // whoever watches an output sees what came before err, which is the error to report
 	}
+	return err
+}
+
+func (l *loop) evaluate(ctx context.Context, period source.Period) error {
+	stage, err := l.Evaluation(l.Outputs, period)
+	if err != nil {
+		return err
+	}
+	err = stage.Results(period.Blocks, l.state)(ctx, func(r *eval.Results) error { return l.deliver(ctx, &period, r) })
+	l.torn = stage.Torn()
 	return err
 }
 

@@ -60,31 +60,49 @@ func (m *metrics) observe(x *exchange, elapsed time.Duration) {
 	}
 }
 
-func (m *metrics) text(running int64, limit int) string {
-	var b strings.Builder
-	family := func(name, kind, help string) { fmt.Fprintf(&b, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind) }
-	gauge := func(name, help string, v int64) {
-		family(name, "gauge", help)
-		fmt.Fprintln(&b, name, v)
-	}
+// A page is the text of some metrics.
+type page struct{ strings.Builder }
+
+// newPage returns a page that has the metrics of the process.
+func newPage() *page {
 	memory := []rtmetrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	rtmetrics.Read(memory)
-	gauge("go_goroutines", "Goroutines that exist.", int64(runtime.NumGoroutine()))
-	gauge("weir_memory_bytes", "Memory that the process holds.", int64(memory[0].Value.Uint64()-memory[1].Value.Uint64()))
-	gauge("weir_requests_running", "Rivers and checkpoints under way.", running)
-	gauge("weir_requests_limit", "How many may be under way.", int64(limit))
+	p := new(page)
+	p.gauge("go_goroutines", "Goroutines that exist.", int64(runtime.NumGoroutine()))
+	p.gauge("weir_memory_bytes", "Memory that the process holds.", int64(memory[0].Value.Uint64()-memory[1].Value.Uint64()))
+	return p
+}
+
+func (p *page) family(name, kind, help string) {
+	fmt.Fprintf(p, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+}
+
+func (p *page) gauge(name, help string, v int64) {
+	p.family(name, "gauge", help)
+	fmt.Fprintln(p, name, v)
+}
+
+func (p *page) counter(name, help string, v int64) {
+	p.family(name, "counter", help)
+	fmt.Fprintln(p, name, v)
+}
+
+func (m *metrics) text(running int64, limit int) string {
+	p := newPage()
+	p.gauge("weir_requests_running", "Rivers and checkpoints under way.", running)
+	p.gauge("weir_requests_limit", "How many may be under way.", int64(limit))
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	family("weir_requests_total", "counter", "Requests that have ended; a cut response counts under the status of its cause.")
+	p.family("weir_requests_total", "counter", "Requests that have ended; a cut response counts under the status of its cause.")
 	for _, labels := range slices.Sorted(maps.Keys(m.requests)) {
-		fmt.Fprintf(&b, "weir_requests_total{%s} %d\n", labels, m.requests[labels])
+		fmt.Fprintf(p, "weir_requests_total{%s} %d\n", labels, m.requests[labels])
 	}
 	routes := slices.Sorted(maps.Keys(m.jobs))
 	counter := func(name, help string, of func(*jobTotals) int64) {
-		family(name, "counter", help)
+		p.family(name, "counter", help)
 		for _, route := range routes {
-			fmt.Fprintf(&b, "%s{route=%q} %d\n", name, route, of(m.jobs[route]))
+			fmt.Fprintf(p, "%s{route=%q} %d\n", name, route, of(m.jobs[route]))
 		}
 	}
 	counter("weir_responses_cut_total", "Responses that began and were not finished.", func(t *jobTotals) int64 { return t.cut })
@@ -93,14 +111,14 @@ func (m *metrics) text(running int64, limit int) string {
 	counter("weir_output_bytes_total", "Bytes of results, after compression.", func(t *jobTotals) int64 { return t.out })
 
 	const name = "weir_request_duration_seconds"
-	family(name, "histogram", "Time from a request's headers to the end of its response.")
+	p.family(name, "histogram", "Time from a request's headers to the end of its response.")
 	for _, route := range routes {
 		t := m.jobs[route]
 		for i, bound := range bounds {
-			fmt.Fprintf(&b, "%s_bucket{route=%q,le=\"%g\"} %d\n", name, route, bound, t.within[i])
+			fmt.Fprintf(p, "%s_bucket{route=%q,le=\"%g\"} %d\n", name, route, bound, t.within[i])
 		}
-		fmt.Fprintf(&b, "%s_bucket{route=%q,le=\"+Inf\"} %d\n", name, route, t.count)
-		fmt.Fprintf(&b, "%s_sum{route=%q} %g\n%[1]s_count{route=%[2]q} %[4]d\n", name, route, t.seconds, t.count)
+		fmt.Fprintf(p, "%s_bucket{route=%q,le=\"+Inf\"} %d\n", name, route, t.count)
+		fmt.Fprintf(p, "%s_sum{route=%q} %g\n%[1]s_count{route=%[2]q} %[4]d\n", name, route, t.seconds, t.count)
 	}
-	return b.String()
+	return p.String()
 }

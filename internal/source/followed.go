@@ -23,7 +23,7 @@ const lastLook = 250 * time.Millisecond
 // Followed is the Source of files that grow. Its Place is the position of a follow.Follower.
 type Followed struct {
 	Files     *follow.Local
-	Options   follow.Options // Read fills in System, WholeRecords and Header
+	Options   follow.Options // Read fills in System, WholeRecords, Header and Lag
 	NewReader func() *format.Reader
 	Joined    *format.Joined // if set, a record may take several lines, and this is its format
 	InFlight  int            // at least as many as the blocks that can be between the reader and the outputs
@@ -42,6 +42,7 @@ type Followed struct {
 
 	follower *follow.Follower
 	reader   *format.Reader
+	lag      follow.Lag
 	skipped  []byte // the place after what SkipExisting has passed over
 	began    []byte // the place at which the present period began
 
@@ -90,6 +91,8 @@ func (f *Followed) open(ctx context.Context) error {
 	f.Close()
 	f.reader, f.follower = f.NewReader(), nil
 	o := f.Options
+	o.Lag = &f.lag
+	f.Monitor.SetLag(func() int64 { return f.lag.Bytes(f.Files.Look(context.Background())) })
 	o.System, o.WholeRecords, o.Header = f.Files, f.reader.WholeRecords, f.reader.Header
 	follower, err := follow.New(o, f.began)
 	if err != nil {
@@ -233,6 +236,11 @@ func (f *Followed) end(_ context.Context, r Reached) (progress.Position, error) 
 		f.Options.Warn(line + "; it is left to the next run")
 	}
 	return at, nil
+}
+
+// behind returns the families of logs that have more to read, or a record that is open.
+func (f *Followed) behind() []string {
+	return slices.AppendSeq(f.follower.Behind(), maps.Keys(f.families))
 }
 
 // Stats implements Source. No followed file is ever read to its end.

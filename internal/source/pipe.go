@@ -20,6 +20,8 @@ type Pipe struct {
 	Period time.Duration
 	// TellsEnd gives the last period Blocks even if it has no records, for a program that is waiting for them.
 	TellsEnd bool
+	// Ticks has periods go by while no record comes, for windows that time closes.
+	Ticks bool
 
 	reading *stream.Handle
 	arrived chan *format.Block
@@ -57,8 +59,12 @@ func (p *Pipe) next(ctx context.Context, due <-chan time.Time) (*format.Block, e
 }
 
 func (p *Pipe) await(ctx context.Context) (found bool, err error) {
+	var due <-chan time.Time
+	if p.Ticks {
+		due = time.After(p.Period)
+	}
 	for {
-		p.first, err = p.next(ctx, nil)
+		p.first, err = p.next(ctx, due)
 		if p.first == nil || !p.first.Blank() {
 			return p.first != nil || p.TellsEnd, err
 		}

@@ -2,7 +2,7 @@
 // and says how far it has read.
 //
 // [Listed] is files that end, and has one period. A [Pipe] is the same inputs, cut into periods by the
-// clock. [Followed] is files that grow.
+// clock. [Followed] is files that grow. [Windowed] gives the records of any of those by their own time.
 package source
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/window"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -34,6 +35,10 @@ type Source interface {
 type Period struct {
 	// Blocks has the records. It is nil if there are none, in which case the place may still have moved.
 	Blocks stream.Stream[*format.Block]
+	// Parts, if set, stands for Blocks: the programs start afresh on the Blocks of each part. A part has the
+	// records of its Window, or if that is nil only bad records.
+	Parts  stream.Stream[Period]
+	Window *window.Window
 	// From is where in a list of files the blocks begin.
 	From input.Position
 
@@ -48,6 +53,9 @@ type Period struct {
 	// failure can be committed by themselves.
 	End func(context.Context, Reached) (progress.Position, error)
 }
+
+// HasWork reports whether the programs are to run in p.
+func (p Period) HasWork() bool { return p.Blocks != nil || p.Parts != nil }
 
 // Reached is how far the work on a period's blocks has come.
 type Reached struct {

@@ -42,5 +42,6 @@ func (j *Job) joinedFormat() *format.Joined {
 	} else if !o.Container {
 		return nil
 	}
-	return &format.Joined{Options: o, KeepNewline: d.Slurp, FieldsOnly: j.needs().AnyField() == nil && !j.carriesState()}
+	_, byName := j.needs().Names()
+	return &format.Joined{Options: o, KeepNewline: d.Slurp, FieldsOnly: byName}
 }

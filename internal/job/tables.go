@@ -56,7 +56,7 @@ func (j *Job) parquetFormat() *parquet.Input {
 
 // needs returns the parts of a record that the run can look at.
 func (j *Job) needs() *reach.Set {
-	if j.schema != nil || j.time != nil { // a window holds whole records
+	if j.schema != nil || j.time != nil && j.Definition.Rejects != "" { // a window holds what a reject shows
 		return reach.All()
 	}
 	d, main := &j.Definition, j.main.Needs()
@@ -68,6 +68,9 @@ func (j *Job) needs() *reach.Set {
 		needs = reach.Union(reach.Surface(), main.Input.Items())
 	case !d.NullInput:
 		needs = reach.Union(needs, main.Input)
+	}
+	if j.time != nil {
+		needs = reach.Union(needs, j.time.Needs().Input)
 	}
 	for _, tee := range j.tees {
 		ofTee := tee.Needs()

@@ -92,7 +92,7 @@ func (w *wiring) windowed(records source.Source) source.Source {
 	j, d := w.job, &w.job.Definition
 	return &source.Windowed{
 		Input: records, Late: d.late(), Monitor: w.setup.Monitor,
-		Sorting: window.Sorting{Time: j.time, Length: d.Every, Workers: w.sizes.workers, Diverting: d.Rejects != ""},
+		Sorting: window.Sorting{Time: j.time, Needs: j.needs(), Length: d.Every, Workers: w.sizes.workers, Diverting: d.Rejects != ""},
 		Store: window.Store{
 			Spool: w.spool, Length: d.Every, BlockSize: w.sizes.block,
 			Reader: format.NewReader(format.Options{BlockSize: w.sizes.block, MaxRecord: scan.MaxText, Tapes: w.setup.Tapes}),

@@ -2,6 +2,7 @@ package join
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/weir-streams/weir/internal/scan"
 )
@@ -98,9 +99,12 @@ func isTime(text []byte) bool {
 	if len(text) < len("2006-01-02T15:04:05Z") || len(text) > len("2006-01-02T15:04:05.999999999+07:00") {
 		return false
 	}
-	var foreign bool
-	for _, c := range text {
-		foreign = foreign || c-'+' > 'Z'-'+'
+	// Each byte must be ASCII from + to Z. The sums carry into a byte's top bit from + on, and past Z.
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	var foreign uint64
+	for i := 0; i < len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[min(i, len(text)-8):])
+		foreign |= word | ^(word + (0x80-'+')*ones) | (word + (0x7f-'Z')*ones)
 	}
-	return !foreign && text[4] == '-' && text[10] == 'T' && text[13] == ':'
+	return foreign&tops == 0 && text[4] == '-' && text[10] == 'T' && text[13] == ':'
 }

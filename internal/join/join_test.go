@@ -132,6 +132,18 @@ func TestAPauseEndsARecordButOnlyALongOneALine(t *testing.T) {
 	want("2026-01-01T12:00:04Z stdout F busybusy")
 }
 
+func TestATimeHasOnlyPlainCharacters(t *testing.T) {
+	for at := range len(noon) {
+		for c := range 256 {
+			text := []byte(noon)
+			text[at] = byte(c)
+			if want := '+' <= c && c <= 'Z' && (text[at] == noon[at] || at != 4 && at != 10 && at != 13); isTime(text) != want {
+				t.Fatalf("isTime(%q) is not %t", text, want)
+			}
+		}
+	}
+}
+
 func FuzzJoiner(f *testing.F) {
 	f.Add(noon+" stdout P E\n"+noon+" stderr F a\n"+noon+" stdout F b\nx\n", true)
 	f.Add(`{"log":"E\ud83d\n","stream":"stdout","time":"`+noon+`"}`+"\n[1]\n{\"log\":1}", true)

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/stream"
@@ -27,6 +28,7 @@ const furthest = 8e9
 // A Sorting finds the windows of the records of some blocks.
 type Sorting struct {
 	Time      *jq.Program // gives the time of a record
+	Needs     *reach.Set  // of a record, which is all that is held
 	Length    time.Duration
 	Closed    int64 // as in a Mark
 	Workers   int
@@ -74,6 +76,7 @@ type sorter struct {
 	loader  format.Loader
 	machine *jq.Machine
 	arena   value.Arena
+	prune   func(value.Value) value.Value
 	json    []byte
 
 	sorted  *Sorted
@@ -88,6 +91,7 @@ type sorter struct {
 
 func (w *sorter) sort(ctx context.Context, b *format.Block, emit func(*Sorted) error) error {
 	if w.machine == nil {
+		w.prune = w.Sorting.Needs.Pruner(&w.arena)
 		w.machine = w.Sorting.Time.NewMachine(ctx, jq.Host{Emit: w.takeTime, Filename: func() value.Value {
 			return value.String(strings.ToValidUTF8(w.label, "\ufffd"))
 		}})
@@ -119,7 +123,7 @@ func (w *sorter) Records(b *format.Batch) error {
 		}
 		line, repeated := b.Whence(i)
 		w.sorted.Fresh = w.sorted.Fresh || !repeated
-		w.add(record, line)
+		w.add(w.prune(record), line)
 	}
 	return nil
 }
@@ -175,11 +179,7 @@ func (w *sorter) add(record value.Value, line int64) {
 	start, groups := Of(w.time, w.Sorting.Length).Start, w.sorted.groups
 	i, known := w.groupOf[start]
 	if !known {
-		var rows []byte
-		if len(groups) == 0 { // which mostly has all of the block
-			rows = make([]byte, 0, min(w.sorted.Block.Size+w.sorted.Block.Size/16, 1<<20))
-		}
-		i, groups = len(groups), append(groups, group{start, appendText(rows, value.Bytes(w.label))})
+		i, groups = len(groups), append(groups, group{start, appendText(nil, value.Bytes(w.label))})
 		w.groupOf[start], w.sorted.groups = i, groups
 	}
 	w.json = value.AppendJSON(w.json[:0], record)

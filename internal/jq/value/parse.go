@@ -20,10 +20,14 @@ var (
 
 // Parse returns a view of the one JSON value in text.
 func (a *Arena) Parse(text string) (Value, error) {
-	if a.parser == nil {
-		a.parser = new(parser)
-	}
 	p := a.parser
+	switch {
+	case p == nil: // one text is not worth learning a layout from
+		p = new(parser)
+		a.parser = p
+	case p.ScanSingle(&p.first, Bytes(text)):
+		return a.parsed(text), nil
+	}
 	if len(text) > scan.MaxText {
 		return Value{}, errors.New("the JSON text is longer than 2 GiB")
 	}
@@ -41,9 +45,14 @@ func (a *Arena) Parse(text string) (Value, error) {
 	} else if !errors.Is(err, io.EOF) {
 		return Value{}, err
 	}
-	d := takeOne(a, &a.docs)
-	d.Text, d.Tape = p.first.Text, append(take(a, &a.entries, len(p.first.Tape))[:0], p.first.Tape...)
-	return root(d, 0), nil
+	return a.parsed(text), nil
+}
+
+// parsed returns a view of the text that the parser has just indexed.
+func (a *Arena) parsed(text string) Value {
+	d, tape := takeOne(a, &a.docs), a.parser.first.Tape
+	d.Text, d.Tape = Bytes(text), append(take(a, &a.entries, len(tape))[:0], tape...)
+	return root(d, 0)
 }
 
 // Parse returns the one JSON value in text, as Keep would.

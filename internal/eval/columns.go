@@ -4,6 +4,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 // Filter returns a test that is False only for records which none of the branches would do anything with.
@@ -22,7 +23,8 @@ func Filter(branches []Branch) *filter.Test {
 
 // columnWork is what an evaluator does with rows before they are made into records.
 type columnWork struct {
-	sieve *compute.Sieve // nil if every row goes on
+	sieve     *compute.Sieve         // nil if every row goes on
+	extractor *whole.ColumnExtractor // of the main program, if that is the only one and has a plan that allows it
 }
 
 func (e *evaluator) newColumnWork() *columnWork {
@@ -30,16 +32,28 @@ func (e *evaluator) newColumnWork() *columnWork {
 	if test := Filter(e.stage.branches()); test != nil && e.options.FlushEveryRecords == 0 {
 		w.sieve = compute.NewSieve(e.ctx, test)
 	}
+	if e.onlyExtracts() && e.options.Rejects == nil {
+		w.extractor = e.options.Main.Plan.NewColumnExtractor(e.ctx, e.main.extractor)
+	}
 	return w
 }
 
-// Columns implements format.ColumnTaker. It passes over the rows that no program would do anything with.
+// Columns implements format.ColumnTaker. It passes over the rows that no program would do anything with, and
+// reduces those that a plan can take as columns.
 func (e *evaluator) Columns(b *vector.Batch) error {
 	if e.columns == nil {
 		e.columns = e.newColumnWork()
 	}
 	e.batch = nil
 	e.results.Records += b.Skipped
+	if x := e.columns.extractor; x != nil && len(b.Rows) > 0 {
+		if taken, err := x.Add(b); err != nil {
+			return err
+		} else if taken {
+			e.results.Records += int64(len(b.Rows))
+			b.Rows = nil
+		}
+	}
 	if e.columns.sieve == nil {
 		return nil
 	}

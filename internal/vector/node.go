@@ -68,9 +68,8 @@ func (n *Node) Child(name string) *Node {
 // absent stands for a field that the rows lack.
 var absent = &Node{Kind: Constant}
 
-// Scalar returns the Leaf or Constant that a lookup of these keys comes to, if that never fails and never
-// gives an array or an object. It returns nil otherwise.
-func (n *Node) Scalar(path []string) *Node {
+// At returns the node that a lookup of these keys comes to, or nil if it may fail or goes through a map.
+func (n *Node) At(path []string) *Node {
 	for _, name := range path {
 		if n.Kind != Struct {
 			return nil
@@ -80,7 +79,13 @@ func (n *Node) Scalar(path []string) *Node {
 			return absent
 		}
 	}
-	if n.Kind == Constant || n.Kind == Leaf && n.Type.Form != JSON && n.Type.Form != Interval {
+	return n
+}
+
+// Scalar is At for a Leaf or Constant that never gives an array or an object. It returns nil for any other.
+func (n *Node) Scalar(path []string) *Node {
+	n = n.At(path)
+	if n != nil && (n.Kind == Constant || n.Kind == Leaf && n.Type.Form != JSON && n.Type.Form != Interval) {
 		return n
 	}
 	return nil

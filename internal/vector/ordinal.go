@@ -64,6 +64,11 @@ func (t Type) Ordinal(raw []byte) int64 {
 	}
 }
 
+// OrdinalOfDouble returns that of a Float of 8 bytes.
+func OrdinalOfDouble(f float64) int64 {
+	return signedMagnitude(int64(math.Float64bits(f)), math.MaxInt64)
+}
+
 // Stored returns a stored value that has this ordinal, which lies in the span.
 func (t Type) Stored(ordinal int64) []byte {
 	if t.Form == Float && ordinal < 0 {

@@ -23,6 +23,7 @@ import (
 type Result struct {
 	Value value.Value
 	OK    bool // it has exactly one output, and no error
+	Empty bool // it has no output, and no error
 }
 
 // An Expression is a pure part of a program whose input is a row. It serves one goroutine.
@@ -105,7 +106,7 @@ func (x *Expression) Each(b *vector.Batch, rows []int32, visit func(i int, r Res
 			x.evaluator.Arena().Reset()
 			x.outputs = 0
 			err := x.evaluator.Run(x.run, row)
-			visit(done, Result{x.last, err == nil && x.outputs == 1})
+			visit(done, Result{x.last, err == nil && x.outputs == 1, err == nil && x.outputs == 0})
 			done++
 		}
 	}
@@ -246,7 +247,7 @@ func (x *Expression) codeOf(b *vector.Batch, row []int32) (uint32, error) {
 			r.Value = value.Value{}
 		}
 		x.key = r.Value.AppendText(x.key)
-		x.Results, x.held = append(x.Results, Result{value.Share(value.Keep(r.Value)), r.OK}), x.held+len(x.key)
+		x.Results, x.held = append(x.Results, Result{value.Share(value.Keep(r.Value)), r.OK, r.Empty}), x.held+len(x.key)
 	})
 	if err == nil {
 		x.known[string(x.key[:len(key)])] = code

@@ -1,0 +1,191 @@
+package compute
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/filter"
+	"github.com/weir-streams/weir/internal/jq/syntax"
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/vector"
+)
+
+// A Want says what is asked of the outputs of an Operand.
+type Want uint8
+
+// What can be asked.
+const (
+	WantRows     Want = iota // only which rows have one
+	WantWords                // each must be null, or a number that fits a word
+	WantOrdinals             // each must have an ordinal
+)
+
+// An Operand is the outputs of a pure expression on some rows, as plain numbers. It serves one goroutine.
+type Operand struct {
+	// Rows are those that have an output. The other slices have one element for each of them.
+	Rows  []int32
+	Words []uint64
+	Forms []value.Form // value.NoForm stands for null
+	// Ordinals compare as the outputs do, also with earlier ones while Scale stays the same. None is
+	// math.MinInt64 or math.MaxInt64.
+	Ordinals []int64
+	Scale    Scale
+
+	want       Want
+	expression *Expression
+	path       []string // if the expression is a path, or the negative of one
+	isPath     bool
+	negated    bool
+
+	rows []int32
+	bits []int64
+}
+
+// A Scale says what ordinals stand for. The zero Scale is that of computed numbers.
+type Scale struct{ of vector.Type }
+
+// leastOrdinal stands for null.
+const leastOrdinal = math.MinInt64 + 1
+
+// NewOperand compiles n, a part of program that [jq.PurityOf] finds pure.
+func NewOperand(ctx context.Context, program *jq.Program, n *syntax.Node, want Want) *Operand {
+	o := &Operand{want: want, expression: NewExpression(ctx, program, n)}
+	o.path, o.isPath = filter.PathOf(n)
+	var outer []string
+	if n.Op == syntax.Pipe {
+		if path, ok := filter.PathOf(n.Args[0]); ok {
+			outer, n = path, n.Args[1]
+		}
+	}
+	if n.Op == syntax.Negate {
+		o.path, o.negated = filter.PathOf(n.Args[0])
+		o.path = slices.Concat(outer, o.path)
+	}
+	return o
+}
+
+// Evaluate sets the fields of o, which are valid until the next call. It reports false if the expression
+// fails on some row, has several outputs, or has one that is not as wanted.
+func (o *Operand) Evaluate(b *vector.Batch, rows []int32) (ok bool, err error) {
+	o.Rows = rows
+	if len(rows) == 0 || o.want == WantRows && o.isPath && b.Table.Root.At(o.path) != nil {
+		return true, nil
+	}
+	if leaf := b.Table.Root.Scalar(o.path); (o.isPath || o.negated) && leaf != nil && leaf.Kind == vector.Leaf {
+		v, err := b.Column(leaf)
+		switch {
+		case err != nil:
+			return false, err
+		case o.want == WantWords && o.isPath && o.takeWords(b, leaf, v), o.want == WantOrdinals && o.takeOrdinals(leaf, v):
+			return true, nil
+		}
+	}
+	return o.run(b, rows)
+}
+
+// takeWords reads a column whose stored values are words already, and reports whether it is one.
+func (o *Operand) takeWords(b *vector.Batch, leaf *vector.Node, v *vector.Vector) bool {
+	t := leaf.Type
+	if t.Form != vector.Int && (t.Form != vector.Float || t.Width != 8) {
+		return false
+	}
+	o.bits = v.Bits(o.bits, o.Rows)
+	// One value shows the form of all, but for an integer 0, which is a literal.
+	sample := slices.IndexFunc(o.Rows, func(row int32) bool { return v.Level(leaf, row) == leaf.Defined && t.Ordinal(v.At(row)) != 0 })
+	form := value.NoForm
+	if sample < 0 || o.expression.Each(b, o.Rows[sample:][:1], func(_ int, r Result) { _, form = r.Value.Word() }) != nil || form == value.NoForm {
+		return false
+	}
+	zeroWord, zeroForm := uint64(0), form
+	if t.Form == vector.Int {
+		zeroWord, zeroForm = t.Value(nil, make([]byte, t.Width)).Word()
+	}
+	o.Words, o.Forms = resize(o.Words, len(o.Rows)), resize(o.Forms, len(o.Rows))
+	words, forms := o.Words[:len(o.bits)], o.Forms[:len(o.bits)]
+	for i, bits := range o.bits {
+		word, ofWord := uint64(bits), form
+		if bits == 0 {
+			word, ofWord = zeroWord, zeroForm
+		}
+		words[i], forms[i] = word, ofWord
+	}
+	for i := 0; v.Definitions != nil && i < len(forms); i++ {
+		if v.Definitions[o.Rows[i]] != leaf.Defined {
+			forms[i] = value.NoForm
+		}
+	}
+	return true
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// takeOrdinals reads a column that has ordinals, and reports whether each of its values has one.
+func (o *Operand) takeOrdinals(leaf *vector.Node, v *vector.Vector) bool {
+	least, greatest, ok := leaf.Type.Span()
+	if !ok || o.negated && !leaf.Type.IsNumber() {
+		return false
+	}
+	least, greatest = max(least, leastOrdinal+1), min(greatest, math.MaxInt64-1)
+	o.Ordinals, o.Scale = v.Ordinals(o.Ordinals, leaf, o.Rows), Scale{leaf.Type}
+	for i, ordinal := range o.Ordinals {
+		switch {
+		case uint64(ordinal-least) <= uint64(greatest-least):
+		case v.Level(leaf, o.Rows[i]) == leaf.Defined || o.negated:
+			return false
+		default:
+			o.Ordinals[i] = leastOrdinal
+		}
+	}
+	if o.negated {
+		for i, ordinal := range o.Ordinals {
+			o.Ordinals[i] = -ordinal
+		}
+	}
+	return true
+}
+
+// run is Evaluate by running the expression.
+func (o *Operand) run(b *vector.Batch, rows []int32) (ok bool, err error) {
+	o.rows, o.Words, o.Forms, o.Ordinals, o.Scale = o.rows[:0], o.Words[:0], o.Forms[:0], o.Ordinals[:0], Scale{}
+	ok = true
+	take := func(i int, r Result) {
+		if !r.Empty {
+			o.rows, ok = append(o.rows, rows[i]), ok && r.OK && o.add(r.Value)
+		}
+	}
+	codes, err := o.expression.Codes(b, rows)
+	if codes == nil && err == nil {
+		err = o.expression.Each(b, rows, take)
+	}
+	for i := 0; i < len(codes) && err == nil; i++ {
+		take(i, o.expression.Results[codes[i]])
+	}
+	o.Rows = o.rows
+	return ok && err == nil, err
+}
+
+// add appends what is wanted of an output, and reports whether it has that.
+func (o *Operand) add(v value.Value) bool {
+	if o.want == WantRows {
+		return true
+	}
+	word, form := v.Word()
+	isNull := v.Kind() == value.KindNull
+	switch {
+	case o.want == WantWords:
+		o.Words, o.Forms = append(o.Words, word), append(o.Forms, form)
+		return form != value.NoForm || isNull
+	case isNull:
+		o.Ordinals = append(o.Ordinals, leastOrdinal)
+		return true
+	case form == value.NoForm:
+		return false
+	}
+	// Among numbers that fit a word and are neither huge nor tiny, those that differ have different floats.
+	const exact = 1 << 53
+	f := v.Float()
+	o.Ordinals = append(o.Ordinals, vector.OrdinalOfDouble(f))
+	return math.Abs(f) < exact && (math.Abs(f) > 1.0/exact || v.IsFloat() || form == 1)
+}

@@ -1,0 +1,145 @@
+package whole
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/vector"
+	"github.com/weir-streams/weir/internal/vector/compute"
+)
+
+// A columnLeast serves a reducer that keeps the least few elements. It compares the ordinals of their keys,
+// and makes records only of the rows that beat what their group has been given. The other columns
+// are not read for any other row.
+//
+// An Extractor sees its blocks in order, so what it has been given before a row came before that row.
+type columnLeast struct {
+	c      *ColumnExtractor
+	use    *use
+	groups *rowGroups
+	key    *compute.Operand // nil if the elements are kept in their own order
+	put    sink             // takes a row
+	rows   []int32
+
+	// A rank is an ordinal, turned over if the order is reversed. For each group, limits has the greatest
+	// rank that can still be kept, and ranks the least ones so far, if several are kept.
+	limits []int64
+	ranks  [][]int64
+	held   int // ranks
+	full   int // groups that have as many elements as are kept
+	era    int // of the groups, that these are for
+	scale  compute.Scale
+
+	candidates []int32 // indices among the rows, and then the rows themselves
+	chosen     []bool  // for each group
+}
+
+func (c *ColumnExtractor) least(u *use, element node, groups *rowGroups) columnStep {
+	l, alone := &columnLeast{c: c, use: u, groups: groups}, &flow{scope: u.flow.scope, uses: []*use{u}}
+	if u.key != nil {
+		l.key, alone.keys = compute.NewOperand(c.ctx, c.program, then(element, u.key.filter), compute.WantOrdinals), []*sortKey{u.key}
+	}
+	l.put = c.x.evaluator.Compile(element, c.x.flow(alone, groups.group))
+	return l
+}
+
+func (l *columnLeast) prepare(b *vector.Batch, rows []int32) (bool, error) {
+	l.rows = rows
+	if l.key == nil {
+		return true, nil
+	}
+	ok, err := l.key.Evaluate(b, rows)
+	return ok && len(l.key.Rows) == len(rows), err
+}
+
+// noOrdinals stands for the keys of elements that have none, and so are all equal.
+var noOrdinals [vector.MaxRows]int64
+
+func (l *columnLeast) apply(b *vector.Batch) error {
+	const mostHeld = 1 << 20
+	ordinals, scale := noOrdinals[:len(l.rows)], l.scale
+	if l.key != nil {
+		ordinals, scale = l.key.Ordinals, l.key.Scale
+	}
+	if l.era != l.groups.era || l.scale != scale || l.held > mostHeld {
+		l.limits, l.ranks, l.chosen, l.held, l.full, l.era, l.scale = l.limits[:0], nil, l.chosen[:0], 0, 0, l.groups.era, scale
+	}
+	for len(l.limits) < len(l.groups.keys) {
+		l.limits, l.ranks, l.chosen = append(l.limits, math.MaxInt64), append(l.ranks, nil), append(l.chosen, false)
+	}
+	if l.key == nil && !l.laterWins() && l.full == len(l.limits) {
+		return nil
+	}
+	var turn int64
+	if l.use.reversed {
+		turn = -1
+	}
+	l.candidates = l.candidates[:0]
+	limits, ofRow := l.limits, l.groups.ofRow
+	for i, row := range l.rows {
+		if number, rank := ofRow[row%vector.MaxRows], ordinals[i]^turn; rank <= limits[number] {
+			l.admit(number, rank)
+			l.candidates = append(l.candidates, int32(i))
+		}
+	}
+	l.dropBeaten(ordinals, turn)
+	if len(l.candidates) == 0 {
+		return nil
+	}
+	c := l.c
+	if c.builder == nil || c.builder.Root() != b.Table.Root {
+		c.builder = vector.NewBuilder(b.Table.Root)
+	}
+	return c.builder.Each(b, l.candidates, func(i int, row value.Value) error {
+		l.groups.enter(l.candidates[i])
+		c.x.arena.Reset()
+		return c.x.evaluator.Run(l.put, row)
+	})
+}
+
+// laterWins reports whether, of two elements with equal keys, the later is kept.
+func (l *columnLeast) laterWins() bool { return l.use.reversed != l.use.otherTie }
+
+// admit notes that a group has an element of this rank, which is within its limit.
+func (l *columnLeast) admit(number uint32, rank int64) {
+	if keep := l.use.keep; keep > 1 {
+		ranks := l.ranks[number]
+		if len(ranks) == keep {
+			ranks = ranks[:keep-1]
+		} else {
+			l.held++
+		}
+		at, _ := slices.BinarySearch(ranks, rank)
+		l.ranks[number] = slices.Insert(ranks, at, rank)
+		if len(ranks)+1 < keep {
+			return
+		}
+		rank = l.ranks[number][keep-1]
+	}
+	if l.limits[number] == math.MaxInt64 {
+		l.full++
+	}
+	if !l.laterWins() {
+		rank--
+	}
+	l.limits[number] = rank
+}
+
+// dropBeaten leaves of the candidates the rows that later ones of the batch have not pushed out.
+func (l *columnLeast) dropBeaten(ordinals []int64, turn int64) {
+	first, keep := len(l.candidates), l.use.keep
+	for _, i := range slices.Backward(l.candidates) {
+		row := l.rows[i]
+		number := l.groups.ofRow[row]
+		if ranks := l.ranks[number]; keep == 1 && l.chosen[number] || len(ranks) == keep && ordinals[i]^turn > ranks[keep-1] {
+			continue
+		}
+		first--
+		l.candidates[first], l.chosen[number] = row, true
+	}
+	l.candidates = append(l.candidates[:0], l.candidates[first:]...)
+	for _, row := range l.candidates {
+		l.chosen[l.groups.ofRow[row]] = false
+	}
+}

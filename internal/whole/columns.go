@@ -7,7 +7,6 @@ import (
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/syntax"
-	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
 )
@@ -196,28 +195,6 @@ func (c *columnCount) apply(*vector.Batch) error {
 	slots, entries, numbers := g.hash.entries, c.groups.entries, c.groups.ofRow
 	for _, row := range c.rows {
 		addToSlot(slots[entries[numbers[row]]:], c.use, 1)
-	}
-	return nil
-}
-
-type columnSum struct {
-	use     *use
-	groups  *rowGroups
-	addends *compute.Operand
-}
-
-func (*columnSum) prepare(*vector.Batch, []int32) (bool, error) { return true, nil }
-
-func (s *columnSum) apply(*vector.Batch) error {
-	g, words, forms := s.groups.group, s.addends.Words, s.addends.Forms
-	entries, numbers, isTop := s.groups.entries, s.groups.ofRow, s.groups.isTop()
-	for i, row := range s.addends.Rows {
-		if !isTop {
-			g.entry = entries[numbers[row]]
-		}
-		if forms[i] != value.NoForm {
-			g.addWordStep(s.use, words[i], forms[i])
-		}
 	}
 	return nil
 }

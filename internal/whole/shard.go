@@ -194,6 +194,10 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 		slots := s.hash.entries[e:]
 		word, form := wordOf(slots, u)
 		switch {
+		case next.form == runForm:
+			if err := s.takeRun(u, slots, next, from, named); err != nil {
+				return err
+			}
 		case next.form != value.NoForm && *form != value.NoForm:
 			*word, *form = value.AddWords(*word, *form, next.word, next.form)
 		case next.form != value.NoForm && startsSums && !hasState(slots, u):

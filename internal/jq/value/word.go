@@ -1,6 +1,9 @@
 package value
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Most numbers fit in eight bytes, a word, with their spelling. Sums travel and are stored so.
 
@@ -59,6 +62,37 @@ func AddWords(a uint64, aForm Form, b uint64, bForm Form) (sum uint64, form Form
 		return total.n, form | formInt
 	}
 	return total.n, form | formFloat
+}
+
+// AddAllWords is AddWords for one number after another. They have one form, and each is eight bytes
+// with the lowest first.
+func AddAllWords(sum uint64, sumForm Form, words []byte, form Form) (uint64, Form) {
+	for len(words) >= 8 {
+		sum, sumForm = AddWords(sum, sumForm, binary.LittleEndian.Uint64(words), form)
+		words = words[8:]
+		// These loops take what AddWords would do the usual thing with, and keep the sum in a register.
+		switch same := (sumForm^form)&^formFractional == 0; {
+		case same && form&^formFractional == formInt:
+			for ; len(words) >= 8; words = words[8:] {
+				next, ok := addExact(int64(sum), int64(binary.LittleEndian.Uint64(words)))
+				if !ok {
+					break
+				}
+				sum = uint64(next)
+			}
+		case same && form&^formFractional == formFloat:
+			total := math.Float64frombits(sum)
+			for ; len(words) >= 8; words = words[8:] {
+				next := total + math.Float64frombits(binary.LittleEndian.Uint64(words))
+				if !keepsDigits(next, total) {
+					break
+				}
+				total = next
+			}
+			sum = math.Float64bits(total)
+		}
+	}
+	return sum, sumForm
 }
 
 // PackWord is [Arena.Pack] for the number that a word stands for.

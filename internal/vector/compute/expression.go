@@ -44,9 +44,9 @@ type Expression struct {
 	leaves  []*vector.Node
 	flat    bool // no leaf is in a list
 
-	known   map[string]uint32 // the code of each combination of stored values
-	held    int               // bytes in known and Results
-	resting int               // for how many more batches no codes are given
+	known   codeTable // the code of each combination of stored values
+	held    int       // bytes in known and Results
+	resting int       // for how many more batches no codes are given
 
 	vectors      []*vector.Vector
 	dictionaries []*vector.Dictionary // that byIndices is for
@@ -64,7 +64,7 @@ const (
 
 // NewExpression compiles n, a part of program that [jq.PurityOf] finds pure.
 func NewExpression(ctx context.Context, program *jq.Program, n *syntax.Node) *Expression {
-	x := &Expression{ctx: ctx, evaluator: program.NewEvaluator(ctx, jq.Host{}), needs: reach.Of(n, reach.All()).Input, known: map[string]uint32{}}
+	x := &Expression{ctx: ctx, evaluator: program.NewEvaluator(ctx, jq.Host{}), needs: reach.Of(n, reach.All()).Input}
 	x.run = x.evaluator.Compile(n, func(v value.Value) error {
 		x.outputs, x.last = x.outputs+1, v
 		return nil
@@ -84,7 +84,7 @@ func (x *Expression) use(table *vector.Table) {
 }
 
 func (x *Expression) forget() {
-	clear(x.known)
+	x.known.reset()
 	clear(x.Results)
 	x.Results, x.byIndices, x.held, x.Era = x.Results[:0], x.byIndices[:0], 0, x.Era+1
 }
@@ -238,10 +238,10 @@ func (x *Expression) codeOf(b *vector.Batch, row []int32) (uint32, error) {
 		}
 	}
 	x.key = key
-	if code, ok := x.known[string(key)]; ok {
+	code, isNew := x.known.code(key)
+	if !isNew {
 		return code, nil
 	}
-	code := uint32(len(x.Results))
 	err := x.Each(b, row, func(_ int, r Result) {
 		if !r.OK {
 			r.Value = value.Value{}
@@ -249,8 +249,8 @@ func (x *Expression) codeOf(b *vector.Batch, row []int32) (uint32, error) {
 		x.key = r.Value.AppendText(x.key)
 		x.Results, x.held = append(x.Results, Result{value.Share(value.Keep(r.Value)), r.OK, r.Empty}), x.held+len(x.key)
 	})
-	if err == nil {
-		x.known[string(x.key[:len(key)])] = code
+	if err != nil {
+		x.forget()
 	}
 	return code, err
 }

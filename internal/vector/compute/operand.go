@@ -24,11 +24,14 @@ const (
 
 // An Operand is the outputs of a pure expression on some rows, as plain numbers. It serves one goroutine.
 type Operand struct {
-	// Rows are those that have an output. The other slices have one element for each of them.
-	Rows  []int32
-	Words []uint64
-	Forms []value.Form // value.NoForm stands for null
-	// Ordinals compare as the outputs do, also with earlier ones while Scale stays the same. None is
+	// Rows are those that have an output.
+	Rows []int32
+	// Numbers are those whose output is not null, and Words has that of each. If Form is set, they can
+	// all be added as words of that form.
+	Numbers []int32
+	Words   []int64
+	Form    value.Form
+	// Ordinals has one for each of the Rows. They compare as the outputs do, also with earlier ones while Scale stays the same. None is
 	// math.MinInt64 or math.MaxInt64.
 	Ordinals []int64
 	Scale    Scale
@@ -39,8 +42,9 @@ type Operand struct {
 	isPath     bool
 	negated    bool
 
-	rows []int32
-	bits []int64
+	rows, numbers []int32
+	forms         []value.Form // of the Words, if they have no one Form
+	zero          value.Value  // else, what the word 0 stands for
 }
 
 // A Scale says what ordinals stand for. The zero Scale is that of computed numbers.
@@ -85,41 +89,38 @@ func (o *Operand) Evaluate(b *vector.Batch, rows []int32) (ok bool, err error) {
 	return o.run(b, rows)
 }
 
+// Word returns one of the Words with its form.
+func (o *Operand) Word(i int) (uint64, value.Form) {
+	switch word := uint64(o.Words[i]); {
+	case o.Form == value.NoForm:
+		return word, o.forms[i]
+	case word == 0:
+		return o.zero.Word()
+	default:
+		return word, o.Form
+	}
+}
+
 // takeWords reads a column whose stored values are words already, and reports whether it is one.
 func (o *Operand) takeWords(b *vector.Batch, leaf *vector.Node, v *vector.Vector) bool {
 	t := leaf.Type
 	if t.Form != vector.Int && (t.Form != vector.Float || t.Width != 8) {
 		return false
 	}
-	o.bits = v.Bits(o.bits, o.Rows)
+	o.Numbers = o.Rows
+	if v.Definitions != nil {
+		o.numbers = slices.DeleteFunc(append(o.numbers[:0], o.Rows...), func(row int32) bool { return v.Definitions[row] != leaf.Defined })
+		o.Numbers = o.numbers
+	}
+	o.Words, o.Form, o.zero = v.Bits(o.Words, o.Numbers), value.NoForm, t.Value(nil, make([]byte, t.Width))
 	// One value shows the form of all, but for an integer 0, which is a literal.
-	sample := slices.IndexFunc(o.Rows, func(row int32) bool { return v.Level(leaf, row) == leaf.Defined && t.Ordinal(v.At(row)) != 0 })
-	form := value.NoForm
-	if sample < 0 || o.expression.Each(b, o.Rows[sample:][:1], func(_ int, r Result) { _, form = r.Value.Word() }) != nil || form == value.NoForm {
-		return false
+	sample := slices.IndexFunc(o.Words, func(word int64) bool { return word != 0 })
+	if sample < 0 {
+		return len(o.Numbers) == 0
 	}
-	zeroWord, zeroForm := uint64(0), form
-	if t.Form == vector.Int {
-		zeroWord, zeroForm = t.Value(nil, make([]byte, t.Width)).Word()
-	}
-	o.Words, o.Forms = resize(o.Words, len(o.Rows)), resize(o.Forms, len(o.Rows))
-	words, forms := o.Words[:len(o.bits)], o.Forms[:len(o.bits)]
-	for i, bits := range o.bits {
-		word, ofWord := uint64(bits), form
-		if bits == 0 {
-			word, ofWord = zeroWord, zeroForm
-		}
-		words[i], forms[i] = word, ofWord
-	}
-	for i := 0; v.Definitions != nil && i < len(forms); i++ {
-		if v.Definitions[o.Rows[i]] != leaf.Defined {
-			forms[i] = value.NoForm
-		}
-	}
-	return true
+	err := o.expression.Each(b, o.Numbers[sample:][:1], func(_ int, r Result) { _, o.Form = r.Value.Word() })
+	return err == nil && o.Form != value.NoForm
 }
-
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // takeOrdinals reads a column that has ordinals, and reports whether each of its values has one.
 func (o *Operand) takeOrdinals(leaf *vector.Node, v *vector.Vector) bool {
@@ -148,11 +149,12 @@ func (o *Operand) takeOrdinals(leaf *vector.Node, v *vector.Vector) bool {
 
 // run is Evaluate by running the expression.
 func (o *Operand) run(b *vector.Batch, rows []int32) (ok bool, err error) {
-	o.rows, o.Words, o.Forms, o.Ordinals, o.Scale = o.rows[:0], o.Words[:0], o.Forms[:0], o.Ordinals[:0], Scale{}
+	o.rows, o.numbers, o.Words, o.forms, o.Form = o.rows[:0], o.numbers[:0], o.Words[:0], o.forms[:0], value.NoForm
+	o.Ordinals, o.Scale = o.Ordinals[:0], Scale{}
 	ok = true
 	take := func(i int, r Result) {
 		if !r.Empty {
-			o.rows, ok = append(o.rows, rows[i]), ok && r.OK && o.add(r.Value)
+			o.rows, ok = append(o.rows, rows[i]), ok && r.OK && o.add(rows[i], r.Value)
 		}
 	}
 	codes, err := o.expression.Codes(b, rows)
@@ -162,21 +164,23 @@ func (o *Operand) run(b *vector.Batch, rows []int32) (ok bool, err error) {
 	for i := 0; i < len(codes) && err == nil; i++ {
 		take(i, o.expression.Results[codes[i]])
 	}
-	o.Rows = o.rows
+	o.Rows, o.Numbers = o.rows, o.numbers
 	return ok && err == nil, err
 }
 
 // add appends what is wanted of an output, and reports whether it has that.
-func (o *Operand) add(v value.Value) bool {
+func (o *Operand) add(row int32, v value.Value) bool {
 	if o.want == WantRows {
 		return true
 	}
 	word, form := v.Word()
 	isNull := v.Kind() == value.KindNull
 	switch {
+	case o.want == WantWords && isNull:
+		return true
 	case o.want == WantWords:
-		o.Words, o.Forms = append(o.Words, word), append(o.Forms, form)
-		return form != value.NoForm || isNull
+		o.numbers, o.Words, o.forms = append(o.numbers, row), append(o.Words, int64(word)), append(o.forms, form)
+		return form != value.NoForm
 	case isNull:
 		o.Ordinals = append(o.Ordinals, leastOrdinal)
 		return true

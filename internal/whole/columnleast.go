@@ -1,6 +1,7 @@
 package whole
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -15,12 +16,13 @@ import (
 //
 // An Extractor sees its blocks in order, so what it has been given before a row came before that row.
 type columnLeast struct {
-	c      *ColumnExtractor
-	use    *use
-	groups *rowGroups
-	key    *compute.Operand // nil if the elements are kept in their own order
-	put    sink             // takes a row
-	rows   []int32
+	c       *ColumnExtractor
+	use     *use
+	groups  *rowGroups
+	key     *compute.Operand // nil if the elements are kept in their own order
+	put     sink             // takes a row
+	implied *impliedFirst    // or nil
+	rows    []int32
 
 	// A rank is an ordinal, turned over if the order is reversed. For each group, limits has the greatest
 	// rank that can still be kept, and ranks the least ones so far, if several are kept.
@@ -36,7 +38,7 @@ type columnLeast struct {
 }
 
 func (c *ColumnExtractor) least(u *use, element node, groups *rowGroups) columnStep {
-	l, alone := &columnLeast{c: c, use: u, groups: groups}, &flow{scope: u.flow.scope, uses: []*use{u}}
+	l, alone := &columnLeast{c: c, use: u, groups: groups, implied: groups.group.grouping.impliedFirst(u)}, &flow{scope: u.flow.scope, uses: []*use{u}}
 	if u.key != nil {
 		l.key, alone.keys = compute.NewOperand(c.ctx, c.program, then(element, u.key.filter), compute.WantOrdinals), []*sortKey{u.key}
 	}
@@ -87,6 +89,7 @@ func (l *columnLeast) apply(b *vector.Batch) error {
 	if len(l.candidates) == 0 {
 		return nil
 	}
+	l.touchStates()
 	c := l.c
 	if c.builder == nil || c.builder.Root() != b.Table.Root {
 		c.builder = vector.NewBuilder(b.Table.Root)
@@ -96,6 +99,24 @@ func (l *columnLeast) apply(b *vector.Batch) error {
 		c.x.arena.Reset()
 		return c.x.evaluator.Run(l.put, row)
 	})
+}
+
+// touchStates brings the states that the candidates will change into the cache, as hashTable.findAll does for keys.
+func (l *columnLeast) touchStates() {
+	t := l.groups.group.hash
+	if len(t.entries) < cached {
+		return
+	}
+	var sum byte
+	for _, row := range l.candidates {
+		number := l.groups.ofRow[row]
+		start := binary.LittleEndian.Uint32(t.entries[int(l.groups.entries[number])+l.use.slot:])
+		sum += byte(len(l.groups.keys[number]))
+		if start > 0 {
+			sum += t.states[start-1]
+		}
+	}
+	t.touched = sum
 }
 
 // laterWins reports whether, of two elements with equal keys, the later is kept.
@@ -126,13 +147,17 @@ func (l *columnLeast) admit(number uint32, rank int64) {
 	l.limits[number] = rank
 }
 
-// dropBeaten leaves of the candidates the rows that later ones of the batch have not pushed out.
+// dropBeaten leaves of the candidates the rows that later ones of the batch have not pushed out, and
+// that the key of their group does not imply.
 func (l *columnLeast) dropBeaten(ordinals []int64, turn int64) {
 	first, keep := len(l.candidates), l.use.keep
 	for _, i := range slices.Backward(l.candidates) {
 		row := l.rows[i]
 		number := l.groups.ofRow[row]
-		if ranks := l.ranks[number]; keep == 1 && l.chosen[number] || len(ranks) == keep && ordinals[i]^turn > ranks[keep-1] {
+		switch {
+		case keep == 1 && l.chosen[number], keep > 1 && len(l.ranks[number]) == keep && ordinals[i]^turn > l.ranks[number][keep-1]:
+			continue
+		case l.implied != nil && (l.implied.unread || !l.c.x.sawMark && value.IsStringKey(l.groups.keys[number])):
 			continue
 		}
 		first--

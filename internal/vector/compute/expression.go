@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq"
@@ -44,9 +45,10 @@ type Expression struct {
 	leaves  []*vector.Node
 	flat    bool // no leaf is in a list
 
-	known   codeTable // the code of each combination of stored values
-	held    int       // bytes in known and Results
-	resting int       // for how many more batches no codes are given
+	known   codeTable        // the code of each combination of stored values
+	ofNulls map[uint8]uint32 // and of each level of null, if there is one leaf
+	held    int              // bytes in Results
+	resting int              // for how many more batches no codes are given
 
 	vectors      []*vector.Vector
 	dictionaries []*vector.Dictionary // that byIndices is for
@@ -85,9 +87,12 @@ func (x *Expression) use(table *vector.Table) {
 
 func (x *Expression) forget() {
 	x.known.reset()
+	x.ofNulls = map[uint8]uint32{}
 	clear(x.Results)
 	x.Results, x.byIndices, x.held, x.Era = x.Results[:0], x.byIndices[:0], 0, x.Era+1
 }
+
+func (x *Expression) size() int { return x.held + len(x.known.keys) }
 
 // Each gives visit the result for each of some rows, with its index among them. The result is valid
 // during the call. That of a row which cannot be made is not OK.
@@ -120,7 +125,7 @@ func (x *Expression) Codes(b *vector.Batch, rows []int32) ([]uint32, error) {
 	if !x.flat {
 		return nil, nil
 	}
-	if len(x.Results) > maxCodes || x.held > maxHeld {
+	if len(x.Results) > maxCodes || x.size() > maxHeld {
 		x.forget()
 	}
 	combinations, err := x.load(b)
@@ -138,7 +143,7 @@ func (x *Expression) Codes(b *vector.Batch, rows []int32) ([]uint32, error) {
 	const trial = 1024 // rows that may all differ
 	before := len(x.Results)
 	for i := 0; i < len(rows) && err == nil; i++ {
-		if len(x.Results)-before > trial+i/4 || x.held > 2*maxHeld {
+		if len(x.Results)-before > trial+i/4 || x.size() > 2*maxHeld {
 			x.resting = restFor
 			return nil, nil
 		}
@@ -183,11 +188,28 @@ func radix(leaf *vector.Node, v *vector.Vector) int {
 }
 
 func (x *Expression) codesByIndices(b *vector.Batch, rows []int32, combinations int) ([]uint32, error) {
+	var only *vector.Vector // the one vector, if it has a dictionary
+	if len(x.leaves) == 1 && x.vectors[0].Dictionary != nil {
+		only = x.vectors[0]
+	}
 	if len(x.byIndices) == 0 {
 		x.byIndices = slices.Grow(x.byIndices, combinations)[:combinations]
 		clear(x.byIndices)
+		if only != nil && 8*len(rows) > combinations {
+			x.known.findAll(x.byIndices[x.leaves[0].Defined:], &only.Values)
+		}
 	}
-	codes, byIndices := x.codes, x.byIndices
+	codes, byIndices := x.codes[:len(rows)], x.byIndices
+	if only != nil && only.Definitions == nil {
+		ofValues, indices, all := byIndices[x.leaves[0].Defined:], only.Indices, uint32(0)
+		for i, row := range rows {
+			code := ofValues[indices[row]] - 1
+			codes[i], all = code, all|code
+		}
+		if all != math.MaxUint32 { // which it is if some value has no code yet
+			return codes, nil
+		}
+	}
 	clear(codes)
 	for i, leaf := range x.leaves {
 		addDigits(codes, leaf, x.vectors[i], rows)
@@ -195,7 +217,7 @@ func (x *Expression) codesByIndices(b *vector.Batch, rows []int32, combinations 
 	for i, combination := range codes {
 		if byIndices[combination] == 0 {
 			code, err := x.codeOf(b, rows[i:i+1])
-			if err != nil || x.held > 2*maxHeld {
+			if err != nil || x.size() > 2*maxHeld {
 				return nil, err
 			}
 			byIndices[combination] = code + 1
@@ -228,29 +250,51 @@ func addDigits(numbers []uint32, leaf *vector.Node, v *vector.Vector, rows []int
 
 // codeOf returns the code of one row, and evaluates it if no earlier row was like it.
 func (x *Expression) codeOf(b *vector.Batch, row []int32) (uint32, error) {
-	key := x.key[:0]
-	for i, leaf := range x.leaves {
-		level := x.vectors[i].Level(leaf, row[0])
-		key = append(key, level)
-		if level == leaf.Defined {
-			raw := x.vectors[i].At(row[0])
-			key = append(binary.AppendUvarint(key, uint64(len(raw))), raw...)
-		}
+	if len(x.leaves) == 1 && x.vectors[0].Level(x.leaves[0], row[0]) != x.leaves[0].Defined {
+		return x.codeOfNull(b, row)
 	}
-	x.key = key
-	code, isNew := x.known.code(key)
+	code, isNew := x.known.code(x.keyOf(row[0]))
 	if !isNew {
 		return code, nil
 	}
-	err := x.Each(b, row, func(_ int, r Result) {
+	return code, x.addResult(b, row)
+}
+
+// keyOf returns the stored values of a row. That of a single leaf is just as a dictionary has it.
+func (x *Expression) keyOf(row int32) []byte {
+	if len(x.leaves) == 1 {
+		return x.vectors[0].At(row)
+	}
+	x.key = x.key[:0]
+	for i, leaf := range x.leaves {
+		level := x.vectors[i].Level(leaf, row)
+		x.key = append(x.key, level)
+		if level == leaf.Defined {
+			raw := x.vectors[i].At(row)
+			x.key = append(binary.AppendUvarint(x.key, uint64(len(raw))), raw...)
+		}
+	}
+	return x.key
+}
+
+// codeOfNull is codeOf for a single leaf that has no value in the row.
+func (x *Expression) codeOfNull(b *vector.Batch, row []int32) (_ uint32, err error) {
+	level := x.vectors[0].Definitions[row[0]]
+	code, ok := x.ofNulls[level]
+	if !ok {
+		code = x.known.unusedCode()
+		x.ofNulls[level], err = code, x.addResult(b, row)
+	}
+	return code, err
+}
+
+// addResult evaluates a row that has been given the next code.
+func (x *Expression) addResult(b *vector.Batch, row []int32) error {
+	return x.Each(b, row, func(_ int, r Result) {
 		if !r.OK {
 			r.Value = value.Value{}
 		}
-		x.key = r.Value.AppendText(x.key)
+		x.key = r.Value.AppendText(x.key[:0])
 		x.Results, x.held = append(x.Results, Result{value.Share(value.Keep(r.Value)), r.OK, r.Empty}), x.held+len(x.key)
 	})
-	if err != nil {
-		x.forget()
-	}
-	return code, err
 }

@@ -42,6 +42,7 @@ type Operand struct {
 	isPath     bool
 	negated    bool
 
+	reader        ordinalReader
 	rows, numbers []int32
 	forms         []value.Form // of the Words, if they have no one Form
 	zero          value.Value  // else, what the word 0 stands for
@@ -129,19 +130,20 @@ func (o *Operand) takeOrdinals(leaf *vector.Node, v *vector.Vector) bool {
 		return false
 	}
 	least, greatest = max(least, leastOrdinal+1), min(greatest, math.MaxInt64-1)
-	o.Ordinals, o.Scale = v.Ordinals(o.Ordinals, leaf, o.Rows), Scale{leaf.Type}
-	for i, ordinal := range o.Ordinals {
+	ordinals, spanned := o.reader.read(leaf, v, o.Rows, least, greatest)
+	o.Ordinals, o.Scale = ordinals, Scale{leaf.Type}
+	for i := 0; !spanned && i < len(ordinals); i++ {
 		switch {
-		case uint64(ordinal-least) <= uint64(greatest-least):
+		case least <= ordinals[i] && ordinals[i] <= greatest:
 		case v.Level(leaf, o.Rows[i]) == leaf.Defined || o.negated:
 			return false
 		default:
-			o.Ordinals[i] = leastOrdinal
+			ordinals[i] = leastOrdinal
 		}
 	}
 	if o.negated {
-		for i, ordinal := range o.Ordinals {
-			o.Ordinals[i] = -ordinal
+		for i, ordinal := range ordinals {
+			ordinals[i] = -ordinal
 		}
 	}
 	return true

@@ -56,11 +56,11 @@ type trial struct {
 	expression *Expression // made when it is first needed
 	arena      value.Arena
 
-	bounds   bounds
-	rows     []int32 // on which the second argument is tried
-	ordinals []int64
-	byCode   []filter.Outcome
-	era      int // of the expression, that byCode is for
+	bounds bounds
+	rows   []int32 // on which the second argument is tried
+	reader ordinalReader
+	byCode []filter.Outcome
+	era    int // of the expression, that byCode is for
 }
 
 func newTrial(ctx context.Context, t *filter.Test) *trial {
@@ -164,12 +164,10 @@ func (t *trial) compare(b *vector.Batch, rows []int32, outcomes []filter.Outcome
 	} else if !t.bounds.ok {
 		return false, nil
 	}
-	t.ordinals = v.Ordinals(t.ordinals, leaf, rows)
-	if t.bounds.judge(t.ordinals, rows, outcomes) {
-		return true, nil
-	}
-	for i, ordinal := range t.ordinals {
-		if ordinal < t.bounds.least || ordinal > t.bounds.greatest {
+	ordinals, spanned := t.reader.read(leaf, v, rows, t.bounds.least, t.bounds.greatest)
+	t.bounds.judge(ordinals, rows, outcomes)
+	for i := 0; !spanned && i < len(rows); i++ {
+		if ordinals[i] < t.bounds.least || ordinals[i] > t.bounds.greatest {
 			outcomes[rows[i]] = ofRow(rows[i])
 		}
 	}
@@ -212,15 +210,12 @@ func (t *trial) boundsFor(of vector.Type) bounds {
 	return b
 }
 
-// judge sets the outcomes of some rows by their ordinals, and reports whether those all lie in the span.
-func (b *bounds) judge(ordinals []int64, rows []int32, outcomes []filter.Outcome) bool {
-	least, lastLess, lastEqual, byOrder := b.least, b.lastLess, b.lastEqual, b.outcomes
-	var furthest uint64
+// judge sets the outcomes of some rows by their ordinals, as if those all lay in the span.
+func (b *bounds) judge(ordinals []int64, rows []int32, outcomes []filter.Outcome) {
+	lastLess, lastEqual, byOrder := b.lastLess, b.lastEqual, b.outcomes
 	for i, ordinal := range ordinals[:len(rows)] {
 		outcomes[rows[i]] = byOrder[(count(ordinal > lastLess)+count(ordinal > lastEqual))&3]
-		furthest = max(furthest, uint64(ordinal-least))
 	}
-	return furthest <= uint64(b.greatest-least)
 }
 
 // count compiles to no branch.

@@ -1,0 +1,114 @@
+package job_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/schema"
+	"github.com/weir-streams/weir/internal/testenv"
+)
+
+var columnSeed = flag.Int("column-seed", 1, "the seed of the random tables, and of the programs that run on them")
+
+// A questioner makes random programs about the tables of testdata/typed_tables.py.
+type questioner struct{ *rand.Rand }
+
+func (q questioner) oneOf(choices ...string) string { return choices[q.IntN(len(choices))] }
+
+func (q questioner) number() string {
+	return q.oneOf(".n", ".n", ".i", ".u", ".u32", ".f", ".f", ".f32", ".dec", ".o.n", ".id", ".key")
+}
+
+func (q questioner) path() string {
+	if q.IntN(2) == 0 {
+		return q.number()
+	}
+	return q.oneOf(".s", ".long", ".at", ".day", ".ok", ".bytes", ".o.s", ".o", ".o.l", ".m.a", ".l[0].s", ".none", ".none.x", ".s.x")
+}
+
+func (q questioner) test(depth int) string {
+	operator := q.oneOf("<", "<=", "==", "!=", ">=", ">")
+	switch kind := q.IntN(10); {
+	case depth > 0 && kind < 3:
+		return fmt.Sprintf("(%s %s %s)", q.test(depth-1), q.oneOf("and", "and", "or"), q.test(depth-1))
+	case depth > 0 && kind == 3:
+		return fmt.Sprintf("(%s | not)", q.test(depth-1))
+	case kind < 7:
+		return q.number() + operator + q.oneOf("0", " -0", "1.10", "2.5", "5", "12", "19", "1e300", "9007199254740993", "9223372036854775807", "null", `"a"`, "infinite")
+	case kind < 9:
+		return q.oneOf(".at", ".day", ".at[:10]", ".long", ".long[:5]", ".s", ".o.s", ".bytes", ".ok", q.path()) + operator +
+			q.oneOf(`"2026-01-02"`, `"2026-01-02T04:00:00.001"`, `"2026-01-15"`, `"aaa07"`, `"aaa15"`, `"ab"`, `"b"`, `""`, `"MA=="`, "true", "null", "3")
+	}
+	return q.oneOf(".ok", q.path(), `(.s // "" | test("a"))`, `(.long | startswith("aaa1"))`, "(.i | IN(1, 2, null))", ".n > .f", `(.o.l | length > 1)`,
+		`any(.l[]?; .s > "b")`, ".i + 1 > 5", `has("none")`, `(.key | . % 2 == 0)`, `(.f | isnan)`, `.o.l[]? > 5`, `(.i | numbers > 2)`)
+}
+
+func (q questioner) value() string {
+	return q.oneOf(q.number(), q.number(), q.number(), q.path(), "-"+q.number(), "(-("+q.number()+" // 0))", "("+q.number()+" // 1) * 1.5", "(.s | length)", "("+q.number()+" | values)")
+}
+
+func (q questioner) reducer() string {
+	prefix := q.oneOf("", "", "", "map(select("+q.test(1)+")) | ", "map(.o) | map({n, s, f: .n, id: .l}) | ")
+	return "(" + prefix + q.oneOf("length", "map("+q.value()+") | "+q.oneOf("add", "add", "add | -(. // 0)", "min", "max", "length", "unique", "sort[:3]"),
+		q.oneOf("min_by", "max_by")+"("+q.value()+") | [.id, .s]", ".[0].id", ".[-1].id", ".[:3] | map(.id)",
+		"sort_by("+q.value()+") | "+q.oneOf(".[:4]", ".[-4:]", "reverse | .[:2]")+" | map(.id)") + ")"
+}
+
+func (q questioner) definition() job.Definition {
+	key := q.oneOf(q.path(), q.path(), ".s, .ok", "[.i, .o.s]", ".at[:10]", ".f > 5")
+	switch q.IntN(8) {
+	case 0, 1:
+		return job.Definition{Program: "select(" + q.test(2) + ") | " + q.oneOf(".id", "[.id, .long, .l, .o]", "select("+q.test(0)+") | [.id, input_line_number]")}
+	case 2:
+		return job.Definition{Program: "[inputs | select(" + q.test(1) + ")] | " + q.reducer(), NullInput: true}
+	case 3, 4:
+		return job.Definition{Program: "[" + q.reducer() + ", " + q.reducer() + "]", Slurp: true}
+	case 5:
+		return job.Definition{Program: "unique_by(" + key + ") | " + q.oneOf("length", "map(.id)"), Slurp: true}
+	}
+	return job.Definition{Program: fmt.Sprintf("%sgroup_by(%s)[] | [(.[0] | [%s]), %s, %s]", q.oneOf("", "map(select("+q.test(1)+")) | "), key, key, q.reducer(), q.reducer()), Slurp: true}
+}
+
+// Under a schema every row is made a record with all its columns, so no shortcut is taken.
+var anyRecord = &schema.Source{URI: "file:///any", Texts: map[string]string{"file:///any": "{}"}}
+
+func TestShortcutsOnColumnsChangeNothing(t *testing.T) {
+	t.Parallel()
+	const tables, programs = 6, 70
+	folder := t.TempDir()
+	testenv.Python(t, "testdata/typed_tables.py", folder, strconv.Itoa(tables), strconv.Itoa(*columnSeed))
+	var skipped, failed int64
+	for table := range tables {
+		q := questioner{rand.New(rand.NewPCG(uint64(*columnSeed), uint64(table)))}
+		mixed, plain := filepath.Join(folder, strconv.Itoa(table), "mixed"), filepath.Join(folder, strconv.Itoa(table), "plain")
+		for i := range programs {
+			d := q.definition()
+			if i == 0 {
+				d = job.Definition{Program: "."}
+			}
+			d.Inputs, d.Workers = []string{mixed}, 1+q.IntN(3)
+			got, result, err := capture(t, d, job.Setup{BlockSize: []int{0, 0, 500, 4000}[q.IntN(4)]})
+			d.Inputs, d.Workers, d.Schema = []string{plain}, 1, anyRecord
+			want, wantResult, wantErr := capture(t, d, job.Setup{})
+			if got != want || strings.ReplaceAll(fmt.Sprint(err), mixed, plain) != fmt.Sprint(wantErr) {
+				t.Fatalf("table %d: %s\ngot  %.600s (%v)\nwant %.600s (%v)", table, d.Program, got, err, want, wantErr)
+			}
+			if err == nil && result.FilesSkipped == 0 && result.Records != wantResult.Records {
+				t.Fatalf("table %d: %s: %d records, want %d", table, d.Program, result.Records, wantResult.Records)
+			}
+			skipped += result.RowGroupsSkipped
+			if err != nil {
+				failed++
+			}
+		}
+	}
+	if skipped == 0 || failed == 0 || failed > tables*programs/3 {
+		t.Errorf("%d row groups were skipped and %d programs failed, so too little was tried", skipped, failed)
+	}
+}

@@ -113,7 +113,8 @@ func wantTidy(t *testing.T, server *testenv.S3Server, lake string) {
 	var names []string
 	for info, err := range storetest.NewStore(t).Scan(t.Context(), lake, store.ScanOptions{Deep: true}) {
 		storetest.Must(t, err)
-		if !strings.HasSuffix(info.Name, "/") {
+		// A run that is cut off while it tests the store leaves a hidden object, which harms no one.
+		if !strings.HasSuffix(info.Name, "/") && !strings.Contains(info.Name, "_weir-probe-") {
 			names = append(names, info.Name)
 		}
 	}

@@ -53,7 +53,7 @@ func CommitAll(ctx context.Context, parts ...Part) ([]Snapshot, error) {
 		if err != nil && !p.folder.overtaken(ctx, p.intent) {
 			return nil, Unsettled(p.folder.explain(p.intent, err))
 		}
-		p.folder.job, p.folder.rivals, p.folder.written, p.folder.lost = nil, nil, nil, nil
+		p.folder.rivals, p.folder.written = nil, nil
 	}
 	for _, p := range plans {
 		snapshots = append(snapshots, p.folder.snapshot())

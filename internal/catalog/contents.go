@@ -31,15 +31,14 @@ var (
 // Contents are the files in a folder as one commit left them. Later commits that only add files do
 // not disturb those who read them.
 type Contents struct {
-	// One of these is set, by the version of the manifest.
+	Name    string // of the manifest in the folder
 	Dataset *Dataset
-	Job     *Manifest
 
 	store *store.Store
 	dir   string
 }
 
-// Open blocks until it has read the manifest of dir, of either version. If there is none, the error
+// Open blocks until it has read the manifest of dir, of any version. If there is none, the error
 // is ErrNone or ErrUnfinished. Some other program's manifest.json counts as none.
 func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 	unfinished := fmt.Errorf("%s: %w", store.Display(dir), ErrUnfinished)
@@ -48,17 +47,14 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 	case err == nil && d.ID == "":
 		return nil, unfinished
 	case err == nil:
-		return &Contents{Dataset: d, store: s, dir: dir}, nil
+		return &Contents{Name: DatasetName, Dataset: d, store: s, dir: dir}, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
-	m, err := Read(ctx, s, store.Join(dir, Name))
-	if err == nil {
-		return OfJob(s, dir, m), nil
-	}
+	contents, err := OpenVersion1(ctx, s, dir, store.Join(dir, Name))
 	absent := errors.Is(err, fs.ErrNotExist)
-	if _, foreign := errors.AsType[formatError](err); !absent && !foreign {
-		return nil, err
+	if !absent && !errors.Is(err, errForeign) {
+		return contents, err
 	}
 	for _, trace := range []string{IntentPath(1), JobState + "/plan.json"} {
 		switch _, statErr := s.Stat(ctx, store.Join(dir, trace)); {
@@ -69,35 +65,6 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: %w", store.Display(dir), ErrNone)
-}
-
-// OfJob returns the snapshot that m, a manifest of version 1, gives of dir.
-func OfJob(s *store.Store, dir string, m *Manifest) *Contents {
-	return &Contents{Job: m, store: s, dir: dir}
-}
-
-// Name is the name of the manifest in its folder.
-func (sn *Contents) Name() string {
-	if sn.Job != nil {
-		return Name
-	}
-	return DatasetName
-}
-
-// Totals returns how many data files the manifest lists, and their size and records.
-func (sn *Contents) Totals() (files, size, records int64) {
-	if sn.Job != nil {
-		return int64(len(sn.Job.Parts)), sn.Job.Size, sn.Job.Records
-	}
-	return sn.Dataset.Files, sn.Dataset.Size, sn.Dataset.Records
-}
-
-// Rejects returns the files of rejects that lie beside the data.
-func (sn *Contents) Rejects() []File {
-	if sn.Job != nil {
-		return sn.Job.Rejects
-	}
-	return sn.Dataset.Rejects
 }
 
 // A Found file is one that a manifest lists, and that is there.
@@ -236,8 +203,8 @@ func (sn *Contents) latest(ctx context.Context) (*Dataset, error) {
 // listed gives each data file of the manifest, in order. If a later commit has removed a list, it
 // goes on in that commit's lists, and leaves out the files that have been added.
 func (sn *Contents) listed(ctx context.Context, within string, visit func(File) error) error {
-	if sn.Job != nil {
-		parts := slices.DeleteFunc(sn.Job.sortedParts(), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
+	if sn.Dataset.unlisted != nil {
+		parts := slices.DeleteFunc(slices.Clone(sn.Dataset.unlisted), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
 		return stream.Of(parts...)(ctx, visit)
 	}
 	d, last, firstAdded := sn.Dataset, "", PartName(sn.Dataset.Next)

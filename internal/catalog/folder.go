@@ -37,9 +37,8 @@ type Folder struct {
 	work    string // dir, or for a new local dataset the hidden folder that will become it
 	lock    disk.File
 
-	base Dataset   // the last commit; zero if there is none
-	tag  string    // of its file
-	job  *Manifest // of version 1, until the first commit takes over its files
+	base Dataset // the last commit; zero if there is none
+	tag  string  // of its file
 
 	interrupted map[string]int64
 	lost        []FileList // of base, which are not there
@@ -105,8 +104,9 @@ func (f *Folder) notef(format string, args ...any) {
 // checkVacant refuses a folder that has files but no manifest, since a manifest would hide them from
 // those who read by it. It takes up a manifest of version 1.
 func (f *Folder) checkVacant(ctx context.Context) error {
-	if job, err := Read(ctx, f.store, f.path(Name)); err == nil {
-		f.job = job
+	if old, err := OpenVersion1(ctx, f.store, f.work, f.path(Name)); err == nil {
+		old.Dataset.Commit = f.base.Commit // which counts those that were given up
+		f.base = *old.Dataset
 		return nil
 	}
 	prefix := Prefix(f.work)
@@ -117,7 +117,7 @@ func (f *Folder) checkVacant(ctx context.Context) error {
 		name := info.Name[len(prefix):]
 		top, _, _ := strings.Cut(name, "/")
 		marker := !f.local() && strings.HasSuffix(name, "/")
-		if top != "" && !isHidden(top) && !marker || !f.options.ClusterJob && strings.HasPrefix(name, JobState+"/") {
+		if top != "" && !isHidden(top) && !isHidden(name) && !marker || !f.options.ClusterJob && strings.HasPrefix(name, JobState+"/") {
 			return Refusef("%s holds %s but no manifest, so it is not a dataset; empty it or name another folder", f.name, name)
 		}
 	}
@@ -213,11 +213,5 @@ func (f *Folder) Close(ctx context.Context, suspend bool) (err error) {
 }
 
 func (f *Folder) snapshot() Snapshot {
-	m := f.base
-	s := &folderSnapshot{manifest: m, lost: f.lost, contents: &Contents{Dataset: &m, store: f.store, dir: f.work}}
-	if f.job != nil {
-		s.manifest, s.contents = f.job.asDataset(), OfJob(f.store, f.work, f.job)
-		s.manifest.Commit, s.unlisted = m.Commit, f.job.sortedParts()
-	}
-	return s
+	return &folderSnapshot{contents: &Contents{Dataset: new(f.base), store: f.store, dir: f.work}, lost: f.lost}
 }

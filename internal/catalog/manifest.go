@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -23,7 +26,7 @@ const (
 	Bookkeeping = "_weir"
 )
 
-// A Dataset is the manifest of version 2 or 3. Its fields are a stored format.
+// A Dataset is a manifest, of whatever version it was stored in. Its fields are a stored format.
 //
 // It names lists, and the lists name the files, all in byte order of their paths. A commit writes
 // anew only the lists that it changes, and a reader holds only a few at a time.
@@ -56,11 +59,13 @@ type Dataset struct {
 	Position json.RawMessage `json:"position,omitempty"`
 	Taken    string          `json:"taken,omitempty"`
 
-	// Job is the id of the cluster job whose manifest.json describes the same files, if there is one.
-	Job string `json:"job,omitempty"`
-	// Rejects are those that cluster jobs keep beside the data.
+	// Job is set if a manifest of version 1 describes the same files. Rejects lie beside the data of such a job.
+	Job     string     `json:"job,omitempty"`
 	Rejects []File     `json:"rejects,omitempty"`
 	Lists   []FileList `json:"lists"`
+
+	// unlisted holds files, in order, that count among the totals and that the next commit takes into the lists.
+	unlisted []File
 }
 
 // ReadDataset blocks until it has read the manifest of the dataset in dir. It also returns the
@@ -91,13 +96,13 @@ func decodeDataset(text []byte) (*Dataset, error) {
 // upgrade fills in what version 2 did not store.
 func (d *Dataset) upgrade() {
 	if d.Version == 2 && len(d.Lists) > 0 {
-		named := LayoutOf(d.Lists[0].First)
+		named := layoutOf(d.Lists[0].First)
 		d.Format, d.Compress, d.Encrypted = named.Format, named.Compress, named.Encrypted
 	}
 }
 
-// LayoutOf returns what the endings of a file's name tell.
-func LayoutOf(name string) (l Layout) {
+// layoutOf returns what the endings of a file's name tell.
+func layoutOf(name string) (l Layout) {
 	_, endings, _ := strings.Cut(path.Base(name), ".")
 	l.Format, _, _ = strings.Cut(endings, ".")
 	compression, encrypted := codec.ForName(name)
@@ -145,4 +150,13 @@ func (d *Dataset) Includes(id string) bool { return d.ID == id || slices.Contain
 func (d *Dataset) Encode() ([]byte, error) {
 	text, err := json.Marshal(d)
 	return append(text, '\n'), err
+}
+
+// readFile is Store.Get for text that an editor may have saved with a byte order mark.
+func readFile(ctx context.Context, s *store.Store, name string) (text []byte, tag string, err error) {
+	text, tag, err = s.Get(ctx, name)
+	if err == nil {
+		text, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), text)
+	}
+	return text, tag, err
 }

@@ -19,7 +19,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if base.State().Version != f.base.Commit {
 		return nil, f.secondWriter()
 	}
-	intent := &Intent{Manifest: base.(*folderSnapshot).manifest, Resumable: c.Binding, Run: c.Run, Publish: c.Add}
+	intent := &Intent{Manifest: f.base, Resumable: c.Binding, Run: c.Run, Publish: c.Add}
 	m := &intent.Manifest
 	if m.ID != "" {
 		m.Earlier = append(slices.Clone(m.Earlier[max(0, len(m.Earlier)+1-maxEarlier):]), m.ID)
@@ -30,7 +30,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if err := f.checkPlaces(c.Add, partitions); err != nil {
 		return nil, err
 	}
-	if err := f.planLists(ctx, intent, base.(*folderSnapshot).unlisted, c, partitions); err != nil {
+	if err := f.planLists(ctx, intent, c, partitions); err != nil {
 		return nil, err
 	}
 	f.planRemovals(intent, c)
@@ -73,7 +73,7 @@ func (f *Folder) checkPlaces(files []Staged, partitions []string) error {
 }
 
 // planLists takes the new files into the lists, and the removed files and expired partitions out of them.
-func (f *Folder) planLists(ctx context.Context, intent *Intent, unlisted []File, c Change, partitions []string) error {
+func (f *Folder) planLists(ctx context.Context, intent *Intent, c Change, partitions []string) error {
 	m := &intent.Manifest
 	expired, err := f.findExpired(ctx, m, partitions, c.Whole)
 	if err != nil {
@@ -88,7 +88,9 @@ func (f *Folder) planLists(ctx context.Context, intent *Intent, unlisted []File,
 	for _, file := range c.Remove {
 		edit.Drop[file.Name] = true
 	}
-	edit.Add = slices.DeleteFunc(slices.Clone(unlisted), func(file File) bool { return edit.Drop[file.Name] })
+	m.count(m.unlisted, -1)
+	edit.Add = slices.DeleteFunc(slices.Clone(m.unlisted), func(file File) bool { return edit.Drop[file.Name] })
+	m.unlisted = nil
 	for _, file := range c.Add {
 		edit.Add = append(edit.Add, file.File)
 		if !strings.Contains(file.Name, NullFolder) {

@@ -16,8 +16,7 @@ func (f *Folder) Relist(ctx context.Context, base Snapshot, count func(File) (in
 	if len(f.lost) == 0 && !f.lostTaken {
 		return base, nil
 	}
-	mended := &folderSnapshot{manifest: f.base, contents: base.(*folderSnapshot).contents}
-	m := &mended.manifest
+	m := &f.base
 	if f.lostTaken {
 		m.Taken = ""
 		f.notef("%s no longer knows which input files it has taken", f.name)
@@ -37,10 +36,11 @@ func (f *Folder) Relist(ctx context.Context, base Snapshot, count func(File) (in
 			return nil, err
 		}
 		f.notef("%s: found %d of the %d files that the lost %s had listed", f.name, len(files), list.Files, list.Path())
-		mended.unlisted = append(mended.unlisted, files...)
+		m.unlisted = append(m.unlisted, files...)
+		m.count(files, 1)
 	}
-	f.lostTaken = false
-	return f.Commit(ctx, mended, Change{Layout: m.Layout})
+	f.lost, f.lostTaken = nil, false
+	return f.Commit(ctx, base, Change{Layout: m.Layout})
 }
 
 // findFiles describes the parts that a list would hold.
@@ -58,7 +58,7 @@ func (f *Folder) findFiles(ctx context.Context, list FileList, count func(File) 
 		if err != nil {
 			return nil, err
 		}
-		file := File{Name: name, Size: info.Size, SHA256: found.digest, Unlined: LayoutOf(name).Format != "ndjson"}
+		file := File{Name: name, Size: info.Size, SHA256: found.digest, Unlined: layoutOf(name).Format != "ndjson"}
 		if len(f.base.Kinds) == len(view.KeysOf(name)) {
 			file.Kinds = f.base.Kinds
 		}

@@ -11,24 +11,20 @@ import (
 )
 
 // Snapshot returns the contents as a writer sees them.
-func (sn *Contents) Snapshot() Snapshot {
-	if sn.Job != nil {
-		return &folderSnapshot{manifest: sn.Job.asDataset(), contents: sn}
-	}
-	return &folderSnapshot{manifest: *sn.Dataset, contents: sn}
-}
+func (sn *Contents) Snapshot() Snapshot { return &folderSnapshot{contents: sn} }
 
 // A folderSnapshot is the Snapshot of a Folder.
 type folderSnapshot struct {
-	manifest Dataset
 	contents *Contents
 	lost     []FileList // of the manifest, which are not there
-	unlisted []File     // belong to the dataset, and the next commit takes them into its lists
 }
 
 func (s *folderSnapshot) State() State {
-	m, isJob := &s.manifest, s.contents.Job != nil
-	return State{Exists: isJob || m.ID != "", Empty: !isJob && m.Files == 0, Files: m.Files, Version: m.Commit, Replaced: m.Replaced, ID: m.ID, Next: m.Next, Layout: m.Layout}
+	m := s.contents.Dataset
+	return State{
+		Exists: m.ID != "" || m.Files > 0, Empty: m.Files == 0, Files: m.Files,
+		Version: m.Commit, Replaced: m.Replaced, ID: m.ID, Next: m.Next, Layout: m.Layout,
+	}
 }
 
 // Files leaves out the partitions that have expired. It gives a file that is missing, so that a commit can remove it.
@@ -55,7 +51,7 @@ func (s *folderSnapshot) Files(partitions []string) stream.Stream[File] {
 }
 
 func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
-	switch m := &s.manifest; {
+	switch m := s.contents.Dataset; {
 	case key == NotePosition:
 		return m.Position, nil
 	case key == NoteRuns:

@@ -40,19 +40,6 @@ func wrongSize(f File, size int64) Fault {
 	return Fault{f.Name, fmt.Sprintf("it has %d bytes, not %d", size, f.Size)}
 }
 
-// A Listing is the size of each file directly in a folder, by its name there.
-type Listing map[string]int64
-
-// List blocks until it has listed dir.
-func List(ctx context.Context, s *store.Store, dir string) (Listing, error) {
-	infos, err := s.List(ctx, dir)
-	listing := make(Listing, len(infos))
-	for _, info := range infos {
-		listing[info.Name[len(Prefix(dir)):]] = info.Size
-	}
-	return listing, err
-}
-
 // A Verifier checks folders against their manifests.
 type Verifier struct {
 	Identities codec.Identities // open encrypted files, so that their records can be counted
@@ -126,14 +113,14 @@ func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) 
 	if err != nil {
 		return err
 	}
-	if _, size, records := sn.Totals(); report.Faults == nil && report.Expired == nil && (size != report.Size || records != report.Records) {
-		report.Faults = append(report.Faults, Fault{sn.Name(), fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
-			report.Records, report.Size, records, size)})
+	if d := sn.Dataset; report.Faults == nil && report.Expired == nil && (d.Size != report.Size || d.Records != report.Records) {
+		report.Faults = append(report.Faults, Fault{sn.Name, fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
+			report.Records, report.Size, d.Records, d.Size)})
 	}
 	if err := sn.judgeOthers(ctx, report, others); err != nil {
 		return err
 	}
-	for _, f := range sn.Rejects() {
+	for _, f := range sn.Dataset.Rejects {
 		info, err := sn.store.Stat(ctx, store.Join(sn.dir, f.Name))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -153,14 +140,14 @@ func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) 
 // judgeOthers reports the files that the snapshot does not list. They are no fault if they belong to
 // a commit that is under way, was interrupted, or came after the snapshot.
 func (sn *Contents) judgeOthers(ctx context.Context, report *Report, others map[string]bool) error {
-	if sn.Job != nil || sn.Dataset.Job != "" {
+	if sn.Dataset.Job != "" {
 		delete(others, Name)
 	}
-	for _, f := range sn.Rejects() {
+	for _, f := range sn.Dataset.Rejects {
 		delete(others, f.Name)
 	}
 	before := len(others)
-	if d := sn.Dataset; d != nil && before > 0 {
+	if d := sn.Dataset; d.Commit > 0 && before > 0 {
 		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
 		for _, commit := range []int64{d.Commit, d.Commit + 1} {
 			intent, err := ReadIntent(ctx, sn.store, sn.dir, commit)

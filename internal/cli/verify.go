@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func verifyCommand() Command {
 		Operands: "DATASET",
 		Summary:  "check a dataset against its manifest",
 		About: `Reads every file that the manifest lists and checks its size, SHA-256 and record count, and
-			that no other part lies beside them. DATASET is a path or an s3:// name, of a folder or of its
+			that no other file lies beside them. DATASET is a path or an s3:// name, of a folder or of its
 			manifest. The exit status is 5 if anything differs.`,
 		New:      func() Runner { return new(verifier) },
 		Examples: []Example{{"Check a dataset", "weir verify s3://lake/clean/"}},
@@ -49,14 +50,13 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	if err != nil {
 		return err
 	}
-	name := store.Join(dir, snapshot.Name())
+	name := store.Join(dir, snapshot.Name)
 
 	var bytes, records atomic.Int64
-	_, dataSize, _ := snapshot.Totals()
-	rejectsSize, rejects := catalog.Total(snapshot.Rejects())
+	rejectsSize, rejects := catalog.Total(snapshot.Dataset.Rejects)
 	display := NewDisplay(env, &v.options, false)
 	display.Start(func() progress.Snapshot {
-		return progress.Snapshot{Bytes: bytes.Load(), Total: dataSize + rejectsSize, Records: records.Load()}
+		return progress.Snapshot{Bytes: bytes.Load(), Total: snapshot.Dataset.Size + rejectsSize, Records: records.Load()}
 	})
 	report, err := catalog.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f catalog.File) {
 		bytes.Add(f.Size)
@@ -127,8 +127,8 @@ func openManifest(ctx context.Context, s *store.Store, name string) (dir string,
 			return "", nil, err
 		}
 	}
-	m, err := catalog.Read(ctx, s, name)
-	return dir, catalog.OfJob(s, dir, m), err
+	contents, err := catalog.OpenVersion1(ctx, s, dir, name)
+	return dir, contents, err
 }
 
 // isPrefix reports whether an s3:// name stands for a folder, with or without its last slash.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -90,12 +90,12 @@ func (f folder) takeOver(ctx context.Context, held *Plan) error {
 
 // clearState removes the chosen files from the state folder of dir.
 func (f folder) clearState(ctx context.Context, dir string, chosen func(name string) bool) error {
-	listing, err := catalog.List(ctx, f.store, store.Join(dir, stateFolder))
+	files, err := f.store.List(ctx, store.Join(dir, stateFolder))
 	if err != nil {
 		return err
 	}
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(listing)), func(name string) bool { return !chosen(name) })
-	return each(ctx, len(names), func(ctx context.Context, i int) error { return f.store.Remove(ctx, statePath(dir, names[i])) })
+	files = slices.DeleteFunc(files, func(file store.Info) bool { return !chosen(filepath.Base(file.Name)) })
+	return each(ctx, len(files), func(ctx context.Context, i int) error { return f.store.Remove(ctx, files[i].Name) })
 }
 
 // makeStateFolder makes that of dir, if dir is local.

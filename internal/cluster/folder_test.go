@@ -16,7 +16,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"pgregory.net/rapid"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
@@ -126,7 +125,7 @@ func TestAnInputWrittenOverMidwayGivesNoPart(t *testing.T) {
 	})
 	_, err := a.stagePiece(t.Context())
 	wantError(t, err, "in0: it has changed")
-	if left, err := catalog.List(t.Context(), f.store, f.Dir); len(left) > 0 || err != nil {
+	if left, err := f.store.List(t.Context(), f.Dir); len(left) > 0 || err != nil {
 		t.Errorf("the piece left %v, %v", left, err)
 	}
 }
@@ -162,7 +161,7 @@ func TestFailures(t *testing.T) {
 			t.Errorf("a record went through Temporal: %s", sent)
 		}
 		wantError(t, fromTemporal(t.Context(), f.store, err), c.want)
-		if left, _ := catalog.List(t.Context(), f.store, f.Dir); len(left) > 0 {
+		if left, _ := f.store.List(t.Context(), f.Dir); len(left) > 0 {
 			t.Errorf("%q left %v", c.input, left)
 		}
 	}

@@ -135,9 +135,13 @@ func TestDatasetsEqualTheCommands(t *testing.T) {
 }
 
 func visible(t *testing.T, dir string) map[string]int64 {
-	listing, err := catalog.List(t.Context(), new(store.Store), dir)
+	files, err := new(store.Store).List(t.Context(), dir)
 	must(t, err)
-	return listing
+	sizes := map[string]int64{}
+	for _, file := range files {
+		sizes[filepath.Base(file.Name)] = file.Size
+	}
+	return sizes
 }
 
 func TestAppendingKeepsColumnsAndRejects(t *testing.T) {

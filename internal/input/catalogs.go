@@ -235,7 +235,7 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) (bool, error)
 	} else if err != nil {
 		return true, err
 	}
-	if len(contents.Rejects()) > 0 && strings.HasPrefix(path.Base(w.tree.pattern), "rejects") {
+	if len(contents.Dataset.Rejects) > 0 && strings.HasPrefix(path.Base(w.tree.pattern), "rejects") {
 		return false, nil // a cluster job left those beside its data
 	}
 	if err := w.checkDataset(contents.Dataset, folder); err != nil {
@@ -273,7 +273,6 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) (bool, error)
 
 func (w *treeWalk) checkDataset(d *catalog.Dataset, folder string) error {
 	switch {
-	case d == nil:
 	case w.tree.Followed && d.Replaced > 0:
 		return fmt.Errorf("files of the dataset %s have been replaced, so following it could read records twice", store.Display(folder))
 	case w.selection.CheckDataset != nil:

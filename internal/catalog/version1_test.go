@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,27 +25,27 @@ func must(t testing.TB, err error) {
 }
 
 // sample copies a result that version 1 wrote: two gzip parts and one file of rejects.
-func sample(t *testing.T) (dir string, m *Manifest) {
+func sample(t *testing.T) (dir string, m *Contents) {
 	t.Helper()
 	dir = t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	m, err := Read(t.Context(), new(store.Store), filepath.Join(dir, Name))
+	m, err := Open(t.Context(), new(store.Store), dir)
 	must(t, err)
 	return dir, m
 }
 
 func TestVersion1StillVerifies(t *testing.T) {
-	dir, m := sample(t)
+	_, m := sample(t)
 	checked := 0
-	report, err := Verifier{Checked: func(File) { checked++ }}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
-	if err != nil || !reflect.DeepEqual(report, Report{Files: 2, Size: m.Size, Records: 3}) || checked != 3 || m.Records != 3 || m.Program != ".n + 1" {
+	report, err := Verifier{Checked: func(File) { checked++ }}.Verify(t.Context(), m)
+	if err != nil || !reflect.DeepEqual(report, Report{Files: 2, Size: m.Dataset.Size, Records: 3}) || checked != 3 || m.Dataset.Records != 3 {
 		t.Errorf("%d files checked: %+v, %v, of %+v", checked, report, err, m)
 	}
 }
 
 func TestEveryChangedByteIsFound(t *testing.T) {
 	dir, m := sample(t)
-	for _, f := range m.Files() {
+	for _, f := range slices.Concat(m.Dataset.unlisted, m.Dataset.Rejects) {
 		path := filepath.Join(dir, f.Name)
 		data, err := os.ReadFile(path)
 		must(t, err)
@@ -53,7 +53,7 @@ func TestEveryChangedByteIsFound(t *testing.T) {
 			data[i] ^= 1
 			must(t, os.WriteFile(path, data, 0o666))
 			data[i] ^= 1
-			report, err := Verifier{}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
+			report, err := Verifier{}.Verify(t.Context(), m)
 			if err != nil || len(report.Faults) != 1 || report.Faults[0].Name != f.Name {
 				t.Fatalf("byte %d of %s: %+v, %v", i, f.Name, report, err)
 			}
@@ -64,26 +64,26 @@ func TestEveryChangedByteIsFound(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	const first, second = "part-000000.ndjson.gz", "part-000001.ndjson.gz"
-	for want, spoil := range map[string]func(dir string, m *Manifest) error{
-		first + ": it is missing":           func(dir string, _ *Manifest) error { return os.Remove(filepath.Join(dir, first)) },
-		first + ": it has 5 bytes":          func(dir string, _ *Manifest) error { return os.Truncate(filepath.Join(dir, first), 5) },
-		"manifest.json: its parts add up":   func(_ string, m *Manifest) error { m.Records++; return nil },
-		first + ": it has 2 records, not 3": func(_ string, m *Manifest) error { m.Parts[0].Records++; m.Records++; return nil },
-		second + ": it is not in the manifest": func(_ string, m *Manifest) error {
-			m.Parts = m.Parts[:1]
-			m.Size, m.Records = Total(m.Parts)
+	for want, spoil := range map[string]func(dir string, m *Contents) error{
+		first + ": it is missing":           func(dir string, _ *Contents) error { return os.Remove(filepath.Join(dir, first)) },
+		first + ": it has 5 bytes":          func(dir string, _ *Contents) error { return os.Truncate(filepath.Join(dir, first), 5) },
+		"manifest.json: its parts add up":   func(_ string, m *Contents) error { m.Dataset.Records++; return nil },
+		first + ": it has 2 records, not 3": func(_ string, m *Contents) error { m.Dataset.unlisted[0].Records++; m.Dataset.Records++; return nil },
+		second + ": it is not in the manifest": func(_ string, m *Contents) error {
+			m.Dataset.unlisted = m.Dataset.unlisted[:1]
+			m.Dataset.Size, m.Dataset.Records = Total(m.Dataset.unlisted)
 			return nil
 		},
-		first + ": gzip": func(dir string, m *Manifest) error {
+		first + ": gzip": func(dir string, m *Contents) error {
 			data, _ := os.ReadFile(filepath.Join(dir, first))
 			data[len(data)-5]++ // in its checksum
-			m.Parts[0].SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
+			m.Dataset.unlisted[0].SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
 			return os.WriteFile(filepath.Join(dir, first), data, 0o666)
 		},
 	} {
 		dir, m := sample(t)
 		must(t, spoil(dir, m))
-		report, err := Verifier{}.Verify(t.Context(), OfJob(new(store.Store), dir, m))
+		report, err := Verifier{}.Verify(t.Context(), m)
 		if err != nil || len(report.Faults) != 1 || !strings.HasPrefix(report.Faults[0].Error(), want) {
 			t.Errorf("got %v, %v; want %s", report.Faults, err, want)
 		}
@@ -113,7 +113,7 @@ func TestRefusals(t *testing.T) {
 		cases[listing(name)] = "not the name of a file in the manifest's folder"
 	}
 	for text, want := range cases {
-		if _, err := decode(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := decodeVersion1([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
@@ -123,11 +123,11 @@ func FuzzNamesStayInTheFolder(f *testing.F) {
 	f.Add([]byte(listing("a", "b.gz")))
 	f.Add([]byte(listing("../a")))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		m, err := decode(bytes.NewReader(text))
+		d, err := decodeVersion1(text)
 		if err != nil {
 			return
 		}
-		for _, file := range m.Files() {
+		for _, file := range slices.Concat(d.unlisted, d.Rejects) {
 			if path := store.Join("dir", file.Name); filepath.Dir(path) != "dir" {
 				t.Errorf("%q leads to %s", file.Name, path)
 			}

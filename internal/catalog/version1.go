@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// Name is the name of a manifest of version 1, which cluster jobs once wrote.
+const Name = "manifest.json"
+
+// version1 is what such a manifest holds.
+type version1 struct {
+	Version int    `json:"version"`
+	Job     string `json:"job"`
+	Lines   bool   `json:"lines"`   // each record of a part is one line
+	Records int64  `json:"records"` // in all parts
+	Size    int64  `json:"size"`    // of all parts
+	Parts   []File `json:"parts"`
+	Rejects []File `json:"rejects"`
+}
+
+// errForeign marks the error for a file that could be read, but is not a manifest.
+var errForeign = errors.New("it is not weir's")
+
+// OpenVersion1 blocks until it has read the manifest called name, which describes the folder dir.
+func OpenVersion1(ctx context.Context, s *store.Store, dir, name string) (*Contents, error) {
+	text, _, err := readFile(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	d, err := decodeVersion1(text)
+	if err != nil {
+		return nil, markedError{fmt.Errorf("%s: %w", store.Display(name), err), errForeign}
+	}
+	return &Contents{Name: Name, Dataset: d, store: s, dir: dir}, nil
+}
+
+// decodeVersion1 returns a Dataset that has had no commit, and whose files are in no list yet.
+func decodeVersion1(text []byte) (*Dataset, error) {
+	var m version1
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&m)
+	switch {
+	case m.Version > 1: // whose fields may have other types
+		return nil, fmt.Errorf("manifest version %d needs a later release of weir", m.Version)
+	case err != nil:
+		return nil, fmt.Errorf("cannot be read as a manifest: %w", err)
+	case m.Version < 1 || len(m.Parts) == 0:
+		return nil, errors.New("not a manifest: it needs a version and parts")
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("not a manifest: more follows its first value")
+	}
+	seen := map[string]bool{}
+	for _, f := range slices.Concat(m.Parts, m.Rejects) {
+		if err := f.check(ValidName); err != nil {
+			return nil, err
+		}
+		if seen[f.Name] {
+			return nil, fmt.Errorf("%s is listed twice", f.Name)
+		}
+		seen[f.Name] = true
+	}
+	slices.SortFunc(m.Parts, ByName)
+	for i := range m.Parts {
+		m.Parts[i].Unlined = !m.Lines
+	}
+	files := int64(len(m.Parts))
+	return &Dataset{
+		Files: files, Size: m.Size, Records: m.Records, Next: files, Layout: layoutOf(m.Parts[0].Name),
+		Job: cmp.Or(m.Job, "unknown"), Rejects: m.Rejects, unlisted: m.Parts,
+	}, nil
+}

@@ -131,10 +131,7 @@ func (f *Folder) surveyBookkeeping(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unseen := map[string]bool{f.base.Taken: true}
-	for _, list := range f.base.Lists {
-		unseen[list.Name] = true
-	}
+	unseen := f.base.bookkeeping()
 	f.interrupted = map[string]int64{}
 	var strays []string
 	for _, info := range infos {
@@ -153,7 +150,7 @@ func (f *Folder) surveyBookkeeping(ctx context.Context) error {
 		}
 	}
 	f.lost = slices.DeleteFunc(slices.Clone(f.base.Lists), func(list FileList) bool { return !unseen[list.Name] })
-	f.lostTaken = f.base.Taken != "" && unseen[f.base.Taken]
+	f.lostTaken = unseen[f.base.Taken]
 	if len(f.lost) > 0 {
 		if now, _, err := f.readManifest(ctx); err != nil || now.Commit != f.base.Commit {
 			return cmp.Or(err, f.secondWriter())
@@ -205,11 +202,24 @@ func (f *Folder) Close(ctx context.Context, suspend bool) (err error) {
 		err = f.tidyFolder(ctx)
 	case f.local() || f.committing:
 	case f.options.Resume && !suspend:
-		err = f.remove(ctx, append(f.written, journalPath))
+		err = errors.Join(f.store.Remove(ctx, f.JournalName()), f.removeWritten(ctx))
 	default:
-		err = f.remove(ctx, f.written)
+		err = f.removeWritten(ctx)
 	}
 	return errors.Join(err, f.unlock())
+}
+
+// removeWritten removes the lists of a commit that has failed, unless the manifest has come to name them.
+func (f *Folder) removeWritten(ctx context.Context) error {
+	if len(f.written) == 0 {
+		return nil
+	}
+	now, _, err := f.readManifest(ctx)
+	if err != nil {
+		return err
+	}
+	used := now.bookkeeping()
+	return f.remove(ctx, slices.DeleteFunc(f.written, func(name string) bool { return used[path.Base(name)] }))
 }
 
 func (f *Folder) snapshot() Snapshot {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -14,6 +15,8 @@ type Intent struct {
 	Manifest Dataset  `json:"manifest"`
 	Publish  []Staged `json:"publish"`          // before the manifest moves on
 	Remove   []string `json:"remove,omitempty"` // after it has
+	// Written holds the files of Bookkeeping that were stored for the new manifest, before the intent was.
+	Written []string `json:"written,omitempty"`
 	// Extends holds the partitions that get more files. If one is deleted before the commit is
 	// complete, the new manifest would list its old files as if they were there.
 	Extends []string `json:"extends,omitempty"`
@@ -60,7 +63,7 @@ func decodeIntent(text []byte, local bool) (*Intent, error) {
 	if err := intent.Manifest.check(); err != nil {
 		return nil, err
 	}
-	names := append([]string(nil), intent.Remove...)
+	names := slices.Concat(intent.Remove, intent.Written)
 	for _, f := range intent.Publish {
 		names = append(names, f.Name)
 		if local {

@@ -188,7 +188,7 @@ func (f *Folder) tidyFolder(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := f.remove(ctx, f.written); err != nil {
+	if err := f.removeWritten(ctx); err != nil {
 		return err
 	}
 	if f.hidden() {

@@ -143,6 +143,15 @@ func (d *Dataset) check() error {
 	return nil
 }
 
+// bookkeeping returns the names of the files in Bookkeeping that d needs.
+func (d *Dataset) bookkeeping() map[string]bool {
+	names := map[string]bool{d.Taken: d.Taken != ""}
+	for _, list := range d.Lists {
+		names[list.Name] = true
+	}
+	return names
+}
+
 // Includes reports whether the commit with this ID is the last, or one of the few before.
 func (d *Dataset) Includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
 

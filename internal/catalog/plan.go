@@ -34,7 +34,9 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 		return nil, err
 	}
 	f.planRemovals(intent, c)
-	return intent, f.planNotes(ctx, intent, c.Notes)
+	err := f.planNotes(ctx, intent, c.Notes)
+	intent.Written = slices.Clone(f.written)
+	return intent, err
 }
 
 // number gives local files their last names, and returns how many numbers the commit uses up. An upload

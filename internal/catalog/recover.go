@@ -72,7 +72,7 @@ func (f *Folder) resumeCommit(ctx context.Context, intent *Intent) error {
 			return err
 		}
 	}
-	deleted, err := f.addGone(ctx, map[string]bool{}, intent.Extends)
+	deleted, err := f.hasLost(ctx, intent)
 	if err != nil {
 		return err
 	}
@@ -91,6 +91,16 @@ func (f *Folder) resumeCommit(ctx context.Context, intent *Intent) error {
 			f.name, err, store.Display(f.path(IntentPath(intent.Manifest.Commit))))
 	}
 	return f.giveUp(ctx, intent, err)
+}
+
+// hasLost reports whether a partition that the commit adds to, or a list of its manifest, has been deleted.
+func (f *Folder) hasLost(ctx context.Context, intent *Intent) (bool, error) {
+	for _, name := range intent.Written {
+		if _, err := f.store.Stat(ctx, f.path(name)); err != nil {
+			return true, ignoreMissing(err)
+		}
+	}
+	return f.addGone(ctx, map[string]bool{}, intent.Extends)
 }
 
 // giveUp undoes a commit that cannot be completed.

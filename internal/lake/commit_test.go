@@ -342,3 +342,22 @@ func TestClusterResultIsAdopted(t *testing.T) {
 		t.Errorf("the folder holds %q", p.names(t))
 	}
 }
+
+func TestListLostDuringAnInterruptedCommit(t *testing.T) {
+	eachFailure(t, func(t *testing.T, p place, n int, how string) bool {
+		must(t, p.run(p.store(), write{"lake/", Create, before}))
+		s, failed := p.failing(t, n, how)
+		_ = p.run(s, write{"lake/", Overwrite, added})
+		reached := failed()
+		want := p.read(t, "lake/")
+		for _, name := range p.names(t) {
+			if strings.HasPrefix(name, "lake/_weir/list-000002") && want.equal(before) {
+				p.removeAll(t, name)
+			}
+		}
+		must(t, p.run(p.store(), write{"lake/", Append, nil}))
+		p.want(t, "lake/", want)
+		p.wantTidy(t, "lake/")
+		return reached
+	})
+}

@@ -70,7 +70,12 @@ func newPlace(t *testing.T, kind string) place {
 	if kind == "s3" {
 		return place{root: "s3://b/", bucket: newBucket()}
 	}
-	root, err := filepath.EvalSymlinks(t.TempDir())
+	root, err := os.MkdirTemp("/dev/shm", "weir") //nolint:usetesting // a disk would take most of the time
+	if err != nil {
+		root = t.TempDir()
+	}
+	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
+	root, err = filepath.EvalSymlinks(root)
 	must(t, err)
 	return place{root: root + "/"}
 }

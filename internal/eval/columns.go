@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
@@ -23,12 +24,13 @@ func Filter(branches []Branch) *filter.Test {
 
 // columnWork is what an evaluator does with rows before they are made into records.
 type columnWork struct {
+	copier    format.Copier          // nil unless rows that pass the sieve are results as they are
 	sieve     *compute.Sieve         // nil if every row goes on
 	extractor *whole.ColumnExtractor // of the main program, if that is the only one and has a plan that allows it
 }
 
 func (e *evaluator) newColumnWork() *columnWork {
-	w := new(columnWork)
+	w := &columnWork{copier: e.copier()}
 	if test := Filter(e.stage.branches()); test != nil && e.options.FlushEveryRecords == 0 {
 		w.sieve = compute.NewSieve(e.ctx, test)
 	}
@@ -54,14 +56,17 @@ func (e *evaluator) Columns(b *vector.Batch) error {
 			b.Rows = nil
 		}
 	}
-	if e.columns.sieve == nil {
-		return nil
+	allPass := true
+	if sieve := e.columns.sieve; sieve != nil {
+		passed, sure, err := sieve.Sift(b, b.Rows)
+		if err != nil {
+			return err
+		}
+		e.results.Records += int64(len(b.Rows) - len(passed))
+		b.Rows, allPass = passed, sure
 	}
-	passed, _, err := e.columns.sieve.Sift(b, b.Rows)
-	if err != nil {
-		return err
+	if copier := e.columns.copier; copier != nil && allPass {
+		return e.copyRows(copier, b)
 	}
-	e.results.Records += int64(len(b.Rows) - len(passed))
-	b.Rows = passed
 	return nil
 }

@@ -57,7 +57,7 @@ func (e *evaluator) send() error {
 	for i, b := range e.branches {
 		r.printed[i].Text, r.printed[i].Values = b.text, b.values
 		if gatherer, ok := b.encoder.(format.Gatherer); ok {
-			r.printed[i].Detail = gatherer.EndChunk(b.text)
+			r.printed[i].Detail = gatherer.EndChunk(b.text, r.printed[i].Detail)
 		}
 		b.text = nil
 		if b.extractor != nil {

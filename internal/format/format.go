@@ -11,6 +11,7 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -71,8 +72,16 @@ type RecordEnder interface {
 type Gatherer interface {
 	// BeginChunk is called before the results of a chunk are appended to an empty text.
 	BeginChunk()
-	// EndChunk is given the chunk's text, and returns its Detail.
-	EndChunk(text []byte) (detail any)
+	// EndChunk is given the chunk's text, and returns its Detail. It may reuse that of an earlier chunk.
+	EndChunk(text []byte, earlier any) (detail any)
+}
+
+// A Copier is a Gatherer that can take rows of a table as they are.
+type Copier interface {
+	Gatherer
+	// Copy appends the first of some rows, each as the one result of its record, and returns how many. Those
+	// that it leaves are given to Append. Its errors are those of reading the batch.
+	Copy(dst []byte, b *vector.Batch, rows []int32) (_ []byte, copied int, _ error)
 }
 
 // A TurnTaker is an Encoder that must know whether a result is the first of its output.

@@ -96,6 +96,8 @@ func (m *Machine) index(n *syntax.Node, s setting) code {
 			mismatch = errEmpty
 		}
 		step = value.NewField(a, *key, mismatch).Lookup()
+	} else if fixed {
+		step = a.Slicer(*key, step)
 	}
 	if s.paths {
 		onValue := step

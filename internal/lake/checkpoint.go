@@ -172,7 +172,7 @@ func (w *Writer) reopen(saved openFile) error {
 	if err != nil {
 		return err
 	}
-	f := &file{name: saved.Name, records: saved.Records, text: saved.Text, flushed: saved.Text, state: saved.Codec}
+	f := &file{name: saved.Name, records: saved.Records, text: saved.Text, state: saved.Codec}
 	f.packed.size, f.stored.size, p.file = saved.Size, saved.Size, f
 	if saved.Size > 0 {
 		p.ratio = float64(saved.Text) / float64(saved.Size)

@@ -55,6 +55,7 @@ func (r rows) cut(size, count int64) (head, rest rows) {
 // A Chunk is consecutive rows on their way to a Writer. One goroutine adds the rows and packs it, and
 // then the Writer takes it. The zero Chunk is ready.
 type Chunk struct {
+	lead   lead
 	added  []addedRow
 	groups []group
 	index  map[string]int // into groups
@@ -85,6 +86,14 @@ type group struct {
 func (c *Chunk) Reset() {
 	c.added, c.groups, c.ended, c.unended = c.added[:0], c.groups[:0], 0, false
 	clear(c.index)
+}
+
+// begin gives an empty Chunk its lead, which counts as one record.
+func (c *Chunk) begin(l lead) {
+	c.lead, c.unended = l, l.fragment != nil && l.fragment.Rows() > 0
+	if l.ended {
+		c.EndRecord()
+	}
 }
 
 // Add adds a row, which must not change until Pack. partition is an id as partitionID describes it.

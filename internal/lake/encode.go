@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
@@ -68,10 +69,28 @@ func (s *Sink) NewEncoder(ctx context.Context) format.Encoder {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
 		e.partitioner.alwaysKeep, e.partitioner.columns = e.rule != nil, e.columns
 	}
+	if o.Files.Parquet != nil && o.Mode != Upsert {
+		return &gatherer{encoder: e, sink: s, columns: o.Files.Parquet.NewGatherer()}
+	}
 	return e
 }
 
-func (e *encoder) Append(dst []byte, v value.Value) (_ []byte, err error) {
+func (e *encoder) Append(dst []byte, v value.Value) ([]byte, error) {
+	r, err := e.route(v)
+	if err != nil {
+		return dst, err
+	}
+	return e.appendFrame(dst, r)
+}
+
+// A routed is a result as its file is to store it, with the id of its partition and its key.
+type routed struct {
+	row            value.Value
+	partition, key []byte
+}
+
+// route returns what is valid until the next call.
+func (e *encoder) route(v value.Value) (_ routed, err error) {
 	partition, stored, read := e.partition, v, v
 	if e.partitioner != nil {
 		e.arena.Reset()
@@ -85,11 +104,12 @@ func (e *encoder) Append(dst []byte, v value.Value) (_ []byte, err error) {
 	if err == nil && e.rule != nil {
 		key, err = e.rule.apply(read)
 	}
-	if err != nil {
-		return dst, err
-	}
-	start := len(dst)
-	dst, err = e.rows.Append(append(dst, make([]byte, rowHeader)...), stored)
+	return routed{stored, partition, key}, err
+}
+
+func (e *encoder) appendFrame(dst []byte, r routed) ([]byte, error) {
+	start, partition, key := len(dst), r.partition, r.key
+	dst, err := e.rows.Append(append(dst, make([]byte, rowHeader)...), r.row)
 	if err != nil {
 		return dst[:start], err
 	}
@@ -134,6 +154,7 @@ func (e *encoder) SetFilename(filename func() value.Value) {
 
 // packed is the Detail of a sink.Chunk that is ready for a Writer.
 type packed struct {
+	lead    lead // until the chunk has it
 	chunk   Chunk
 	columns *shape.Shape // that the rows of a table may have added
 }
@@ -170,7 +191,9 @@ func unframe(c *sink.Chunk) *packed {
 		c.Detail = p
 	}
 	p.chunk.Reset()
-	for text := c.Text; len(text) > 0; {
+	text := table.AfterFragment(p.lead.fragment, c.Text)
+	p.chunk.begin(p.lead)
+	for len(text) > 0 {
 		f, size := cutFrame(text)
 		if f.isRow {
 			p.chunk.Add(f.row, f.partition)

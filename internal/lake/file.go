@@ -11,12 +11,13 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format/table"
 )
 
 // A Table is a format whose files are not just their rows one after another, as CSV and Parquet.
 type Table interface {
 	// Waits reports whether no file can be begun until every row has been seen. A Writer then keeps
-	// all rows aside, and calls NewFile only from Finish.
+	// all rows aside, or drafts of their files, and calls NewFile only from Finish.
 	Waits() bool
 	// NewFile begins a file on w. It is called from several goroutines at once.
 	NewFile(w *codec.Writer) (TableFile, error)
@@ -37,9 +38,9 @@ type file struct {
 	name    string // its path in the dataset
 	records int64
 	text    int64 // bytes of rows taken
-	flushed int64 // those of them that have reached packed
 
 	table       TableFile
+	draft       *table.Draft  // behind table, until the file is finished
 	tablePacker *codec.Writer // compresses what table writes
 	state       codec.State   // of the compression of text, which any packer can continue
 	packer      *packer       // the last that did
@@ -86,27 +87,46 @@ func (m meter) Write(p []byte) (int, error) {
 }
 
 // startFile gives p its next file.
-func (w *Writer) startFile(p *partition) error {
+func (w *Writer) startFile(p *partition) (err error) {
+	if w.drafting() {
+		w.startDraft(p)
+		return nil
+	}
+	p.file = new(file)
+	if err := w.stageFile(p); err != nil || w.options.Table == nil {
+		return err
+	}
+	p.file.table, err = w.options.Table.NewFile(p.file.tablePacker)
+	return err
+}
+
+// stageFile gives the file of p its name, and a place for its bytes.
+func (w *Writer) stageFile(p *partition) error {
+	f := p.file
 	folders, _ := path.Split(p.id)
-	f := &file{name: folders + w.stage.nextName() + w.endings}
+	f.name = folders + w.stage.nextName() + w.endings
 	staged, err := w.stage.create(w.ctx, f.name)
 	if err != nil {
 		return err
 	}
-	p.file = f
-	if err := w.connect(f, staged); err != nil || w.options.Table == nil {
-		return err
+	if w.options.Table != nil {
+		f.tablePacker = w.options.Compression.NewWriter(&f.packed, codec.State{})
 	}
-	f.tablePacker = w.options.Compression.NewWriter(&f.packed, codec.State{})
-	f.table, err = w.options.Table.NewFile(f.tablePacker)
-	return err
+	return w.connect(f, staged)
 }
 
 // finishFile ends the file of p, if it has one.
 func (w *Writer) finishFile(p *partition) error {
 	f := p.file
-	if f == nil {
+	switch {
+	case f == nil:
 		return nil
+	case f.draft != nil && w.drafting():
+		return w.setDraftAside(p)
+	case f.draft != nil:
+		if err := w.stageFile(p); err != nil {
+			return err
+		}
 	}
 	if err := w.seal(f); err != nil {
 		return err
@@ -145,7 +165,7 @@ func (w *Writer) seal(f *file) error {
 
 // full reports whether f should take no further record.
 func (w *Writer) full(f *file) bool {
-	return f.records >= w.options.FileRecords || f.packed.size >= w.nearlyFull()
+	return f.records >= w.options.FileRecords || f.size() >= w.nearlyFull()
 }
 
 // nearlyFull is the size at which a file ends. Filling the rest would take many short writes, since
@@ -178,7 +198,7 @@ func (w *Writer) fill(p *partition, r rows, block *codec.Block, mayStart func(le
 		}
 		r = rest
 	}
-	if p.file == nil {
+	if p.file == nil || p.file.draft != nil {
 		return r, nil
 	}
 	return r, p.file.staged.rest()
@@ -198,38 +218,45 @@ func (w *Writer) room(p *partition) int64 {
 func (w *Writer) add(p *partition, r rows, block *codec.Block) error {
 	f := p.file
 	f.records, f.text = f.records+r.count, f.text+int64(len(r.text))
-	err := w.packers.with(f, func(text *codec.Writer) (err error) {
-		if f.table != nil {
-			return w.addToTable(p, r)
-		}
-		if block != nil {
+	return w.packers.with(f, func(text *codec.Writer) (err error) {
+		switch {
+		case f.table != nil:
+			if err := f.table.Write(r.text); err != nil {
+				return err
+			}
+			return w.measureTable(p)
+		case block != nil:
 			err = text.WriteBlock(block)
-		} else {
+		default:
 			_, err = text.Write(r.text)
 		}
 		if err == nil {
 			f.state, err = text.Pause()
-			f.flushed = f.text
+			p.measure()
 		}
 		return err
 	})
-	if f.flushed == f.text && f.packed.size > 0 {
-		p.ratio = float64(f.text) / float64(f.packed.size)
-	}
-	return err
 }
 
-// addToTable flushes only when the file may be full, since each flush ends a group of rows.
-func (w *Writer) addToTable(p *partition, r rows) error {
+// measure learns from the file of p, all of whose rows have been written, how well they compress.
+func (p *partition) measure() {
+	if size := p.file.size(); size > 0 {
+		p.ratio = float64(p.file.text) / float64(size)
+	}
+}
+
+// measureTable flushes only when the file of p may be full, since each flush ends a group of rows.
+func (w *Writer) measureTable(p *partition) error {
 	f := p.file
-	if err := f.table.Write(r.text); err != nil || float64(f.text)/p.ratio < float64(w.nearlyFull()) {
-		return err
+	if float64(f.text)/p.ratio < float64(w.nearlyFull()) {
+		return nil
 	}
-	if err := f.table.Flush(); err != nil {
-		return err
+	err := f.table.Flush()
+	if err == nil && f.draft == nil {
+		err = f.tablePacker.Flush()
 	}
-	f.flushed = f.text
-	return f.tablePacker.Flush()
+	p.measure()
+	return err
 }
 
 // A packer compresses for one file after another, so that memory does not grow with the files.

@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,14 @@ type partitioner struct {
 	id, kinds []byte
 	keys      []byte // the object that the program gave, packed, or nothing
 	text      []byte // scratch
+
+	folders []folder // the last that each key has had, since most results have the same as the one before
+}
+
+// A folder is the name of one, with the key and the value that it was made of.
+type folder struct {
+	key        string
+	text, name []byte
 }
 
 func newPartitioner(ctx context.Context, program *jq.Program, arena *value.Arena) *partitioner {
@@ -141,9 +150,25 @@ func (p *partitioner) addFolder(name string, v value.Value) (err error) {
 	default:
 		p.text = v.AppendText(p.text)
 	}
+	level := len(p.kinds)
 	p.kinds = append(p.kinds, kind)
+	if level < len(p.folders) && p.folders[level].key == name && bytes.Equal(p.folders[level].text, p.text) {
+		p.id = append(p.id, p.folders[level].name...)
+		return nil
+	}
+	start := len(p.id)
 	p.id, err = catalog.AppendFolder(p.id, value.Bytes(name), p.text)
-	return err
+	if err != nil {
+		return err
+	}
+	// The later folders are made anew, since the whole path has a limit too.
+	p.folders = slices.Grow(p.folders[:level], 1)[:level+1]
+	f := &p.folders[level]
+	if f.key != name {
+		f.key = strings.Clone(name)
+	}
+	f.text, f.name = append(f.text[:0], p.text...), append(f.name[:0], p.id[start:]...)
+	return nil
 }
 
 // fields returns the keys of the present result, if they were kept. They last as long as the arena's contents.

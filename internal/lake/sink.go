@@ -30,7 +30,7 @@ type SinkOptions struct {
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
 	Printer     format.Printer // of the rows, unless there is a Table
 	Table       table.Table    // the Sink closes it
-	// Files says what files are made. The Sink fills in Table, Checkpoints and Stored.
+	// Files says what files are made. The Sink fills in Table, Parquet, Checkpoints and Stored.
 	Files WriterOptions
 
 	// Identity is set for a run whose inputs end. With it, a run that is repeated after a kill adds nothing.
@@ -65,10 +65,11 @@ type Sink struct {
 	release func()    // ends the reading of those, if the run updates them
 
 	// These are for the commit that has been begun.
-	writer *Writer
-	upsert *upsert
-	batch  Batch // that the writer has finished
-	plan   *plan // once it is prepared
+	writer     *Writer
+	upsert     *upsert
+	batch      Batch                      // that the writer has finished
+	plan       *plan                      // once it is prepared
+	invitation atomic.Pointer[invitation] // of the writer, for the workers
 
 	columnNames map[string]bool // see encoder.columns
 	notedRows   bool            // the user has heard of rows that are not objects
@@ -87,7 +88,8 @@ func (g *Group) NewSink(o SinkOptions) *Sink {
 	s := &Sink{options: o, group: g, release: func() {}}
 	files := &s.options.Files
 	if o.Table != nil {
-		files.Table = tableFiles{o.Table}
+		files.Table = tableFiles{o.Table, o.Stage != nil && o.Stage.settled}
+		files.Parquet, _ = o.Table.(*table.Parquet)
 	}
 	files.Checkpoints, files.Stored = s.keepsCheckpoints(), s.stored
 	if o.Stage == nil {

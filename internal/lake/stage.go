@@ -41,6 +41,7 @@ type Stage struct {
 	// These are for a Stage whose files another Stage, or another process, commits.
 	partition string // of all rows, if the run has no program that gives it
 	survey    bool
+	settled   bool            // its rows have just the columns that it starts with
 	columns   json.RawMessage // of the files that the new ones must be like
 	surveyed  json.RawMessage // of the rows of all shares
 	batch     Batch           // that has been handed over
@@ -61,7 +62,7 @@ func (s *Stage) nextName() string { return s.name(s.begun.Add(1) - 1) }
 // within returns the Stage for a job that copies rows of one partition, and that starts with these columns.
 func (s *Stage) within(partition string, columns json.RawMessage) *Stage {
 	inner := newStage(s.store, s.dir, catalog.Bookkeeping, func(int64) string { return s.nextName() })
-	inner.partition, inner.columns = partition, columns
+	inner.partition, inner.columns, inner.settled = partition, columns, true
 	return inner
 }
 

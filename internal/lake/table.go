@@ -16,9 +16,12 @@ import (
 )
 
 // tableFiles makes a table.Table a Table.
-type tableFiles struct{ table table.Table }
+type tableFiles struct {
+	table   table.Table
+	settled bool // no row will add to its columns
+}
 
-func (t tableFiles) Waits() bool { return t.table.Waits() }
+func (t tableFiles) Waits() bool { return !t.settled && t.table.Waits() }
 
 func (t tableFiles) NewFile(w *codec.Writer) (TableFile, error) { return t.table.NewFile(w) }
 

@@ -31,6 +31,7 @@ func (s *Sink) begin(checkpoint *savedSink) (err error) {
 	if o.Mode == Upsert {
 		s.upsert = newUpsert(o.Files.Spool)
 	}
+	s.invitation.Store(nil)
 	s.writer, err = NewWriter(s.ctx, stage, o.Files)
 	return err
 }
@@ -76,7 +77,10 @@ func (s *Sink) write(p *packed) error {
 	}
 	o.Monitor.Writing.Enter()
 	defer o.Monitor.Writing.Leave()
-	return s.writer.Write(&p.chunk)
+	err := s.writer.Write(&p.chunk)
+	p.lead = lead{}
+	s.invitation.Store(s.writer.invitation())
+	return err
 }
 
 // Flush implements sink.Txn. No one reads a dataset before its commit.

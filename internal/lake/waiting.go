@@ -57,12 +57,20 @@ func (w *Writer) mayWrite(p *partition) (bool, error) {
 		if err := w.drain(idle, w.takePending(idle)); err != nil {
 			return false, err
 		}
-		if err := w.finishFile(idle); err != nil {
+		if err := w.rest(idle); err != nil {
 			return false, err
 		}
 	}
 	p.slot, s.holders = hasSlot, append(s.holders, p)
 	return true, nil
+}
+
+// rest frees the memory of the file of p. Only a draft can do that and still take later rows.
+func (w *Writer) rest(p *partition) error {
+	if p.file != nil && p.file.draft != nil {
+		return p.file.draft.Flush()
+	}
+	return w.finishFile(p)
 }
 
 func (w *Writer) addPending(p *partition, r rows) {
@@ -150,6 +158,11 @@ func (w *Writer) drainAll(partitions []*partition, finish bool) error {
 			return err
 		}
 		defer memory.Release(weight)
+		if finish {
+			if err := w.finishDrafts(p); err != nil {
+				return err
+			}
+		}
 		if err := w.drain(p, last); err != nil || !finish {
 			return err
 		}

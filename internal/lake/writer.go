@@ -12,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -31,9 +32,10 @@ const (
 
 // WriterOptions say what files a Writer makes, and what it may use for that.
 type WriterOptions struct {
-	Ending      string // of the format, such as ".ndjson"; those of compression and encryption follow
-	Unlined     bool   // rows are not one a line
-	Table       Table  // nil if a file is just its rows
+	Ending      string         // of the format, such as ".ndjson"; those of compression and encryption follow
+	Unlined     bool           // rows are not one a line
+	Table       Table          // nil if a file is just its rows
+	Parquet     *table.Parquet // the same as Table, if it is one
 	Compression codec.Compression
 	Recipients  []string
 
@@ -81,14 +83,19 @@ type Writer struct {
 	compactAt    int64 // the size of hold at which to see how much of it is in use
 	checkpointed int64 // seen, at the last checkpoint
 
-	whole bool // every row is in a finished file
+	shelf  *table.Shelf // of the drafts; nil if there are to be none
+	latest *partition   // that was last given rows directly
+
+	finishing bool // all rows have come
+	whole     bool // every row is in a finished file
 
 	mu       sync.Mutex
 	finished []catalog.Staged
 }
 
 type partition struct {
-	id      string // see partitionID
+	id      string  // see partitionID
+	drafts  []*file // that are full, and come before file
 	file    *file
 	backlog backlog
 	pending rows
@@ -119,6 +126,8 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 		return w, w.nameHold(stage.createLocal())
 	case waits && o.Checkpoints:
 		return nil, fault.Usagef("%v needs %v for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known", option.Resume, option.OutSchema)
+	case waits && o.Parquet != nil && o.FileSize >= leastDraftedSize:
+		w.slots.most, w.shelf = fewFiles, table.NewShelf(o.Spool)
 	case waits:
 		w.slots.most = noFiles
 	case o.Table != nil || !stage.local():
@@ -137,6 +146,9 @@ func (w *Writer) Write(c *Chunk) error {
 		if err := w.betweenRecords(); err != nil {
 			return err
 		}
+	}
+	if err := w.takeLead(c.lead); err != nil {
+		return err
 	}
 	for i := range c.groups {
 		if err := w.take(&c.groups[i]); err != nil {
@@ -180,6 +192,7 @@ func (w *Writer) take(g *group) error {
 	if err := w.drain(p, w.takePending(p)); err != nil {
 		return err
 	}
+	w.latest = p
 	_, err = w.fill(p, g.rows, g.packed, nil)
 	return err
 }
@@ -234,6 +247,7 @@ func (w *Writer) drain(p *partition, last rows) error {
 
 // Finish blocks until every row is in a file that is staged. No Write may follow.
 func (w *Writer) Finish() (Batch, error) {
+	w.finishing = true
 	if err := w.drainAll(w.order, true); err != nil {
 		return Batch{}, err
 	}
@@ -252,12 +266,15 @@ func (w *Writer) Finish() (Batch, error) {
 // Close frees what w holds. What it has staged stays, for the Dataset or the Stage to commit or discard.
 func (w *Writer) Close() (err error) {
 	for _, p := range w.order {
-		if p.file != nil {
+		if p.file != nil && p.file.staged != nil {
 			err = errors.Join(err, p.file.staged.abandon())
 		}
 	}
 	if w.named != nil {
 		err = errors.Join(err, w.named.close())
+	}
+	if w.shelf != nil {
+		w.shelf.Close()
 	}
 	w.spooled.Close()
 	w.options.Spool.Release(w.reserved)

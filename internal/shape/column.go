@@ -174,6 +174,15 @@ func (n *Node) keysAlikeButForCase() (a, b string, found bool) {
 // Of returns the shape of a table whose rows have this type, in which every column is fixed.
 func Of(row *column.Type) *Shape { return Settled(row, new(Shape)) }
 
+// Hinted returns the shape of a row of this type in which each column is null.
+func Hinted(row *column.Type) *Shape {
+	s := new(Shape)
+	for _, f := range row.Fields {
+		s.Field(&s.Root, f.Name).Hinted = f.Type
+	}
+	return s
+}
+
 // Settled is Of for a table whose rows so far had the shape seen, of which it remembers the integer
 // columns that cannot become doubles.
 func Settled(row *column.Type, seen *Shape) *Shape {

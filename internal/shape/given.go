@@ -44,7 +44,9 @@ func (s *Shape) impose(n *Node, path Path, t *column.Type, add bool) {
 
 // Adopt adds the columns of a schema to stored ones; both are [Settled]. A stored column keeps its type,
 // unless it may be widened and the schema's is one that it could be widened to.
-func (s *Shape) Adopt(listed *Shape, mayWiden func() bool) { s.adopt(&s.Root, &listed.Root, true, mayWiden) }
+func (s *Shape) Adopt(listed *Shape, mayWiden func() bool) {
+	s.adopt(&s.Root, &listed.Root, true, mayWiden)
+}
 
 func (s *Shape) adopt(n, listed *Node, isNew bool, mayWiden func() bool) {
 	switch {

@@ -15,6 +15,7 @@ type Rules struct {
 	columns  *Shape
 	mayWiden func() bool
 	required map[*Node][]string // the members that must be there
+	requires bool               // a value, at some place
 }
 
 // NewRules takes the [Settled] columns of the table's older files, which may be the zero Shape.
@@ -28,7 +29,9 @@ func NewRules(stored *Shape, given []Given, mayWiden func() bool) *Rules {
 
 func (r *Rules) findRequired(n *Node) {
 	for child := range n.children {
-		if child != n.Elem && child.Fixed != nil && child.Fixed.Required {
+		required := child.Fixed != nil && child.Fixed.Required
+		r.requires = r.requires || required
+		if required && child != n.Elem {
 			r.required[n] = append(r.required[n], child.Key)
 		}
 		r.findRequired(child)
@@ -37,6 +40,9 @@ func (r *Rules) findRequired(n *Node) {
 
 // TakeAnything reports whether every object is a row.
 func (r *Rules) TakeAnything() bool { return len(r.columns.Root.Fields) == 0 }
+
+// RequiresValues reports whether some member may not be null or absent.
+func (r *Rules) RequiresValues() bool { return r.requires }
 
 // A MisfitError says that a row has a value which its column cannot hold.
 type MisfitError struct {

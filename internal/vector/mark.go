@@ -16,8 +16,12 @@ func (t *Table) MarkTypes() {
 			geo = column.ParseGeo(pair.Value)
 		}
 	}
+	t.Root.Stored = column.Of(column.Struct)
 	for _, child := range t.Root.Children {
 		child.markTypes(geo[child.Name])
+		if child.Stored.Valid() {
+			t.Root.Stored.Fields = append(t.Root.Stored.Fields, column.Field{Name: child.Name, Type: child.Stored})
+		}
 	}
 }
 

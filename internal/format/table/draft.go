@@ -85,7 +85,7 @@ const steadyShare = 16
 
 // Add takes over a fragment of any plan that the table has had.
 func (d *Draft) Add(f *shred.Fragment) error {
-	if _, err := d.follow(); err != nil {
+	if _, err := d.follow(); err != nil || f.Rows() == 0 {
 		return err
 	}
 	if d.open && f.Layout == d.layout {

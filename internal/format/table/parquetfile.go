@@ -195,6 +195,17 @@ func (f *ParquetFile) beginBody() {
 // Write implements File.
 func (f *ParquetFile) Write(rows []byte) error { return f.feed.write(f.plan, rows) }
 
+// Plan returns the one that f takes fragments of.
+func (f *ParquetFile) Plan() *shred.Plan { return f.plan }
+
+// Add takes over a fragment.
+func (f *ParquetFile) Add(fragment *shred.Fragment) error {
+	if fragment.Layout != f.plan.Layout {
+		return errors.New("the rows have other columns than were settled on")
+	}
+	return f.feed.add(fragment)
+}
+
 // WriteHeld implements File.
 func (f *ParquetFile) WriteHeld(ctx context.Context, rows *io.SectionReader) error {
 	return eachPiece(ctx, rows, f.Write)

@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/column"
@@ -128,90 +127,6 @@ func (o *typedObserver) Observe(rows []byte) (*shape.Shape, error) {
 	})
 	o.trial.Take().Release()
 	return o.typer.Changes(), err
-}
-
-// A gatherer is a typedEncoder that puts results straight into columns, for as long as they fit the
-// plan that its sink is writing by. The first rows of a chunk are then a Fragment, and only the
-// others are in its text. In place of each of the first, the text has as many unused bytes as the row
-// weighs: so the row counts toward the size of the chunk, and is taken back when the text is cut.
-type gatherer struct {
-	rows typedEncoder
-	plan func() *shred.Plan // which is nil while results are to be rows
-
-	state    gathererState
-	shredder *shred.Shredder
-	fragment *shred.Fragment // once the shredding has ended
-}
-
-type gathererState uint8
-
-const (
-	makingRows gathererState = iota
-	beforeChunk
-	shredding
-)
-
-// A gathered is the Detail of a chunk of a Parquet file.
-type gathered struct {
-	fragment *shred.Fragment // or nil
-	columns  *shape.Shape    // that the other rows may have added
-}
-
-// BeginChunk implements format.Gatherer.
-func (g *gatherer) BeginChunk() { g.state = beforeChunk }
-
-// EndChunk implements format.Gatherer.
-func (g *gatherer) EndChunk(text []byte) any {
-	g.endShredding(text)
-	detail := &gathered{fragment: g.fragment}
-	g.fragment = nil
-	return detail
-}
-
-// shreds reports whether the next result, which follows text, may go to the shredder.
-func (g *gatherer) shreds(text []byte) bool {
-	if g.state == beforeChunk {
-		g.state = makingRows
-		if plan := g.plan(); plan != nil {
-			g.state = shredding
-			if g.shredder.Plan() != plan {
-				g.shredder = plan.NewTrialShredder()
-			}
-		}
-	}
-	return g.state == shredding && len(text) == g.shredder.Weight()
-}
-
-// endShredding leaves g with a fragment of the rows that text still stands for, if it has shredded any.
-func (g *gatherer) endShredding(text []byte) {
-	if g.state == shredding {
-		g.fragment = g.rows.table.take(g.shredder)
-	}
-	g.state = makingRows
-	cutFragment(g.fragment, text)
-}
-
-func cutFragment(f *shred.Fragment, text []byte) {
-	if f != nil && f.Weight() > len(text) {
-		f.Truncate(f.RowsWithin(len(text)))
-	}
-}
-
-// padded returns text as long as the shredder's rows weigh.
-func (g *gatherer) padded(text []byte) []byte {
-	return slices.Grow(text, g.shredder.Weight()-len(text))[:g.shredder.Weight()]
-}
-
-func (g *gatherer) Append(dst []byte, v value.Value) ([]byte, error) {
-	row, err := g.rows.rowOf(v)
-	if err != nil {
-		return dst, err
-	}
-	if g.shreds(dst) && g.shredder.Add(row) == nil {
-		return g.padded(dst), nil
-	}
-	g.endShredding(dst)
-	return g.rows.appendRow(dst, row)
 }
 
 // take returns what a shredder has, for a file.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // A parquetSink is a groupSink that has most results from the workers as columns, and encodes them as they come.
@@ -24,10 +26,51 @@ type parquetSink struct {
 	shelf  *Shelf
 	draft  *Draft       // if the columns may change
 	direct *ParquetFile // if they are known
+	source *column.Type // the first that a chunk had
+}
+
+// A gathered is the Detail of a chunk of a parquetSink.
+type gathered struct {
+	fragment *shred.Fragment // or nil
+	columns  *shape.Shape    // that the other rows may have added
+	source   *column.Type    // of the rows of a file that the program passes on as they are, or nil
+}
+
+// A fileEncoder is the encoder of a parquetSink.
+type fileEncoder struct {
+	sink     *parquetSink
+	gatherer *Gatherer
+	rows     format.Encoder
+	source   *vector.Table
 }
 
 func (s *parquetSink) NewEncoder(context.Context) format.Encoder {
-	return &gatherer{rows: typedEncoder{table: s.parquet}, plan: s.plan.Load}
+	return &fileEncoder{sink: s, gatherer: s.parquet.NewGatherer(), rows: s.parquet.NewEncoder()}
+}
+
+// BeginChunk implements format.Gatherer.
+func (e *fileEncoder) BeginChunk() { e.gatherer.Begin(e.sink.plan.Load()) }
+
+func (e *fileEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
+	if longer, ok := e.gatherer.Gather(dst, v); ok {
+		return longer, nil
+	}
+	return e.rows.Append(dst, v)
+}
+
+// Copy implements format.Copier.
+func (e *fileEncoder) Copy(dst []byte, b *vector.Batch, rows []int32) ([]byte, int, error) {
+	e.source = cmp.Or(e.source, b.Table)
+	return e.gatherer.Copy(dst, b, rows)
+}
+
+// EndChunk implements format.Gatherer.
+func (e *fileEncoder) EndChunk(text []byte, _ any) any {
+	g := &gathered{fragment: e.gatherer.End(text)}
+	if e.source != nil {
+		g.source, e.source = e.source.Root.Stored, nil
+	}
+	return g
 }
 
 func (s *parquetSink) NewPacker(sink.Compressors) sink.Packer {
@@ -38,18 +81,9 @@ func (s *parquetSink) NewPacker(sink.Compressors) sink.Packer {
 			g = new(gathered)
 			c.Detail = g
 		}
-		cutFragment(g.fragment, c.Text)
-		g.columns, err = observer.Observe(g.rowsOf(c))
+		g.columns, err = observer.Observe(AfterFragment(g.fragment, c.Text))
 		return err
 	}
-}
-
-// rowsOf returns those of a chunk that come after its fragment.
-func (g *gathered) rowsOf(c *sink.Chunk) []byte {
-	if g.fragment == nil {
-		return c.Text
-	}
-	return c.Text[g.fragment.Weight():]
 }
 
 func (s *parquetSink) Begin() (sink.Txn, error) {
@@ -60,7 +94,7 @@ func (s *parquetSink) Begin() (sink.Txn, error) {
 		s.draft = s.parquet.NewDraft(s.ctx, s.shelf)
 	default:
 		s.direct, err = s.parquet.newFile(s)
-		s.plan.Store(s.parquet.finalPlan())
+		s.plan.Store(s.direct.Plan())
 	}
 	return s, err
 }
@@ -70,11 +104,12 @@ func (s *parquetSink) Write(c *sink.Chunk) error {
 	if !ok {
 		return nil // it has had no results
 	}
-	fragment, rows, columns := g.fragment, g.rowsOf(c), g.columns
+	fragment, rows, columns := g.fragment, AfterFragment(g.fragment, c.Text), g.columns
+	s.source = cmp.Or(s.source, g.source)
 	*g = gathered{}
 	add, write := s.draft.Add, s.draft.Write
 	if s.direct != nil {
-		add, write = s.direct.feed.add, s.direct.Write
+		add, write = s.direct.Add, s.direct.Write
 	}
 	if fragment != nil {
 		if err := add(fragment); err != nil {
@@ -97,7 +132,12 @@ func (s *parquetSink) Prepare(at progress.Position) (_ progress.Output, err erro
 	case s.direct != nil:
 		err = s.direct.Finish()
 	default:
-		_, err = s.draft.Finish(s)
+		if s.Result().Records == 0 && s.source != nil { // a table with no rows still has its columns
+			err = s.table.Add(shape.Hinted(s.source))
+		}
+		if err == nil {
+			_, err = s.draft.Finish(s)
+		}
 	}
 	if err != nil {
 		return progress.Output{}, err

@@ -93,4 +93,3 @@ func (p *part) each(ctx context.Context, visit func(value.Value) error) error {
 		return rows.Each(text.Bytes()[exactHead:], visit)
 	})
 }
-

@@ -87,7 +87,7 @@ func write(t *testing.T, to table.Table, results []value.Value, r *rand.Rand) (w
 			}
 		}
 		if gatherer != nil {
-			c.Detail = gatherer.EndChunk(c.Text)
+			c.Detail = gatherer.EndChunk(c.Text, nil)
 		}
 		must(0, pack(c))
 		results, ahead = results[count:], append(ahead, c)

@@ -94,10 +94,12 @@ const (
 
 // A slot is a place of the rows, for one Shredder.
 type slot struct {
-	key      string
-	way      way
-	defined  uint8 // the definition level of a value that is not null
-	repeated uint8 // the lists and maps around it
+	key          string
+	words, masks [2]uint64 // of the key; see setKey
+	column       *Column   // of a leaf, in the present fragment
+	way          way
+	defined      uint8 // the definition level of a value that is not null
+	repeated     uint8 // the lists and maps around it
 	// filled counts the objects that this member has had a value or a null for, and objects those
 	// that have begun here.
 	filled, objects int
@@ -137,7 +139,7 @@ func (b *builder) slot(t *column.Type, seen *shape.Node, defined, repeated uint8
 		s.children = make([]slot, len(t.Fields))
 		for i, f := range t.Fields {
 			s.children[i] = b.slot(f.Type, seen.Member(f.Name), defined+1, repeated)
-			s.children[i].key = f.Name
+			s.children[i].setKey(f.Name)
 		}
 	case column.List:
 		s.children = []slot{b.slot(t.Elem, n.Elem, defined+2, repeated+1)}

@@ -5,6 +5,7 @@ import (
 	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/shape"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // rowWeight is what a row weighs besides its values. It keeps a row group of tiny rows to about a million.
@@ -23,6 +24,14 @@ type Shredder struct {
 	irregular bool
 	arena     value.Arena
 	misfit    *shape.MisfitError
+	partial   bool // the columns have some of rows that were refused
+
+	// These serve Copy.
+	route           *route
+	vectors         []*vector.Vector // of its lanes
+	weights         []int            // of the rows
+	entries, owners []int32          // of one lane: those that have values, and the index of the row of each
+	sizes           []int            // of those values
 
 	// CutTimes counts the times that had more digits than their column stores.
 	CutTimes int64
@@ -65,6 +74,7 @@ func (s *Shredder) Add(row value.Value) *shape.MisfitError {
 		added = s.addMembers(&s.root, row, 0)
 	}
 	if !added {
+		s.partial = true
 		return s.misfit
 	}
 	f := s.fragment
@@ -82,6 +92,7 @@ func (s *Shredder) begin() {
 	if s.fragment == nil {
 		s.fragment = s.plan.Layout.newFragment()
 		s.columns = s.fragment.Columns
+		s.root.begin(s.columns)
 	}
 }
 
@@ -97,18 +108,20 @@ func (s *Shredder) Take() *Fragment {
 			c.closeRun(f.Layout.Leaves[i].Defined)
 		}
 	}
-	if s.misfit != nil {
+	if s.partial {
 		f.Truncate(f.Rows())
 	}
-	s.root.restart()
-	s.fragment, s.columns, s.weight, s.misfit = nil, nil, 0, nil
+	s.fragment, s.columns, s.weight, s.partial = nil, nil, 0, false
 	return f
 }
 
-func (s *slot) restart() {
+func (s *slot) begin(columns []Column) {
 	s.filled, s.objects = 0, 0
+	if s.t.Kind.IsLeaf() {
+		s.column = &columns[s.first]
+	}
 	for i := range s.children {
-		s.children[i].restart()
+		s.children[i].begin(columns)
 	}
 }
 
@@ -219,7 +232,7 @@ func (s *Shredder) addLeaf(at *slot, v value.Value, repetition uint8) bool {
 	if !at.takesLong && v.Kind() == value.KindNumber && !cell.IsDouble(v) || !at.takesAny && v.Mark() == 0 && !s.takesPlain(at, v) {
 		return s.refuse(at, v)
 	}
-	c := &s.columns[at.first]
+	c := at.column
 	values, fit := cell.Append(c.Values, &s.arena, at.t, v)
 	if fit > at.accepts {
 		return s.refuse(at, v)
@@ -263,7 +276,7 @@ func (s *Shredder) addElements(at *slot, container value.Value, repetition uint8
 }
 
 func (s *Shredder) addKey(at *slot, key string, repetition uint8) bool {
-	c := &s.columns[at.first]
+	c := at.column
 	values, fit := cell.AppendKey(c.Values, &s.arena, at.t, key)
 	if fit != cell.Exact {
 		return false

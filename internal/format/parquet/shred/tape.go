@@ -17,13 +17,21 @@ import (
 // booleans go from the tape to their columns with no value made, which BenchmarkShred shows.
 // Shredder.add is the plain twin, and takes all that is less usual.
 
+// shortText is the length up to which a string is copied by moving that many bytes, with no call. So much
+// must follow each value in the buffer of its text.
+const shortText = 48
+
 // addTapeMembers is addMembers for the object at a place on a tape.
 func (s *Shredder) addTapeMembers(at *slot, d *scan.Doc, object uint32, repetition uint8) bool {
-	tape, members := d.Tape[:object+d.Tape[object].Span], at.children
-	found, next, inOrder := 0, 0, true
-	for i := object + 1; int(i) < len(tape); i, found, next = i+tape[i].Span, found+1, next+1 {
+	tape, text := d.Tape[:object+d.Tape[object].Span], d.Text[:cap(d.Text)]
+	if int(tape[object].End)+shortText > len(text) {
+		return s.addMembers(at, value.AtEntry(d, object), repetition)
+	}
+	members, found, next, inOrder := at.children, 0, 0, true
+	for i := uint(object) + 1; i < uint(len(tape)); i, found, next = i+uint(tape[i].Span), found+1, next+1 {
 		e := &tape[i]
-		if key := d.Key(e); next >= len(members) || e.Flags&scan.KeyEscaped != 0 || !isKey(key, members[next].key) {
+		if next >= len(members) || !members[next].isKeyOf(e, text) {
+			key := d.Key(e)
 			if e.Flags&scan.KeyEscaped != 0 {
 				key = scan.Unescape(nil, key)
 			}
@@ -37,73 +45,97 @@ func (s *Shredder) addTapeMembers(at *slot, d *scan.Doc, object uint32, repetiti
 		if member.filled < at.objects {
 			s.catchUp(member, at.objects)
 		}
-		if !s.addFromTape(member, d, i, repetition) {
+		member.filled++
+		if c := member.column; member.way == asString && e.Kind == scan.String && e.Flags == 0 && repetition == 0 {
+			// This is addFromTape for the most common value of all, without the call.
+			if n := int(e.End-e.Start) - 2; n <= shortText && c.hasRoom() {
+				c.putShortText((*[shortText]byte)(text[e.Start+1:]), n)
+				c.open++
+				s.weight += 4 + n
+				continue
+			}
+		}
+		if !s.addFromTape(member, d, uint32(i), repetition) {
 			return s.refusedUnder(shape.Step{Key: member.key})
 		}
-		member.filled++
 	}
 	s.endObject(at, found, inOrder, repetition)
 	return true
 }
 
-// isKey compares short keys without a call.
-func isKey(read []byte, key string) bool {
-	n, known := len(read), value.Bytes(key)
-	switch le := binary.LittleEndian; {
-	case n != len(known):
-		return false
-	case n > 8 || n == 0:
-		return string(read) == key
-	case n >= 4:
-		return le.Uint32(read) == le.Uint32(known) && le.Uint32(read[n-4:]) == le.Uint32(known[n-4:])
-	}
-	return read[0] == known[0] && read[n/2] == known[n/2] && read[n-1] == known[n-1]
+// isKeyOf reports whether a member's key is surely that of s.
+func (s *slot) isKeyOf(e *scan.Entry, text []byte) bool {
+	key := (*[shortKey]byte)(text[e.Start-e.KeyBack:])
+	return (binary.LittleEndian.Uint64(key[:])^s.words[0])&s.masks[0]|(binary.LittleEndian.Uint64(key[8:])^s.words[1])&s.masks[1] == 0
 }
 
-// shortText is the length up to which a string is copied by moving that many bytes, with no call.
-const shortText = 48
+const shortKey = 16
+
+// setKey has isKeyOf look for the key and the quote after it, if those are short and need no escape.
+// Otherwise it looks for a byte that no JSON has.
+func (s *slot) setKey(key string) {
+	s.key = key
+	quoted := key + `"`
+	if len(quoted) > shortKey || scan.Plain(value.Bytes(key)) < len(key) {
+		quoted = "\xff"
+	}
+	for i := range len(quoted) {
+		s.words[i/8] |= uint64(quoted[i]) << (i % 8 * 8)
+		s.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+}
+
+func (c *Column) hasRoom() bool { return cap(c.Values)-len(c.Values) >= 4+shortText }
+
+// putShortText is appendText for a column that has room.
+func (c *Column) putShortText(text *[shortText]byte, n int) {
+	start := len(c.Values)
+	room := (*[4 + shortText]byte)(c.Values[start:cap(c.Values)])
+	binary.LittleEndian.PutUint32(room[:], uint32(n))
+	*(*[16]byte)(room[4:]), *(*[16]byte)(room[20:]), *(*[16]byte)(room[36:]) = [16]byte(text[:]), [16]byte(text[16:]), [16]byte(text[32:])
+	c.Values = c.Values[:start+4+n]
+}
+
+// appendText appends the first n bytes of text, after their length.
+func (c *Column) appendText(text []byte, n int) {
+	if n <= shortText && cap(text) >= shortText && c.hasRoom() {
+		c.putShortText((*[shortText]byte)(text[:shortText]), n)
+	} else {
+		c.Values = append(binary.LittleEndian.AppendUint32(slices.Grow(c.Values, 4+shortText), uint32(n)), text[:n]...)
+	}
+}
 
 // addFromTape is add for the value at a place on a tape.
 func (s *Shredder) addFromTape(at *slot, d *scan.Doc, place uint32, repetition uint8) bool {
-	e := &d.Tape[place]
+	e, c := &d.Tape[place], at.column
 	var bits uint64
-	switch {
-	case at.way == asString && e.Kind == scan.String && e.Flags&scan.Escaped == 0:
-		c, text, n := &s.columns[at.first], d.Text[e.Start+1:], int(e.End-e.Start-2)
-		start := len(c.Values)
-		if n <= shortText && len(text) >= shortText && cap(c.Values)-start >= 4+shortText {
-			room := (*[4 + shortText]byte)(c.Values[start : start+4+shortText])
-			binary.LittleEndian.PutUint32(room[:], uint32(n))
-			short := [shortText]byte(text)
-			*(*[shortText]byte)(room[4:]) = short
-			c.Values = c.Values[:start+4+n]
-		} else {
-			c.Values = append(binary.LittleEndian.AppendUint32(slices.Grow(c.Values, 4+shortText), uint32(n)), text[:n]...)
-		}
-		c.addEntry(at, repetition)
-		s.weight += 4 + n
-		return true
-	case at.way == asInt64 && e.Kind == scan.Number:
+	switch way := at.way; {
+	case way == asInt64 && e.Kind == scan.Number:
 		n, ok := shortInteger(d.Text, e)
 		if !ok || !at.takesLong && max(n, -n) > cell.MaxExact {
 			return s.add(at, value.AtEntry(d, place), repetition)
 		}
 		bits = uint64(n)
-	case at.way == asDouble && e.Kind == scan.Number:
+	case way == asDouble && e.Kind == scan.Number:
 		text := d.Text[e.Start:e.End]
 		if e.Flags != 0 || shape.NumberTypes(text)&shape.NotDouble != 0 {
 			return s.add(at, value.AtEntry(d, place), repetition)
 		}
 		bits = math.Float64bits(value.Literal(unsafecast.String(text)).Float())
-	case at.way == asBoolean && (e.Kind == scan.False || e.Kind == scan.True):
-		c := &s.columns[at.first]
+	case way == asString && e.Kind == scan.String && e.Flags&scan.Escaped == 0:
+		n := int(e.End - e.Start - 2)
+		c.appendText(d.Text[e.Start+1:], n)
+		c.addEntry(at, repetition)
+		s.weight += 4 + n
+		return true
+	case way == asBoolean && e.Kind-scan.False < 2:
 		c.Values = append(c.Values, byte(e.Kind-scan.False))
 		c.addEntry(at, repetition)
 		s.weight++
 		return true
-	case at.way == asStruct && e.Kind == scan.Object:
+	case way == asStruct && e.Kind == scan.Object:
 		return s.addTapeMembers(at, d, place, repetition)
-	case at.way == asList && e.Kind == scan.Array && e.Span > 1:
+	case way == asList && e.Kind == scan.Array && e.Span > 1:
 		for i := place + 1; i < place+e.Span; i, repetition = i+d.Tape[i].Span, at.repeated+1 {
 			if !s.addFromTape(&at.children[0], d, i, repetition) {
 				return s.refusedUnder(shape.Step{Elements: true})
@@ -113,7 +145,6 @@ func (s *Shredder) addFromTape(at *slot, d *scan.Doc, place uint32, repetition u
 	default:
 		return s.add(at, value.AtEntry(d, place), repetition)
 	}
-	c := &s.columns[at.first]
 	c.Values = binary.LittleEndian.AppendUint64(c.Values, bits)
 	c.addEntry(at, repetition)
 	s.weight += 8
@@ -131,10 +162,10 @@ func shortInteger(text []byte, e *scan.Entry) (n int64, ok bool) {
 	if digits > 16 || e.End < 16 {
 		return 0, false
 	}
-	last := text[e.End-16 : e.End]
+	last := (*[16]byte)(text[e.End-16:])
 	low, ok := lastDigits(binary.LittleEndian.Uint64(last[8:]), min(digits, 8))
 	if digits > 8 {
-		high, plain := lastDigits(binary.LittleEndian.Uint64(last), digits-8)
+		high, plain := lastDigits(binary.LittleEndian.Uint64(last[:]), digits-8)
 		low, ok = low+high*1e8, ok && plain
 	}
 	if negative {

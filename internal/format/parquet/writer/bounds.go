@@ -124,14 +124,10 @@ func (b *bounds) include(leaf *shred.Leaf, plain []byte) {
 func (o order) anyBounds(plain []byte, width int) (b bounds) {
 	var low, high uint64
 	for len(plain) > 0 {
-		start, length := 0, width
-		if width == 0 {
-			start, length = 4, int(binary.LittleEndian.Uint32(plain))
-		}
-		v := plain[start : start+length]
-		plain = plain[start+length:]
+		var v []byte
+		v, plain = cutValue(plain, width)
 		var rank uint64
-		if o == asBytes && length >= 8 {
+		if o == asBytes && len(v) >= 8 {
 			rank = binary.BigEndian.Uint64(v)
 		} else {
 			rank = o.rank(v)

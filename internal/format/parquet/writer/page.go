@@ -23,7 +23,7 @@ const maxPageSize = 1 << 30
 // A pageEncoder is what one goroutine reuses from page to page.
 type pageEncoder struct {
 	compression codec.Compression
-	compress compressor // made for the first page, since a small file leaves most goroutines idle
+	compress    compressor // made for the first page, since a small file leaves most goroutines idle
 
 	values               [][]byte // of the present page, fragment by fragment
 	runs                 []shred.Run
@@ -31,7 +31,6 @@ type pageEncoder struct {
 	levels, packed       []byte
 	body, compressedBody []byte
 }
-
 
 func (e *pageEncoder) encode(p *page) {
 	leaf, size := p.chunk.leaf, 0

@@ -1,0 +1,149 @@
+package shred
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/column/cell"
+	"github.com/weir-streams/weir/internal/vector"
+)
+
+// A route says how the columns of one file reach those of a Shredder, when its rows are passed on whole.
+type route struct {
+	from      *vector.Node // the root
+	possible  bool
+	nodes     []*vector.Node // of the lanes
+	lanes     []lane
+	constants []constant
+	members   []*slot // of the row, which the file has
+}
+
+// A lane leads from one leaf to one column.
+type lane struct {
+	from *vector.Node
+	to   *slot
+	// levels gives the column's definition level for each of the leaf's.
+	levels []uint8
+	// lists gives, for each repetition level, the definition level from which its list has elements.
+	lists []uint8
+	// closedAt is the least of the column's levels that would give a value to a place which has had none.
+	closedAt uint8
+	// converts says that the values are stored in another way, or must be looked at one by one.
+	converts bool
+	// shared is the innermost container that the leaf is in with that of the lane before, unless that is the row.
+	shared *vector.Node
+}
+
+// A constant is a member that all rows of a file have the same value for.
+type constant struct {
+	from *vector.Node
+	to   *slot
+}
+
+// A step is a place on the way to a leaf.
+type step struct {
+	from *vector.Node
+	to   *slot
+}
+
+func newRoute(from *vector.Node, to *slot) *route {
+	r := &route{from: from, possible: true}
+	for _, child := range from.Children {
+		place := to.member(child.Name, 0)
+		if place < 0 {
+			return &route{from: from}
+		}
+		member := &to.children[place]
+		r.members = append(r.members, member)
+		if child.Kind == vector.Constant {
+			r.constants = append(r.constants, constant{child, member})
+		} else {
+			r.follow([]step{{child, member}}, nil)
+		}
+	}
+	r.possible = r.possible && len(r.lanes) > 0
+	return r
+}
+
+// follow adds the lanes of the leaves at or below the last step. The first has shared as its own.
+// Maps and JSON have no lanes, since reading them drops repeated keys.
+func (r *route) follow(way []step, shared *vector.Node) {
+	from, to := way[len(way)-1].from, way[len(way)-1].to
+	switch {
+	case from.Stored == nil || to.closed && !to.t.Equal(from.Stored):
+		r.possible = false
+	case from.Kind == vector.Leaf && to.t.Kind.IsLeaf() && from.Type.Form != vector.JSON:
+		r.addLane(way, shared)
+	case from.Kind == vector.List && to.t.Kind == column.List,
+		from.Kind == vector.Struct && to.t.Kind == column.Struct &&
+			slices.EqualFunc(from.Children, to.t.Fields, func(n *vector.Node, f column.Field) bool { return n.Name == f.Name }):
+		for i, child := range from.Children {
+			r.follow(append(way, step{child, &to.children[i]}), shared)
+			shared = from
+		}
+	default:
+		r.possible = false
+	}
+}
+
+func (r *route) addLane(way []step, shared *vector.Node) {
+	from, to := way[len(way)-1].from, way[len(way)-1].to
+	l := lane{from: from, to: to, levels: make([]uint8, int(from.Defined)+1), closedAt: math.MaxUint8, shared: shared, lists: []uint8{0}}
+	for _, s := range way {
+		for level := int(s.from.Defined); level < len(l.levels); level++ {
+			l.levels[level] = s.to.defined
+			if s.from.Kind == vector.List && level > int(s.from.Defined) {
+				l.levels[level]++
+			}
+		}
+		if s.from.Kind == vector.List {
+			l.lists = append(l.lists, s.to.defined+1)
+		}
+		if s.to.closed {
+			l.closedAt = min(l.closedAt, s.to.defined)
+		}
+	}
+	t, width := from.Stored, from.Type.Width
+	mayBeLong := t.Kind == column.Decimal && width > 4 || t.Kind == column.Uint64
+	l.converts = !to.t.StoredAlike(t) || width != cell.Width(t) || t.Kind == column.Null || mayBeLong && !to.takesLong ||
+		from.Type.Form == vector.LongDecimal && width <= 8
+	r.possible = r.possible && (to.closed || to.takesAny || to.absorbs(t))
+	r.lanes, r.nodes = append(r.lanes, l), append(r.nodes, from)
+}
+
+// agrees reports whether two leaves say the same, in some rows, of a container that both are in.
+func agrees(container, x, y *vector.Node, a, b *vector.Vector, rows []int32) bool {
+	level := container.Defined
+	if container.Repeated == 0 {
+		return a.Definitions == nil && b.Definitions == nil || !slices.ContainsFunc(rows, func(row int32) bool {
+			i, _ := entriesOf(a, row)
+			j, _ := entriesOf(b, row)
+			return min(a.Level(x, i), level) != min(b.Level(y, j), level)
+		})
+	}
+	for _, row := range rows {
+		i, endOfA := entriesOf(a, row)
+		j, endOfB := entriesOf(b, row)
+		for i < endOfA || j < endOfB {
+			switch {
+			case i < endOfA && a.Repetitions[i] > container.Repeated:
+				i++
+			case j < endOfB && b.Repetitions[j] > container.Repeated:
+				j++
+			case i == endOfA || j == endOfB || a.Repetitions[i] != b.Repetitions[j] || min(a.Level(x, i), level) != min(b.Level(y, j), level):
+				return false
+			default:
+				i, j = i+1, j+1
+			}
+		}
+	}
+	return true
+}
+
+func entriesOf(v *vector.Vector, row int32) (first, end int32) {
+	if v.Starts == nil {
+		return row, row + 1
+	}
+	return v.Starts[row], v.Starts[row+1]
+}

@@ -78,6 +78,8 @@ type scanner struct {
 	// newMarker returns, for one goroutine, what appends the mark of a result.
 	newMarker func() func(dst []byte, result value.Value) []byte
 	visit     func(row int64, mark []byte) error
+	// forget, if set, undoes all visits. A scan of CSV begins again if it has guessed a column's type wrong.
+	forget func()
 
 	rows    int64
 	failure error // of visit
@@ -118,6 +120,14 @@ func (e *markEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
 	return append(binary.AppendUvarint(dst, uint64(len(e.mark))), e.mark...), nil
 }
 
+func (s *scanner) Begin() (sink.Txn, error) {
+	s.rows = 0
+	if s.forget != nil {
+		s.forget()
+	}
+	return s, nil
+}
+
 func (s *scanner) Write(c *sink.Chunk) error {
 	for text := c.Text; len(text) > 0 && s.failure == nil; s.rows++ {
 		size, n := binary.Uvarint(text)
@@ -139,7 +149,6 @@ func (s *scanner) Costly() bool { return false }
 func (s *scanner) Recover(context.Context) (progress.Position, error) {
 	return progress.Position{}, nil
 }
-func (s *scanner) Begin() (sink.Txn, error)                           { return s, nil }
 func (s *scanner) Flush() error                                       { return nil }
 func (s *scanner) Prepare(progress.Position) (progress.Output, error) { return progress.Output{}, nil }
 func (s *scanner) Commit() error                                      { return nil }

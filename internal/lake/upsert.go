@@ -122,7 +122,7 @@ func (u *upsert) findRows(ctx context.Context, h *holding) ([]choice, error) {
 	candidates := u.spool.NewSorter()
 	defer candidates.Close()
 	var number [8]byte
-	search := scanner{newMarker: filter.newMarker, visit: func(row int64, key []byte) error {
+	search := scanner{newMarker: filter.newMarker, forget: candidates.Close, visit: func(row int64, key []byte) error {
 		return candidates.Add(key, binary.BigEndian.AppendUint64(number[:0], uint64(row)))
 	}}
 	if err := search.runAll(ctx, h, h.options.Rule.Text, h.files); err != nil {

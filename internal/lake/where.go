@@ -42,7 +42,7 @@ func (h *holding) findWhere(ctx context.Context, judge *keyJudge) ([]choice, err
 		}
 	}
 	rows := roaring64.New()
-	search := scanner{newMarker: markTruth, visit: func(row int64, _ []byte) error {
+	search := scanner{newMarker: markTruth, forget: rows.Clear, visit: func(row int64, _ []byte) error {
 		rows.Add(uint64(row))
 		return nil
 	}}

@@ -63,7 +63,7 @@ func (s *Sink) NewEncoder(ctx context.Context) format.Encoder {
 		e.partition = []byte(o.Stage.partition)
 	}
 	if o.Rule != nil {
-		e.rule = o.Rule.newRunner(ctx, o.Mode)
+		e.rule = o.Rule.newRunner(ctx, s.upsert)
 	}
 	if o.PartitionBy != nil {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)

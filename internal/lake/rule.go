@@ -31,14 +31,14 @@ type Rule struct {
 
 // A ruleRunner holds results to a Rule, on one goroutine.
 type ruleRunner struct {
-	mode    Mode
+	upsert  *upsert // nil for a predicate
 	machine *jq.Machine
 	arena   value.Arena
 	key     []byte
 }
 
-func (r *Rule) newRunner(ctx context.Context, mode Mode) *ruleRunner {
-	runner := &ruleRunner{mode: mode}
+func (r *Rule) newRunner(ctx context.Context, u *upsert) *ruleRunner {
+	runner := &ruleRunner{upsert: u}
 	runner.machine = r.Single.NewMachine(ctx, jq.Host{Emit: runner.take})
 	return runner
 }
@@ -49,14 +49,14 @@ func (r *ruleRunner) apply(result value.Value) ([]byte, error) {
 	switch {
 	case err == nil:
 		return r.key, nil
-	case r.mode == Upsert:
+	case r.upsert != nil:
 		return nil, option.Errorf("%v: %w", option.Upsert, err)
 	}
 	return nil, option.Errorf("%v: %w", option.ReplaceWhere, err)
 }
 
 func (r *ruleRunner) take(outcome value.Value) error {
-	if r.mode != Upsert {
+	if r.upsert == nil {
 		if !outcome.Truthy() {
 			return errors.New("it is not true of the result, which would be added where nothing is replaced")
 		}
@@ -64,16 +64,12 @@ func (r *ruleRunner) take(outcome value.Value) error {
 	}
 	r.arena.Reset()
 	parts := r.arena.Items(outcome)
-	if len(parts) == 0 || slices.ContainsFunc(parts, func(part value.Value) bool { return part.Kind() == value.KindNull }) {
+	isNull := func(part value.Value) bool { return r.upsert.form.asStored(&r.arena, part).Kind() == value.KindNull }
+	if len(parts) == 0 || slices.ContainsFunc(parts, isNull) {
 		return errors.New("the result's key is null")
 	}
-	r.key = appendKey(&r.arena, r.key[:0], outcome)
+	r.key = r.upsert.form.append(&r.arena, r.key[:0], outcome)
 	return nil
-}
-
-// appendKey appends bytes that are the same for values that are equal in jq, and for NaNs.
-func appendKey(arena *value.Arena, dst []byte, key value.Value) []byte {
-	return arena.AppendKey(dst, key, func(dst []byte) []byte { return dst })
 }
 
 // checkPaths refuses a predicate that reads a path which no row has. A misspelt name gives null, which is less

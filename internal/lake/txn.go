@@ -29,7 +29,11 @@ func (s *Sink) begin(checkpoint *savedSink) (err error) {
 		return err
 	}
 	if o.Mode == Upsert {
-		s.upsert = newUpsert(o.Files.Spool)
+		form, err := keyFormOf(o.Rule, o.Layout.Format, stage.columns)
+		if err != nil {
+			return err
+		}
+		s.upsert = newUpsert(o.Files.Spool, form)
 	}
 	s.invitation.Store(nil)
 	s.writer, err = NewWriter(s.ctx, stage, o.Files)

@@ -23,14 +23,15 @@ import (
 // An upsert holds the results of one commit in the spool, until it is known which of them is the last
 // with its key. It then finds the dataset's rows that have one of those keys.
 type upsert struct {
+	form    keyForm
 	spool   *spool.Spool
 	chunks  *spool.Buffer // their frames, one chunk after another
 	sizes   []int         // of the chunks
 	results *spool.Sorter // the number of each result, by its key
 }
 
-func newUpsert(s *spool.Spool) *upsert {
-	return &upsert{spool: s, chunks: s.NewBuffer(), results: s.NewSorter()}
+func newUpsert(s *spool.Spool, form keyForm) *upsert {
+	return &upsert{form: form, spool: s, chunks: s.NewBuffer(), results: s.NewSorter()}
 }
 
 func (u *upsert) close() {
@@ -115,7 +116,7 @@ func (u *upsert) findRows(ctx context.Context, h *holding) ([]choice, error) {
 	if h.layout.Format == textFormat {
 		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(h.dir), option.Upsert)
 	}
-	filter, err := newKeyFilter(u.results, u.spool.Limit()/8)
+	filter, err := u.newFilter()
 	if err != nil {
 		return nil, err
 	}
@@ -156,15 +157,17 @@ func matchKeys(results, candidates spool.Cursor) (*roaring64.Bitmap, error) {
 
 // A keyFilter is a Bloom filter whose bits for one key lie in one word.
 type keyFilter struct {
+	form  keyForm
 	seed  maphash.Seed
 	words []uint64
 }
 
-// newKeyFilter returns a filter of about most bytes, or fewer, that holds the sorted keys.
-func newKeyFilter(keys *spool.Sorter, most int64) (*keyFilter, error) {
-	const keysInWord = 2
-	f := &keyFilter{maphash.MakeSeed(), make([]uint64, min(keys.Len()/keysInWord, most/8)+1)}
-	rows := keys.Rows()
+// newFilter returns a filter that holds the keys of the results, in at most an eighth of the budget.
+func (u *upsert) newFilter() (*keyFilter, error) {
+	const keysInWord, wordSize = 2, 8
+	words := min(u.results.Len()/keysInWord, u.spool.Limit()/8/wordSize) + 1
+	f := &keyFilter{u.form, maphash.MakeSeed(), make([]uint64, words)}
+	rows := u.results.Rows()
 	for rows.Next() {
 		key, _ := rows.Row()
 		word, mask := f.place(key)
@@ -184,7 +187,7 @@ func (f *keyFilter) newMarker() func([]byte, value.Value) []byte {
 	var arena value.Arena
 	return func(dst []byte, key value.Value) []byte {
 		arena.Reset()
-		mark := appendKey(&arena, dst, key)
+		mark := f.form.append(&arena, dst, key)
 		if word, mask := f.place(mark[len(dst):]); *word&mask != mask {
 			return mark[:len(dst)]
 		}

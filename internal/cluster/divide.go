@@ -47,6 +47,7 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 		others := slices.DeleteFunc(slices.Clone(p.Inputs), func(in pinnedInput) bool { return tree.Takes(in.Name) })
 		p.Rewrite = identify((&Plan{Version: p.Version, Dir: p.Dir, Task: p.Task, Inputs: others}).encode())
 	}
+	p.Tables = slices.ContainsFunc(p.Inputs, func(in pinnedInput) bool { return j.MayReadAsCSV(in.Name) })
 	cutter := input.NewCutter(partSize)
 	cutter.MostSpans = filesPerPiece
 	p.Pieces, err = cut(cutter, p.Inputs, partSize)

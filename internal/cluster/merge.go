@@ -188,6 +188,9 @@ func (a assignment) runJob(ctx context.Context, j job.Job, setup job.Setup, surv
 		return ran, nil, err
 	}
 	setup.Inputs, _, err = a.folder.inputs(a.piece)
+	if err == nil {
+		setup.Types, err = a.folder.settledTypes(ctx)
+	}
 	if err != nil {
 		return job.Result{}, nil, err
 	}

@@ -15,6 +15,7 @@ type phase struct {
 
 // The names of the phases, which running workflows hold.
 const (
+	phaseTypes  = "types"
 	phaseSurvey = "survey"
 	phaseStage  = "stage"
 
@@ -25,6 +26,7 @@ const (
 
 // phases holds all that workers do. A new phase is registered here.
 var phases = map[string]phase{
+	phaseTypes:  {piece: assignment.findTypes, end: assignment.settleTypes, pieceNoun: "types of piece", endNoun: "types"},
 	phaseSurvey: {piece: assignment.surveyPiece, end: assignment.settleColumns, pieceNoun: "survey of piece", endNoun: "columns"},
 	phaseStage:  {piece: assignment.stagePiece, end: assignment.endFirstPass, pieceNoun: "piece", endNoun: "end of the pieces"},
 
@@ -33,7 +35,7 @@ var phases = map[string]phase{
 	phaseResults:      {piece: withDivision(assignment.stagePiece), end: assignment.commitStaged, pieceNoun: "result", endNoun: "commit"},
 }
 
-// firstPhase returns the phase that the job begins with, and how many times it reads its inputs.
+// firstPhase returns the phase that the job begins with, and how many times its programs see the inputs.
 func (p *Plan) firstPhase() (name string, passes int64, _ error) {
 	compiled, err := p.compile()
 	if err != nil {
@@ -41,10 +43,19 @@ func (p *Plan) firstPhase() (name string, passes int64, _ error) {
 	}
 	s := assignment{plans: compiled.Plans()}
 	s.outputs, err = compiled.Datasets(p.Rewrite != "")
-	if s.surveys() {
-		return phaseSurvey, 2, err
+	name, passes = s.firstRun()
+	if p.Tables {
+		name = phaseTypes
 	}
-	return phaseStage, 1, err
+	return name, passes, err
+}
+
+// firstRun returns the first phase that runs the programs, and how many times they see the inputs.
+func (a assignment) firstRun() (name string, passes int64) {
+	if a.surveys() {
+		return phaseSurvey, 2
+	}
+	return phaseStage, 1
 }
 
 // A sequel is the phase that follows another.

@@ -44,6 +44,8 @@ type Plan struct {
 	// Rewrite is set if the folder is an input too. It is a hash of the plan without the folder's own
 	// files, so the same command finds the job again after its commit has changed them.
 	Rewrite string `json:"rewrite,omitempty"`
+	// Tables says that some input may be CSV, so that the job begins by finding the types of its columns.
+	Tables bool `json:"tables,omitempty"`
 	// Inherited is what the job takes from the datasets that are there.
 	Inherited job.Inheritance `json:"inherited,omitempty"`
 

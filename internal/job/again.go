@@ -35,7 +35,7 @@ func (j *Job) withTables(ctx context.Context, s Setup, attempt func(context.Cont
 	return result, err
 }
 
-// SurveyTables reads every cell of the CSV inputs, and returns what Setup.Types takes. Setup.Store is required.
+// SurveyTables reads every cell of the CSV inputs, as [csv.Tables.Survey] does. Setup.Store is required.
 func (j Job) SurveyTables(ctx context.Context, s Setup) (json.RawMessage, error) {
 	s = s.withDefaults()
 	return j.newTables(s, j.newRereader(s)).Survey(ctx)

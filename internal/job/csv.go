@@ -2,7 +2,9 @@ package job
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -52,6 +54,12 @@ func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
 	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
 	o.ComparedWith = func(column string) []csv.Type { return compared()[column] }
 	return &csv.Format{ReadOptions: o, Ending: ending}
+}
+
+// MayReadAsCSV reports whether an input of this name, or a member of it, may be read as CSV or TSV.
+func (j Job) MayReadAsCSV(name string) bool {
+	isArchive := slices.ContainsFunc(strings.Split(strings.ToLower(path.Base(name)), "."), func(part string) bool { return part == "tar" || part == "tgz" })
+	return slices.ContainsFunc(j.csvFormats(), func(f *csv.Format) bool { return f.Ending == "" || f.Ending == format.ByEnding(name) || isArchive })
 }
 
 // comparedColumns returns the types of the constants with which the programs compare each column.

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
@@ -130,7 +131,7 @@ func (j *Job) newTable(t target, live bool) (table.Table, error) {
 	}
 	switch t.format {
 	case format.NameCSV, format.NameTSV:
-		text := csv.WriteOptions{Separator: ',', KeepFormulas: d.KeepFormulas, SortKeys: o.SortKeys}
+		text := csv.WriteOptions{Separator: ',', KeepFormulas: d.KeepFormulas, Exact: lake.IsName(t.name), SortKeys: o.SortKeys}
 		if t.format == format.NameTSV {
 			text.Separator = '\t'
 		}

@@ -62,12 +62,14 @@ func (d *rowDecoder) appendTyped(dst []byte, c cell, column *column) ([]byte, sc
 	source, h := d.text[c.start:c.end], d.reading.header
 	switch {
 	case column.source == fromStrings:
-		if !isAmong(source, h.missing) && (!d.reading.verbatim || len(source) > 0 || c.quoted) {
+		if !isAmong(source, h.missing) {
 			return dst, scan.String, nil
 		}
 		return append(dst, "null"...), scan.Null, nil
 	case h.isNull(source):
 		return append(dst, "null"...), scan.Null, nil
+	case c.quoted && column.quotesText && column.cellType != Text && column.cellType != untyped:
+		return dst, scan.String, errMisfit
 	case column.cellType == Number:
 		number, seen, err := d.appendNumber(dst, source)
 		if err != nil || seen != 0 && (column.source == fromFlag || (column.seen|seen).columnType() == Number) {

@@ -15,18 +15,17 @@ type reading struct {
 	// guessed says that the types and the mark come from a sample, and that the run begins again if a
 	// cell does not fit them.
 	guessed bool
-	// verbatim is as in ReadOptions.
-	verbatim bool
 }
 
 // A column says how its cells become members of a record.
 type column struct {
-	skipped  bool
-	optional bool     // it has no name and has had no value, so a record has it only where it has one
-	short    evidence // the kinds of cell that appendShortCells can take
-	flags    scan.Flags
-	keyLen   uint32
-	lead     []byte // what comes before the value: a comma, and the key with its colon
+	skipped    bool
+	optional   bool     // it has no name and has had no value, so a record has it only where it has one
+	quotesText bool     // a cell with quotes is text, whatever it spells
+	short      evidence // the kinds of cell that appendShortCells can take
+	flags      scan.Flags
+	keyLen     uint32
+	lead       []byte // what comes before the value: a comma, and the key with its colon
 
 	cellType Type
 	source   typeSource
@@ -47,7 +46,7 @@ const (
 
 // newReading returns the reading of a file whose columns have had this evidence.
 func newReading(h *header, o *ReadOptions, mark byte, seen func(name string) evidence) *reading {
-	r := &reading{header: h, columns: make([]column, len(h.names)), mark: mark, verbatim: o.Verbatim}
+	r := &reading{header: h, columns: make([]column, len(h.names)), mark: mark}
 	size := shortText // so that copyShort can read past the last lead
 	for _, name := range h.names {
 		size += len(name) + len(`,"":`)
@@ -72,6 +71,7 @@ func newReading(h *header, o *ReadOptions, mark byte, seen func(name string) evi
 		}
 		c.lead = leads[start:]
 		c.setType(name, o)
+		c.quotesText = h.exact && o.infers(name)
 		if len(c.lead) <= shortText && cap(c.lead) >= shortText && len(h.missing) == 0 {
 			c.short = c.shortCells(mark)
 		}

@@ -18,6 +18,7 @@ type Encoder struct {
 	arena   value.Arena
 	json    []byte // of a cell
 	group   []byte
+	scratch []byte
 }
 
 // NewEncoder returns an Encoder of rows that have l's columns.
@@ -130,7 +131,7 @@ func (e *Encoder) appendText(dst []byte, text string, telling bool) []byte {
 		return append(dst, '"', '"')
 	}
 	quoted := needsQuotes(value.Bytes(text), o.Separator) ||
-		text == dumpNull || telling && couldMislead(text)
+		o.Exact && e.spellsValue(text) || text == dumpNull || telling && couldMislead(text)
 	if quoted {
 		dst = append(dst, '"')
 	}
@@ -149,6 +150,17 @@ func (e *Encoder) appendText(dst []byte, text string, telling bool) []byte {
 		}
 		dst, text = append(dst, '"'), after
 	}
+}
+
+// mayStartValue holds the first bytes of numbers and booleans, and of the spaces that may pad them.
+var mayStartValue = [256]bool{
+	'0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
+	'-': true, '+': true, '.': true, ' ': true, 'i': true, 'I': true, 't': true, 'T': true, 'f': true, 'F': true, 0xc2: true, 0xe2: true,
+}
+
+// spellsValue reports whether a column of nothing but this text would not be read as text.
+func (e *Encoder) spellsValue(text string) bool {
+	return mayStartValue[text[0]] && classify(value.Bytes(text), point, &e.scratch).columnType() != Text
 }
 
 // couldMislead reports whether text, at the start of a file, could be taken for several cells, a

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/cut"
@@ -157,14 +156,8 @@ func (s *fileSplitter) checkMark(cells *tally) error {
 
 func (s *fileSplitter) Next() (format.Block, error) {
 	rows, err := s.rows.Next()
-	if runaway, ok := errors.AsType[*runawayError](err); ok {
-		err = &fault.RecordError{
-			File: s.file.Label, Line: runaway.Line, Offset: runaway.Offset,
-			Cause: fault.CauseRow, Err: runaway, Record: runaway.Text, Between: true,
-		}
-	}
 	if err != nil {
-		return format.Block{}, err
+		return format.Block{}, rowsFailure(s.file, err)
 	}
 	if err := s.watch(rows); err != nil {
 		rows.Slab.Release()

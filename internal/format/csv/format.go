@@ -56,7 +56,7 @@ func isLaterRange(f *input.File) bool {
 }
 
 func (f *Format) newParser(file *input.File) headerParser {
-	return headerParser{options: &f.ReadOptions, separator: f.Separator, exact: f.Verbatim || file.Request.View.InManifest, accepted: file.From.Offset > 0}
+	return headerParser{options: &f.ReadOptions, separator: f.Separator, exact: file.Request.View.InManifest, accepted: file.From.Offset > 0}
 }
 
 func headerFailure(file *input.File, err error, maxRecord int) error {
@@ -69,6 +69,16 @@ func headerFailure(file *input.File, err error, maxRecord int) error {
 		failure.Err = fault.TooLarge("the header", maxRecord)
 	}
 	return failure
+}
+
+func rowsFailure(file *input.File, err error) error {
+	runaway, ok := errors.AsType[*runawayError](err)
+	if !ok {
+		return err
+	}
+	return &fault.RecordError{
+		File: file.Label, Line: runaway.Line, Offset: runaway.Offset, Cause: fault.CauseRow, Err: runaway, Record: runaway.Text, Between: true,
+	}
 }
 
 // NewDecoder implements format.Format.

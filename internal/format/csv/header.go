@@ -30,7 +30,7 @@ type header struct {
 	required int
 	spare    bool // a row may end in a separator that the header lacks
 
-	exact   bool     // the file is as weir wrote it, so that no cell or line has a second meaning
+	exact   bool     // the file is one of a dataset, so no line has a second meaning, and only text has quotes
 	missing []string // cells that are null in every column
 
 	text     []byte       // of the header's line, since one like it is skipped

@@ -15,7 +15,9 @@ import (
 type WriteOptions struct {
 	Separator    byte
 	KeepFormulas bool // text that a spreadsheet would run gets no apostrophe
-	SortKeys     bool // of the objects in a cell
+	// Exact quotes text that spells a number or a boolean. In the files of a dataset, that keeps it text.
+	Exact    bool
+	SortKeys bool // of the objects in a cell
 }
 
 // A Layout is the columns of a table that is being written. It is a [table.LineLayout].

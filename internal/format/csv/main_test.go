@@ -19,6 +19,7 @@ import (
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,6 +31,7 @@ const testMaxRecord = 1 << 16
 type transcript struct {
 	t     testing.TB
 	lines []string
+	view  view.View
 	// plain keeps every cell from being taken the short way.
 	plain bool
 	// afterBlock, if set, is called when the records of a block have been noted.
@@ -54,7 +56,7 @@ func (tr *transcript) read(r io.Reader, f *Format, blockSize int) {
 	tr.t.Helper()
 	held, ignore := spool.New(spool.Options{}), func(string) {}
 	defer held.Close()
-	list, err := input.NewList(tr.t.Context(), input.Selection{Requests: []input.Request{{Name: "t", Reader: r}}},
+	list, err := input.NewList(tr.t.Context(), input.Selection{Requests: []input.Request{{Name: "t", Reader: r, View: tr.view}}},
 		input.Options{Store: new(store.Store), Monitor: new(progress.Monitor), Spool: held, Workers: 1, Warn: ignore, Notify: ignore})
 	if err != nil {
 		tr.t.Fatal(err)
@@ -92,6 +94,14 @@ func read(t testing.TB, r io.Reader, o ReadOptions, blockSize int) []string {
 	tr, f := &transcript{t: t}, &Format{ReadOptions: o}
 	NewTables(RunOptions{Unseen: true}, f)
 	tr.read(r, f, blockSize)
+	return tr.lines
+}
+
+// readExactly is read for a file of a dataset.
+func readExactly(t testing.TB, text string, o ReadOptions, blockSize int) []string {
+	t.Helper()
+	tr := &transcript{t: t, view: view.View{InManifest: true}}
+	tr.read(strings.NewReader(text), &Format{ReadOptions: o}, blockSize)
 	return tr.lines
 }
 

@@ -4,16 +4,13 @@ import "github.com/weir-streams/weir/internal/shape"
 
 // ReadOptions say how to read a table. The zero value suits most.
 type ReadOptions struct {
-	Separator byte // 0 takes it from the file
-	Decimal   byte // the decimal mark; 0 takes it from the file
-	SkipLines *int // before the header; nil looks for the header
-	NoHeader  bool // rows are arrays
-	Strings   bool // every cell is text, unless its column is given a type
-	// Verbatim is for a file that weir wrote, and whose rows are to be written again as they are. Every
-	// cell is text, but for an empty one with no quotes, which is null.
-	Verbatim bool
-	Missing  []string // cells that are null in every column
-	Growing  bool     // the files are followed, so that no row is known to be the last
+	Separator byte     // 0 takes it from the file
+	Decimal   byte     // the decimal mark; 0 takes it from the file
+	SkipLines *int     // before the header; nil looks for the header
+	NoHeader  bool     // rows are arrays
+	Strings   bool     // every cell is text, unless its column is given a type
+	Missing   []string // cells that are null in every column
+	Growing   bool     // the files are followed, so that no row is known to be the last
 
 	ColumnTypes map[string]Type
 	// Schema, if not nil, is an object whose members give the types that columns of their names may
@@ -53,7 +50,7 @@ func (o *ReadOptions) wants(name string) bool { return o.NoHeader || o.Wanted ==
 
 // infers reports whether a column takes its type from its cells.
 func (o *ReadOptions) infers(name string) bool {
-	return o.declared[name] == 0 && o.ColumnTypes[name] == untyped && !o.Strings && !o.Verbatim
+	return o.declared[name] == 0 && o.ColumnTypes[name] == untyped && !o.Strings
 }
 
 // keepsText reports whether the options keep the cells of a column from being numbers.

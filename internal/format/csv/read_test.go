@@ -110,7 +110,6 @@ func TestAroundTheTable(t *testing.T) {
 		{name: "data with years", text: "Ada,1815,1852\nAlan,1912,1954\n", want: isData},
 		{name: "a header after all", text: "1,x\n2,y\n", options: ReadOptions{SkipLines: new(0)}, want: `{"1":2,"x":"y"}`},
 		{name: "years", text: "k,2020,2025\na,1,2\n", want: `{"k":"a","2020":1,"2025":2}`},
-		{name: "verbatim", text: "#a,b,\n#a,b,\n\\N,\"\",\n", options: ReadOptions{Verbatim: true}, want: `{"#a":"#a","b":"b","column_3":null} {"#a":"\\N","b":"","column_3":null}`},
 	})
 }
 
@@ -164,7 +163,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var got [][]string
-		for _, line := range read(t, strings.NewReader(text), ReadOptions{Separator: ',', NoHeader: true, Verbatim: true}, int(blockSize)+1) {
+		for _, line := range readExactly(t, text, ReadOptions{Separator: ',', NoHeader: true, Strings: true}, int(blockSize)+1) {
 			var row []string
 			if err := json.Unmarshal([]byte(line), &row); err != nil {
 				t.Fatalf("%s: %v", line, err)

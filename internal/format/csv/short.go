@@ -50,7 +50,7 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 			if seen == 0 {
 				seen = plainNumber(from[:size])
 			}
-			if seen&column.short == 0 {
+			if seen&column.short == 0 || c.quoted && column.quotesText {
 				break
 			}
 			kind, quotes = scan.Number, 0

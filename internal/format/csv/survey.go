@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/cut"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/stream"
 )
@@ -40,21 +40,37 @@ const surveyBlock = 256 << 10
 // errEnough stops a survey, or its reading of one file.
 var errEnough = errors.New("csv: the survey has seen enough")
 
-// Survey reads every cell of the inputs, and returns the types for Restore, or nil if no input is a
-// table. It refuses a comparison as a run would.
+// Survey reads every cell of the inputs, and returns their types for Merge, or nil if no input is a table.
 func (t *Tables) Survey(ctx context.Context) (json.RawMessage, error) {
 	if t.options.List == nil || len(t.formats) == 0 {
 		return nil, nil
 	}
-	if err := t.survey(ctx, surveyAll); err != nil || t.known.Columns == nil {
+	t.options.Partial = true
+	if err := t.survey(ctx, surveyAll); err != nil || t.known.Columns == nil && t.known.Files == nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.known.Columns)) {
-		if err := t.formats[0].checkComparisons(name); err != nil {
-			return nil, err
-		}
-	}
 	return t.Save(), nil
+}
+
+// Merge adds what Survey has returned for inputs that come after those merged so far. Save then gives the
+// types of all of them.
+func (t *Tables) Merge(surveyed json.RawMessage) error {
+	var later knowledge
+	if err := json.Unmarshal(surveyed, &later); err != nil {
+		return err
+	}
+	all := t.known
+	if all.Basis != firstCells {
+		all.Basis = later.Basis
+	}
+	for name, found := range later.Columns {
+		all.addFinding(name, found)
+	}
+	for label, fact := range later.Files {
+		all.addFact(label, fact)
+	}
+	t.setKnown(all)
+	return nil
 }
 
 func (t *Tables) survey(ctx context.Context, e extent) error {
@@ -64,7 +80,17 @@ func (t *Tables) survey(ctx context.Context, e extent) error {
 		s.found.Basis = firstCells
 	}
 	t.setKnown(s.found)
+	if s.endsRun(err) {
+		return err
+	}
 	return context.Cause(ctx)
+}
+
+// endsRun reports whether err is a failure to read that other runs may not have met, and which would so
+// leave this one with other types than theirs.
+func (s *survey) endsRun(err error) bool {
+	unread, ok := errors.AsType[*fault.InputError](err)
+	return ok && !unread.Corrupt && s.options.Partial
 }
 
 func (s *survey) run(ctx context.Context, list *input.List, e extent) error {
@@ -81,7 +107,9 @@ func (s *survey) run(ctx context.Context, list *input.List, e extent) error {
 		}
 	}
 	return list.Files(input.Position{})(ctx, func(f *input.File) error {
-		if err := s.readFile(ctx, f); err != nil {
+		if err := f.Failure(s.readFile(ctx, f)); s.endsRun(err) {
+			return err
+		} else if err != nil {
 			s.found.Basis = firstCells
 		}
 		if s.left <= 0 {
@@ -126,7 +154,7 @@ func (s *survey) readText(ctx context.Context, text *input.Text) error {
 	f, label, start := s.formats[at], text.File.Label, &sample{source: text}
 	h, err := start.readHeader(f.newParser(text.File), s.options.MaxRecord, false)
 	if err != nil {
-		return err
+		return headerFailure(text.File, err, s.options.MaxRecord)
 	}
 	mark := f.givenMark(h)
 	whole := newTally(h, label, mark, f.talliedColumns(h, mark, func(name string) bool { return !s.found.Columns[name].Seen.final() }))
@@ -140,29 +168,17 @@ func (s *survey) readText(ctx context.Context, text *input.Text) error {
 	shown := whole.mark()
 	for i := range whole.columns {
 		if c := &whole.columns[i]; f.learns(h, c.index) {
-			s.addFinding(h.names[c.index], whole.finding(c, shown))
+			s.found.addFinding(h.names[c.index], whole.finding(c, shown))
 		}
 	}
 	if size > outlineBytes && (f.Growing || size >= sampleSize) && (dump || shown != mark) {
-		if s.found.Files == nil {
-			s.found.Files = map[string]fileFact{}
-		}
 		fact := fileFact{Dump: dump}
 		if shown != 0 {
 			fact.Mark = string(shown)
 		}
-		s.found.Files[label] = fact
+		s.found.addFact(label, fact)
 	}
 	return err
-}
-
-func (s *survey) addFinding(name string, found finding) {
-	if s.found.Columns == nil {
-		s.found.Columns = map[string]finding{}
-	}
-	all := s.found.Columns[name]
-	all.merge(found)
-	s.found.Columns[name] = all
 }
 
 // readRows adds all the rows of a file to a tally, on every core. It returns their size, and whether a
@@ -186,7 +202,7 @@ func (s *survey) readRows(ctx context.Context, f *Format, start *sample, whole *
 			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 				return nil
 			} else if err != nil {
-				return err
+				return rowsFailure(start.source.File, err)
 			}
 			rows := stretch{text: b.Slab.Bytes, offset: b.Offset, line: b.Line, total: cutter.total}
 			if b.TooLarge || f.Growing && rows.text[len(rows.text)-1] != h.dialect.newline {

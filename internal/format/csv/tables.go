@@ -53,6 +53,22 @@ type knowledge struct {
 	Files   map[string]fileFact `json:"files,omitempty"` // by label
 }
 
+func (k *knowledge) addFinding(name string, later finding) {
+	if k.Columns == nil {
+		k.Columns = map[string]finding{}
+	}
+	all := k.Columns[name]
+	all.merge(later)
+	k.Columns[name] = all
+}
+
+func (k *knowledge) addFact(label string, fact fileFact) {
+	if k.Files == nil {
+		k.Files = map[string]fileFact{}
+	}
+	k.Files[label] = fact
+}
+
 // A basis is what the types of a run rest on.
 type basis string
 
@@ -177,10 +193,8 @@ func (t *Tables) learn(name string, found finding) (changed, tooLate bool) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.known.Columns == nil {
-		t.known.Columns = map[string]finding{}
-	}
-	t.known.Columns[name], t.saved = after, nil
+	t.known.addFinding(name, found)
+	t.saved = nil
 	return before.changesType(found.Seen), false
 }
 

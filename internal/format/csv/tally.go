@@ -76,13 +76,14 @@ func (t *tally) add(rows stretch) {
 		}
 		for i := range t.columns {
 			if c := &t.columns[i]; c.index < count {
-				t.addCell(c, rows.text[r.cells[c.index].start:r.cells[c.index].end], line)
+				cell := r.cells[c.index]
+				t.addCell(c, rows.text[cell.start:cell.end], cell.quoted, line)
 			}
 		}
 	}
 }
 
-func (t *tally) addCell(c *columnTally, text []byte, line int64) {
+func (t *tally) addCell(c *columnTally, text []byte, quoted bool, line int64) {
 	first, second := &c.byMark[0], &c.byMark[1]
 	oneWay := len(t.marks) == 1 || second.Seen.final() && (first.Seen&sawOneMark != 0 || first.Seen.final())
 	if oneWay && first.Seen.final() || t.header.isNull(text) || t.firstValues && first.Seen != 0 {
@@ -90,6 +91,8 @@ func (t *tally) addCell(c *columnTally, text []byte, line int64) {
 	}
 	var seen [2]evidence
 	switch plain := plainNumber(text); {
+	case quoted && t.header.exact:
+		seen = [2]evidence{sawText, sawText}
 	case plain == sawWhole, plain == sawFraction && oneWay && t.marks[0] == point:
 		seen = [2]evidence{plain, plain}
 	case oneWay:

@@ -69,7 +69,7 @@ func (e *Encoder) appendEntries(dst []byte, d *scan.Doc) []byte {
 		case entry.Flags&scan.Escaped != 0:
 			e.json = scan.Unescape(e.json[:0], text[1:len(text)-1])
 			dst = e.appendText(dst, e.view(e.json), false)
-		case len(text) == len(`""`) || opensFormula[text[1]] || bytes.IndexByte(text, separator) >= 0:
+		case len(text) == len(`""`) || opensFormula[text[1]] || e.layout.options.Exact && mayStartValue[text[1]] || bytes.IndexByte(text, separator) >= 0:
 			dst = e.appendText(dst, e.view(text[1:len(text)-1]), false)
 		default: // JSON would have escaped a quote or a line ending
 			dst = appendShort(dst, text[1:len(text)-1])

@@ -89,6 +89,18 @@ func TestRowsReadBack(t *testing.T) {
 	}
 }
 
+func TestFilesOfADatasetReadBack(t *testing.T) {
+	for _, records := range []string{
+		`{"s":"12","t":"TRUE","u":"1,234","v":" 5","w":"inf","x":"\\N","n":12,"b":true}`, `{}`, `{"k":"a","n":1} {"k":"Total","n":1}`,
+		`{"a":"m","b":"s"} {"a":"1","b":"2"}`, `{"#a":"#a","1":2} {"#a":"#b","1":3}`,
+	} {
+		text, _ := write(t, records, WriteOptions{Separator: ',', Exact: true})
+		if got := strings.Join(readExactly(t, text, ReadOptions{}, 64), " "); got != records {
+			t.Errorf("%s was written as %q and read as %s", records, text, got)
+		}
+	}
+}
+
 func TestNoValueIsDropped(t *testing.T) {
 	_, l := write(t, `{"a":1,"u":{"n":1}}`, WriteOptions{Separator: ','})
 	for record, want := range map[string]string{`{"b":1}`: "b", `{"u":{"m":1}}`: "u.m", `{"u":5}`: "u"} {
@@ -126,7 +138,7 @@ func FuzzWrite(f *testing.F) {
 // randomRecord returns an object whose members come in any order, and need any kind of care.
 func randomRecord(r *rand.Rand, depth int) string {
 	keys := []string{`"a"`, `"b"`, `"c,d"`, `"e"`, `"f\n"`}
-	values := []string{`null`, `true`, `1.50`, `""`, `"x"`, `"x,y"`, `"\t\"\\"`, `"=1"`, `"-1"`, `"-\n"`, `[1,"a"]`, `{}`, `"` + strings.Repeat("é", 20) + `"`}
+	values := []string{`null`, `true`, `1.50`, `""`, `"x"`, `"x,y"`, `"\t\"\\"`, `"=1"`, `"-1"`, `"12"`, `"-\n"`, `[1,"a"]`, `{}`, `"` + strings.Repeat("é", 20) + `"`}
 	var members []string
 	for _, i := range r.Perm(len(keys))[:r.IntN(len(keys))] {
 		v := values[r.IntN(len(values))]
@@ -145,7 +157,7 @@ func TestRowsFromATapeAgreeWithOthers(t *testing.T) {
 		for i := range records {
 			records[i] = randomRecord(r, 0)
 		}
-		got, l := write(t, strings.Join(records, "\n"), WriteOptions{Separator: ",\t"[seed%2]})
+		got, l := write(t, strings.Join(records, "\n"), WriteOptions{Separator: ",\t"[seed%2], Exact: seed%3 == 0})
 		want, e := slices.Clone(l.Header()), NewEncoder(l)
 		for _, record := range records {
 			v, err := value.Parse([]byte(record))

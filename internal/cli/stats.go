@@ -28,6 +28,7 @@ type stats struct {
 	Spooled          int64         `json:"spooled_bytes"`
 	FilesSkipped     int64         `json:"files_skipped"`
 	RowGroupsSkipped int64         `json:"row_groups_skipped"`
+	RowsSkipped      int64         `json:"rows_skipped"`
 	Seconds          float64       `json:"seconds"`
 	BytesPerSecond   int64         `json:"bytes_per_second"`
 	Waiting          waitShares    `json:"waiting"`
@@ -148,7 +149,7 @@ func newStats(result job.Result, t totals) stats {
 	s := stats{
 		Records: result.Records, Rejects: result.Rejects,
 		Bytes: result.Bytes, TotalBytes: t.input, ResumedAt: result.ResumedAt, Spooled: result.Spooled,
-		FilesSkipped: result.FilesSkipped, RowGroupsSkipped: result.RowGroupsSkipped,
+		FilesSkipped: result.FilesSkipped, RowGroupsSkipped: result.RowGroupsSkipped, RowsSkipped: result.RowsSkipped,
 		Seconds:        float64(result.Elapsed.Microseconds()) / 1e6,
 		BytesPerSecond: int64(perSecond(result.Bytes-result.ResumedAt, result.Elapsed)),
 		Waiting:        waitShares{share(progress.WaitInput), share(progress.WaitCPU), share(progress.WaitOutput), share(progress.WaitRate)},

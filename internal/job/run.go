@@ -73,7 +73,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 	o := run.Options{
 		Evaluation: w.newEvaluation, Began: time.Now(), Spool: w.spool, Monitor: s.Monitor, Stderr: s.Stderr, Warn: s.Warn, Notify: s.Notify,
 		MaxRejects: d.MaxRejects, CheckpointEvery: s.CheckpointEvery, Rate: run.Rate(d.Rate),
-		BeforeCommit: s.BeforeCommit, Committed: s.Committed, Stop: s.Stop,
+		BeforeCommit: s.BeforeCommit, Committed: s.Committed, Tables: s.tables, Stop: s.Stop,
 	}
 	err := cmp.Or(j.check(), j.checkPeriodOutputs(s), j.checkPeriodProgram(s))
 	if err == nil {

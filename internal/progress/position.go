@@ -40,6 +40,8 @@ type Position struct {
 	Place json.RawMessage `json:"position,omitempty"`
 	// Carried is the state of a program that begins with foreach inputs, as jq.Carry saves it.
 	Carried string `json:"state,omitempty"`
+	// Types are those that the columns of CSV input have had, as csv.Tables saves them.
+	Types json.RawMessage `json:"types,omitempty"`
 
 	// Windows says which windows of event time a follower has closed, as a window.Mark.
 	Windows json.RawMessage `json:"windows,omitempty"`

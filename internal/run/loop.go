@@ -105,6 +105,9 @@ func (l *loop) run(ctx context.Context) error {
 // recover takes the outputs, and puts the run where their last commit or checkpoint has left it.
 func (l *loop) recover(ctx context.Context) (progress.Position, error) {
 	from, err := l.Outputs.Recover(ctx)
+	if err == nil {
+		err = l.Tables.Restore(from.Types, from.Outputs == nil)
+	}
 	switch {
 	case err != nil:
 		return from, err
@@ -172,6 +175,7 @@ func (l *loop) hasResults() bool {
 
 // complete adds to a source's position what the loop knows.
 func (l *loop) complete(at progress.Position) progress.Position {
+	at.Types = l.Tables.Save()
 	at.Command, at.Done, at.Carried = l.Command, l.state.Tally, l.state.Carried
 	return at
 }

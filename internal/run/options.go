@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/source"
@@ -20,6 +21,7 @@ type Options struct {
 
 	Began        time.Time
 	Spool        *spool.Spool // only for the Result
+	Tables       *csv.Tables  // whose types are saved with each position
 	Monitor      *progress.Monitor
 	Stderr       io.Writer // for what the programs print as messages
 	Warn, Notify func(text string)

@@ -19,7 +19,9 @@ type Result struct {
 	Spooled int64        // bytes written to the spool's files
 	// FilesSkipped and RowGroupsSkipped count what the leading tests of the programs have ruled out unread.
 	FilesSkipped, RowGroupsSkipped int64
-	Elapsed                        time.Duration // of this run alone
+	// RowsSkipped counts the rows of CSV that this run has passed over: blank ones, comments, and repeated headers.
+	RowsSkipped int64
+	Elapsed     time.Duration // of this run alone
 
 	Output        sink.Result
 	Tees          []sink.Result
@@ -51,7 +53,7 @@ func (l *loop) result() Result {
 	r := Result{
 		Bytes: done.Bytes, Records: done.Records, Rejects: done.Rejects, Last: done.Last, Causes: l.state.Causes,
 		Files: read.Files, Unread: read.Unread, ReadPipe: read.ReadPipe,
-		Spooled: l.Spool.Written(), Elapsed: time.Since(l.Began),
+		RowsSkipped: l.Tables.Skipped(), Spooled: l.Spool.Written(), Elapsed: time.Since(l.Began),
 		FilesSkipped: l.Monitor.FilesSkipped.Load(), RowGroupsSkipped: l.Monitor.RowGroupsSkipped.Load(),
 		Halted: l.halted, ResumedAt: l.Monitor.ResumedAt.Load(), Resumable: l.resumable,
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	"github.com/weir-streams/weir/internal/cut"
 	"github.com/weir-streams/weir/internal/fault"
@@ -46,9 +47,10 @@ func (j *Joined) Split(_ context.Context, text *input.Text, sizes Sizes) (Splitt
 	o.Live = text.Live()
 	lines := cut.Records(text, cut.Options{
 		Pool: sizes.Slabs, BlockSize: sizes.Block, MaxRecord: sizes.MaxRecord, Lines: true,
-		Eager: text.Live(), Offset: from.Offset, Line: from.Lines + 1, Lend: text.Lend,
+		Eager: text.Live(), Offset: from.Offset, Lend: text.Lend,
 	})
-	s := &joiningSplitter{lines: lines, text: text, joiner: join.New(o), slabs: sizes.Slabs, offset: from.Offset, line: from.Lines + 1}
+	s := &joiningSplitter{lines: lines, text: text, joiner: join.New(o), slabs: sizes.Slabs}
+	s.offset, s.line, s.next = from.Offset, from.Lines+1, from.Lines+1
 	return s, text.SkipTo(from.Offset)
 }
 
@@ -100,7 +102,7 @@ func (s *joiningSplitter) joinMore(batch *join.Batch) {
 		return
 	}
 	defer b.Slab.Release()
-	lines := join.Lines{Text: b.Slab.Bytes, Offset: b.Offset, Line: b.Line, TooLarge: b.TooLarge}
+	lines := join.Lines{Text: b.Slab.Bytes, Offset: b.Offset, Line: s.next, TooLarge: b.TooLarge}
 	s.next = s.joiner.Add(batch, lines)
 	s.read, s.cutShort = b.Offset+int64(b.Size), b.TooLarge
 }
@@ -117,6 +119,7 @@ type joinedDecoder struct {
 	block  *Block
 	text   []byte
 	whole  bool
+	valid  bool // all of the text is UTF-8
 	detail *joined
 	next   int    // of its records
 	start  uint32 // of that record's text
@@ -125,7 +128,7 @@ type joinedDecoder struct {
 func (d *joinedDecoder) Reset(b *Block, text []byte, whole bool) {
 	d.block, d.text, d.whole, d.next, d.start, d.detail = b, text, whole, 0, 0, nil
 	if b != nil {
-		d.detail = b.Detail.(*joined)
+		d.detail, d.valid = b.Detail.(*joined), scan.ValidUTF8(text)
 	}
 }
 
@@ -176,10 +179,17 @@ func (d *joinedDecoder) refuse(r *join.Record, o Origin, message []byte) *BadRec
 		return d.block.Oversized(o.Start, o.LinesBefore, o.Text, d.maxRecord)
 	case r.Unreadable():
 		return d.block.Bad(o.Start, o.LinesBefore, o.Text, fault.CauseRow, errNoContainer)
-	case !scan.ValidUTF8(message):
+	case !d.isUTF8(message, d.text[r.End:]):
 		return d.block.Bad(o.Start, o.LinesBefore, o.Text, fault.CauseNotUTF8, errors.New("the record is not valid UTF-8"))
 	}
 	return nil
+}
+
+// isUTF8 checks a message, given the text after it. In a valid text, only a character that two records
+// share could be wrong.
+func (d *joinedDecoder) isUTF8(message, after []byte) bool {
+	whole := (len(message) == 0 || utf8.RuneStart(message[0])) && (len(after) == 0 || utf8.RuneStart(after[0]))
+	return d.valid && whole || scan.ValidUTF8(message)
 }
 
 func (d *joinedDecoder) appendString(doc *scan.Doc, message []byte) {

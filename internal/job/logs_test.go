@@ -141,3 +141,27 @@ func TestADamagedFileIsOneReject(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestJoinedRecordsResumeAtEachStep(t *testing.T) {
+	dir := t.TempDir()
+	appendFile(dir+"/in", strings.Join(containerLog(rand.New(rand.NewPCG(1, 0)), 6), ""))
+	d := job.Definition{Program: "[.log, input_line_number]", From: "container", Multiline: "^E", Inputs: []string{dir + "/in"}, Rejects: dir + "/bad"}
+	want, _, _ := capture(t, d, job.Setup{})
+	d.Output, d.Resume = dir+"/out", true
+	resumed := 0
+	for step := 1; ; step += 3 {
+		fsys := &disktest.FS{FailAt: step, Dead: true}
+		_, _ = run(t.Context(), d, job.Setup{BlockSize: 100, CheckpointEvery: 1, Store: &store.Store{FS: fsys}})
+		if mustRun(t, d, job.Setup{Store: &store.Store{FS: new(disktest.FS)}}).ResumedAt > 0 {
+			resumed++
+		}
+		if got := string(must(os.ReadFile(d.Output))); got != want {
+			t.Fatalf("step %d: got\n%swant\n%s", step, got, want)
+		} else if !fsys.Failed() {
+			break
+		}
+	}
+	if resumed < 3 {
+		t.Errorf("only %d runs resumed", resumed)
+	}
+}

@@ -97,11 +97,15 @@ func flood(ts *testscript.TestScript, args []string) {
 }
 
 // signal NAME INT|TERM|HUP|KILL sends a signal and waits for the process to end, while its input
-// stays open and its output unread. Then finish checks how it ended.
+// stays open and its output unread. Then finish checks how it ended. With a third
+// argument, it sends the signal again and again for half a second.
 func sendSignal(ts *testscript.TestScript, args []string) {
 	p := running(ts, args[0])
 	signals := map[string]os.Signal{"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": syscall.SIGKILL}
 	ts.Check(p.cmd.Process.Signal(signals[args[1]]))
+	for began := time.Now(); len(args) > 2 && time.Since(began) < time.Second/2; time.Sleep(100 * time.Microsecond) {
+		ts.Check(p.cmd.Process.Signal(signals[args[1]]))
+	}
 	_ = p.cmd.Wait() // finish reads ProcessState
 }
 

@@ -41,7 +41,7 @@ func newKinship(files []*file) *kinship {
 			k.writers[x.family] = append(k.writers[x.family], x)
 		}
 		if x.end.Offset > 0 {
-			k.byText = append(k.byText, kin{stemOf(x.Name, x.family), x})
+			k.byText = append(k.byText, kin{stemOf(x.Name), x})
 		}
 	}
 	slices.SortFunc(k.byText, byText)
@@ -63,7 +63,7 @@ func (k *kinship) makers(x *file) []*file {
 // its stem whose texts sort next to its own, as a text that begins with it must.
 func (k *kinship) suspects(x *file) []*file {
 	const reach = 32
-	self := kin{stemOf(x.Name, x.family), x}
+	self := kin{stemOf(x.Name), x}
 	at, _ := slices.BinarySearchFunc(k.byText, self, byText)
 	suspects := slices.Clone(k.makers(x))
 	makers := len(suspects)

@@ -98,18 +98,18 @@ func indexClaimants(unknown []*file) func(*log) []*file {
 	const many = 256
 	byID, byStem, byFamily, byEnd := map[ID]*file{}, map[string][]*file{}, map[string][]*file{}, map[mark][]*file{}
 	for _, x := range unknown {
-		stem := stemOf(x.Name, x.family)
+		stem := stemOf(x.Name)
 		byID[x.ID], byStem[stem] = x, append(byStem[stem], x)
 		byFamily[x.family] = append(byFamily[x.family], x)
 		byEnd[x.end] = append(byEnd[x.end], x)
 	}
 	return func(l *log) []*file {
 		family := l.family(l.Name)
-		stem := stemOf(l.Name, family)
+		stem := stemOf(l.Name)
 		claimants := byStem[stem]
 		if len(claimants) > many {
 			claimants = slices.DeleteFunc(slices.Concat(byEnd[l.Seen], byFamily[family]), func(x *file) bool {
-				return stemOf(x.Name, x.family) != stem
+				return stemOf(x.Name) != stem
 			})
 		}
 		if x := byID[l.ID]; x != nil && sameBirth(x.born, l.Born) {

@@ -101,6 +101,44 @@ func TestRotationsOfALogThatBeganWhileTheJobWasDownAreRead(t *testing.T) {
 	s.want("1\n2\n")
 }
 
+func TestTheKubeletsCompressionIsACopy(t *testing.T) {
+	s := newScene(t, "0.log*")
+	s.system.add("0.log.20260101-000000", "1\n")
+	s.want("1\n")
+	s.system.add("0.log.20260101-000000.tmp", string(gzipped([]byte("1\n"))))
+	s.want("")
+	s.system.rename("0.log.20260101-000000.tmp", "0.log.20260101-000000.gz")
+	s.system.remove("0.log.20260101-000000")
+	s.want("")
+	s.pass(2 * patience)
+	s.want("")
+}
+
+func TestADatedFileBringsInNoOtherDays(t *testing.T) {
+	s := newScene(t, "app-202601*")
+	for i, name := range []string{"app-20260131.log", "app-20260201.log"} {
+		s.system.add(name, name+"\n")
+		s.want([]string{name + "\n", ""}[i])
+	}
+}
+
+func TestADeletedLogThatWasStillNeededIsReportedByTheNextRun(t *testing.T) {
+	s := newScene(t, "*")
+	s.system.add("a.log", "1\n")
+	s.want("1\n")
+	needed := []Place{s.follower.Place()}
+	s.system.remove("a.log")
+	s.want("")
+	s.pass(2 * patience)
+	s.want("")
+	s.wantSaid(s.warnings, "")
+	position := s.follower.PositionBefore(nil, needed)
+	s.follower.Close()
+	s.start(position)
+	s.want("")
+	s.wantSaid(s.warnings, "at least 2 B of it")
+}
+
 func TestLagGrowsWhileNothingIsRead(t *testing.T) {
 	s := newScene(t, "*")
 	s.system.add("a.log", "1\n2")

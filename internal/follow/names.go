@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"cmp"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -21,7 +20,7 @@ var rotatedName = sync.OnceValue(func() *regexp.Regexp {
 // originOf returns the name that a file had before it was rotated and compressed, going by how
 // that is usually done. Both names are last elements.
 func originOf(base string) string {
-	base = withoutCompression(base)
+	base = withoutCompression(strings.TrimSuffix(base, ".tmp")) // which the kubelet compresses to
 	if !strings.ContainsAny(base, "0123456789") && !strings.HasSuffix(base, "old") {
 		return base
 	}
@@ -32,13 +31,17 @@ func originOf(base string) string {
 }
 
 // stemOf returns what the name of a copy has in common with that of its original: the last element up to
-// its first digit or dot, without - and _. Where that leaves nothing, as of 0.log, it is the whole family.
-func stemOf(name, family string) string {
+// its first digit or dot, without - and _. Where that leaves nothing, as of 0.log, the name says too
+// little, so the stem is the path before its rotation, up to the first dot of the last element.
+func stemOf(name string) string {
 	base := filepath.Base(name)
-	if i := strings.IndexAny(base, ".0123456789"); i >= 0 {
-		base = base[:i]
+	stem := base[:strings.IndexAny(base+".", ".0123456789")]
+	stem = strings.ReplaceAll(strings.ReplaceAll(stem, "-", ""), "_", "")
+	if stem != "" {
+		return stem
 	}
-	return cmp.Or(strings.ReplaceAll(strings.ReplaceAll(base, "-", ""), "_", ""), family)
+	stem, _, _ = strings.Cut(originOf(base), ".")
+	return filepath.Join(filepath.Dir(name), stem) + "."
 }
 
 // generation returns N for app.log.N and app.log.N.gz, which logrotate counts up as they age; else 0.

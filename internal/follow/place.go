@@ -75,7 +75,7 @@ func (l *log) rewound(unfinished, needed []Place) *log {
 			}
 		}
 		if p.read.Offset < r.Read.Offset {
-			r.Read, r.Lines, r.Sealed = p.read, p.lines, false
+			r.Read, r.Lines, r.Sealed, r.Missing = p.read, p.lines, false, 0
 		}
 	}
 	for lane := range Lanes {

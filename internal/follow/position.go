@@ -99,14 +99,25 @@ func (f *Follower) Position() []byte { return f.PositionBefore(nil, nil) }
 func (f *Follower) PositionBefore(unfinished, needed []Place) []byte {
 	unfinishedIn, neededIn := byLog(unfinished), byLog(needed)
 	p := position{Version: positionVersion, Began: f.began}
-	logs := make([]*log, 0, len(f.files))
-	for _, l := range f.logs() {
+	// A log that has been forgotten stays as an orphan while it is needed, so that a later run reports its loss.
+	all, known := f.logs(), map[*log]bool{}
+	files := len(all) - len(f.orphans)
+	for _, l := range all {
+		known[l] = true
+	}
+	for _, place := range slices.Concat(unfinished, needed) {
+		if !known[place.log] {
+			all, known[place.log] = slices.Insert(all, 0, place.log), true
+		}
+	}
+	logs := make([]*log, 0, len(all))
+	for _, l := range all {
 		logs = append(logs, l.rewound(unfinishedIn[l], neededIn[l]))
 		if !filepath.IsAbs(l.label()) {
 			p.Dir = f.options.Dir
 		}
 	}
-	p.Orphans, p.Logs = logs[:len(f.orphans)], logs[len(f.orphans):]
+	p.Orphans, p.Logs = logs[:len(logs)-files], logs[len(logs)-files:]
 	text, err := json.Marshal(p)
 	if err != nil {
 		panic(err) // it has only numbers and strings

@@ -44,6 +44,9 @@ func (f *Follower) addStrays(found listing) error {
 		if _, known := since[family]; known {
 			continue
 		}
+		if filepath.Clean(seen.Name) != family {
+			continue // a file such as app-20260101.log is no sign that the inputs mean the other days too
+		}
 		newFamilies[family], since[family] = true, f.began
 		if seen.Link != "" {
 			since[family] = 0 // no glob of links could name the earlier rotations
@@ -108,12 +111,14 @@ func (f *Follower) findRenamed(found listing) error {
 	return nil
 }
 
-// wanted reports whether x, a stray on trial that holds no log, came after a log that has been rotated.
+// wanted reports whether x, a stray on trial that holds no log, came after a log that has been rotated
+// from under a name of the inputs.
 func (f *Follower) wanted(x *file) bool {
 	return x.original == nil && slices.ContainsFunc(f.logs(), func(l *log) bool {
 		holder := f.files[l.ID]
 		rotated := holder == nil || holder.log != l || !holder.live()
-		return rotated && l.Modified < x.Modified.UnixNano() && l.family(l.Name) == x.family
+		followed := l.family(l.Name) == x.family && (l.First == l.origin || l.Link != "" || l.Stray)
+		return followed && rotated && l.Modified < x.Modified.UnixNano()
 	})
 }
 

@@ -36,7 +36,12 @@ func (f Feed) Block(format Format, b *Block) error {
 	if err := f.reader.send(f.ctx, b, f.emit); err != nil {
 		return err
 	}
-	return f.reader.send(f.ctx, &Block{File: b.File, EndFile: true, Done: b.Done, mayIdle: true}, f.emit)
+	return f.End(b.File, b.Done)
+}
+
+// End sends only the end of a file. done is as in a Block.
+func (f Feed) End(file *input.File, done int64) error {
+	return f.reader.send(f.ctx, &Block{File: file, EndFile: true, Done: done, mayIdle: true}, f.emit)
 }
 
 // Slab returns an empty slab for the text of a block.

@@ -142,6 +142,18 @@ func TestADamagedFileIsOneReject(t *testing.T) {
 	}
 }
 
+func TestATableWithABadHeaderIsOneReject(t *testing.T) {
+	dir := t.TempDir()
+	d := catchingUp(dir, ".n")
+	d.Inputs, d.Rejects = []string{dir + "/*.csv"}, dir+"/bad/"
+	appendFile(dir+"/a.csv", "n,\xff\n"+strings.Repeat("1,2\n", 100))
+	appendFile(dir+"/b.csv", "n,x\n3,4\n")
+	mustRun(t, d, job.Setup{BlockSize: 64})
+	if got := readBack(t, ".", d.Output) + readBack(t, ".line", d.Rejects); got != "3\n1\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestJoinedRecordsResumeAtEachStep(t *testing.T) {
 	dir := t.TempDir()
 	appendFile(dir+"/in", strings.Join(containerLog(rand.New(rand.NewPCG(1, 0)), 6), ""))

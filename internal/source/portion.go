@@ -174,12 +174,27 @@ func (f *Followed) send(feed format.Feed, p *portion) error {
 	case p.records != nil:
 		return feed.Joined(f.Joined, p.file, p.slab, p.records, p.shift, p.end)
 	case p.damage == nil:
-		return feed.File(p.file)
+		return f.sendPiece(feed, p)
 	case !f.Diverting:
 		return p.damage
 	}
 	bad := fault.RecordError{File: p.file.Label, Cause: fault.CauseRow, Err: p.damage.Cause.Err, Cut: true}
 	return feed.Bad([]*format.BadRecord{{RecordError: bad}}, p.end)
+}
+
+// sendPiece treats a table whose header cannot be read as a damaged file: its first piece makes a reject,
+// and the others are passed over.
+func (f *Followed) sendPiece(feed format.Feed, p *portion) error {
+	err := feed.File(p.file)
+	bad, isBad := errors.AsType[*fault.RecordError](err)
+	switch {
+	case !isBad || !f.Diverting || !bad.Between || bad.Offset > 0:
+		return err
+	case p.file.From.Offset > 0:
+		return feed.End(p.file, p.end)
+	}
+	bad.Between, bad.Cut = false, true
+	return feed.Bad([]*format.BadRecord{{RecordError: *bad, Repeated: p.file.Repeated}}, p.end)
 }
 
 // unfinished returns the places from which lines have been read, but have not been given to the reader.

@@ -83,7 +83,9 @@ func (a *readAhead) add(f *File) error {
 		return a.give(f)
 	}
 	next := fetch{file: f}
-	if expectedSmall {
+	if f.mayStartAtTail() {
+		next.limit = TailSize
+	} else if expectedSmall {
 		next.limit = maxUnsized
 	} else if f.Request.remote() && f.Size <= maxFetched {
 		next.limit = max(f.Size, 1)

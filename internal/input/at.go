@@ -12,18 +12,14 @@ import (
 // remote file is then read by ranged requests, which ctx governs, and ranged is set. A text that can be read only from its
 // start is first copied to the spool. Nothing may have been read but by Peek.
 func (t *Text) At(ctx context.Context, held *spool.Spool) (whole *io.SectionReader, ranged bool, err error) {
-	const oneRequest = 4 << 20
 	switch info := t.stored.info; {
+	case t.tail != nil:
+		return io.NewSectionReader(tailedReader{t.stored.store.Ranges(ctx, info), t.tail}, 0, info.Size), true, nil
 	case t.Random():
 		return io.NewSectionReader(t, 0, t.Size()), false, nil
-	case t.Plain() && info.Version != "" && info.Size > oneRequest && store.KindOf(info.Name) != store.Local:
+	case t.Plain() && info.Version != "" && info.Size > maxFetched && store.KindOf(info.Name) != store.Local:
 		t.stored.close()
-		in, err := t.stored.store.OpenAt(ctx, info.Name, info.Version)
-		if err != nil {
-			return nil, false, err
-		}
-		t.Defer(in.Close)
-		return io.NewSectionReader(in.At, 0, in.Size), true, nil
+		return io.NewSectionReader(t.stored.store.Ranges(ctx, info), 0, info.Size), true, nil
 	}
 	buffer := held.NewBuffer()
 	t.Defer(buffer.Close)

@@ -16,6 +16,7 @@ import (
 type early struct {
 	stored *storedCopy  // all of it is in memory
 	open   *store.Input // its request has been answered
+	tail   *tail
 	text   *Text
 	err    error
 }
@@ -43,8 +44,13 @@ func (f *File) whole() bool {
 		(r.Range == nil || *r.Range == Range{0, f.Size})
 }
 
-// fetch reads a remote file into memory, if it has no more than limit bytes.
+// fetch reads a remote file into memory, if it has no more than limit bytes, or else the end of a Parquet file.
 func (f *File) fetch(ctx context.Context, limit int64) {
+	if f.mayStartAtTail() {
+		end, err := f.fetchTail(ctx)
+		f.early.tail, f.early.err = end, f.Failure(err)
+		return
+	}
 	o := f.opener.options
 	o.Monitor.Reading.Enter()
 	defer o.Monitor.Reading.Leave()
@@ -95,7 +101,7 @@ func (f *File) prepare(ctx context.Context, room *textStore, due *atomic.Bool) (
 			return true
 		}
 	}
-	if f.early.err != nil || f.early.open != nil {
+	if f.early.err != nil || f.early.open != nil || f.early.tail != nil {
 		return true
 	}
 	t, err := f.Open(ctx)

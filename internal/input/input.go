@@ -32,13 +32,16 @@ type Position struct {
 	Lines  int64 `json:"lines"`            // newlines in them
 }
 
-// Options say how files are reached and opened. All but Codec and Stop are required.
+// Options say how files are reached and opened. All but Codec, SkipsColumns and Stop are required.
 type Options struct {
 	Store   *store.Store
 	Codec   codec.Options
 	Monitor *progress.Monitor
 	Spool   *spool.Spool // holds a long listing
 	Workers int          // how many files, or sections of one, are decompressed at once
+	// SkipsColumns is set if the run reads Parquet as a table. It reports whether the run may do without
+	// some of the columns or rows.
+	SkipsColumns func() bool
 	// Stop, if set, ends an input that is a pipe or the like with ErrStopped, once it is closed.
 	Stop <-chan struct{}
 	// Warn is told what a user must not miss, and Notify what is only good to know, from any goroutine.

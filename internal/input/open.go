@@ -33,7 +33,7 @@ func newOpener(o Options) *opener {
 // Open blocks until the first bytes of f show how it is stored. ctx governs every Read of the text.
 func (f *File) Open(ctx context.Context) (*Text, error) {
 	o, done := f.opener, f.early
-	f.early = early{open: done.open} // start takes that
+	f.early = early{open: done.open, tail: done.tail} // start takes those
 	switch {
 	case done.text != nil || done.err != nil:
 		return done.text, done.err
@@ -69,6 +69,16 @@ func (t *Text) start(ctx context.Context, o Options) (err error) {
 	t.stored.ctx, t.stored.interrupt = context.WithCancel(t.stored.ctx)
 	if request.Reader != nil {
 		t.stored.store, t.stored.info.Name = &store.Store{Stdin: request.Reader}, "-"
+	}
+	end := f.early.tail
+	f.early.tail = nil
+	if end == nil && f.early.open == nil && f.mayStartAtTail() {
+		end, err = f.fetchTail(t.stored.ctx)
+	}
+	if err != nil {
+		return err
+	} else if end != nil {
+		return t.startAtTail(end, o)
 	}
 	until := f.likelyEnd()
 	if f.remoteAndFixed() && (f.From.Offset > 0 || f.Start() > 0) {

@@ -28,6 +28,7 @@ type Text struct {
 	detached bool  // it has no descriptor or connection of its own: it is in memory, or a member
 
 	at       io.ReaderAt // the stored bytes of a regular local file, or of one in memory; else nil
+	tail     *tail       // of a remote Parquet file; else nil
 	guard    *changeGuard
 	holders  atomic.Int32
 	deferred []func()

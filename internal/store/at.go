@@ -32,9 +32,15 @@ func (s *Store) OpenAt(ctx context.Context, name, version string) (*Input, error
 		return nil, failure(name, ErrChanged)
 	}
 	in := newInput(ctx)
-	in.Info, in.At = info, rangeReader{ctx: in.ctx, store: s, info: info}
+	in.Info, in.At = info, s.Ranges(in.ctx, info)
 	in.r = io.NewSectionReader(in.At, 0, info.Size)
 	return in, nil
+}
+
+// Ranges returns what reads a URL or an object at offsets, by a request for each. The info must have
+// the size and the version, and any other version fails with ErrChanged.
+func (s *Store) Ranges(ctx context.Context, info Info) io.ReaderAt {
+	return rangeReader{ctx: ctx, store: s, info: info}
 }
 
 // A rangeReader reads one version of a remote input at any offset.

@@ -17,7 +17,7 @@ const (
 	maxFetch    = 4 << 20  // bytes of one request
 	minFetch    = 64 << 10 // the same for the widest of tables
 	fetchBudget = 32 << 20 // for the row groups that are fetched before a worker asks
-	maxGap      = 512      // unwanted bytes that a request may span, to serve the next column too
+	maxGap      = 16 << 10 // unwanted bytes that a request may span, to serve the next column too
 )
 
 // An extent is a range of a file.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
@@ -26,7 +27,6 @@ const (
 	encryptedMagic = "PARE"
 	trailerSize    = 8 // the footer's length, and the magic again
 
-	tailSize  = 64 << 10 // read at once, in the hope that it holds the footer
 	maxFooter = 256 << 20
 )
 
@@ -118,7 +118,7 @@ func (f *File) Rows() int64 { return f.rows }
 func (f *File) Table() *vector.Table { return &vector.Table{Root: f.root, Metadata: f.footer.Metadata} }
 
 func (f *File) readFooter(size, limit int64) ([]byte, error) {
-	source, tail := f.source, make([]byte, min(size, tailSize))
+	source, tail := f.source, make([]byte, min(size, input.TailSize))
 	f.tail = excerpt{size - int64(len(tail)), tail}
 	if err := readAt(source, tail, size-int64(len(tail))); err != nil {
 		return nil, err

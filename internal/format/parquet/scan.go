@@ -83,6 +83,8 @@ func (f *File) newScan(o Options) (*rowScan, error) {
 	s.early, s.asked = make([]bool, len(s.leaves)), make([]atomic.Bool, len(s.leaves))
 	if o.Test != nil {
 		s.noteCompared(o.Test)
+	}
+	if o.Test != nil && f.dataEnd > maxFetch { // of a small file, a second round of requests would save little
 		root = root.Narrow(o.Test.Needs())
 	}
 	for _, leaf := range root.Leaves() {

@@ -35,3 +35,16 @@ func (j *Job) reduces() bool {
 	plans := append([]*whole.Plan{j.plans.main}, j.plans.tees...)
 	return j.Definition.Rate == (Rate{}) && !slices.ContainsFunc(plans, func(p *whole.Plan) bool { return p == nil || !p.Reduces() })
 }
+
+// explainSkips says which tests of the programs spare the run reading data.
+func (j *Job) explainSkips() string {
+	test := j.filter()
+	switch bounds := test.Bounds(); {
+	case test == nil || test.Needs() == nil:
+		return ""
+	case bounds == "":
+		return "Before that, in partitions and Parquet:\n  test " + test.Needs().String() + " first, and read the rest only of what passes\n"
+	default:
+		return "Before that, in partitions and Parquet:\n  skip the folders, files, row groups and pages that cannot have " + bounds + "\n"
+	}
+}

@@ -10,35 +10,8 @@ import (
 // a URL or object that is not served in ranges of one version.
 var ErrNoRanges = errors.New("it can be read only from its start")
 
-// OpenAt opens name to be read at offsets: the Input has its At and Size, or
-// the error is ErrNoRanges. For a URL or an object each ReadAt is a request,
-// so read large spans. If version is set, any other fails with ErrChanged.
-func (s *Store) OpenAt(ctx context.Context, name, version string) (*Input, error) {
-	info, err := s.Stat(ctx, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Size < 0:
-		return nil, failure(name, ErrNoRanges)
-	case KindOf(name) == Local || KindOf(name) == Stdin:
-		in, err := s.Open(ctx, name, Range{Version: version})
-		if err == nil && in.At == nil {
-			in.At = io.NewSectionReader(nil, 0, 0) // an empty file
-		}
-		return in, err
-	case info.Version == "":
-		return nil, failure(name, ErrNoRanges)
-	case version != "" && version != info.Version:
-		return nil, failure(name, ErrChanged)
-	}
-	in := newInput(ctx)
-	in.Info, in.At = info, s.Ranges(in.ctx, info)
-	in.r = io.NewSectionReader(in.At, 0, info.Size)
-	return in, nil
-}
-
-// Ranges returns what reads a URL or an object at offsets, by a request for each. The info must have
-// the size and the version, and any other version fails with ErrChanged.
+// Ranges returns what reads a URL or an object at offsets, by a request for each, so read large spans.
+// The info must have the size and the version, and any other version fails with ErrChanged.
 func (s *Store) Ranges(ctx context.Context, info Info) io.ReaderAt {
 	return rangeReader{ctx: ctx, store: s, info: info}
 }

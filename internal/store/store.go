@@ -118,7 +118,7 @@ type Input struct {
 	Info
 	// At reads a regular local file at offsets from its start, whatever the
 	// Range, from any goroutine and apart from Read. Open leaves it nil for other
-	// inputs; see OpenAt.
+	// inputs; see Ranges.
 	At io.ReaderAt
 	// Local describes a local file that was opened by name, as it was then; else it is nil.
 	Local fs.FileInfo

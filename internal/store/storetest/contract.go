@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,26 +16,25 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// CheckAt holds name, whose bytes are data, to the contract of OpenAt.
+// CheckAt holds name, whose bytes are data, to the contract of Ranges.
 func CheckAt(t *testing.T, s *store.Store, name string, data []byte) {
 	t.Helper()
-	in, err := s.OpenAt(t.Context(), name, "")
+	info, err := s.Stat(t.Context(), name)
 	Must(t, err)
-	defer in.Close()
 	for _, offset := range []int{0, len(data) / 2, max(0, len(data)-3), len(data), len(data) + 1} {
 		got := make([]byte, 4)
-		n, err := in.At.ReadAt(got, int64(offset))
+		n, err := s.Ranges(t.Context(), info).ReadAt(got, int64(offset))
 		want := make([]byte, 4)
 		wantN, wantErr := bytes.NewReader(data).ReadAt(want, int64(offset))
-		if n != wantN || !errors.Is(err, wantErr) || !bytes.Equal(got, want) || in.Size != int64(len(data)) {
-			t.Errorf("at %d of %d: %q, %v; want %q, %v", offset, in.Size, got[:n], err, want[:wantN], wantErr)
+		if n != wantN || !errors.Is(err, wantErr) || !bytes.Equal(got, want) || info.Size != int64(len(data)) {
+			t.Errorf("at %d of %d: %q, %v; want %q, %v", offset, info.Size, got[:n], err, want[:wantN], wantErr)
 		}
 	}
-	if got, err := io.ReadAll(io.LimitReader(in, 4)); err != nil || !bytes.HasPrefix(data, got) || len(got) != min(4, len(data)) {
-		t.Errorf("Read gave %q, %v", got, err)
+	if len(data) > 0 {
+		info.Version = `"other"`
+		_, err = s.Ranges(t.Context(), info).ReadAt(make([]byte, 1), 0)
+		WantErr(t, err, store.ErrChanged)
 	}
-	_, err = s.OpenAt(t.Context(), name, `"other"`)
-	WantErr(t, err, store.ErrChanged)
 }
 
 // CheckPutIf holds a name that does not exist yet to the contract of Get, Put and PutIf.

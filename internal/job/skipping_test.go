@@ -1,0 +1,84 @@
+package job_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/testenv"
+)
+
+// writeByArrow writes the table that a Python expression gives, with some options of pyarrow's write_table.
+func writeByArrow(t *testing.T, name, table, options string) {
+	t.Helper()
+	testenv.Python(t, "-c", fmt.Sprintf("import random, pyarrow as pa, pyarrow.parquet as pq; random.seed(1); pq.write_table(pa.table(%s), %q, %s)", table, name, options))
+}
+
+func TestSkippingSavesRequestsAndBytes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeByArrow(t, "in.parquet", `{"id": range(60000), "noise": [random.randbytes(100) for _ in range(60000)]}`,
+		"row_group_size=20000, use_dictionary=False, write_page_index=True, data_page_size=8000, write_batch_size=500")
+	content := must(os.ReadFile("in.parquet"))
+	var requests, sent atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(countingWriter{w, &sent}, r, "", time.Time{}, bytes.NewReader(content))
+	}))
+	defer server.Close()
+	for _, c := range []struct {
+		program, want                      string
+		requests, kibibytes, groups, files int64
+	}{
+		{"length", "60000", 2, 65, 0, 0},
+		{"map(select(.id < 0)) | length", "0", 2, 65, 3, 1},
+		{"map(select(.id == 30000) | .noise | length)", "[136]", 4, 200, 2, 0},
+		{"map(.id) | add", "1799970000", 5, 500, 0, 0},
+	} {
+		requests.Store(0)
+		sent.Store(0)
+		got, result, err := capture(t, job.Definition{Program: c.program, Slurp: true, Inputs: []string{server.URL + "/in.parquet"}}, job.Setup{})
+		if got != c.want+"\n" || result.RowGroupsSkipped != c.groups || result.FilesSkipped != c.files || result.Records != 60000 {
+			t.Errorf("%s: got %q, %v, %+v", c.program, got, err, result)
+		}
+		if requests.Load() > c.requests || sent.Load() > c.kibibytes<<10 {
+			t.Errorf("%s: %d requests brought %d bytes", c.program, requests.Load(), sent.Load())
+		}
+	}
+
+	var shards string
+	for _, r := range []input.Range{{Start: 0, End: 2_000_000}, {Start: 2_000_000, End: int64(len(content))}} {
+		got, _, err := capture(t, job.Definition{Program: "select(.id % 19999 == 1 and .id < 30000).id"}, from(input.Request{Name: server.URL + "/in.parquet", Range: &r}))
+		shards += must(got, err)
+	}
+	if shards != "1\n20000\n" {
+		t.Errorf("two ranges gave %q", shards)
+	}
+}
+
+func TestHugeCellsAreRefusedFromTheirHeaders(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, rows := range []string{"1", "2"} {
+		writeByArrow(t, "in.parquet", `dict.fromkeys(map(str, range(20)), pa.array(["x" * 4_000_000] + [""] * (`+rows+` - 1)))`, `compression="zstd"`)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, _, err := capture(t, job.Definition{Program: ".", Inputs: []string{"in.parquet"}, MaxRecord: 8 << 20}, job.Setup{})
+		runtime.ReadMemStats(&after)
+		if err == nil || !strings.Contains(err.Error(), "8") || after.TotalAlloc-before.TotalAlloc > 20<<20 {
+			t.Errorf("%s rows: %v, after %d bytes", rows, err, after.TotalAlloc-before.TotalAlloc)
+		}
+		if rows == "1" {
+			wantError[*fault.RecordError](t, err, "in.parquet")
+		}
+	}
+}

@@ -3,8 +3,11 @@ package table
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
+	"github.com/weir-streams/weir/internal/format/parquet/writer"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
@@ -19,6 +22,8 @@ type Draft struct {
 	table *Parquet
 	shelf *Shelf
 
+	output Rewinder // that the first part goes ahead to, or nil
+
 	layout *shred.Layout // that the table had at the last call
 	parts  []*part       // in order; all but the last have layouts that were given up
 	open   bool          // the last part takes rows
@@ -30,6 +35,17 @@ type Draft struct {
 func (t *Parquet) NewDraft(ctx context.Context, s *Shelf) *Draft {
 	return &Draft{ctx: ctx, table: t, shelf: s, held: &shelved{shelf: s}}
 }
+
+// A Rewinder is a Destination that can take back what it has been given.
+type Rewinder interface {
+	Destination
+	// Rewind moves all bytes so far to another place, and begins again.
+	Rewind(to io.Writer) error
+}
+
+// GoAhead has the first row groups written to the file's output, on the chance that the type stays.
+// That saves copying them, and lets the disk work meanwhile. It is called before the first row.
+func (d *Draft) GoAhead(output Rewinder) { d.output = output }
 
 // Size returns about how large the file would be with the rows up to the last Flush, or with more.
 func (d *Draft) Size() int64 {
@@ -75,7 +91,7 @@ func (d *Draft) Write(rows []byte) error {
 	if _, err := d.held.Write(rows); err != nil || d.steady < d.table.parquet.GroupWeight/steadyShare {
 		return err
 	}
-	p, held := d.newPart(plan.Layout), d.held
+	p, held := d.newPart(plan.Layout, len(d.parts) == 0 && d.output != nil), d.held
 	d.parts, d.open, d.held = append(d.parts, p), true, &shelved{shelf: d.shelf}
 	return eachPiece(d.ctx, held.reader(), func(rows []byte) error { return p.feed.write(plan, rows) })
 }
@@ -92,13 +108,17 @@ func (d *Draft) Add(f *shred.Fragment) error {
 		return d.last().feed.add(f)
 	}
 	// The fragment was on its way when the type changed.
-	p := d.newPart(f.Layout)
+	p := d.newPart(f.Layout, false)
 	if err := errors.Join(p.add(f), p.flush()); err != nil {
+		return err
+	}
+	reader, err := p.open()
+	if err != nil {
 		return err
 	}
 	var rows []byte
 	var arena value.Arena
-	err := p.each(d.ctx, func(row value.Value) error {
+	err = reader.next(d.ctx, reader.left(), reach.All(), func(row value.Value) error {
 		arena.Reset()
 		rows = shred.AppendRow(rows, &arena, row)
 		return nil
@@ -124,11 +144,7 @@ func (d *Draft) Finish(to Destination) (*ParquetFile, error) {
 		err = d.Flush()
 	}
 	for i := 0; i < len(d.parts) && err == nil; i++ {
-		if p := d.parts[i]; p.layout == f.plan.Layout {
-			err = f.adopt(p.body, p.data.reader())
-		} else {
-			err = p.encodeAgain(d.ctx, f)
-		}
+		err = d.parts[i].addTo(d.ctx, f, d.output)
 	}
 	if err == nil {
 		err = f.WriteHeld(d.ctx, d.held.reader())
@@ -139,9 +155,30 @@ func (d *Draft) Finish(to Destination) (*ParquetFile, error) {
 	return f, f.Finish()
 }
 
-func (d *Draft) newPart(layout *shred.Layout) *part {
+func (p *part) addTo(ctx context.Context, f *ParquetFile, output Rewinder) error {
+	switch stays := p.layout == f.plan.Layout; {
+	case stays && p.ahead != nil:
+		f.beginAfter(p.body)
+		return nil
+	case stays:
+		return f.adopt(p.body, p.groups())
+	case p.ahead != nil:
+		if err := output.Rewind(p.data); err != nil {
+			return err
+		}
+	}
+	return p.encodeAgain(ctx, f)
+}
+
+func (d *Draft) newPart(layout *shred.Layout, ahead bool) *part {
 	p := &part{layout: layout, data: &shelved{shelf: d.shelf}, exact: &shelved{shelf: d.shelf}}
+	var to io.Writer = p.data
+	if ahead {
+		p.ahead = d.table.newOutput(d.output)
+		to = p.ahead
+		_, _ = p.ahead.WriteString(writer.Magic) // which only fills the buffer
+	}
 	p.feed = feed{table: d.table, take: p.add}
-	p.body = d.table.crew.NewBody(layout, p.data, d.table.parquet.GroupWeight)
+	p.body = d.table.crew.NewBody(layout, to, d.table.parquet.GroupWeight)
 	return p
 }

@@ -113,7 +113,7 @@ func TestEncodingRowsAsTheyComeChangesNothing(t *testing.T) {
 	sameBytes := 0
 	for seed := range uint64(60) {
 		m := maker{seeded(seed), []int{0, 0, 300, 3000}[seed%4]}
-		next, o := m.objectsOf(3), table.ParquetOptions{GroupWeight: 64 << 10}
+		next, o := m.objectsOf(3), table.ParquetOptions{GroupWeight: 8 << 10 << (seed % 3)}
 		var text strings.Builder
 		for range 1200 {
 			text.WriteString(next() + "\n")

@@ -5,147 +5,20 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/parquet/writer"
-	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/stream"
 )
-
-// A feed has rows shredded on the table's crew, and hands the fragments on in order.
-type feed struct {
-	table *Parquet
-	take  func(*shred.Fragment) error
-	ahead []*piece
-}
-
-// A piece is rows on their way to being a fragment.
-type piece struct {
-	wait     func() error // nil if it was a fragment from the start
-	fragment *shred.Fragment
-	err      error
-}
-
-var pieces = stream.Pool{Size: pieceSize + pieceSize/8}
-
-// write takes whole rows that the plan's shape has taken in, and keeps nothing of the slice.
-func (f *feed) write(plan *shred.Plan, rows []byte) (err error) {
-	for len(rows) > 0 && err == nil {
-		length := shred.CutRows(rows, pieceSize)
-		if length == 0 {
-			return errCutRow
-		}
-		text, p := pieces.Get(), new(piece)
-		text.Bytes, rows = append(text.Bytes, rows[:length]...), rows[length:]
-		p.wait, err = f.table.crew.Go(func() {
-			defer text.Release()
-			p.fragment, p.err = f.table.shred(plan, text.Bytes)
-		})
-		if err == nil {
-			err = f.push(p, length)
-		}
-	}
-	return err
-}
-
-var errCutRow = errors.New("the rows that were set aside are damaged")
-
-// add takes over a fragment.
-func (f *feed) add(fragment *shred.Fragment) error {
-	if len(f.ahead) == 0 {
-		return f.take(fragment)
-	}
-	return f.push(&piece{fragment: fragment}, fragment.Weight())
-}
-
-func (f *feed) push(p *piece, size int) error {
-	f.ahead = append(f.ahead, p)
-	if size > 8*pieceSize { // which only a huge row makes
-		return f.drain(0)
-	}
-	return f.drain(2*f.table.crew.Workers() + 2)
-}
-
-// drain hands on the oldest pieces, until only so many are left.
-func (f *feed) drain(left int) error {
-	for len(f.ahead) > 0 && (len(f.ahead) > left || f.ahead[0].wait == nil) {
-		p := f.ahead[0]
-		f.ahead[0], f.ahead = nil, f.ahead[1:]
-		if p.wait != nil {
-			if err := p.wait(); err != nil {
-				return err
-			}
-		}
-		if p.err != nil {
-			return p.err
-		}
-		if err := f.take(p.fragment); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// A rowShredder is what the shredding of one piece after another can reuse.
-type rowShredder struct {
-	rows     shred.RowReader
-	shredder *shred.Shredder
-}
-
-func (t *Parquet) shred(plan *shred.Plan, rows []byte) (*shred.Fragment, error) {
-	s, ok := t.shredders.Get().(*rowShredder)
-	if !ok {
-		s = new(rowShredder)
-	}
-	defer t.shredders.Put(s)
-	if s.shredder.Plan() != plan {
-		s.shredder = plan.NewShredder()
-	}
-	err := s.rows.Each(rows, func(row value.Value) error { return addRow(s.shredder, row) })
-	return t.take(s.shredder), err
-}
-
-// addRow is s.Add with a plain error.
-func addRow(s *shred.Shredder, row value.Value) error {
-	if misfit := s.Add(row); misfit != nil {
-		return misfit
-	}
-	return nil
-}
-
-// eachPiece calls visit with one piece of whole rows after another, which is valid during the call.
-func eachPiece(ctx context.Context, rows io.Reader, visit func([]byte) error) error {
-	var buf []byte
-	for ctx.Err() == nil {
-		buf = slices.Grow(buf, max(pieceSize, len(buf)))
-		n, readErr := rows.Read(buf[len(buf):cap(buf)])
-		buf = buf[:len(buf)+n]
-		whole := shred.CutRows(buf, len(buf))
-		if err := visit(buf[:whole]); err != nil {
-			return err
-		}
-		buf = buf[:copy(buf, buf[whole:])]
-		switch {
-		case readErr == io.EOF && len(buf) > 0: // a wrapped EOF is a failure
-			return errCutRow
-		case readErr == io.EOF:
-			return nil
-		case readErr != nil:
-			return readErr
-		}
-	}
-	return context.Cause(ctx)
-}
 
 // A ParquetFile is the File of a Parquet.
 type ParquetFile struct {
 	table *Parquet
 	plan  *shred.Plan
-	out   *bufio.Writer
+	to    Destination
+	out   *bufio.Writer // to it
 	feed  feed
 
 	body   *writer.Body // which begins at size
@@ -158,22 +31,26 @@ type ParquetFile struct {
 func (t *Parquet) NewFile(to Destination) (File, error) { return t.newFile(to) }
 
 func (t *Parquet) newFile(to Destination) (*ParquetFile, error) {
-	f := &ParquetFile{table: t, plan: t.finalPlan(), size: int64(len(writer.Magic))}
+	f := &ParquetFile{table: t, plan: t.finalPlan(), size: magicSize}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.written = true
 	if err := t.checkGrowth(f.plan.Layout.Row); err != nil {
 		return nil, err
 	}
-	size := 16 << 10 // to join the pages of a wide table
-	if t.options.Compression.Format.Ending() != "" {
-		size = pieceSize
-	}
-	f.out = bufio.NewWriterSize(&packingWriter{to: to, compressor: t.options.Compression.NewCompressor()}, size)
+	f.to, f.out = to, t.newOutput(to)
 	f.feed = feed{table: t, take: func(fragment *shred.Fragment) error { return f.body.Add(fragment) }}
 	f.beginBody()
 	_, err := f.out.WriteString(writer.Magic)
 	return f, err
+}
+
+func (t *Parquet) newOutput(to Destination) *bufio.Writer {
+	size := 16 << 10 // to join the pages of a wide table
+	if t.options.Compression.Format.Ending() != "" {
+		size = pieceSize
+	}
+	return bufio.NewWriterSize(&packingWriter{to: to, compressor: t.options.Compression.NewCompressor()}, size)
 }
 
 // A packingWriter writes to a Destination.
@@ -220,6 +97,12 @@ func (f *ParquetFile) Flush() error {
 		return err
 	}
 	return f.out.Flush()
+}
+
+// beginAfter has a new file go on from where its output already is: after the magic and the row groups of a Body.
+func (f *ParquetFile) beginAfter(ahead *writer.Body) {
+	f.groups, f.size, f.out = ahead.Groups(f.size), f.size+ahead.Size(), f.table.newOutput(f.to)
+	f.beginBody()
 }
 
 // adopt appends the row groups of another Body of the file's layout, whose bytes data has.

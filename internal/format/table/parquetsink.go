@@ -92,6 +92,9 @@ func (s *parquetSink) Begin() (sink.Txn, error) {
 	case err != nil || s.draft != nil || s.direct != nil:
 	case s.table.Waits():
 		s.draft = s.parquet.NewDraft(s.ctx, s.shelf)
+		if s.CanRewind() {
+			s.draft.GoAhead(s)
+		}
 	default:
 		s.direct, err = s.parquet.newFile(s)
 		s.plan.Store(s.direct.Plan())

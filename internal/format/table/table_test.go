@@ -2,8 +2,11 @@ package table_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,6 +21,7 @@ import (
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -54,7 +58,10 @@ func write(t *testing.T, to table.Table, results []value.Value, r *rand.Rand) (w
 	var file bytes.Buffer
 	held := spool.New(spool.Options{Dir: t.TempDir()})
 	defer held.Close()
-	o := sink.FileOptions{Name: "out", Writer: &file, Monitor: new(progress.Monitor)}
+	o := sink.FileOptions{Name: filepath.Join(t.TempDir(), "out"), Store: new(store.Store), Hash: true, Monitor: new(progress.Monitor)}
+	if r.IntN(2) == 0 { // which cannot be rewound
+		o.Writer = &file
+	}
 	out := must(table.NewSink(to, o, held, func(note string) { w.notes = append(w.notes, note) }))
 	defer func() { must(0, out.Close()) }()
 	must(out.Recover(t.Context()))
@@ -95,8 +102,15 @@ func write(t *testing.T, to table.Table, results []value.Value, r *rand.Rand) (w
 	if _, err := txn.Prepare(progress.Position{Stage: progress.RunEnded}); err != nil {
 		return w, err
 	}
+	must(0, txn.Commit())
 	w.file = file.Bytes()
-	return w, txn.Commit()
+	if o.Writer == nil {
+		w.file = must(os.ReadFile(o.Name))
+	}
+	if got := out.Result(); got.Size != int64(len(w.file)) || got.SHA256 != fmt.Sprintf("%x", sha256.Sum256(w.file)) {
+		t.Errorf("a file of %d bytes is described as %+v", len(w.file), got)
+	}
+	return w, nil
 }
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 25)) }

@@ -35,6 +35,8 @@ type Shredder struct {
 
 	// CutTimes counts the times that had more digits than their column stores.
 	CutTimes int64
+	// SkipsOtherMembers has a row added without those of its members that the plan lacks.
+	SkipsOtherMembers bool
 	// Plain turns the shortcuts off, for the tests that hold them to the general way.
 	Plain bool
 }
@@ -68,7 +70,7 @@ func (s *Shredder) Add(row value.Value) *shape.MisfitError {
 	s.arena.Reset()
 	s.irregular = false
 	var added bool
-	if d, at, ok := row.OnTape(); ok && !s.Plain {
+	if d, at, ok := row.OnTape(); ok && !s.Plain && !s.SkipsOtherMembers {
 		added = s.addTapeMembers(&s.root, d, at, 0)
 	} else {
 		added = s.addMembers(&s.root, row, 0)
@@ -292,7 +294,9 @@ func (s *Shredder) addMembers(at *slot, object value.Value, repetition uint8) bo
 	for c := object.Children(); c.Next(); found++ {
 		key := c.Key(&s.arena)
 		place := at.member(key, next)
-		if place < 0 {
+		if place < 0 && at.defined == 0 && s.SkipsOtherMembers {
+			continue
+		} else if place < 0 {
 			return s.refuseKey(at, key)
 		}
 		member := &at.children[place]

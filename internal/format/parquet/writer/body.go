@@ -28,7 +28,7 @@ type Body struct {
 	layout *shred.Layout
 	to     io.Writer
 
-	stripeWeight, stripesInGroup int
+	stripeWeight, stripesInGroup int // the latter is 0 for no limit
 
 	group    *group  // that is taking rows, or nil
 	stripe   *stripe // likewise
@@ -61,6 +61,13 @@ func (c *Crew) NewBody(layout *shred.Layout, to io.Writer, groupWeight int) *Bod
 	return &Body{crew: c, layout: layout, to: to, stripeWeight: groupWeight / stripes, stripesInGroup: stripes}
 }
 
+// NewGroup is NewBody for rows that make one row group, however much they weigh. It ends with Flush.
+func (c *Crew) NewGroup(layout *shred.Layout, to io.Writer, usualWeight int) *Body {
+	b := c.NewBody(layout, to, usualWeight)
+	b.stripesInGroup = 0
+	return b
+}
+
 // Add takes over a fragment of the Body's layout. It blocks while the Crew is behind.
 func (b *Body) Add(f *shred.Fragment) error {
 	for f != nil && f.Rows() > 0 {
@@ -79,7 +86,8 @@ func (b *Body) Add(f *shred.Fragment) error {
 		b.group.rows += int64(taken.Rows())
 		if s.weight >= b.stripeWeight {
 			// A row that is far larger than a stripe ends the group, whose pages are all in memory.
-			if err := b.endStripe(b.group.stripes+1 == b.stripesInGroup || s.weight > 2*b.stripeWeight); err != nil {
+			full := b.group.stripes+1 == b.stripesInGroup || s.weight > 2*b.stripeWeight
+			if err := b.endStripe(full && b.stripesInGroup > 0); err != nil {
 				return err
 			}
 		}
@@ -139,9 +147,16 @@ func (b *Body) await(left int) error {
 }
 
 func (b *Body) write(g *group) error {
-	written := format.RowGroup{NumRows: g.rows, FileOffset: b.size, Columns: make([]format.ColumnChunk, len(g.chunks))}
-	for i := range g.chunks {
-		meta, err := g.chunks[i].write(b.to, b.size, codecOf(b.crew.pages))
+	return b.writeGroup(g.rows, func(i int) (format.ColumnMetaData, error) {
+		return g.chunks[i].write(b.to, b.size, codecOf(b.crew.pages))
+	})
+}
+
+// writeGroup has writeChunk write each column of a row group at b.size, and describe it.
+func (b *Body) writeGroup(rows int64, writeChunk func(leaf int) (format.ColumnMetaData, error)) error {
+	written := format.RowGroup{NumRows: rows, FileOffset: b.size, Columns: make([]format.ColumnChunk, len(b.layout.Leaves))}
+	for i := range written.Columns {
+		meta, err := writeChunk(i)
 		if err != nil {
 			return err
 		}
@@ -152,6 +167,37 @@ func (b *Body) write(g *group) error {
 	}
 	b.groups = append(b.groups, written)
 	return nil
+}
+
+// A Chunk is one column of a row group that a Body has written.
+type Chunk struct {
+	Meta format.ColumnMetaData
+	From io.ReaderAt // in which its offsets count
+}
+
+// Splice ends the present row group, and writes one of chunks that are already encoded, one for each leaf.
+func (b *Body) Splice(rows int64, chunks []Chunk) error {
+	if err := b.Flush(); err != nil {
+		return err
+	}
+	buf := make([]byte, 256<<10)
+	return b.writeGroup(rows, func(i int) (format.ColumnMetaData, error) {
+		meta, start := chunks[i].Meta, chunks[i].Meta.DataPageOffset
+		if hasDictionary(&meta) {
+			start = meta.DictionaryPageOffset
+		}
+		shift(&meta, b.size-start)
+		// A buffer's own ReadFrom would go in small steps.
+		_, err := io.CopyBuffer(struct{ io.Writer }{b.to}, io.NewSectionReader(chunks[i].From, start, meta.TotalCompressedSize), buf)
+		return meta, err
+	})
+}
+
+func shift(meta *format.ColumnMetaData, by int64) {
+	if hasDictionary(meta) {
+		meta.DictionaryPageOffset += by
+	}
+	meta.DataPageOffset += by
 }
 
 // Flush ends the present row group, and writes all rows so far.
@@ -177,11 +223,7 @@ func (b *Body) Groups(offset int64) []format.RowGroup {
 		g.FileOffset += offset
 		g.Columns = append(g.Columns[:0:0], g.Columns...)
 		for j := range g.Columns {
-			meta := &g.Columns[j].MetaData
-			if hasDictionary(meta) {
-				meta.DictionaryPageOffset += offset
-			}
-			meta.DataPageOffset += offset
+			shift(&g.Columns[j].MetaData, offset)
 		}
 		groups[i] = g
 	}

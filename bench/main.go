@@ -36,6 +36,7 @@ var sections = []section{
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},
 	{"scale", "time and memory as input through a pipe grows", false, (*lab).scale},
 	{"serve", "one client of weir serve beside the command, then 200 at once", false, (*lab).serve},
+	{"containers", "JSON lines in the logs of containers, beside plain NDJSON", false, (*lab).containers},
 	{"append", "small requests that weir serve commits to a dataset, from 64 clients", false, (*lab).appends},
 	{"cluster", "one worker beside the plain command, from S3 to S3", false, (*lab).cluster},
 }

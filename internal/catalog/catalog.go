@@ -9,8 +9,6 @@ package catalog
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/weir-streams/weir/stream"
 )
@@ -94,7 +92,9 @@ type Layout struct {
 }
 
 // IsTable reports whether the files have columns.
-func (l Layout) IsTable() bool { return l.Format == "parquet" || l.Format == "csv" || l.Format == "tsv" }
+func (l Layout) IsTable() bool {
+	return l.Format == "parquet" || l.Format == "csv" || l.Format == "tsv"
+}
 
 // A Change is what one commit does.
 type Change struct {
@@ -143,27 +143,3 @@ type Options struct {
 	// Notify, if set, is told what the user should hear.
 	Notify func(message string)
 }
-
-// A Refusal is an error that another try will not mend.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// Refusef formats a Refusal.
-func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
-
-// ErrConflict means that another run holds a lake, or has made a commit that this run's cannot follow.
-const ErrConflict = Refusal("another run is writing to it")
-
-// ErrUnsettled marks the error of a Commit that has taken effect, or still may. The staged files of such
-// a commit must stay.
-var ErrUnsettled = errors.New("the commit is not settled")
-
-// Unsettled gives err the mark ErrUnsettled, and keeps its words.
-func Unsettled(err error) error { return markedError{err, ErrUnsettled} }
-
-// A markedError has the words of its cause, and is its mark too.
-type markedError struct{ cause, mark error }
-
-func (e markedError) Error() string   { return e.cause.Error() }
-func (e markedError) Unwrap() []error { return []error{e.cause, e.mark} }

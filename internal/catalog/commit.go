@@ -162,13 +162,6 @@ func (f *Folder) overtaken(ctx context.Context, intent *Intent) bool {
 	return true
 }
 
-func (f *Folder) follow(link string) string {
-	if store.KindOf(link) == store.Local && !filepath.IsAbs(link) {
-		return filepath.Join(f.dir, link)
-	}
-	return link
-}
-
 // storeIntent decides the commit, unless another run has committed since the dataset was read.
 func (f *Folder) storeIntent(ctx context.Context, intent *Intent) error {
 	text, err := json.Marshal(intent)

@@ -17,6 +17,10 @@ import (
 // PartPrefix starts the name of every data file that weir writes.
 const PartPrefix = "part-"
 
+// Bookkeeping is the folder of all else that is not data. No name in it has an ending, so that a
+// glob such as **/*.ndjson passes over them.
+const Bookkeeping = "_weir"
+
 // A File is one data file of a lake. Lists store it.
 type File struct {
 	Name    string `json:"name"` // its path in the lake, with slashes
@@ -152,4 +156,13 @@ func (f File) Location(dir string) string {
 		return f.Name
 	}
 	return store.Join(dir, f.Name)
+}
+
+// Prefix returns what store.Join puts before a name in dir.
+func Prefix(dir string) string { return strings.TrimSuffix(store.Join(dir, "x"), "x") }
+
+// isHidden reports whether the last name in a path is one that readers of a folder pass over.
+func isHidden(name string) bool {
+	base := path.Base(name)
+	return name != "" && (base[0] == '.' || base[0] == '_' || base == "lost+found")
 }

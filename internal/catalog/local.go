@@ -1,9 +1,7 @@
 package catalog
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,9 +18,6 @@ const lockPath = Bookkeeping + "/lock"
 func hiddenFolder(dir string) string {
 	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".part")
 }
-
-// hidden reports whether the dataset is new, and yet to be given its name.
-func (f *Folder) hidden() bool { return f.work != f.dir }
 
 // Resolve returns the absolute path of a local dataset with its symbolic links resolved, so that two
 // names of one dataset are equal. The folder and its parents need not exist.
@@ -55,37 +50,6 @@ func cause(err error) error {
 	}
 	return err
 }
-
-// openFolder finds the folder of a local dataset, and locks it.
-func (f *Folder) openFolder(ctx context.Context) (err error) {
-	f.dir, err = Resolve(f.dir)
-	if err != nil {
-		return err
-	}
-	f.work = f.dir
-	switch info, err := os.Lstat(f.dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		f.work = hiddenFolder(f.dir)
-	case err != nil:
-		return err
-	case !info.IsDir():
-		return Refusef("%s is not a folder", f.name)
-	case !exists(f.path(Bookkeeping)) && !exists(f.path(DatasetName)):
-		// Nothing is made in a folder that is someone else's.
-		if err := f.checkVacant(ctx); err != nil {
-			return err
-		}
-	}
-	if err := f.lockFolder(); err != nil {
-		return err
-	}
-	if f.hidden() && exists(f.dir) {
-		return errors.Join(f.secondWriter(), f.removeHidden())
-	}
-	return nil
-}
-
-func (f *Folder) secondWriter() error { return fmt.Errorf("%s: %w", f.name, ErrConflict) }
 
 func (f *Folder) lockFolder() error {
 	fsys, name := f.store.Disk(), f.path(lockPath)
@@ -176,28 +140,6 @@ func (f *Folder) Clear(keep []string) error {
 		err = errors.Join(err, fsys.Remove(unfinished))
 	}
 	return err
-}
-
-// tidyFolder leaves a local dataset as it was after its last commit, unless a commit is past undoing.
-func (f *Folder) tidyFolder(ctx context.Context) error {
-	if f.lock == nil {
-		return nil
-	}
-	if f.committing {
-		if undone, err := f.undoUnlessBinding(ctx); err != nil || !undone {
-			return err
-		}
-	}
-	if err := f.removeWritten(ctx); err != nil {
-		return err
-	}
-	if f.hidden() {
-		return f.removeHidden()
-	}
-	if err := f.Clear(nil); err != nil || f.base.Commit > 0 {
-		return err
-	}
-	return f.removeBookkeeping()
 }
 
 // untouched reports whether a local dataset has nothing in its bookkeeping but the lock.

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sort"
 	"strings"
-
-	xunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/store"
@@ -21,9 +19,6 @@ const (
 	DatasetName = "_manifest.json"
 	// DatasetVersion is the format of it that this release writes, and the newest that it reads.
 	DatasetVersion = 3
-	// Bookkeeping is the folder of all else that is not data. No name in it has an ending, so that a
-	// glob such as **/*.ndjson passes over them.
-	Bookkeeping = "_weir"
 )
 
 // A Dataset is a manifest, of whatever version it was stored in. Its fields are a stored format.
@@ -161,11 +156,32 @@ func (d *Dataset) Encode() ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// readFile is Store.Get for text that an editor may have saved with a byte order mark.
-func readFile(ctx context.Context, s *store.Store, name string) (text []byte, tag string, err error) {
-	text, tag, err = s.Get(ctx, name)
-	if err == nil {
-		text, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), text)
+// listReaching returns the index of the first list that holds name or a later one.
+func (d *Dataset) listReaching(name string) int {
+	return sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].Last >= name })
+}
+
+// listsWithin returns the lists that may hold a path which begins with prefix and is not before from.
+func (d *Dataset) listsWithin(prefix, from string) []FileList {
+	lists := d.Lists[d.listReaching(max(prefix, from)):]
+	return lists[:sort.Search(len(lists), func(i int) bool { return lists[i].First > prefix+"\xff" })]
+}
+
+// PartitionsAfter returns some of the partitions that follow after, at the cost of reading one list,
+// and whether there are more.
+func (d *Dataset) PartitionsAfter(ctx context.Context, s *store.Store, dir, after string) (partitions []string, more bool, err error) {
+	if after != "" {
+		after += "\xff" // past its files
 	}
-	return text, tag, err
+	i := d.listReaching(after)
+	if i == len(d.Lists) {
+		return nil, false, nil
+	}
+	files, err := d.Lists[i].Read(ctx, s, dir)
+	for _, f := range files {
+		if f.Name > after {
+			partitions = append(partitions, PartitionOf(f.Name))
+		}
+	}
+	return slices.Compact(partitions), i+1 < len(d.Lists), err
 }

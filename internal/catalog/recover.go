@@ -3,20 +3,11 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/weir-streams/weir/internal/store"
 )
-
-// readManifest returns the zero manifest if there is none.
-func (f *Folder) readManifest(ctx context.Context) (_ Dataset, tag string, _ error) {
-	m, tag, err := ReadDataset(ctx, f.store, f.work)
-	if err != nil {
-		return Dataset{}, "", ignoreMissing(err)
-	}
-	return *m, tag, nil
-}
 
 // readIntent returns nil if there is none.
 func readIntent(ctx context.Context, s *store.Store, dir string, commit int64) (*Intent, error) {
@@ -25,72 +16,6 @@ func readIntent(ctx context.Context, s *store.Store, dir string, commit int64) (
 	}
 	intent, err := ReadIntent(ctx, s, dir, commit)
 	return intent, ignoreMissing(err)
-}
-
-// recover reads the manifest, and brings the commit that it records, and the next, to their ends.
-func (f *Folder) recover(ctx context.Context) (err error) {
-	f.base, f.tag, err = f.readManifest(ctx)
-	if err != nil {
-		return err
-	}
-	if f.hidden() {
-		// No one has seen this dataset, so its commit need not be completed unless it is binding.
-		if _, err := f.undoUnlessBinding(ctx); err != nil {
-			return err
-		}
-	}
-	last, err := readIntent(ctx, f.store, f.work, f.base.Commit)
-	switch {
-	case last != nil && last.Manifest.ID == f.base.ID:
-		err = syncFolders(ctx, f.store, f.work, []string{"."}) // the run may have died before the manifest was durable
-		if err == nil {
-			err = f.finish(ctx, last)
-		}
-	case last != nil:
-		err = f.withdraw(ctx, last)
-	}
-	if err != nil {
-		return err
-	}
-	next, err := readIntent(ctx, f.store, f.work, f.base.Commit+1)
-	if next == nil {
-		return err
-	}
-	return f.resumeCommit(ctx, next)
-}
-
-// resumeCommit completes a commit that has not moved the manifest on, if it was decided and still can be.
-func (f *Folder) resumeCommit(ctx context.Context, intent *Intent) error {
-	decided, err := f.decided(ctx, intent)
-	if err != nil {
-		return err
-	} else if !decided {
-		return f.removeIntent(ctx, intent) // nothing is published before the decision
-	}
-	for _, member := range intent.Members {
-		if err := f.recoverMember(ctx, f.follow(member)); err != nil {
-			return err
-		}
-	}
-	deleted, err := f.hasLost(ctx, intent)
-	if err != nil {
-		return err
-	}
-	err = errLost
-	if !deleted {
-		err = f.complete(ctx, intent)
-	}
-	switch {
-	case err == nil:
-		f.notef("completed an interrupted commit to %s", f.name)
-		return nil
-	case !errors.Is(err, errLost):
-		return err
-	case intent.Leader != "" || intent.Members != nil:
-		return Refusef("an interrupted commit to %s and other datasets cannot be completed: %v; to give it up here, remove %s and the parts that weir verify then reports",
-			f.name, err, store.Display(f.path(IntentPath(intent.Manifest.Commit))))
-	}
-	return f.giveUp(ctx, intent, err)
 }
 
 // hasLost reports whether a partition that the commit adds to, or a list of its manifest, has been deleted.
@@ -135,21 +60,6 @@ func (f *Folder) decided(ctx context.Context, intent *Intent) (bool, error) {
 		return f.options.Decided(ctx, dir, intent.Manifest.ID, intent.LeaderCommit)
 	}
 	return err == nil && m.Includes(intent.Manifest.ID), ignoreMissing(err)
-}
-
-// recoverMember has another dataset complete its share of a commit, while it can still learn from
-// f that the commit was decided.
-func (f *Folder) recoverMember(ctx context.Context, dir string) error {
-	if isLocal(dir) && !exists(dir) && !exists(hiddenFolder(dir)) {
-		return nil
-	}
-	member := NewFolder(f.store, dir, Options{Resume: true, Notify: f.options.Notify})
-	_, err := member.Load(ctx)
-	err = errors.Join(err, member.Close(ctx, true))
-	if err != nil && !errors.Is(err, ErrConflict) { // whoever holds it has recovered it
-		return fmt.Errorf("to complete a commit to %s: %w", f.name, err)
-	}
-	return nil
 }
 
 // undoUnlessBinding undoes the commit of a local dataset that readers have not been shown, unless
@@ -218,4 +128,11 @@ func (f *Folder) withdrawFile(ctx context.Context, file Staged) error {
 	default:
 		return err
 	}
+}
+
+func (f *Folder) follow(link string) string {
+	if store.KindOf(link) == store.Local && !filepath.IsAbs(link) {
+		return filepath.Join(f.dir, link)
+	}
+	return link
 }

@@ -10,10 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"path"
 	"runtime"
-	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -23,22 +20,6 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
-
-// A Fault is one way in which a folder differs from its manifest.
-type Fault struct{ Name, Problem string }
-
-func (f Fault) Error() string { return f.Name + ": " + f.Problem }
-
-func missing(f File) Fault { return Fault{f.Name, "it is missing"} }
-
-func unlisted(name string) Fault { return Fault{name, "it is not in the manifest"} }
-
-func wrongSize(f File, size int64) Fault {
-	if size < 0 {
-		return Fault{f.Name, "it is not a regular file"}
-	}
-	return Fault{f.Name, fmt.Sprintf("it has %d bytes, not %d", size, f.Size)}
-}
 
 // A Verifier checks folders against their manifests.
 type Verifier struct {
@@ -117,8 +98,13 @@ func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) 
 		report.Faults = append(report.Faults, Fault{sn.Name, fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
 			report.Records, report.Size, d.Records, d.Size)})
 	}
-	if err := sn.judgeOthers(ctx, report, others); err != nil {
+	foreign, pending, err := sn.judgeOthers(ctx, others)
+	if err != nil {
 		return err
+	}
+	report.Pending = pending
+	for _, name := range foreign {
+		report.Faults = append(report.Faults, unlisted(name))
 	}
 	for _, f := range sn.Dataset.Rejects {
 		info, err := sn.store.Stat(ctx, store.Join(sn.dir, f.Name))
@@ -133,47 +119,6 @@ func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) 
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// judgeOthers reports the files that the snapshot does not list. They are no fault if they belong to
-// a commit that is under way, was interrupted, or came after the snapshot.
-func (sn *Contents) judgeOthers(ctx context.Context, report *Report, others map[string]bool) error {
-	if sn.Dataset.Job != "" {
-		delete(others, Name)
-	}
-	for _, f := range sn.Dataset.Rejects {
-		delete(others, f.Name)
-	}
-	before := len(others)
-	if d := sn.Dataset; d.Commit > 0 && before > 0 {
-		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
-		for _, commit := range []int64{d.Commit, d.Commit + 1} {
-			intent, err := ReadIntent(ctx, sn.store, sn.dir, commit)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			for _, f := range intent.Publish {
-				delete(others, f.Name)
-			}
-			for _, name := range intent.Remove {
-				delete(others, name)
-			}
-		}
-		now, err := sn.latest(ctx)
-		if err != nil {
-			return err
-		}
-		maps.DeleteFunc(others, func(name string, _ bool) bool {
-			return now.Commit > d.Commit && IsPart(name) && path.Base(name) >= PartName(d.Next)
-		})
-	}
-	report.Pending = before - len(others)
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		report.Faults = append(report.Faults, unlisted(name))
 	}
 	return nil
 }

@@ -3,14 +3,11 @@ package catalog
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // Name is the name of a manifest of version 1, which cluster jobs once wrote.
@@ -29,19 +26,6 @@ type version1 struct {
 
 // errForeign marks the error for a file that could be read, but is not a manifest.
 var errForeign = errors.New("it is not weir's")
-
-// OpenVersion1 blocks until it has read the manifest called name, which describes the folder dir.
-func OpenVersion1(ctx context.Context, s *store.Store, dir, name string) (*Contents, error) {
-	text, _, err := readFile(ctx, s, name)
-	if err != nil {
-		return nil, err
-	}
-	d, err := decodeVersion1(text)
-	if err != nil {
-		return nil, markedError{fmt.Errorf("%s: %w", store.Display(name), err), errForeign}
-	}
-	return &Contents{Name: Name, Dataset: d, store: s, dir: dir}, nil
-}
 
 // decodeVersion1 returns a Dataset that has had no commit, and whose files are in no list yet.
 func decodeVersion1(text []byte) (*Dataset, error) {

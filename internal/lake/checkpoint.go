@@ -3,8 +3,8 @@ package lake
 import (
 	"context"
 	"encoding"
+	"encoding/json"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -145,24 +145,6 @@ func (w *Writer) Restore(s *State) error {
 	return w.nameHold(w.stage.reopenLocal(s.Hold, s.HoldSize))
 }
 
-// Check changes nothing, and says why if a Writer could not continue from s.
-func (d *Dataset) Check(s *State) error {
-	if s.Base != d.state.ID {
-		return errors.New("another run has written to " + d.name + " since the interrupted one")
-	}
-	dir := d.catalog.Dir()
-	if store.KindOf(dir) != store.Local {
-		return nil // an upload that is gone shows at the commit
-	}
-	for ticket, size := range s.sizes() {
-		info, err := os.Lstat(store.Join(dir, ticket))
-		if !catalog.ValidPath(ticket) || err != nil || info.Size() < size {
-			return ErrStale
-		}
-	}
-	return nil
-}
-
 func (w *Writer) reopen(saved openFile) error {
 	p, err := w.partition(catalog.PartitionOf(saved.Name) + saved.Kinds)
 	if err != nil {
@@ -183,11 +165,8 @@ func (w *Writer) reopen(saved openFile) error {
 	return f.hash.(encoding.BinaryUnmarshaler).UnmarshalBinary(saved.SHA256)
 }
 
-// nameHold makes the rows wait in a staged file, which outlives the process.
-func (w *Writer) nameHold(f *localFile, err error) error {
-	if err != nil {
-		return err
-	}
-	w.named, w.hold.file = f, f
-	return f.open(false)
+// A savedSink is the Detail of a Sink in a journal. Its fields are a stored format.
+type savedSink struct {
+	Writer  *State          `json:"writer"`
+	Columns json.RawMessage `json:"columns,omitempty"`
 }

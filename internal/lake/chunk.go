@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format/parquet/shred"
 )
 
 // rows are results of one partition, in order.
@@ -154,4 +155,18 @@ func (c *Chunk) Pack(compressor *codec.Compressor) {
 			g.packed = &g.block
 		}
 	}
+}
+
+const (
+	// directSize is the least of a chunk's rows in one partition that go to their file at once.
+	directSize = 64 << 10
+	// pieceSize is how many bytes of rows are otherwise gathered first, so that they compress well.
+	pieceSize = 256 << 10
+)
+
+// A lead is the results at the start of a chunk that were gathered as columns.
+type lead struct {
+	partition string
+	fragment  *shred.Fragment // or nil
+	ended     bool            // its last row is the last of a record
 }

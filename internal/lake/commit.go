@@ -8,19 +8,11 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 )
 
 // maxRuns is how many fingerprints of runs a dataset keeps.
 const maxRuns = 64
-
-// A Batch is the files that Writers have staged for one commit.
-type Batch struct {
-	Files []catalog.Staged
-	// Numbers is how many file numbers they have used up.
-	Numbers int64
-
-	scratch []string // staged files that are of no use after the commit
-}
 
 // A Change is what a commit does to one dataset, in the Mode that was given to Begin.
 type Change struct {
@@ -130,4 +122,19 @@ func (c Change) layout(files []catalog.Staged) (catalog.Layout, error) {
 		}
 	}
 	return layout, d.stage.admit(layout.Keys)
+}
+
+// A rewrite is the files that a commit removes, and the new files with those of their rows that stay.
+type rewrite struct {
+	removed []catalog.File
+	kept    []catalog.Staged
+	depends func(catalog.File) bool // see catalog.Change
+}
+
+// refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.
+func refusal(err error) error {
+	if errors.As(err, new(catalog.Refusal)) {
+		return fault.Usagef("%v", err)
+	}
+	return err
 }

@@ -28,14 +28,13 @@ func (h *holding) findSmall() (chosen []choice) {
 }
 
 // relist mends a manifest that has lost some of its lists.
-func (s *Sink) relist() error {
-	d := s.dataset
+func (d *Dataset) relist(ctx context.Context, o *SinkOptions) error {
 	folder, ok := d.catalog.(*catalog.Folder)
 	if !ok {
 		return nil
 	}
-	h := &holding{options: &s.options, dir: folder.Dir(), layout: d.state.Layout}
-	base, err := folder.Relist(s.ctx, d.base, func(f catalog.File) (int64, error) { return h.count(s.ctx, f) })
+	h := &holding{options: o, dir: folder.Dir(), layout: d.state.Layout}
+	base, err := folder.Relist(ctx, d.base, func(f catalog.File) (int64, error) { return h.count(ctx, f) })
 	if err == nil {
 		d.moveTo(base)
 	}

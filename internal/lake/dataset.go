@@ -9,10 +9,15 @@ package lake
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
@@ -151,3 +156,37 @@ func (d *Dataset) Close(ctx context.Context) error {
 
 // Suspend lets go of the dataset, and leaves the staged files and the journal to a run that resumes.
 func (d *Dataset) Suspend() error { return d.catalog.Close(context.Background(), true) }
+
+// Check changes nothing, and says why if a Writer could not continue from s.
+func (d *Dataset) Check(s *State) error {
+	if s.Base != d.state.ID {
+		return errors.New("another run has written to " + d.name + " since the interrupted one")
+	}
+	dir := d.catalog.Dir()
+	if store.KindOf(dir) != store.Local {
+		return nil // an upload that is gone shows at the commit
+	}
+	for ticket, size := range s.sizes() {
+		info, err := os.Lstat(store.Join(dir, ticket))
+		if !catalog.ValidPath(ticket) || err != nil || info.Size() < size {
+			return ErrStale
+		}
+	}
+	return nil
+}
+
+// Base describes the last commit, to the one that Begin has readied.
+func (d *Dataset) Base() Base {
+	state := &d.state
+	b := Base{Commit: state.Version, ID: state.ID, Next: state.Next, Keeps: !state.Empty && !d.mode.whole()}
+	if !d.mode.whole() {
+		b.PartitionBy = state.Layout.Keys
+	}
+	if !d.mode.whole() && d.layout.Format == state.Layout.Format {
+		b.Columns = state.Layout.Columns
+	}
+	if state.Shared {
+		b.Stem = fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))
+	}
+	return b
+}

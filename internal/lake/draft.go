@@ -19,15 +19,6 @@ type columnFile interface {
 	Plan() *shred.Plan
 }
 
-// drafting reports whether a file that is begun now is a draft.
-func (w *Writer) drafting() bool { return w.shelf != nil && !w.finishing }
-
-func (w *Writer) startDraft(p *partition) {
-	d := w.options.Parquet.NewDraft(w.ctx, w.shelf)
-	p.file = &file{draft: d}
-	p.file.table = draftFile{d, p.file}
-}
-
 // A draftFile makes a draft a TableFile.
 type draftFile struct {
 	*table.Draft
@@ -38,32 +29,4 @@ func (d draftFile) Finish() error {
 	finished, err := d.Draft.Finish(d.file.tablePacker)
 	d.file.table, d.file.draft = finished, nil
 	return err
-}
-
-// setDraftAside ends the rows of the draft of p.
-func (w *Writer) setDraftAside(p *partition) error {
-	f := p.file
-	p.file, p.drafts = nil, append(p.drafts, f)
-	return f.table.Flush()
-}
-
-// finishDrafts turns the drafts that p has set aside into files.
-func (w *Writer) finishDrafts(p *partition) (err error) {
-	present := p.file
-	for len(p.drafts) > 0 && err == nil {
-		p.file, p.drafts = p.drafts[0], p.drafts[1:]
-		err = w.finishFile(p)
-	}
-	if err == nil {
-		p.file = present
-	}
-	return err
-}
-
-// size returns how many bytes f has, before encryption.
-func (f *file) size() int64 {
-	if f.draft != nil {
-		return f.draft.Size()
-	}
-	return f.packed.size
 }

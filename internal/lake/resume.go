@@ -1,19 +1,76 @@
 package lake
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
-// This file makes a Sink a sink.Resumable.
+// This file has a Sink take up what earlier runs have left: their commits, and their checkpoints.
 
-// A savedSink is the Detail of a Sink in a journal. Its fields are a stored format.
-type savedSink struct {
-	Writer  *State          `json:"writer"`
-	Columns json.RawMessage `json:"columns,omitempty"`
+// Recover implements sink.Destination.
+func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
+	o := &s.options
+	s.ctx = ctx
+	if o.Stage != nil {
+		return at, nil
+	}
+	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, Notify: o.Warn})
+	if err != nil {
+		return at, refusal(err)
+	}
+	s.removal = &removal{dataset: s.dataset, options: o}
+	if s.leads {
+		at, err = s.recoverLeader()
+		s.group.repeats = s.repeats
+	} else {
+		err = s.recoverMember()
+	}
+	if s.repeats {
+		at.Stage = progress.Published
+	}
+	return at, refusal(err)
+}
+
+// recoverLeader learns what is left to do, of what the run asks.
+func (s *Sink) recoverLeader() (at progress.Position, err error) {
+	o, d := &s.options, s.dataset
+	s.group.leader = d
+	if s.group.Continue {
+		return s.group.recover(s.ctx)
+	}
+	s.repeats, s.interrupted, err = d.findRepeat(s.ctx, o)
+	switch {
+	case err != nil || s.repeats:
+	case o.Takes:
+		s.ingestion = &ingestion{dataset: d, options: o}
+		s.repeats, err = s.ingestion.take(s.ctx)
+		s.group.skipped = s.ingestion.skipped
+	case o.Mode == ReplaceWhere:
+		err = s.removal.choose(s.ctx)
+	case o.Mode == Compact && !d.state.Exists:
+		err = catalog.Refusef("%s is not a dataset", d.name)
+	case o.Mode == Compact:
+		err = d.relist(s.ctx, o)
+	}
+	return at, err
+}
+
+// recoverMember has a dataset go by the leader, with which it has always been committed.
+func (s *Sink) recoverMember() error {
+	g := s.group
+	// To clear away old rejects is the user's business.
+	gone := !s.dataset.state.Exists && !s.options.Rejects
+	s.repeats = g.repeats && !gone
+	if gone && g.skipped && !g.repeats {
+		return catalog.Refusef("%s has taken some of the inputs already, but what the same runs wrote to %s is gone; put that back, "+
+			"or write it with a command of its own", g.leader.name, s.dataset.name)
+	}
+	return nil
 }
 
 // JournalName implements sink.Resumable. It is "" until the Sink is open, and changes when a new
@@ -25,41 +82,13 @@ func (s *Sink) JournalName() string {
 	return s.dataset.JournalName()
 }
 
-// keepsCheckpoints reports whether a later run can continue from the rows so far. An upsert holds them in
-// the spool, and an update cannot read its rows from an offset.
-func (s *Sink) keepsCheckpoints() bool {
-	return s.options.Resume && s.options.Mode != Upsert && !s.updates()
-}
-
 // WantsCheckpoint implements sink.Resumable. A dataset that gets few rows goes by the other outputs,
 // so that it does not keep those from their checkpoints.
 func (s *Sink) WantsCheckpoint() bool {
-	if s.repeats || !s.keepsCheckpoints() {
+	if s.repeats || !s.options.keepsCheckpoints() {
 		return s.repeats
 	}
-	return s.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.writer.options.FileSize
-}
-
-// checkpoint makes the rows so far durable, and returns what Resume needs.
-func (s *Sink) checkpoint() (saved progress.Output, err error) {
-	var detail savedSink
-	if !s.keepsCheckpoints() && s.plan == nil {
-		return saved, errors.New("a change to rows by their keys, or of the rows that are read, has no checkpoints")
-	}
-	if !s.repeats {
-		detail.Writer, err = s.writer.Checkpoint()
-	}
-	if err == nil {
-		detail.Columns, err = s.columns()
-	}
-	if err != nil {
-		return saved, refusal(err)
-	}
-	s.written = s.options.Monitor.Written.Load()
-	result := s.Result()
-	saved = progress.Output{Name: result.Name, Size: result.Size, Records: result.Records}
-	saved.Detail, err = json.Marshal(detail)
-	return saved, err
+	return s.txn.writer.WantsCheckpoint() || s.options.Monitor.Written.Load()-s.written >= s.txn.writer.options.FileSize
 }
 
 // Verify implements sink.Resumable.
@@ -68,7 +97,7 @@ func (s *Sink) Verify(saved progress.Output, _ bool) error {
 	switch err := json.Unmarshal(saved.Detail, &detail); {
 	case s.repeats:
 		return nil
-	case err != nil || detail.Writer == nil || !s.keepsCheckpoints():
+	case err != nil || detail.Writer == nil || !s.options.keepsCheckpoints():
 		return errors.New(saved.Name + " is not as the interrupted run left it")
 	}
 	return s.dataset.Check(detail.Writer)
@@ -86,8 +115,8 @@ func (s *Sink) Resume(saved progress.Output) (sink.Txn, error) {
 	if s.repeats {
 		return s, nil
 	}
-	if err := s.begin(&detail); err != nil {
+	if err := s.begin(detail); err != nil {
 		return s, refusal(err)
 	}
-	return s, refusal(s.writer.Restore(detail.Writer))
+	return s, refusal(s.txn.writer.Restore(detail.Writer))
 }

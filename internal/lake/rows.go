@@ -19,14 +19,6 @@ import (
 	"github.com/weir-streams/weir/stream"
 )
 
-// Jobs run other jobs over the files of a dataset, as the run that writes it would read and write them.
-type Jobs interface {
-	// Scan runs a program on the files, and gives its results to a Destination. With noHeader, CSV has none.
-	Scan(ctx context.Context, program string, files []input.Request, noHeader bool, to sink.Destination) error
-	// Copy writes the rows of Parquet files to a Stage, with their types.
-	Copy(ctx context.Context, files []input.Request, to *Stage) error
-}
-
 // A holding is the files of a dataset, for a run that needs to look into them.
 type holding struct {
 	options *SinkOptions

@@ -2,15 +2,12 @@ package lake
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/store"
@@ -31,22 +28,6 @@ type Base struct {
 	Keeps       bool            `json:"keeps,omitempty"`
 	PartitionBy []string        `json:"partition_by,omitempty"`
 	Columns     json.RawMessage `json:"columns,omitempty"`
-}
-
-// Base describes the last commit, to the one that Begin has readied.
-func (d *Dataset) Base() Base {
-	state := &d.state
-	b := Base{Commit: state.Version, ID: state.ID, Next: state.Next, Keeps: !state.Empty && !d.mode.whole()}
-	if !d.mode.whole() {
-		b.PartitionBy = state.Layout.Keys
-	}
-	if !d.mode.whole() && d.layout.Format == state.Layout.Format {
-		b.Columns = state.Layout.Columns
-	}
-	if state.Shared {
-		b.Stem = fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))
-	}
-	return b
 }
 
 // partName returns the name of the nth file of the commit, without its endings.

@@ -2,78 +2,38 @@ package lake
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
-	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// SinkOptions describe a Sink. Name, Layout, Files.Spool, Files.Workers, Jobs, Store, Monitor, Warn and
-// Notify are required.
-type SinkOptions struct {
-	Name string
-	// Main says that it is the run's main output, and Rejects that it takes the bad records.
-	Main, Rejects bool
-	Mode          Mode
-	Rule          *Rule // for ReplaceWhere and Upsert
-
-	Layout      catalog.Layout // of the new files, apart from its keys and columns
-	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
-	Printer     format.Printer // of the rows, unless there is a Table
-	Table       table.Table    // the Sink closes it
-	// Files says what files are made. The Sink fills in Table, Parquet, Checkpoints and Stored.
-	Files WriterOptions
-
-	// Identity is set for a run whose inputs end. With it, a run that is repeated after a kill adds nothing.
-	Identity *Identity
-	// Resume says that the run keeps a journal, and that it is not done again even if it had ended.
-	// Takes says further that each input file is added once, whatever other files come with it.
-	Resume, Takes bool
-
-	// Stage, if set, takes the files, for the caller to commit. The dataset is not opened, and Commit only
-	// hands them over to Stage.Batch.
-	Stage *Stage
-
-	Jobs         Jobs
-	Identities   codec.Identities // open the dataset's own files
-	Store        *store.Store
-	Monitor      *progress.Monitor
-	Warn, Notify func(text string)
-}
-
 // A Sink is a dataset as an output of a run. It implements sink.Resumable, and is its own sink.Txn.
 type Sink struct {
-	options SinkOptions
-	group   *Group
+	options  SinkOptions
+	group    *Group
+	leads    bool
+	encoders encoders
 
-	ctx     context.Context //nolint:containedctx // that of Recover governs all later calls
-	dataset *Dataset        // nil before Recover, and with a Stage
-	// repeats says that the dataset has this run's result already, so chunks are only counted.
-	repeats bool
-	taken   *taken    // with this run's inputs, under SinkOptions.Takes
-	chosen  []choice  // the rows that go, under ReplaceWhere
-	judge   *keyJudge // of its predicate
-	release func()    // ends the reading of those, if the run updates them
+	// Recover sets these. With SinkOptions.Stage there is no dataset.
+	ctx       context.Context //nolint:containedctx // that of Recover governs all later calls
+	dataset   *Dataset
+	removal   *removal
+	ingestion *ingestion // nil unless the Sink leads, under SinkOptions.Takes
+	// repeats says that the dataset has this run's result already, so chunks are only counted. interrupted
+	// is the fingerprint of the run that gave it that, if that run did not live to see it.
+	repeats     bool
+	interrupted string
 
-	// These are for the commit that has been begun.
-	writer     *Writer
-	upsert     *upsert
-	batch      Batch                      // that the writer has finished
-	plan       *plan                      // once it is prepared
-	invitation atomic.Pointer[invitation] // of the writer, for the workers
-
-	columnNames map[string]bool // see encoder.columns
-	notedRows   bool            // the user has heard of rows that are not objects
-	aborted     bool            // no later run is to continue from what is staged
+	txn       *txn // the last that was begun
+	notedRows bool // the user has heard of rows that are not objects
+	aborted   bool // no later run is to continue from what is staged
 
 	records   int64
 	size      atomic.Int64
@@ -82,19 +42,17 @@ type Sink struct {
 	written int64
 }
 
-// NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be recovered in the order
-// in which they were made, and committed in reverse: the Commit of the first commits them all.
+// NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be recovered and prepared in
+// the order in which they were made, and committed in reverse: the Commit of the first commits them all.
 func (g *Group) NewSink(o SinkOptions) *Sink {
-	s := &Sink{options: o, group: g, release: func() {}}
+	s := &Sink{options: o, group: g, leads: o.Stage == nil && !g.led, txn: &txn{}}
+	s.encoders.options, g.led = &s.options, g.led || s.leads
 	files := &s.options.Files
 	if o.Table != nil {
 		files.Table = tableFiles{o.Table, o.Stage != nil && o.Stage.settled}
 		files.Parquet, _ = o.Table.(*table.Parquet)
 	}
-	files.Checkpoints, files.Stored = s.keepsCheckpoints(), s.stored
-	if o.Stage == nil {
-		g.sinks = append(g.sinks, s)
-	}
+	files.Checkpoints, files.Stored = o.keepsCheckpoints(), s.stored
 	return s
 }
 
@@ -103,118 +61,195 @@ func (s *Sink) stored(bytes int64) {
 	s.options.Monitor.Written.Add(bytes)
 }
 
-// refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.
-func refusal(err error) error {
-	if errors.As(err, new(catalog.Refusal)) {
-		return fault.Usagef("%v", err)
-	}
-	return err
+// NewEncoder implements sink.Encoding.
+func (s *Sink) NewEncoder(ctx context.Context) format.Encoder { return s.encoders.newEncoder(ctx) }
+
+// NewPacker implements sink.Encoding.
+func (s *Sink) NewPacker(all sink.Compressors) sink.Packer { return s.encoders.newPacker(all) }
+
+// Costly implements sink.Encoding.
+func (s *Sink) Costly() bool {
+	return s.options.Table == nil && s.options.Files.Compression.Format.Ending() != ""
 }
 
-// Recover implements sink.Destination.
-func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
-	o := &s.options
-	s.ctx = ctx
-	if o.Stage != nil {
-		return at, nil
-	}
-	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, Notify: o.Warn})
-	switch {
-	case err != nil:
-	case s != s.group.sinks[0]:
-		err = s.recoverMember()
-	case s.group.Continue:
-		at, err = s.group.recover()
-	default:
-		err = s.recoverLeader()
-	}
+// Begin implements sink.Destination.
+func (s *Sink) Begin() (sink.Txn, error) {
 	if s.repeats {
-		at.Stage = progress.Published
+		return s, nil
 	}
-	return at, refusal(err)
+	return s, refusal(s.begin(savedSink{}))
 }
 
-// recoverLeader learns what is left to do, of what the run asks.
-func (s *Sink) recoverLeader() (err error) {
-	s.repeats, err = s.findRepeat()
-	switch {
-	case err != nil || s.repeats:
-	case s.options.Takes:
-		s.repeats, err = s.take()
-	case s.options.Mode == ReplaceWhere:
-		err = s.choose()
-	case s.options.Mode == Compact && !s.dataset.state.Exists:
-		err = catalog.Refusef("%s is not a dataset", s.dataset.name)
-	case s.options.Mode == Compact:
-		err = s.relist()
+// begin readies the Sink for the chunks of a commit. A run that resumes gives its checkpoint.
+func (s *Sink) begin(checkpoint savedSink) error {
+	o := &s.options
+	s.txn = &txn{ctx: s.ctx, options: o, encoders: &s.encoders, removal: s.removal, committed: s.noteCommitted}
+	if o.Stage != nil {
+		return s.txn.begin(o.Stage, o.Stage.surveyed)
 	}
+	if o.Resume {
+		if err := s.dataset.Clear(checkpoint.Writer); err != nil {
+			return err
+		}
+	}
+	mode := o.Mode
+	if s.group.appends && mode == Create {
+		mode = Append
+	}
+	stage, err := s.dataset.Begin(mode, o.Layout)
+	if err != nil {
+		return err
+	}
+	return s.txn.begin(stage, checkpoint.Columns)
+}
+
+// Write implements sink.Txn.
+func (s *Sink) Write(c *sink.Chunk) error {
+	s.records += c.Values
+	if s.repeats || len(c.Text) == 0 {
+		return nil
+	}
+	return refusal(s.txn.take(c))
+}
+
+// Flush implements sink.Txn. No one reads a dataset before its commit.
+func (s *Sink) Flush() error { return nil }
+
+// Prepare implements sink.Txn. At the end of a period it also copies the rows that stay of the files that go.
+func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
+	s.group.position = at
+	if at.Stage != progress.Working && !s.repeats {
+		change, err := s.txn.finish()
+		if err == nil {
+			s.warnOfTable()
+			err = s.plan(change)
+		}
+		if err != nil {
+			return progress.Output{}, refusal(err)
+		}
+	}
+	if !s.options.Resume {
+		return progress.Output{}, nil
+	}
+	return s.checkpoint()
+}
+
+// warnOfTable tells the user what they should know of the files of the Sink's table, if it has one.
+func (s *Sink) warnOfTable() {
+	o := &s.options
+	if o.Table == nil {
+		return
+	}
+	notes := o.Table.Notes()
+	if note := noteOnRows(o.Table); note != "" && !s.notedRows {
+		notes, s.notedRows = append(notes, note), true
+	}
+	for _, note := range notes {
+		o.Warn(store.Display(o.Name) + ": " + note)
+	}
+}
+
+// plan hands a change to the Group, with what a repeat of the run will know it by.
+func (s *Sink) plan(change Change) (err error) {
+	o := &s.options
+	if o.Stage != nil {
+		return nil
+	}
+	var run string
+	if s.leads && o.Identity != nil && s.ingestion == nil {
+		run, err = o.Identity.fingerprint(s.ctx)
+		if err != nil {
+			return err
+		}
+	}
+	if o.Resume {
+		change.Run = run
+	}
+	p, err := change.plan(s.ctx)
+	if err != nil {
+		return err
+	}
+	p.change.Run, p.change.Binding = run, o.Resume
+	if s.ingestion != nil {
+		p.change.Notes[catalog.NoteTaken], err = s.ingestion.record.encode(s.dataset.state.Version, p.change.Add)
+	}
+	s.txn.plan, s.group.prepared = p, append(s.group.prepared, s.txn)
 	return err
 }
 
-// recoverMember has a dataset go by the leader, with which it has always been committed.
-func (s *Sink) recoverMember() error {
-	leader, exists := s.group.sinks[0], s.dataset.state.Exists
-	// To clear away old rejects is the user's business.
-	s.repeats = leader.repeats && (exists || s.options.Rejects)
-	if !leader.repeats && s.group.skipped && !exists && !s.options.Rejects {
-		return catalog.Refusef("%s has taken some of the inputs already, but what the same runs wrote to %s is gone; put that back, "+
-			"or write it with a command of its own", leader.dataset.name, s.dataset.name)
+// checkpoint makes the rows so far durable, and returns what Resume needs.
+func (s *Sink) checkpoint() (saved progress.Output, err error) {
+	var detail savedSink
+	if !s.options.keepsCheckpoints() && s.txn.plan == nil {
+		return saved, errors.New("an upsert or an update has no checkpoints")
 	}
-	return nil
-}
-
-// choose finds the rows that the predicate is true of. If the dataset is an input, the run reads just those.
-func (s *Sink) choose() error {
-	h, err := s.holding()
+	if !s.repeats {
+		detail.Writer, err = s.txn.writer.Checkpoint()
+	}
 	if err == nil {
-		s.judge = newKeyJudge(s.ctx, s.options.Rule.Given)
-		s.chosen, err = h.findWhere(s.ctx, s.judge)
+		detail.Columns, err = storedColumns(s.options.Table)
 	}
-	if err != nil || !s.updates() {
-		return err
-	}
-	var rows, requests []input.Request
-	rows, s.release, err = h.readChosen(s.ctx, s.chosen)
 	if err != nil {
-		return err
+		return saved, refusal(err)
 	}
-	id := s.options.Identity
-	err = id.Inputs.All()(s.ctx, func(f *input.File) error {
-		if id.Rewritten.Takes(f.Request.Name) {
-			requests, rows = append(requests, rows...), nil
-		} else {
-			requests = append(requests, f.Request)
+	s.written = s.options.Monitor.Written.Load()
+	result := s.Result()
+	saved = progress.Output{Name: result.Name, Size: result.Size, Records: result.Records}
+	saved.Detail, err = json.Marshal(detail)
+	return saved, err
+}
+
+// Commit implements sink.Txn.
+func (s *Sink) Commit() error {
+	if stage := s.options.Stage; stage != nil {
+		columns, err := storedColumns(s.options.Table)
+		if err == nil {
+			stage.handOver(s.txn.batch, columns)
+			s.noteCommitted(s.txn.batch.Files)
 		}
-		return nil
-	})
-	if err != nil {
 		return err
 	}
-	s.options.Rule = nil // an update may change the very fields that the predicate reads
-	return id.Inputs.Replace(s.ctx, requests)
-}
-
-// updates reports whether the run reads the rows that it replaces.
-func (s *Sink) updates() bool {
-	id := s.options.Identity
-	return s.options.Mode == ReplaceWhere && id != nil && id.Rewritten != nil
-}
-
-func (s *Sink) holding() (*holding, error) {
-	d := s.dataset
-	if err := d.base.Permits(false); err != nil {
-		return nil, err
+	if !s.leads {
+		return nil
 	}
-	return newHolding(s.ctx, &s.options, d.catalog.Dir(), d.base)
+	err := s.group.commit(s.ctx)
+	if err == nil {
+		s.Acknowledge()
+	}
+	return refusal(err)
+}
+
+func (s *Sink) noteCommitted(files []catalog.Staged) {
+	s.committed = make([]catalog.File, len(files))
+	for i, f := range files {
+		s.committed[i] = f.File
+	}
+	_ = s.txn.close() // it has finished, so no file is open
+}
+
+// Acknowledge implements sink.Acknowledger. The same command is from now on a new run.
+func (s *Sink) Acknowledge() {
+	if s.interrupted != "" {
+		// To fail would bring on another repeat, perhaps with nothing left to stop it.
+		_ = s.dataset.catalog.Forget(s.ctx, s.interrupted)
+	}
+}
+
+// Abort implements sink.Txn. Close does the discarding.
+func (s *Sink) Abort() error {
+	s.aborted = true
+	return nil
 }
 
 // Close implements sink.Destination.
 func (s *Sink) Close() error {
-	s.release()
+	if s.removal != nil && s.removal.release != nil {
+		s.removal.release()
+	}
 	if s.options.Table != nil {
 		s.options.Table.Close()
 	}
-	err := s.closeWriter()
+	err := s.txn.close()
 	switch {
 	case s.dataset != nil && s.options.Resume && !s.aborted && s.committed == nil:
 		return errors.Join(err, s.dataset.Suspend())

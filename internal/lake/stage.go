@@ -236,3 +236,12 @@ func (f *localFile) rest() error {
 
 func (f *localFile) finish() (string, error) { return f.ticket, f.close() }
 func (f *localFile) abandon() error          { return f.close() }
+
+// A Batch is the files that Writers have staged for one commit.
+type Batch struct {
+	Files []catalog.Staged
+	// Numbers is how many file numbers they have used up.
+	Numbers int64
+
+	scratch []string // staged files that are of no use after the commit
+}

@@ -1,18 +1,14 @@
 package lake
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"sync"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
-	"github.com/weir-streams/weir/internal/sink"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // tableFiles makes a table.Table a Table.
@@ -25,33 +21,6 @@ func (t tableFiles) Waits() bool { return !t.settled && t.table.Waits() }
 
 func (t tableFiles) NewFile(w *codec.Writer) (TableFile, error) { return t.table.NewFile(w) }
 
-// newTablePacker observes rows before they are sorted by partition, so that columns come in order of
-// first appearance.
-func newTablePacker(t table.Table) sink.Packer {
-	observer := t.NewObserver()
-	var inOrder []byte
-	return func(c *sink.Chunk) (err error) {
-		p := unframe(c)
-		inOrder = inOrder[:0]
-		if t.Waits() {
-			for _, row := range p.chunk.added {
-				inOrder = append(inOrder, row.text...)
-			}
-		}
-		p.columns, err = observer.Observe(inOrder)
-		p.chunk.Pack(nil)
-		return err
-	}
-}
-
-// columns returns those of the Sink's table as they are stored, or nil if it has no table.
-func (s *Sink) columns() (json.RawMessage, error) {
-	if s.options.Table == nil {
-		return nil, nil
-	}
-	return json.Marshal(s.options.Table.Columns())
-}
-
 // readColumns returns nil if none are stored.
 func readColumns(stored json.RawMessage) (columns *shape.Shape, _ error) {
 	if stored == nil {
@@ -62,61 +31,6 @@ func readColumns(stored json.RawMessage) (columns *shape.Shape, _ error) {
 	}
 	return columns, nil
 }
-
-// startColumns gives the Sink's table, if it has one, the columns of the files that stay, and those of
-// the rows that a survey has found or a checkpoint counts on.
-func (s *Sink) startColumns(stage *Stage, checkpoint *savedSink) error {
-	t, earlier := s.options.Table, stage.surveyed
-	if t == nil {
-		return nil
-	}
-	if checkpoint != nil {
-		earlier = checkpoint.Columns
-	}
-	stored, storedErr := readColumns(stage.columns)
-	seen, seenErr := readColumns(earlier)
-	if err := cmp.Or(storedErr, seenErr); err != nil {
-		return err
-	}
-	rules := table.Rules{Name: store.Display(s.options.Name)}
-	if d := s.dataset; d != nil {
-		base := d.base
-		rules.AddsFreely, rules.Rewrite = d.state.Shared, sync.OnceValue(func() bool { return s.mayRewrite(base) })
-	}
-	if err := cmp.Or(t.Keep(stored, rules), t.Add(seen)); err != nil {
-		return catalog.Refusef("%s: %v", rules.Name, err)
-	}
-	if s.options.Table != nil {
-		s.columnNames = map[string]bool{}
-		for _, column := range s.options.Table.Columns().Root.Fields {
-			s.columnNames[column.Key] = true
-		}
-	}
-	return nil
-}
-
-// maxRewrite is the most bytes of older files that a commit writes again so that its own can have other columns.
-const maxRewrite = 1 << 30
-
-// mayRewrite reports whether the files of base that the commit leaves may be written again.
-func (s *Sink) mayRewrite(base catalog.Snapshot) bool {
-	dropped := map[string]bool{}
-	for _, c := range s.chosen {
-		dropped[c.file.Name] = c.count() == c.file.Records
-	}
-	var size int64
-	err := base.Files(nil)(s.ctx, func(f catalog.File) error {
-		if !dropped[f.Name] {
-			size += f.Size
-		}
-		return nil
-	})
-	readable := !base.State().Layout.Encrypted || len(s.options.Identities) > 0
-	return err == nil && (size == 0 || size <= maxRewrite && readable && base.Permits(true) == nil)
-}
-
-// outgrown reports whether the files that stay must be written again, with the columns of the new ones.
-func (s *Sink) outgrown() bool { return s.options.Table != nil && s.options.Table.Outgrows() }
 
 // hasHeader reports whether CSV files with these stored columns have one. They do if a row was an object.
 func hasHeader(stored json.RawMessage) bool {
@@ -133,22 +47,21 @@ func CheckHeaders(m *catalog.Dataset) error {
 	return nil
 }
 
-// warnOfTable tells the user what they should know of the files of the Sink's table, if it has one.
-func (s *Sink) warnOfTable() {
-	o := &s.options
-	if o.Table == nil {
-		return
+// storedColumns returns those of t as they are stored, or nil if there is no table.
+func storedColumns(t table.Table) (json.RawMessage, error) {
+	if t == nil {
+		return nil, nil
 	}
-	notes, types := o.Table.Notes(), o.Table.Columns().Root.Types
-	if o.Table.Waits() && types&(shape.Scalar|shape.Array) != 0 && !s.notedRows {
-		s.notedRows = true
-		note := "its rows are not objects, so its files have no header; read them with --no-header"
-		if types&shape.Object != 0 {
-			note = "some of its rows were not objects, and may not fit the header"
-		}
-		notes = append(notes, note)
+	return json.Marshal(t.Columns())
+}
+
+// noteOnRows returns what the user should hear if some rows of a table are not objects, or "".
+func noteOnRows(t table.Table) string {
+	switch types := t.Columns().Root.Types; {
+	case !t.Waits() || types&(shape.Scalar|shape.Array) == 0:
+		return ""
+	case types&shape.Object != 0:
+		return "some of its rows were not objects, and may not fit the header"
 	}
-	for _, note := range notes {
-		o.Warn(store.Display(o.Name) + ": " + note)
-	}
+	return "its rows are not objects, so its files have no header; read them with --no-header"
 }

@@ -1,258 +1,184 @@
 package lake
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// Begin implements sink.Destination.
-func (s *Sink) Begin() (sink.Txn, error) {
-	if s.repeats {
-		return s, nil
-	}
-	return s, refusal(s.begin(nil))
+// A txn takes the results of one commit to their files.
+type txn struct {
+	ctx      context.Context //nolint:containedctx // that of sink.Destination.Recover governs all later calls
+	options  *SinkOptions
+	encoders *encoders
+	removal  *removal // nil with SinkOptions.Stage
+	// committed is given the files of the commit, once it is made.
+	committed func([]catalog.Staged)
+
+	writer *Writer
+	upsert *upsert // nil unless the commit is one
+	batch  Batch   // that the writer has finished
+	plan   *plan   // once the commit is prepared
 }
 
-// begin readies the Sink for the chunks of a commit. A run that resumes gives its checkpoint.
-func (s *Sink) begin(checkpoint *savedSink) (err error) {
-	o := &s.options
-	stage := o.Stage
-	if stage == nil {
-		stage, err = s.beginCommit(checkpoint)
-		if err != nil {
+// begin readies the txn for chunks. earlier are the columns of rows that a survey has found, or that a
+// checkpoint counts on.
+func (t *txn) begin(stage *Stage, earlier json.RawMessage) (err error) {
+	o := t.options
+	if o.Table != nil {
+		if err := t.startColumns(stage.columns, earlier); err != nil {
 			return err
 		}
-	}
-	if err := s.startColumns(stage, checkpoint); err != nil {
-		return err
 	}
 	if o.Mode == Upsert {
 		form, err := keyFormOf(o.Rule, o.Layout.Format, stage.columns)
 		if err != nil {
 			return err
 		}
-		s.upsert = newUpsert(o.Files.Spool, form)
+		t.upsert, t.encoders.keys = newUpsert(o.Files.Spool, form), &form
 	}
-	s.invitation.Store(nil)
-	s.writer, err = NewWriter(s.ctx, stage, o.Files)
+	t.encoders.invitation.Store(nil)
+	t.writer, err = NewWriter(t.ctx, stage, o.Files)
 	return err
 }
 
-func (s *Sink) beginCommit(checkpoint *savedSink) (*Stage, error) {
-	mode := s.options.Mode
-	if s.group.appends && mode == Create {
-		mode = Append
+// startColumns gives the table the columns of the files that stay, and those of the earlier rows.
+func (t *txn) startColumns(ofFiles, earlier json.RawMessage) error {
+	rows := t.options.Table
+	stored, storedErr := readColumns(ofFiles)
+	seen, seenErr := readColumns(earlier)
+	if err := cmp.Or(storedErr, seenErr); err != nil {
+		return err
 	}
-	if s.options.Resume {
-		var kept *State
-		if checkpoint != nil {
-			kept = checkpoint.Writer
-		}
-		if err := s.dataset.Clear(kept); err != nil {
-			return nil, err
-		}
+	rules := table.Rules{Name: store.Display(t.options.Name)}
+	if t.removal != nil {
+		base := t.removal.dataset.base
+		rules.AddsFreely, rules.Rewrite = base.State().Shared, sync.OnceValue(func() bool { return t.removal.mayRewrite(t.ctx, base) })
 	}
-	return s.dataset.Begin(mode, s.options.Layout)
+	if err := cmp.Or(rows.Keep(stored, rules), rows.Add(seen)); err != nil {
+		return catalog.Refusef("%s: %v", rules.Name, err)
+	}
+	t.encoders.columns = map[string]bool{}
+	for _, column := range rows.Columns().Root.Fields {
+		t.encoders.columns[column.Key] = true
+	}
+	return nil
 }
 
-// Write implements sink.Txn.
-func (s *Sink) Write(c *sink.Chunk) error {
-	s.records += c.Values
-	switch {
-	case s.repeats || len(c.Text) == 0:
-		return nil
-	case s.upsert != nil:
-		return s.upsert.hold(c.Text)
+// take takes a chunk from a worker.
+func (t *txn) take(c *sink.Chunk) error {
+	if t.upsert != nil {
+		return t.upsert.hold(c.Text)
 	}
-	return refusal(s.write(c.Detail.(*packed)))
+	return t.write(c.Detail.(*packed))
 }
 
-func (s *Sink) write(p *packed) error {
-	o := &s.options
+func (t *txn) write(p *packed) error {
+	o := t.options
 	if o.Table != nil {
 		if err := o.Table.Add(p.columns); err != nil {
 			return catalog.Refusef("%s: %v", store.Display(o.Name), err)
 		}
 	}
-	if s.writer.stage.survey {
+	if t.writer.stage.survey {
 		return nil
 	}
 	o.Monitor.Writing.Enter()
 	defer o.Monitor.Writing.Leave()
-	err := s.writer.Write(&p.chunk)
+	err := t.writer.Write(&p.chunk)
 	p.lead = lead{}
-	s.invitation.Store(s.writer.invitation())
+	t.encoders.invitation.Store(t.writer.invitation())
 	return err
 }
 
-// Flush implements sink.Txn. No one reads a dataset before its commit.
-func (s *Sink) Flush() error { return nil }
-
-// Prepare implements sink.Txn. At the end of a period it also copies the rows that stay of the files that go.
-func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
-	s.group.prepared = at
-	if at.Stage != progress.Working && !s.repeats {
-		if err := s.finish(); err != nil {
-			return progress.Output{}, refusal(err)
+// finish stages all rows, also those that stay of the files that go, and returns the change that they make.
+func (t *txn) finish() (c Change, err error) {
+	if t.upsert != nil {
+		if err := t.writeHeld(); err != nil {
+			return c, err
 		}
 	}
-	if !s.options.Resume {
-		return progress.Output{}, nil
-	}
-	return s.checkpoint()
-}
-
-// finish stages all rows, and plans the commit.
-func (s *Sink) finish() (err error) {
-	o := &s.options
-	change := Change{Dataset: s.dataset}
-	if o.Stage == nil {
+	if t.removal != nil {
+		c.Dataset = t.removal.dataset
+		columns, err := storedColumns(t.options.Table)
+		if err != nil {
+			return c, err
+		}
 		// This comes first, so that the old rows get the lower file numbers.
-		change.rewrite, err = s.rewrite()
+		c.rewrite, err = t.removal.rewrite(t.ctx, t.writer, t.upsert, columns)
+		if err != nil {
+			return c, err
+		}
+	}
+	t.batch, err = t.writer.Finish()
+	if err != nil {
+		return c, err
+	}
+	c.Batch = t.batch
+	c.Columns, err = storedColumns(t.options.Table)
+	return c, err
+}
+
+// writeHeld writes the results of an upsert that count.
+func (t *txn) writeHeld() error {
+	pack, chunk := t.encoders.newRowPacker(sink.Compressors{}), new(sink.Chunk)
+	return t.upsert.release(t.ctx, func(frames []byte) error {
+		chunk.Text = frames
+		if err := pack(chunk); err != nil {
+			return err
+		}
+		return t.write(chunk.Detail.(*packed))
+	})
+}
+
+// report tells the user what the commit has done, unless it has only added rows. before is the dataset as it
+// was. After a compaction it first deletes the files that no reader needs any more.
+func (t *txn) report(before catalog.State) error {
+	d, change := t.plan.dataset, &t.plan.change
+	added := recordsOf(t.batch.Files)
+	_, removed := catalog.Total(change.Remove)
+	removed -= recordsOf(change.Add) - added
+	message := fmt.Sprintf("%s: added %s and removed %s", d.name, countRows(added), humanize.Comma(removed))
+	switch {
+	case t.options.Mode == Compact:
+		deleted, err := d.catalog.Vacuum(t.ctx, d.base)
 		if err != nil {
 			return err
 		}
-	}
-	s.batch, err = s.writer.Finish()
-	if err != nil {
-		return err
-	}
-	s.warnOfTable()
-	if o.Stage != nil {
+		message = fmt.Sprintf("%s: joined %s into %d", d.name, english.Plural(len(change.Remove), "file", ""), len(change.Add))
+		if before.Shared {
+			message += fmt.Sprintf(", and deleted %d that no version needs any more", deleted)
+		}
+	case removed == 0 && t.options.Mode != ReplaceWhere:
 		return nil
+	case removed > 0 && before.Shared:
+		message += fmt.Sprintf("; version %d has them still", before.Version)
 	}
-	change.Batch = s.batch
-	change.Columns, err = s.columns()
-	if err != nil {
-		return err
-	}
-	var run string
-	if o.Identity != nil && s == s.group.sinks[0] {
-		run, err = o.Identity.fingerprint(s.ctx)
-		if err != nil {
-			return err
-		}
-	}
-	if o.Resume && !o.Takes {
-		change.Run = run
-	}
-	s.plan, err = change.plan(s.ctx)
-	if err != nil {
-		return err
-	}
-	planned := &s.plan.change
-	planned.Binding = o.Resume
-	if s.taken != nil {
-		planned.Notes[catalog.NoteTaken], err = s.taken.encode(s.dataset.state.Version, planned.Add)
-	} else {
-		planned.Run = run
-	}
-	return err
-}
-
-// rewrite finds the files that lose rows, are joined, or need other columns, and copies the rows that stay.
-func (s *Sink) rewrite() (r rewrite, err error) {
-	o := &s.options
-	if o.Mode == Upsert {
-		pack, chunk := s.newPacker(sink.Compressors{}), new(sink.Chunk)
-		err = s.upsert.release(s.ctx, func(frames []byte) error {
-			chunk.Text = frames
-			if err := pack(chunk); err != nil {
-				return err
-			}
-			return s.write(chunk.Detail.(*packed))
-		})
-	}
-	outgrown := s.outgrown()
-	if err != nil || !outgrown && o.Mode != Compact && o.Mode != ReplaceWhere && o.Mode != Upsert {
-		return r, err
-	}
-	h, err := s.holding()
-	if err != nil {
-		return r, err
-	}
-	kept, err := s.findKept(h, outgrown)
-	if err != nil {
-		return r, err
-	}
-	columns, err := s.columns()
-	if err != nil {
-		return r, err
-	}
-	r, err = h.rewrite(s.ctx, s.writer.stage, kept, columns)
-	if o.Mode != Compact {
-		r.depends = func(f catalog.File) bool { return outgrown || s.mayLose(f) }
-	}
-	return r, err
-}
-
-// findKept returns the rows that stay, of each file that is to be rewritten. With all, that is every file
-// which the commit does not drop as a whole.
-func (s *Sink) findKept(h *holding, all bool) (kept []choice, err error) {
-	gone := s.chosen
-	switch s.options.Mode {
-	case Compact:
-		return h.findSmall(), nil
-	case Upsert:
-		gone, err = s.upsert.findRows(s.ctx, h)
-	default:
-	}
-	goneFrom := map[string]choice{}
-	for _, c := range gone {
-		goneFrom[c.file.Name] = c
-	}
-	replaced := map[string]bool{}
-	if s.options.Mode == ReplacePartitions {
-		for _, p := range s.writer.order {
-			replaced[catalog.PartitionOf(p.id)] = true
-		}
-	}
-	for _, f := range h.files {
-		if c, loses := goneFrom[f.Name]; loses {
-			kept = append(kept, c.others())
-		} else if all && !replaced[f.Partition()] {
-			kept = append(kept, allRows(f))
-		}
-	}
-	return kept, err
-}
-
-// mayLose reports whether the commit might have removed rows of a file that another writer has added.
-func (s *Sink) mayLose(f catalog.File) bool {
-	return s.judge == nil || s.judge.of(f) != trueOfNone
-}
-
-// Commit implements sink.Txn.
-func (s *Sink) Commit() error {
-	switch stage := s.options.Stage; {
-	case stage != nil:
-		columns, err := s.columns()
-		if err != nil {
-			return err
-		}
-		stage.handOver(s.batch, columns)
-		s.endCommit(s.batch.Files)
-	case s == s.group.sinks[0]:
-		return refusal(s.group.commit())
-	}
+	t.options.Notify(message)
 	return nil
 }
 
-// endCommit follows a commit that had these files.
-func (s *Sink) endCommit(files []catalog.Staged) {
-	s.committed = make([]catalog.File, len(files))
-	for i, f := range files {
-		s.committed[i] = f.File
+func recordsOf(files []catalog.Staged) (records int64) {
+	for _, f := range files {
+		records += f.Records
 	}
-	s.batch, s.plan = Batch{}, nil
-	_ = s.closeWriter() // it has finished, so no file is open
+	return records
 }
 
-func (s *Sink) closeWriter() error {
-	writer, held := s.writer, s.upsert
-	s.writer, s.upsert = nil, nil
+// close frees what the txn holds. What it has staged stays. It may be called again.
+func (t *txn) close() error {
+	writer, held := t.writer, t.upsert
+	t.writer, t.upsert = nil, nil
 	if held != nil {
 		held.close()
 	}
@@ -260,10 +186,4 @@ func (s *Sink) closeWriter() error {
 		return nil
 	}
 	return writer.Close()
-}
-
-// Abort implements sink.Txn. Close does the discarding.
-func (s *Sink) Abort() error {
-	s.aborted = true
-	return nil
 }

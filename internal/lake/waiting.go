@@ -9,36 +9,12 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 )
 
-// How many partitions may have a file while rows still arrive. The others' rows wait.
-const (
-	noFiles   = 0
-	fewFiles  = 4  // an upload or a table's file holds many MiB
-	manyFiles = 64 // an encrypted file holds 64 KiB
-	anyFiles  = math.MaxInt
-)
-
 const (
 	// idleSize is how many bytes of other partitions' rows make a partition give up its slot.
 	idleSize = 16 << 20
 	// finishingMemory bounds the rows on their way to files in parallel. However many a partition
 	// has, its file holds at most half of that.
 	finishingMemory = 48 << 20
-)
-
-// slots says which partitions may have a file.
-type slots struct {
-	most    int
-	holders []*partition
-	// boundary is Writer.seen at the last place known to be between records.
-	boundary int64
-}
-
-type slotState uint8
-
-const (
-	wantsSlot slotState = iota
-	hasSlot
-	gaveUpSlot // and gets none again, so that idling costs a partition one small file at most
 )
 
 // mayWrite reports whether p has a slot, and gives it one that is free or idle.

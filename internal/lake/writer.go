@@ -23,13 +23,6 @@ const (
 	DefaultMaxPartitions = 10_000
 )
 
-const (
-	// directSize is the least of a chunk's rows in one partition that go to their file at once.
-	directSize = 64 << 10
-	// pieceSize is how many bytes of rows are otherwise gathered first, so that they compress well.
-	pieceSize = 256 << 10
-)
-
 // WriterOptions say what files a Writer makes, and what it may use for that.
 type WriterOptions struct {
 	Ending      string         // of the format, such as ".ndjson"; those of compression and encryption follow
@@ -140,69 +133,6 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 	return w, nil
 }
 
-// Write takes the rows of a packed chunk, and keeps no part of it. Chunks must come in order.
-func (w *Writer) Write(c *Chunk) error {
-	if !w.inRecord {
-		if err := w.betweenRecords(); err != nil {
-			return err
-		}
-	}
-	if err := w.takeLead(c.lead); err != nil {
-		return err
-	}
-	for i := range c.groups {
-		if err := w.take(&c.groups[i]); err != nil {
-			return err
-		}
-	}
-	w.records += c.ended
-	w.inRecord = c.unended || w.inRecord && c.ended == 0
-	budget := max(w.options.Spool.Limit()/8, pieceSize)
-	if w.memory > min(budget, 2*pieceSize*int64(len(w.pending))) {
-		if err := w.relieve(w.memory > budget); err != nil {
-			return err
-		}
-	}
-	w.options.Spool.Overdraw(w.memory - w.reserved)
-	w.reserved = w.memory
-	return nil
-}
-
-func (w *Writer) take(g *group) error {
-	p, err := w.partition(g.partition)
-	if err != nil {
-		return err
-	}
-	if p.lastRecord == w.records+g.first {
-		g.rows.join()
-	}
-	w.seen += int64(g.size)
-	p.lastRow, p.lastRecord = w.seen, w.records+g.last
-	direct := g.size >= directSize || !w.gathers(p)
-	if direct {
-		direct, err = w.mayWrite(p)
-		if err != nil {
-			return err
-		}
-	}
-	if !direct {
-		w.addPending(p, g.rows)
-		return nil
-	}
-	if err := w.drain(p, w.takePending(p)); err != nil {
-		return err
-	}
-	w.latest = p
-	_, err = w.fill(p, g.rows, g.packed, nil)
-	return err
-}
-
-// gathers reports whether a few rows of p gain by waiting for more: they do unless they go, as they
-// are, to the only file.
-func (w *Writer) gathers(p *partition) bool {
-	return p.id != "" || w.options.Table != nil || w.options.Compression.Format.Ending() != ""
-}
-
 // partition returns the one with this id, which it adds if need be.
 func (w *Writer) partition(id string) (*partition, error) {
 	folders, _ := path.Split(id)
@@ -232,37 +162,6 @@ func TooManyPartitions(most int, partition string) error {
 	return fault.Usagef("%s would be partition %d; partition by something coarser, or raise %v", partition, most+1, option.MaxPartitions)
 }
 
-// drain writes the backlog of p, and then last, to its files.
-func (w *Writer) drain(p *partition, last rows) error {
-	held := p.backlog
-	p.backlog = backlog{}
-	return w.hold.replay(held, last, func(r rows) error {
-		if w.ctx.Err() != nil {
-			return context.Cause(w.ctx)
-		}
-		_, err := w.fill(p, r, nil, nil)
-		return err
-	})
-}
-
-// Finish blocks until every row is in a file that is staged. No Write may follow.
-func (w *Writer) Finish() (Batch, error) {
-	w.finishing = true
-	if err := w.drainAll(w.order, true); err != nil {
-		return Batch{}, err
-	}
-	w.whole = true
-	batch := Batch{Files: w.finished, Numbers: w.stage.begun.Load()}
-	if w.named != nil {
-		batch.scratch = []string{w.named.ticket}
-		w.named.unsynced = false // no checkpoint counts on the rest of it
-		if err := w.named.close(); err != nil {
-			return Batch{}, err
-		}
-	}
-	return batch, w.stage.sync(w.ctx)
-}
-
 // Close frees what w holds. What it has staged stays, for the Dataset or the Stage to commit or discard.
 func (w *Writer) Close() (err error) {
 	for _, p := range w.order {
@@ -280,4 +179,37 @@ func (w *Writer) Close() (err error) {
 	w.options.Spool.Release(w.reserved)
 	w.order, w.reserved = nil, 0
 	return err
+}
+
+// How many partitions may have a file while rows still arrive. The others' rows wait.
+const (
+	noFiles   = 0
+	fewFiles  = 4  // an upload or a table's file holds many MiB
+	manyFiles = 64 // an encrypted file holds 64 KiB
+	anyFiles  = math.MaxInt
+)
+
+// slots says which partitions may have a file.
+type slots struct {
+	most    int
+	holders []*partition
+	// boundary is Writer.seen at the last place known to be between records.
+	boundary int64
+}
+
+type slotState uint8
+
+const (
+	wantsSlot slotState = iota
+	hasSlot
+	gaveUpSlot // and gets none again, so that idling costs a partition one small file at most
+)
+
+// nameHold makes the rows wait in a staged file, which outlives the process.
+func (w *Writer) nameHold(f *localFile, err error) error {
+	if err != nil {
+		return err
+	}
+	w.named, w.hold.file = f, f
+	return f.open(false)
 }

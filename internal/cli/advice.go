@@ -19,7 +19,10 @@ import (
 func advise(d *job.Definition, err error, result job.Result) []string {
 	var advice []string
 	bad, isRecord := errors.AsType[*fault.RecordError](err)
+	posts := slices.ContainsFunc(d.OutputNames(), func(name string) bool { return store.KindOf(name) == store.HTTP })
 	switch {
+	case result.Resumable && posts && (!isRecord || !bad.OverLimit):
+		advice = append(advice, "the same command continues from the last checkpoint")
 	case result.Resumable && isRecord && bad.OverLimit:
 		advice = append(advice, "nothing was published; with a higher --max-rejects, the command continues from the last checkpoint")
 	case result.Resumable:
@@ -28,10 +31,10 @@ func advise(d *job.Definition, err error, result job.Result) []string {
 	case d.Follow && (d.Position != "" || isPublished(d.OutputNames()[0])):
 		return followAdvice(d, err)
 	case d.Every > 0 && slices.ContainsFunc(d.OutputNames(), isPublished):
-		advice = append(advice, "only the periods before this one were committed")
+		advice = append(advice, "what was committed before the failure stays")
 	case errors.As(err, new(*fault.OutputError)) && !isBrokenPipe(err):
 		// It may have struck between one rename and the next.
-	case slices.ContainsFunc(d.OutputNames(), isPublished):
+	case slices.ContainsFunc(d.OutputNames(), isPublished) && !posts:
 		advice = append(advice, "nothing was published")
 	}
 	remedy := Remedy(d, err)
@@ -56,7 +59,7 @@ func followAdvice(d *job.Definition, err error) (advice []string) {
 // isPublished tells an output that appears at the end from one that is written in place.
 func isPublished(name string) bool {
 	target, err := disk.Resolve(name) // fails for an s3:// name
-	return name != "-" && (err != nil || !target.InPlace)
+	return name != "-" && store.KindOf(name) != store.HTTP && (err != nil || !target.InPlace)
 }
 
 // Remedy returns the flag that would get the job d past a failure, as a line of advice, or "".

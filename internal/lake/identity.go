@@ -13,7 +13,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -68,7 +67,7 @@ func (id *Identity) committedByVersion2(ctx context.Context, runs []string) (fil
 	}
 	look()
 	err := id.eachInput(ctx, func(f *input.File) error {
-		source.Describe(sum, f)
+		f.Describe(sum)
 		of++
 		look()
 		return nil

@@ -15,7 +15,6 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/progress"
-	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -160,7 +159,7 @@ func (t *ingestion) dropOutdatedJournal(ctx context.Context) error {
 	}
 	sum := sha256.New()
 	err = t.options.Identity.eachInput(ctx, func(f *input.File) error {
-		source.Describe(sum, f)
+		f.Describe(sum)
 		return nil
 	})
 	if at, parseErr := progress.ParsePosition(text); err != nil || parseErr != nil || at.Inputs == hex.EncodeToString(sum.Sum(nil)) {

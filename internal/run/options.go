@@ -1,11 +1,11 @@
 package run
 
 import (
+	"encoding/json"
 	"io"
 	"time"
 
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/source"
@@ -21,7 +21,7 @@ type Options struct {
 
 	Began        time.Time
 	Spool        *spool.Spool // only for the Result
-	Tables       *csv.Tables  // whose types are saved with each position
+	Tables       Tables
 	Monitor      *progress.Monitor
 	Stderr       io.Writer // for what the programs print as messages
 	Warn, Notify func(text string)
@@ -46,4 +46,14 @@ type Options struct {
 type Rate struct {
 	Bytes   float64 // a second, after decompression
 	Records float64 // a second
+}
+
+// Tables are what the tables among the inputs share, such as the types of CSV columns.
+type Tables interface {
+	// Save returns the types that are known, for a position, and Restore takes them up again. published
+	// says that results have been committed under them.
+	Save() json.RawMessage
+	Restore(saved json.RawMessage, published bool) error
+	// Skipped returns how many rows were no records.
+	Skipped() int64
 }

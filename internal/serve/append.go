@@ -34,6 +34,7 @@ func DivideJob(d *job.Definition) job.Definition {
 	writer.Output, d.Output = d.Output, ""
 	writer.To, d.To = d.To, ""
 	writer.Compress, d.Compress = d.Compress, ""
+	writer.OutTypes, d.OutTypes = d.OutTypes, nil
 	writer.Level, d.Level = d.Level, 0
 	writer.Recipients, d.Recipients = d.Recipients, nil
 	writer.PartitionBy, d.PartitionBy = d.PartitionBy, ""

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/format"
@@ -92,19 +91,11 @@ func (l *Listed) fingerprint(ctx context.Context, stage progress.Stage) (sum str
 		if stage == progress.RunEnded && slices.ContainsFunc(l.Replaced, func(r *input.File) bool { return r.Label == f.Label }) {
 			fmt.Fprintf(h, "%q\n", f.Label)
 		} else {
-			Describe(h, f)
+			f.Describe(h)
 		}
 		return nil
 	})
 	return hex.EncodeToString(h.Sum(nil)), files, err
-}
-
-// Describe writes a line that stands for one version of a file, and for the range of it that is read.
-func Describe(w io.Writer, f *input.File) {
-	fmt.Fprintf(w, "%q %q %d %d\n", f.Label, f.Request.Version, f.Start(), f.Share())
-	if deleted := f.Request.View.Deletions; deleted != nil { // the same file may stand for other rows later
-		fmt.Fprintf(w, "%v\n", *deleted)
-	}
 }
 
 // Stats implements Source.

@@ -191,12 +191,21 @@ func TestALinkIsFollowedToWhereItsTargetIsRotated(t *testing.T) {
 		got, position := readLocal(t, "links/*.log", nil)
 		if version == "1" { // which knew a file by the name of its link
 			position = []byte(strings.NewReplacer(`"version":2`, `"version":1`, `"name":`, `"was":`, `"link":`, `"name":`, `"0.log"`, `"app.log"`).Replace(string(position)))
+			check(os.WriteFile(log+".20250101-000000", []byte("read\n"), 0o666), os.Chtimes(log+".20250101-000000", time.Time{}, time.Unix(1, 0)))
 		}
-		check(os.WriteFile(log, []byte("1\n2\n"), 0o666), os.WriteFile(log+".20260101-000000.gz", gzipped([]byte("1\n2\n")), 0o666), os.Remove(log))
+		check(os.WriteFile(log+".20260101-000000.gz", gzipped([]byte("1\n2\n")), 0o666), os.Remove(log))
 		check(os.WriteFile(log+".20260101-000010", []byte("3\n"), 0o666), os.WriteFile(log, []byte("4\n"), 0o666))
-		later := time.Now().Add(time.Second)
-		check(os.Chtimes(log+".20260101-000010", later, later))
-		more, _ := readLocal(t, "links/*.log", position)
+		// The kubelet compresses a file only after the next has been written.
+		for i, ending := range []string{".20260101-000010", ".20260101-000000.gz"} {
+			later := time.Now().Add(time.Duration(1+i) * time.Hour)
+			check(os.Chtimes(log+ending, later, later))
+		}
+		more, position := readLocal(t, "links/*.log", position)
+		if version == "1" {
+			check(os.WriteFile(log+".20250101-000000.gz", gzipped([]byte("read\n")), 0o666), os.Remove(log+".20250101-000000"))
+			again, _ := readLocal(t, "links/*.log", position)
+			more += again
+		}
 		if got+more != "app.log 1\napp.log 2\napp.log 3\napp.log 4\n" {
 			t.Errorf("from version %s: got %q", version, got+more)
 		}

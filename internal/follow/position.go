@@ -19,9 +19,10 @@ type log struct {
 	ID       ID     `json:"id"`
 	Born     int64  `json:"born,omitzero,string"`
 	Size     int64  `json:"size"`
-	Modified int64  `json:"modified,string"`  // in nanoseconds since 1970
-	Stray    bool   `json:"stray,omitzero"`   // the inputs do not name it: it was found beside one that they do
-	Damaged  bool   `json:"damaged,omitzero"` // it cannot be read, and that has been reported
+	Modified int64  `json:"modified,string"`         // in nanoseconds since 1970
+	Written  int64  `json:"written,omitzero,string"` // the Modified of its last plain file, once it has a packed one
+	Stray    bool   `json:"stray,omitzero"`          // the inputs do not name it: it was found beside one that they do
+	Damaged  bool   `json:"damaged,omitzero"`        // it cannot be read, and that has been reported
 
 	First string `json:"first"` // the last element of the name under which it was first seen
 	Read  mark   `json:"read,omitzero"`
@@ -54,8 +55,15 @@ func newLog(name string) *log { return &log{First: filepath.Base(name)} }
 // label returns the name by which the user knows the log.
 func (l *log) label() string { return cmp.Or(l.Link, l.Name) }
 
+// written returns a time by which the log had been written, as far as it was seen. The time of a
+// compression may be later than that of the log which followed.
+func (l *log) written() int64 { return min(cmp.Or(l.Written, l.Modified), l.Modified) }
+
 // note records where the log is kept.
 func (l *log) note(x *file) {
+	if x.packed && x.ID != l.ID && l.Written == 0 {
+		l.Written = l.Modified
+	}
 	l.Name, l.ID, l.Born, l.Size, l.Modified, l.Stray = x.Name, x.ID, x.born, x.Size, x.Modified.UnixNano(), x.stray
 	l.Missing, l.restored, l.searched, l.heir = 0, false, false, nil
 	if x.Link != "" || !x.stray && !x.unlinked {
@@ -151,11 +159,8 @@ func (f *Follower) restore(text []byte) error {
 			return fault.Usagef("the position is damaged")
 		}
 		l.restored = true
-		if p.Version > 1 {
-			continue
-		}
-		if target, err := f.system.Stat(l.Name); err == nil && target.Link != "" {
-			l.Name, l.Link, l.First = target.Name, target.Link, filepath.Base(target.Name)
+		if p.Version == 1 {
+			p.Logs = append(p.Logs, f.resolveLink(l)...)
 		}
 	}
 	f.orphans, f.formerDir, f.began = p.Orphans, p.Dir, cmp.Or(p.Began, f.began)
@@ -164,6 +169,27 @@ func (f *Follower) restore(text []byte) error {
 		f.files[l.ID] = &file{Info: info, state: undecided, log: l, stray: l.Stray, born: l.Born}
 	}
 	return nil
+}
+
+// resolveLink gives a log of version 1 the name of its file, if it has that of a link. That version has read
+// the earlier rotations beside the file and forgotten them, so they are returned as logs to be passed over.
+func (f *Follower) resolveLink(l *log) (earlier []*log) {
+	target, err := f.system.Stat(l.Name)
+	if err != nil || target.Link == "" {
+		return nil
+	}
+	l.Name, l.Link, l.First = target.Name, target.Link, filepath.Base(target.Name)
+	names, _ := f.namesIn(filepath.Dir(l.Name)) // the first survey reports an error
+	for _, name := range names {
+		info, err := f.system.Stat(name)
+		if err == nil && info.ID != l.ID && originOf(filepath.Base(name)) == l.First && info.Modified.UnixNano() < l.Modified {
+			all := Offsets{Beyond, Beyond, Beyond}
+			earlier = append(earlier, &log{
+				Name: name, ID: info.ID, Size: info.Size, Modified: info.Modified.UnixNano(), Stray: true, First: l.First, Needed: all, Given: all,
+			})
+		}
+	}
+	return earlier
 }
 
 // Foreign returns a file of the position if that was kept by a job with other inputs: these name none of

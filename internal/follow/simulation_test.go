@@ -30,9 +30,16 @@ type simulation struct {
 	banner   string
 	narrow   bool // the inputs name only the files that are being written
 
-	position           []byte
-	committed, pending []string
-	warnings           []string
+	position  []byte
+	committed []string
+	pending   []taken
+	warnings  []string
+}
+
+// taken is a Piece that has not been committed.
+type taken struct {
+	lines []string
+	place Place
 }
 
 func TestSimulation(t *testing.T) {
@@ -136,9 +143,9 @@ func (s *simulation) live(ctx context.Context, calls int) error {
 		if err != nil && !errors.Is(err, ErrTimeout) {
 			return err
 		}
-		s.take(piece)
+		s.take(f, piece)
 		if s.random.IntN(3) == 0 {
-			s.commit(f)
+			s.commit(f, s.random.IntN(3))
 		}
 		for range s.random.IntN(4) {
 			s.step()
@@ -147,17 +154,25 @@ func (s *simulation) live(ctx context.Context, calls int) error {
 	return nil
 }
 
-func (s *simulation) take(p input.Piece) {
+func (s *simulation) take(f *Follower, p input.Piece) {
 	if len(p.Text) > 0 {
 		s.system.trace("read %s from %d to %d", p.Name, p.Offset, p.Offset+int64(len(p.Text)))
-		s.pending = append(s.pending, strings.Split(strings.TrimSuffix(string(p.Text), "\n"), "\n")...)
+		s.pending = append(s.pending, taken{strings.Split(strings.TrimSuffix(string(p.Text), "\n"), "\n"), f.Place()})
 		p.Release()
 	}
 }
 
-func (s *simulation) commit(f *Follower) {
-	s.system.trace("commit")
-	s.position, s.committed, s.pending = f.Position(), append(s.committed, s.pending...), nil
+// commit commits all but the last few pieces.
+func (s *simulation) commit(f *Follower, but int) {
+	s.system.trace("commit all but %d", but)
+	for ; len(s.pending) > but; s.pending = s.pending[1:] {
+		s.committed = append(s.committed, s.pending[0].lines...)
+	}
+	var unfinished []Place
+	for _, piece := range s.pending {
+		unfinished = append(unfinished, piece.place)
+	}
+	s.position = f.PositionBefore(unfinished, nil)
 }
 
 // catchUp reads all that is left, and waits out every doubt.
@@ -173,14 +188,14 @@ func (s *simulation) catchUp(ctx context.Context) error {
 		for err = nil; err == nil; {
 			var piece input.Piece
 			piece, err = f.Next(ctx, Limits{Idle: time.Second, Deadline: s.system.now.Add(10 * time.Second)})
-			s.take(piece)
+			s.take(f, piece)
 		}
 		if !errors.Is(err, io.EOF) {
 			return err
 		}
 		s.system.now = s.system.now.Add(2 * patience)
 	}
-	s.commit(f)
+	s.commit(f, 0)
 	if waiting := f.Waiting(); len(waiting) > 0 || f.Unread() > 0 {
 		return fmt.Errorf("%d bytes are unread in the end: %q", f.Unread(), waiting)
 	}

@@ -20,8 +20,8 @@ func (f *Follower) addStrays(found listing) error {
 	since := map[string]int64{} // for each family, the time after which a rotation may have news
 	for _, l := range f.logs() {
 		family := l.family(l.Name)
-		if earlier, known := since[family]; !known || l.Modified-coarse < earlier {
-			since[family] = l.Modified - coarse
+		if earlier, known := since[family]; !known || l.written()-coarse < earlier {
+			since[family] = l.written() - coarse
 		}
 		x := f.files[l.ID]
 		if l.heir != nil {
@@ -118,7 +118,7 @@ func (f *Follower) wanted(x *file) bool {
 		holder := f.files[l.ID]
 		rotated := holder == nil || holder.log != l || !holder.live()
 		followed := l.family(l.Name) == x.family && (l.First == l.origin || l.Link != "" || l.Stray)
-		return followed && rotated && l.Modified < x.Modified.UnixNano()
+		return followed && rotated && l.written() < x.Modified.UnixNano()
 	})
 }
 

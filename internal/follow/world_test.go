@@ -22,6 +22,7 @@ type service struct {
 	compress     bool
 	delay        bool // compression, by one rotation
 	shift        bool // the newest rotated file is .1; else it has the highest number
+	stamps       bool // a compression has its own time, and not that of its original
 	keep         int  // rotated files; 0 keeps all
 	lossy        bool // lines are written into a file that has been copied or compressed
 
@@ -43,7 +44,7 @@ func newService(system *fakeSystem, random *rand.Rand, name, banner string) *ser
 	chance := func(n int) bool { return random.IntN(n) == 0 }
 	s := &service{
 		system: system, random: random, name: name, banner: banner, optional: map[string]bool{},
-		copytruncate: chance(2), compress: chance(2), delay: chance(2), shift: chance(2), lossy: chance(2),
+		copytruncate: chance(2), compress: chance(2), delay: chance(2), shift: chance(2), lossy: chance(2), stamps: chance(3),
 		padding: strings.Repeat("-", []int{0, 0, 300, 1500}[random.IntN(4)]),
 	}
 	if chance(2) {
@@ -182,7 +183,7 @@ func (s *service) copyAndTruncate(name string, pause func()) {
 	s.doomed = false
 }
 
-// pack compresses a rotated file as gzip does: the result gets the original's time.
+// pack compresses a rotated file as gzip or the kubelet does.
 func (s *service) pack(i int, pause func()) {
 	name := s.rotated[i]
 	original, packed := s.system.names[name], s.system.create(name+".gz")
@@ -198,7 +199,9 @@ func (s *service) pack(i int, pause func()) {
 		s.system.write(packed, rest[:n])
 		rest = rest[n:]
 	}
-	packed.modified, packed.changed = modified, s.system.Now()
+	if !s.stamps {
+		packed.modified, packed.changed = modified, s.system.Now()
+	}
 	pause()
 	s.system.remove(name)
 	s.rotated[i] = name + ".gz"

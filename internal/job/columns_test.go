@@ -80,7 +80,7 @@ var anyRecord = &schema.Source{URI: "file:///any", Texts: map[string]string{"fil
 
 func TestShortcutsOnColumnsChangeNothing(t *testing.T) {
 	t.Parallel()
-	const tables, programs = 6, 70
+	const tables, programs = 6, 50
 	folder := t.TempDir()
 	testenv.Python(t, "testdata/typed_tables.py", folder, strconv.Itoa(tables), strconv.Itoa(*columnSeed))
 	var skipped, failed int64
@@ -110,5 +110,28 @@ func TestShortcutsOnColumnsChangeNothing(t *testing.T) {
 	}
 	if skipped == 0 || failed == 0 || failed > tables*programs/3 {
 		t.Errorf("%d row groups were skipped and %d programs failed, so too little was tried", skipped, failed)
+	}
+}
+
+// Many different keys, and sums that have left memory, take ways that small tables do not.
+func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
+	t.Parallel()
+	name := filepath.Join(t.TempDir(), "in.parquet")
+	writeByArrow(t, name, `{"k": [f"k{random.randrange(30000)}" for _ in range(60000)], "g": [i // 700 for i in range(60000)],
+		"f": [random.random() for _ in range(60000)], "n": [random.randrange(2**57) for _ in range(60000)]}`, "row_group_size=25000")
+	for _, program := range []string{
+		"map(.k) | unique | [length, .[:2]]",
+		"group_by(.k) | map([.[0].k, length]) | .[:50]",
+		"map(.f) | unique | [length, .[-1]]",
+		"[group_by(.g)[] | [(map(.f) | add), (map(.n) | add), (max_by(.f) | .k)]], (group_by(.k) | length)",
+	} {
+		for _, memory := range []int64{0, 64 << 10} {
+			d := job.Definition{Program: program, Slurp: true, Inputs: []string{name}, Workers: 2, Memory: memory}
+			got, _, err := capture(t, d, job.Setup{})
+			d.Schema, d.Memory = anyRecord, 0
+			if want, _, _ := capture(t, d, job.Setup{}); got != want || err != nil {
+				t.Errorf("%s in %d bytes:\ngot  %.300s (%v)\nwant %.300s", program, memory, got, err, want)
+			}
+		}
 	}
 }

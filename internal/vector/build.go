@@ -41,6 +41,7 @@ type Builder struct {
 	cursors []cursor // one for each leaf
 	structs []*value.Objects
 	most    int // rows at a time
+	rows    int // to try next
 	keys    int // the most that keys and punctuation add to the JSON of a value
 
 	arena   value.Arena
@@ -68,14 +69,15 @@ type cursor struct {
 	at, end int32
 }
 
-// NewBuilder returns a Builder for the root of a Table, which may have been narrowed further.
+// NewBuilder returns a Builder for the root of a Table, which may have been narrowed further, or for
+// a node of it that is in no list.
 func NewBuilder(root *Node) *Builder {
 	// So many values stay in a core's cache between being made and being used.
 	const cachedValues, mostRows = 2048, 256
 	b := &Builder{leaves: root.Leaves()}
 	b.cursors = make([]cursor, len(b.leaves))
 	b.most = min(max(cachedValues/(1+len(b.leaves)), 4), mostRows)
-	b.root = b.newPlace(root, b.cursors, 0)
+	b.root, b.rows = b.newPlace(root, b.cursors, 0), b.most
 	return b
 }
 
@@ -89,7 +91,7 @@ func (b *Builder) newPlace(n *Node, cursors []cursor, keys int) *place {
 	if n.Kind == Constant {
 		keys += len(value.AppendJSON(nil, n.Value))
 	} else if n.Kind == Leaf {
-		cursors[0].leaf, used = n, 1
+		cursors[0].leaf, used, keys = n, 1, keys+n.Type.Scale
 	}
 	b.keys = max(b.keys, keys)
 	var names []string
@@ -124,15 +126,18 @@ func (b *Builder) Build(batch *Batch, rows []int32) ([]value.Value, error) {
 			c.made = v.Dictionary.jqValues(c.leaf)
 		}
 	}
-	// A bad row is looked for by halving, and the rows before it are given first.
-	for rows = rows[:min(len(rows), b.most)]; ; rows = rows[:len(rows)/2] {
+	// A row that is bad, or may be too long, is looked for by halving. The rows before it are given first.
+	for {
+		rows = rows[:min(len(rows), b.rows)]
 		surelyShort := b.build(rows, batch.MaxRow)
 		switch {
 		case b.damage == nil && !b.notUTF8 && surelyShort:
+			b.rows = min(b.rows+1, b.most)
 			return b.values, nil
 		case len(rows) == 1:
 			return b.values, b.judge(rows[0], batch.MaxRow)
 		}
+		b.rows = len(rows) / 2
 	}
 }
 
@@ -162,7 +167,7 @@ func (b *Builder) build(rows []int32, limit int) (surelyShort bool) {
 	b.room, b.counted, b.notUTF8, b.damage = limit, 0, false, nil
 	b.values = slices.Grow(b.values[:0], len(rows))[:len(rows)]
 	b.fill(b.root, rows, b.values)
-	const longestScalar = 1100 // a decimal with the most places that are read
+	const longestScalar = 80 // an interval
 	return int64(longestEscape)*int64(limit-b.room)+int64(b.counted)*int64(b.keys+longestScalar) <= int64(limit)
 }
 
@@ -221,7 +226,7 @@ func (b *Builder) fillLeaf(c *cursor, rows []int32, out []value.Value) {
 				out[i] = null(c.leaf)
 			}
 		}
-	// The next two are leafValue, without the calls that show in BenchmarkRows.
+	// The next three are leafValue, without the calls that show in BenchmarkQuestions.
 	case t.Form == Int && t.Width == 8:
 		for i, row := range rows {
 			out[i] = integer(int64(littleEndian.Uint64(v.At(row))))
@@ -229,6 +234,11 @@ func (b *Builder) fillLeaf(c *cursor, rows []int32, out []value.Value) {
 	case t.Form == Float && t.Width == 8:
 		for i, row := range rows {
 			out[i] = value.Float(math.Float64frombits(littleEndian.Uint64(v.At(row))))
+		}
+	case t.Form == String && !v.Suspect && c.made == nil && len(rows) > 1:
+		for i, row := range rows {
+			raw := v.At(row)
+			out[i], b.room = value.View(raw), b.room-len(raw)
 		}
 	default:
 		for i, row := range rows {
@@ -256,6 +266,8 @@ func (b *Builder) leafValue(c *cursor, entry int32) value.Value {
 		return value.Value{}
 	} else if t.Form == String || t.Form == Binary || t.Form == JSON {
 		b.room -= len(raw)
+	} else if t.Form == LongDecimal {
+		b.counted += len(raw) / 16
 	}
 	switch {
 	case c.made != nil:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // A column gives a sum many addends of one form at a time. They travel as one step, a run, whose word
@@ -20,9 +21,12 @@ const (
 func (g *group) addRun(u *use, form value.Form, count int) (s *share, at int) {
 	s = &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32]
 	g.addWordStep(u, uint64(len(s.payloads)), runForm)
+	if need := len(s.payloads) + runHeader + 8*count; need > cap(s.payloads) { // once, and not little by little
+		s.payloads = slices.Grow(s.payloads, max(need, g.x.work.PartSize/len(g.shares)+8*vector.MaxRows)-len(s.payloads))
+	}
 	s.payloads = binary.LittleEndian.AppendUint32(append(s.payloads, byte(form)), uint32(count))
 	at = len(s.payloads)
-	s.payloads = slices.Grow(s.payloads, 8*count)[:at+8*count]
+	s.payloads = s.payloads[:at+8*count]
 	g.x.size += runHeader + 8*count
 	return s, at
 }

@@ -1,7 +1,11 @@
 package whole
 
 import (
+	"encoding/binary"
+
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
 )
@@ -33,9 +37,12 @@ func (r *rowGroups) enter(row int32) {
 // A columnGrouping finds the groups of rows by the codes of their keys, so that no key is made for a row.
 type columnGrouping struct {
 	rowGroups
-	key      *compute.Expression // gives the outputs of the key's filter, in an array
+	key      *compute.Expression
+	wrapped  bool // the key's filter may have several outputs, so key gives them in an array
 	elements columnStep
 	rows     []int32
+	passer   *keyPasser // or nil
+	passes   bool       // it has the rows
 
 	numbers   map[string]uint32 // of each key
 	held      int               // bytes of those keys
@@ -44,6 +51,8 @@ type columnGrouping struct {
 	entryEra  int               // of the group, that entries are for
 	unentered int               // numbers that have no entry
 	encoded   []byte
+	afterNaN  func([]byte) []byte // sets hasNaN
+	hasNaN    bool
 }
 
 // grouping returns nil for one within another.
@@ -53,8 +62,17 @@ func (c *ColumnExtractor) grouping(u *use, element node) columnStep {
 	}
 	g := &columnGrouping{
 		rowGroups: rowGroups{group: c.x.groups[u.table], ofRow: new([vector.MaxRows]uint32)},
-		key:       compute.NewExpression(c.ctx, c.program, then(element, collect(u.key.filter))), numbers: map[string]uint32{},
+		wrapped:   !jq.PurityOf(u.key.filter).Single, numbers: map[string]uint32{}, passer: newKeyPasser(c.x.groups[u.table]),
 	}
+	g.afterNaN = func(dst []byte) []byte {
+		g.hasNaN = true
+		return dst
+	}
+	key := u.key.filter
+	if g.wrapped {
+		key = collect(key)
+	}
+	g.key = compute.NewExpression(c.ctx, c.program, then(element, key))
 	g.elements = c.flow(u.group.elements, element, &g.rowGroups)
 	if g.elements == nil {
 		return nil
@@ -64,8 +82,9 @@ func (c *ColumnExtractor) grouping(u *use, element node) columnStep {
 
 func (g *columnGrouping) prepare(b *vector.Batch, rows []int32) (bool, error) {
 	const mostKeys, mostHeld = 1 << 16, 4 << 20
-	if g.group.passing > 0 {
-		return false, nil
+	g.passes = g.group.passing > 0
+	if g.passes {
+		return g.passer.prepare(b, rows, g)
 	}
 	codes, err := g.key.Codes(b, rows)
 	if codes == nil || err != nil {
@@ -78,8 +97,12 @@ func (g *columnGrouping) prepare(b *vector.Batch, rows []int32) (bool, error) {
 	if g.codeEra != g.key.Era {
 		g.byCode, g.codeEra = g.byCode[:0], g.key.Era
 	}
-	for _, r := range g.key.Results[len(g.byCode):] {
-		g.byCode = append(g.byCode, g.numberOf(r))
+	for results := g.key.Results; len(g.byCode) < len(results); {
+		if code := len(g.byCode); code > 0 && results[code] == results[code-1] {
+			g.byCode = append(g.byCode, g.byCode[code-1])
+		} else {
+			g.byCode = append(g.byCode, g.numberOf(results[code]))
+		}
 	}
 	byCode, ofRow, all := g.byCode, g.ofRow, uint32(0)
 	for i, row := range rows {
@@ -96,24 +119,35 @@ func (g *columnGrouping) prepare(b *vector.Batch, rows []int32) (bool, error) {
 // noNumber stands for a key that has failed, or that has a NaN and so equals no other.
 const noNumber = 1 << 31
 
-func (g *columnGrouping) numberOf(key compute.Result) uint32 {
+// appendKey appends the bytes of a result of g.key, and reports whether it is a key that others can equal.
+func (g *columnGrouping) appendKey(dst []byte, key compute.Result) (_ []byte, ok bool) {
 	if !key.OK {
+		return dst, false
+	}
+	g.group.x.arena.Reset()
+	g.hasNaN = false
+	if g.wrapped {
+		for c := key.Value.Children(); c.Next(); {
+			dst = g.appendOutput(dst, c.Value())
+		}
+	} else {
+		dst = g.appendOutput(dst, key.Value)
+	}
+	return append(dst, value.KeyEnd), !g.hasNaN
+}
+
+func (g *columnGrouping) appendOutput(dst []byte, v value.Value) []byte {
+	x := g.group.x
+	x.sawMark = x.sawMark || v.Mark() != 0
+	return x.arena.AppendKey(dst, v, g.afterNaN)
+}
+
+func (g *columnGrouping) numberOf(key compute.Result) uint32 {
+	var ok bool
+	g.encoded, ok = g.appendKey(g.encoded[:0], key)
+	if !ok {
 		return noNumber
 	}
-	x, hasNaN := g.group.x, false
-	x.arena.Reset()
-	g.encoded = g.encoded[:0]
-	for c := key.Value.Children(); c.Next(); {
-		x.sawMark = x.sawMark || c.Value().Mark() != 0
-		g.encoded = x.arena.AppendKey(g.encoded, c.Value(), func(dst []byte) []byte {
-			hasNaN = true
-			return dst
-		})
-	}
-	if hasNaN {
-		return noNumber
-	}
-	g.encoded = append(g.encoded, value.KeyEnd)
 	number, known := g.numbers[string(g.encoded)]
 	if !known {
 		text := string(g.encoded)
@@ -124,6 +158,10 @@ func (g *columnGrouping) numberOf(key compute.Result) uint32 {
 }
 
 func (g *columnGrouping) apply(b *vector.Batch) error {
+	if g.passes {
+		g.passer.apply()
+		return nil
+	}
 	if g.entryEra != g.group.era {
 		clear(g.entries)
 		g.entryEra, g.unentered = g.group.era, len(g.entries)
@@ -136,4 +174,60 @@ func (g *columnGrouping) apply(b *vector.Batch) error {
 	}
 	g.group.found += len(g.rows)
 	return g.elements.apply(b)
+}
+
+// A keyPasser serves a grouping whose keys mostly differ, and whose groups need only be counted. Each row
+// goes straight to the shard of its key.
+type keyPasser struct {
+	group  *group
+	first  *impliedFirst // of the first element, if that is asked for
+	states []byte        // of a group with one element
+	keys   []byte
+	ends   []int
+}
+
+// newKeyPasser returns nil if more is asked of the groups.
+func newKeyPasser(g *group) *keyPasser {
+	p, scope := &keyPasser{group: g}, g.grouping.group
+	if len(scope.tables) > 0 || len(scope.elements.branches) > 0 {
+		return nil
+	}
+	for _, u := range scope.reducers {
+		switch first := g.grouping.impliedFirst(u); {
+		case u.kind == reduceCount:
+			p.states = appendState(p.states, binary.LittleEndian.AppendUint64(nil, 1))
+		case first != nil:
+			p.first, p.states = first, appendState(p.states, nil)
+		default:
+			return nil
+		}
+	}
+	return p
+}
+
+func (p *keyPasser) prepare(b *vector.Batch, rows []int32, of *columnGrouping) (bool, error) {
+	if p == nil {
+		return false, nil
+	}
+	all := true
+	p.keys, p.ends = p.keys[:0], p.ends[:0]
+	err := of.key.Each(b, rows, func(_ int, r compute.Result) {
+		const most = 8 << 20
+		if start := len(p.keys); all {
+			p.keys, all = of.appendKey(p.keys, r)
+			p.ends = append(p.ends, len(p.keys))
+			all = all && start < most && (p.first == nil || p.first.unread || !p.group.x.sawMark && value.IsStringKey(p.keys[start:]))
+		}
+	})
+	return all && err == nil, err
+}
+
+func (p *keyPasser) apply() {
+	g, start := p.group, 0
+	for _, end := range p.ends {
+		key := p.keys[start:end]
+		s := &g.shares[shardOf(hashOf(key), len(g.shares))]
+		s.rows, start = spool.AppendRow(s.rows, key, p.states), end
+	}
+	g.x.size += len(p.keys) + len(p.ends)*(len(p.states)+2)
 }

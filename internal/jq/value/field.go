@@ -23,6 +23,7 @@ type Field struct {
 	key      Value
 	name     string
 	place    uint32 // among members
+	shapeKey *byte  // the text of the key, in the last shaped object that had it
 	arena    *Arena
 	mismatch error
 }
@@ -75,7 +76,7 @@ func (f *Field) Lookup() func(Value) (Value, error) {
 	}
 	return func(v Value) (Value, error) {
 		if v.t&(rankMask|encoded) != tagObject|encoded {
-			return f.search(v)
+			return f.lookInShape(v)
 		}
 		e, d := f.guess(v), v.doc()
 		if e == nil {
@@ -96,6 +97,18 @@ func (f *Field) Lookup() func(Value) (Value, error) {
 		}
 		return onTape(d, uint32(v.n)+f.hint, v.t), nil
 	}
+}
+
+// lookInShape is search, with a short way through objects that share the memory of their keys, as rows do.
+func (f *Field) lookInShape(v Value) (Value, error) {
+	if v.t&rankMask == tagObject {
+		if o := v.unflattened(); o.shaped && int(f.place) < len(o.members) {
+			if m := &o.members[f.place]; unsafe.StringData(m.Key) == f.shapeKey && len(m.Key) == len(f.name) {
+				return m.Value, nil
+			}
+		}
+	}
+	return f.search(v)
 }
 
 // locate is memberOnTape for the key.
@@ -147,6 +160,9 @@ func (f *Field) search(v Value) (Value, error) {
 			return Value{}, nil
 		}
 		f.place = uint32(i)
+	}
+	if o.shaped {
+		f.shapeKey = unsafe.StringData(o.members[f.place].Key)
 	}
 	return o.members[f.place].Value, nil
 }

@@ -118,7 +118,7 @@ func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
 	t.Parallel()
 	name := filepath.Join(t.TempDir(), "in.parquet")
 	writeByArrow(t, name, `{"k": [f"k{random.randrange(30000)}" for _ in range(60000)], "g": [i // 700 for i in range(60000)],
-		"f": [random.random() for _ in range(60000)], "n": [random.randrange(2**57) for _ in range(60000)]}`, "row_group_size=25000")
+		"f": [random.random() for _ in range(60000)], "n": [random.randrange(2**57) for _ in range(60000)]}`, `row_group_size=25000, use_dictionary=["g"]`)
 	for _, program := range []string{
 		"map(.k) | unique | [length, .[:2]]",
 		"group_by(.k) | map([.[0].k, length]) | .[:50]",

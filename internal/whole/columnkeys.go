@@ -1,0 +1,66 @@
+package whole
+
+import (
+	"encoding/binary"
+
+	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/spool"
+	"github.com/weir-streams/weir/internal/vector"
+	"github.com/weir-streams/weir/internal/vector/compute"
+)
+
+// A keyPasser serves a grouping whose keys mostly differ, and whose groups need only be counted. Each row
+// goes straight to the shard of its key.
+type keyPasser struct {
+	group  *group
+	first  *impliedFirst // of the first element, if that is asked for
+	states []byte        // of a group with one element
+	keys   []byte
+	ends   []int
+}
+
+// newKeyPasser returns nil if more is asked of the groups.
+func newKeyPasser(g *group) *keyPasser {
+	p, scope := &keyPasser{group: g}, g.grouping.group
+	if len(scope.tables) > 0 || len(scope.elements.branches) > 0 {
+		return nil
+	}
+	for _, u := range scope.reducers {
+		switch first := g.grouping.impliedFirst(u); {
+		case u.kind == reduceCount:
+			p.states = appendState(p.states, binary.LittleEndian.AppendUint64(nil, 1))
+		case first != nil:
+			p.first, p.states = first, appendState(p.states, nil)
+		default:
+			return nil
+		}
+	}
+	return p
+}
+
+func (p *keyPasser) prepare(b *vector.Batch, rows []int32, of *columnGrouping) (bool, error) {
+	if p == nil {
+		return false, nil
+	}
+	all := true
+	p.keys, p.ends = p.keys[:0], p.ends[:0]
+	err := of.key.Each(b, rows, func(_ int, r compute.Result) {
+		const most = 8 << 20
+		if start := len(p.keys); all {
+			p.keys, all = of.appendKey(p.keys, r)
+			p.ends = append(p.ends, len(p.keys))
+			all = all && start < most && (p.first == nil || p.first.unread || !p.group.x.sawMark && value.IsStringKey(p.keys[start:]))
+		}
+	})
+	return all && err == nil, err
+}
+
+func (p *keyPasser) apply() {
+	g, start := p.group, 0
+	for _, end := range p.ends {
+		key := p.keys[start:end]
+		s := &g.shares[shardOf(hashOf(key), len(g.shares))]
+		s.rows, start = spool.AppendRow(s.rows, key, p.states), end
+	}
+	g.x.size += len(p.keys) + len(p.ends)*(len(p.states)+2)
+}

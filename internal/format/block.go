@@ -27,6 +27,9 @@ type Block struct {
 	TooLarge bool
 	// MidRecord says that a record which began in the block goes on after it, so no run can resume there.
 	MidRecord bool
+	// Swollen, unless it is 0, is about how much memory the records take, which is far more than a block
+	// of the usual size would. The block then counts as Long.
+	Swollen int
 	// Detail is whatever else the format's decoder needs, such as the header of a table.
 	Detail any
 

@@ -89,7 +89,7 @@ func newRoom(tapes *TapeBudget) *room {
 }
 
 func (r *room) cost(b *Block) (text, tape int64) {
-	return min(int64(b.Size), longTextBytes), min(int64(b.entries)*entryBytes, r.tapes.size)
+	return min(int64(max(b.Size, b.Swollen)), longTextBytes), min(int64(b.entries)*entryBytes, r.tapes.size)
 }
 
 func (r *room) acquire(ctx context.Context, b *Block) error {

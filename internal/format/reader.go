@@ -185,7 +185,7 @@ func (r *Reader) formatOf(text *input.Text) Format {
 // send waits until there is room for b, and emits it.
 func (r *Reader) send(ctx context.Context, b *Block, emit func(*Block) error) error {
 	b.reader, b.serial = r, r.issued.Add(1)
-	if b.Slab != nil && len(b.Slab.Bytes) > 2*r.sizes.Block {
+	if b.Slab != nil && (len(b.Slab.Bytes) > 2*r.sizes.Block || b.Swollen > 0) {
 		b.entries = mostEntries(b.Slab.Bytes)
 	}
 	if err := r.room.acquire(ctx, b); err != nil {

@@ -93,6 +93,8 @@ func (p *headerParser) semblance(o *outline, at int) semblance {
 			columns = below
 		}
 	}
+	// A writer that quotes a number in the first row, and not those under it, means it as a name.
+	hasBareCell := slices.ContainsFunc(first.cells, func(c cell) bool { return !c.quoted })
 	var years []int
 	numbers, texts, quotedApart, onlyYearsBelow := 0, 0, false, true
 	for i, c := range first.cells {
@@ -104,7 +106,8 @@ func (p *headerParser) semblance(o *outline, at int) semblance {
 		switch {
 		case seen&sawNumber != 0:
 			numbers++
-			quotedApart = quotedApart || c.quoted && i < len(second.cells) && !second.cells[i].quoted && plainNumber(text) != 0
+			isBare := i < len(second.cells) && !second.cells[i].quoted || second.cells == nil && hasBareCell
+			quotedApart = quotedApart || c.quoted && isBare && plainNumber(text) != 0
 			if year, ok := asYear(text); ok {
 				years = append(years, year)
 				onlyYearsBelow = onlyYearsBelow && columns[i].onlyYears()
@@ -161,8 +164,10 @@ func (p *headerParser) glanceAtColumns(o *outline, from int) []columnGlance {
 			continue
 		}
 		o.dialect.splitRow(r, p.text, row.start, len(columns))
-		if _, label := totalLabel(r, p.text); label != noLabel && n > 0 && from+n == len(o.rows)-1 {
-			break
+		if n > 0 && from+n == len(o.rows)-1 {
+			if _, label := totalLabel(r, p.text); label != noLabel {
+				break
+			}
 		}
 		if p.repeatsHeader(r, row, o.rows[max(from-2, 0):from]) {
 			continue
@@ -183,11 +188,8 @@ func (p *headerParser) glanceAtColumns(o *outline, from int) []columnGlance {
 
 // repeatsHeader reports whether a row, whose cells are in r, has no number and is one of those above.
 func (p *headerParser) repeatsHeader(r *row, row rowOutline, above []rowOutline) bool {
-	line, _ := p.lineAt(row.start)
-	isSame := func(earlier rowOutline) bool {
-		text, _ := p.lineAt(earlier.start)
-		return bytes.Equal(text, bytes.TrimPrefix(line, []byte(byteOrderMark)))
-	}
+	line := bytes.TrimPrefix(p.text[row.start:r.end], []byte(byteOrderMark))
+	isSame := func(earlier rowOutline) bool { return bytes.HasPrefix(p.text[earlier.start:], line) }
 	isNumber := func(c cell) bool { return p.glanceAtCell(p.text[c.start:c.end])&sawNumber != 0 }
 	return slices.ContainsFunc(above, isSame) && !slices.ContainsFunc(r.cells, isNumber)
 }

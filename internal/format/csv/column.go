@@ -8,10 +8,11 @@ import (
 
 // A reading is all that a decoder needs to know of a block. It does not change.
 type reading struct {
-	header  *header
-	columns []column
-	mark    byte  // the decimal mark; 0 while nothing has shown it
-	total   int64 // the offset of the file's last row, if that is known to be a total; else 0
+	header    *header
+	columns   []column
+	mark      byte  // the decimal mark; 0 while nothing has shown it
+	perRecord int   // the bytes of a record that are not its cells
+	total     int64 // the offset of the file's last row, if that is known to be a total; else 0
 	// guessed says that the types and the mark come from a sample, and that the run begins again if a
 	// cell does not fit them.
 	guessed bool
@@ -76,6 +77,7 @@ func newReading(h *header, o *ReadOptions, mark byte, seen func(name string) evi
 			c.short = c.shortCells(mark)
 		}
 	}
+	r.perRecord = len(leads) + len("}")
 	return r
 }
 
@@ -116,14 +118,21 @@ func (c *column) describe(e *scan.Entry, start, end int, kind scan.Kind, flags s
 
 func (c *column) keyBack() uint32 { return uint32(max(len(c.lead)-len(`,"`), 0)) }
 
-// blockSize returns how much text a block of this table should have. Every record repeats the names of
-// the columns, so under long names a few short rows make a block's worth of records.
-func (r *reading) blockSize(usual int) int {
-	const mostOfRecords = 16 << 20
-	perRecord := 1
-	for i := range r.columns {
-		perRecord += len(r.columns[i].lead)
+// Every record repeats the names of the columns, so under long or many names a few short rows make a great
+// deal of text. A block whose records take more than swollenRecords is bounded by that, and blocks are cut so
+// that they stay near mostOfRecords.
+const swollenRecords, mostOfRecords = 4 << 20, 8 << 20
+
+// swollen returns what format.Block.Swollen takes, for a block of so many lines.
+func (r *reading) swollen(lines int) int {
+	if size := lines * r.perRecord; size > swollenRecords || r.perRecord > swollenRecords/8 {
+		return 2 * max(size, r.perRecord) // once decoded, and once printed
 	}
+	return 0
+}
+
+// blockSize returns how much text a block of this table should have.
+func (r *reading) blockSize(usual int) int {
 	shortestRow := len(r.columns) + 1
-	return min(usual, shortestRow*max(mostOfRecords/perRecord, 1))
+	return min(usual, shortestRow*max(mostOfRecords/r.perRecord, 1))
 }

@@ -89,6 +89,7 @@ func (s *fileSplitter) guesses() bool { return s.tables.known.Basis == guessed }
 // learn tells the run what a tally has found, and reports whether that has changed any column.
 func (s *fileSplitter) learn(cells *tally) (changed bool, _ error) {
 	h, mark := s.header, cells.mark()
+	s.tables.expect(len(cells.columns))
 	for i := range cells.columns {
 		c := &cells.columns[i]
 		if !s.format.learns(h, c.index) {
@@ -169,7 +170,7 @@ func (s *fileSplitter) Next() (format.Block, error) {
 		s.reading = &last
 	}
 	b := format.Block{Slab: rows.Slab, Offset: rows.Offset, Size: rows.Size, Line: rows.Line, TooLarge: rows.TooLarge, Detail: s.reading}
-	b.Stored = rows.Offset + int64(rows.Size)
+	b.Stored, b.Swollen = rows.Offset+int64(rows.Size), s.reading.swollen(int(s.rows.options.Line-rows.Line))
 	if !s.sample.source.Plain() {
 		b.Stored = s.sample.storedOffset()
 	}

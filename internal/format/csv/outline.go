@@ -12,6 +12,8 @@ type outline struct {
 	rows    []rowOutline
 	width   int // the cells that most rows have
 	used    int // of those, up to the last that any such row fills
+
+	counted, alike, size int // towards the limits below
 }
 
 // A rowOutline is a row that is not blank.
@@ -29,6 +31,7 @@ type rowOutline struct {
 
 // An outline ends at whichever of these it reaches first. Comments count only towards the last.
 const (
+	outlineAlike = 32 // rows of one width, one after another
 	outlineRows  = 100
 	outlineBytes = 60 << 10 // unless it has hardly any rows; a followed file keeps this much of its start
 	outlineLines = 10_000
@@ -36,8 +39,8 @@ const (
 
 func (p *headerParser) outline(d dialect) *outline {
 	o, r := &outline{dialect: d}, &p.row
-	rows, size, afterBlank := 0, 0, false
-	for pos := p.pos; pos < len(p.text) && rows < outlineRows && (size < outlineBytes || rows < 4) && len(o.rows) < outlineLines; pos = r.next {
+	afterBlank := false
+	for pos := p.pos; pos < len(p.text) && !o.isFull(); pos = r.next {
 		text, comment := p.text, p.text[pos] == '#' && p.guesses()
 		if comment {
 			_, next := p.lineAt(pos)
@@ -53,13 +56,25 @@ func (p *headerParser) outline(d dialect) *outline {
 		}
 		row := d.outlineRow(r, text)
 		row.start, row.cells, row.comment, row.afterBlank = pos, cells, comment, afterBlank
-		o.rows, afterBlank = append(o.rows, row), false
-		if !comment {
-			rows, size = rows+1, size+r.next-pos
-		}
+		o.add(row, r.next-pos)
+		afterBlank = false
 	}
 	o.setWidth(o.usualWidth())
 	return o
+}
+
+func (o *outline) add(row rowOutline, size int) {
+	if !row.comment {
+		if len(o.rows) == 0 || row.cells == 1 || row.cells != o.rows[len(o.rows)-1].cells {
+			o.alike = 0
+		}
+		o.counted, o.alike, o.size = o.counted+1, o.alike+1, o.size+size
+	}
+	o.rows = append(o.rows, row)
+}
+
+func (o *outline) isFull() bool {
+	return o.alike == outlineAlike || o.counted == outlineRows || o.size >= outlineBytes && o.counted >= 4 || len(o.rows) == outlineLines
 }
 
 func (d *dialect) outlineRow(r *row, text []byte) rowOutline {
@@ -120,13 +135,16 @@ type likeness struct {
 }
 
 // isBetter reports whether one outline of a table is likelier than another. A header above columns of numbers
-// counts most, and then that no line has to be taken for a title.
+// counts most, and then that fewer lines have to be taken for titles.
 func (p *headerParser) isBetter(a, b *outline) bool {
 	if a.dialect.separator != b.dialect.separator {
-		_, aSeems := p.findHeader(a)
-		_, bSeems := p.findHeader(b)
-		if (aSeems == likeNames) != (bSeems == likeNames) {
+		i, aSeems := p.findHeader(a)
+		j, bSeems := p.findHeader(b)
+		switch {
+		case (aSeems == likeNames) != (bSeems == likeNames):
 			return aSeems == likeNames
+		case aSeems == likeNames && a.rows[i].start != b.rows[j].start:
+			return a.rows[i].start < b.rows[j].start
 		}
 	}
 	x, y := a.likeness(), b.likeness()
@@ -141,20 +159,25 @@ func (o *outline) likeness() likeness {
 	if o.width == 1 || titles < 0 {
 		return likeness{}
 	}
-	fitting, clean := 0, 0
-	for _, row := range rows {
-		if o.fits(row) {
-			fitting++
-			if !row.bareQuote {
-				clean++
-			}
+	fitting, score := 0, 1
+	for i, row := range rows {
+		if !o.fits(row) {
+			continue
+		}
+		fitting++
+		switch {
+		case i >= outlineAlike: // which another outline may not have
+		case row.bareQuote:
+			score++
+		default:
+			score += 2
 		}
 	}
 	fromStart := titles == 0 && (len(rows) == 1 || o.fits(rows[1]))
 	if 2*fitting <= len(rows)-titles || !fromStart && (fitting < 2 || titles > max(usualTitles, fitting) && !rows[titles].afterBlank) {
 		return likeness{}
 	}
-	return likeness{fromStart, fitting + clean}
+	return likeness{fromStart, score}
 }
 
 // chooseOutline tries the dialects that the file may have. If none makes a table of it, the one that

@@ -76,6 +76,7 @@ func TestAroundTheTable(t *testing.T) {
 		{name: "two titles", text: "Sales\n2026\na;b\n1;x\n", want: `{"a":1,"b":"x"}`},
 		{name: "title with a comma", text: "Sales, May\na,b\nx,1\ny,2\n", want: `{"a":"x","b":1} {"a":"y","b":2}`},
 		{name: "title of another dialect", text: "Sales, May\na;b\nx;1,5\ny;2,5\n", want: `{"a":"x","b":1.5} {"a":"y","b":2.5}`},
+		{name: "commas in title and numbers", text: "Sales, May\n\np, net;q\nw;6,1730\nx;-1,5346\ny;5,1976\n", want: `{"p, net":"w","q":6.1730} {"p, net":"x","q":-1.5346} {"p, net":"y","q":5.1976}`},
 		{name: "notes", text: "Source,Survey,,\nland,code,x,y\nA,AA,1,2\n", want: `{"land":"A","code":"AA","x":1,"y":2}`},
 		{name: "title over one column", text: "Report\n\nn\n1\n2\n", want: `{"n":1} {"n":2}`},
 		{name: "perhaps a title", text: "a,b\nx,y,z\np,q,r\n", want: "2: the row has 3 cells, and the header has 2: no row at the start fits it… 3: the row…"},
@@ -131,6 +132,27 @@ func TestBlocksDoNotShow(t *testing.T) {
 				t.Fatalf("seed %d: blocks of %d bytes give other records", seed, size)
 			}
 		}
+	}
+}
+
+// TestAnyStartIsRead has small tables of all that a header is guessed from give the same in any blocks.
+func TestAnyStartIsRead(t *testing.T) {
+	pieces := []string{
+		"a", "b", "1", "2020", "2.5", ",", ",", ", ", ";", "\t", "\t", "\n", "\n", "\n", "\r\n", "\r", `"`, `\"`, `\N`, `\`, "#", "# ", " ",
+		"Total", "NA", "#fields\t", "#Fields: ", "sep=;", byteOrderMark,
+	}
+	for seed := range uint64(1000) {
+		r, text := rand.New(rand.NewPCG(seed, 4)), ""
+		for range r.IntN(30) {
+			text += pick(r, pieces...)
+		}
+		o := pick(r, ReadOptions{}, ReadOptions{}, ReadOptions{NoHeader: true}, ReadOptions{SkipLines: new(1)}, ReadOptions{Separator: '\t'})
+		if whole, got := read(t, strings.NewReader(text), o, 256), read(t, strings.NewReader(text), o, 1+r.IntN(9)); !slices.Equal(got, whole) {
+			t.Errorf("seed %d: %q gives %q in pieces, and %q at once", seed, text, got, whole)
+		}
+		growing := &Format{ReadOptions: o}
+		growing.WholeRecords(input.Piece{Start: []byte(text), Text: []byte(text)})
+		growing.Header(input.Piece{Start: []byte(text)})
 	}
 }
 

@@ -90,6 +90,9 @@ func nextMark(text []byte, p int, separator byte) int {
 // so that a row of separators takes no memory; it returns the count.
 func (d *dialect) splitRow(r *row, text []byte, p, limit int) (count int) {
 	r.cells, r.lines, r.flaw, r.strays.lineEnd = r.cells[:0], 0, noFlaw, 0
+	if cap(r.cells) < limit && limit < maxColumns {
+		r.cells = make([]cell, 0, limit) // growing to the width of a very wide table would take five times as much
+	}
 	for {
 		var c cell
 		if p < len(text) && text[p] == '"' && d.quoting != noQuotes {

@@ -179,6 +179,15 @@ func (t *Tables) setKnown(k knowledge) {
 	t.known, t.saved = k, nil
 }
 
+// expect makes room for the findings of so many columns, if there are none yet.
+func (t *Tables) expect(columns int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.known.Columns == nil {
+		t.known.Columns = make(map[string]finding, columns)
+	}
+}
+
 // learn adds the finding of a column, as far as the basis allows. It reports whether that has changed the
 // column's type, or made it final, and whether rows with another type may have been read.
 func (t *Tables) learn(name string, found finding) (changed, tooLate bool) {

@@ -116,6 +116,7 @@ func TestNoValueIsDropped(t *testing.T) {
 func FuzzWrite(f *testing.F) {
 	f.Add("name", "a \"long\", text\r\n", "x")
 	f.Add("a;b|c", "", "\t")
+	f.Add("0", " ", " ")
 	f.Fuzz(func(t *testing.T, key, first, second string) {
 		if key == "" || key == "last" || len(key+first+second) > 1000 || !utf8.ValidString(key+" "+first+" "+second) {
 			return

@@ -141,6 +141,22 @@ func (f *Fragment) Truncate(rows int) {
 	f.Exact = slices.DeleteFunc(f.Exact, func(e ExactRow) bool { return e.Number >= rows })
 }
 
+// Absorb moves the rows of another fragment to the end of f, without their Exact rows, and releases it.
+func (f *Fragment) Absorb(other *Fragment) {
+	for i := range f.Columns {
+		from, to := &other.Columns[i], &f.Columns[i]
+		to.Values = append(to.Values, from.Values...)
+		for _, run := range from.Runs {
+			to.add(run, 0)
+		}
+	}
+	before := f.Weight()
+	for _, end := range other.ends {
+		f.ends = append(f.ends, before+end)
+	}
+	other.Release()
+}
+
 // Split leaves f with so many rows, and returns the others. Neither keeps the Exact rows.
 func (f *Fragment) Split(rows int) (rest *Fragment) {
 	rest = f.Layout.newFragment()

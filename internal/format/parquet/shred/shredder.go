@@ -16,9 +16,10 @@ type Shredder struct {
 	plan *Plan
 	root slot
 
-	fragment *Fragment // nil before its first row
-	columns  []Column  // of the fragment
-	weight   int       // of the fragment, with the present row so far
+	fragment  *Fragment // nil before its first row
+	columns   []Column  // of the fragment
+	weight    int       // of the fragment, with the present row so far
+	lastSizes []int     // of the values of each column, in the fragment before
 	// irregular says that the present row has an inner object that lacks a key of its struct, or has
 	// them in another order. Should the struct become a JSON column, that would matter.
 	irregular bool
@@ -95,6 +96,11 @@ func (s *Shredder) begin() {
 		s.fragment = s.plan.Layout.newFragment()
 		s.columns = s.fragment.Columns
 		s.root.begin(s.columns)
+		for i, size := range s.lastSizes { // which saves a new fragment the garbage of growing
+			if c := &s.columns[i]; cap(c.Values) == 0 && size > 0 {
+				c.Values = make([]byte, 0, min(size+size/8, 1<<20))
+			}
+		}
 	}
 }
 
@@ -105,10 +111,13 @@ func (s *Shredder) Take() *Fragment {
 	for i := range s.root.children {
 		s.catchUp(&s.root.children[i], f.Rows())
 	}
+	s.lastSizes = s.lastSizes[:0]
 	for i := range f.Columns {
-		if c := &f.Columns[i]; c.open > 0 {
+		c := &f.Columns[i]
+		if c.open > 0 {
 			c.closeRun(f.Layout.Leaves[i].Defined)
 		}
+		s.lastSizes = append(s.lastSizes, len(c.Values))
 	}
 	if s.partial {
 		f.Truncate(f.Rows())

@@ -82,8 +82,8 @@ func (b *Body) Add(f *shred.Fragment) error {
 		if rows := taken.RowsWithin(b.stripeWeight-s.weight-1) + 1; rows < taken.Rows() {
 			f = taken.Split(rows)
 		}
-		s.fragments, s.weight = append(s.fragments, taken), s.weight+taken.Weight()
 		b.group.rows += int64(taken.Rows())
+		s.add(taken)
 		if s.weight >= b.stripeWeight {
 			// A row that is far larger than a stripe ends the group, whose pages are all in memory.
 			full := b.group.stripes+1 == b.stripesInGroup || s.weight > 2*b.stripeWeight
@@ -116,6 +116,17 @@ func (b *Body) endStripe(endsGroup bool) error {
 		return b.await(0)
 	}
 	return b.await(stripesAhead - 1)
+}
+
+// add joins a light fragment to the one before, so that memory goes by the rows and not by their fragments.
+func (s *stripe) add(f *shred.Fragment) {
+	const light, lightColumn = 32 << 10, 256
+	s.weight += f.Weight()
+	if last := len(s.fragments) - 1; last >= 0 && f.Weight() < light+lightColumn*len(f.Columns) {
+		s.fragments[last].Absorb(f)
+	} else {
+		s.fragments = append(s.fragments, f)
+	}
 }
 
 func (s *stripe) pageDone() {

@@ -161,3 +161,21 @@ func TestStoredForm(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParsePath(f *testing.F) {
+	for text, want := range map[string]string{
+		"at": ".at", ".a.b[]": ".a.b[]", `.["a.b"]."c\n".[]`: `."a.b"."c\n"[]`, "unit price": `."unit price"`,
+		"": "", ".": "", ".[]": "", ".a[0]": "", ".a..b": "", `."open`: "", `.a"b"`: "",
+	} {
+		if got, _ := ParsePath(text); got.String() != want {
+			f.Errorf("%s reads as %s, want %s", text, got, want)
+		}
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		path, err := ParsePath(strings.ToValidUTF8(text, ""))
+		if again, _ := ParsePath(path.String()); err == nil && again.String() != path.String() {
+			t.Errorf("%s reads as %s", path, again)
+		}
+	})
+}

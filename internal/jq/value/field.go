@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/scan"
 )
 
@@ -26,6 +27,8 @@ type Field struct {
 	shapeKey *byte  // the text of the key, in the last shaped object that had it
 	arena    *Arena
 	mismatch error
+
+	nullMarks [2]column.Mark // of the last null that had a mark, and of its member
 }
 
 // traitsOf returns an entry's KeyLen, Depth, Kind and Flags, in one load.
@@ -130,8 +133,10 @@ func (f *Field) locate(v Value) (place uint32, known bool) {
 
 func (f *Field) search(v Value) (Value, error) {
 	switch {
-	case v.rank() == tagNull:
+	case v.t == tagNull:
 		return Value{}, nil
+	case v.rank() == tagNull:
+		return f.inMarkedNull(v.Mark()), nil
 	case v.rank() != tagObject && f.mismatch != nil:
 		return v, f.mismatch
 	case v.rank() != tagObject:

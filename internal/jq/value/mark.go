@@ -42,6 +42,17 @@ func (v Value) with(flags tag) Value {
 	return v
 }
 
+// inMarkedNull returns the member of a null that has this mark: a null with the type that the struct gives it.
+func (f *Field) inMarkedNull(m column.Mark) Value {
+	if f.nullMarks[0] != m {
+		f.nullMarks = [2]column.Mark{m}
+		if t := m.Type(); t != nil && t.Field(f.name) != nil {
+			f.nullMarks[1] = t.Field(f.name).Mark()
+		}
+	}
+	return Value{}.Marked(f.nullMarks[1])
+}
+
 // IsFloat reports whether v is a number that is held as a float64, and so has no spelling of its own.
 func (v Value) IsFloat() bool { return v.t&(rankMask|encoded|integer) == tagNumber }
 

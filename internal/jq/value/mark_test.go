@@ -46,3 +46,34 @@ func TestArithmeticOnFractionsGivesDoubles(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMemberOfANullStructHasItsType(t *testing.T) {
+	row, err := column.Parse("struct<a:date>")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]column.Mark{"a": column.Of(column.Date).Mark(), "other": 0} {
+		got, err := value.NewField(new(value.Arena), value.Constant(key), nil).Lookup()(value.Value{}.Marked(row.Mark()))
+		if err != nil || got.Kind() != value.KindNull || got.Mark() != want {
+			t.Errorf(".%s is %s with the mark %v: %v", key, value.Describe(got), got.Mark(), err)
+		}
+	}
+}
+
+func TestSlicerAgreesWithIndex(t *testing.T) {
+	var a value.Arena
+	bounds := []value.Value{{}, value.Int(0), value.Int(2), value.Int(-1), value.Float(2.5), value.Int(9), value.Int(300), value.Float(math.NaN()), value.Bool(false), value.String("1")}
+	for _, from := range bounds {
+		for _, to := range bounds {
+			key := a.SliceKey(from, to)
+			index := func(v value.Value) (value.Value, error) { return a.Index(v, key) }
+			for _, v := range []value.Value{{}, value.String(""), value.String("plain text"), value.String("añ€😀 is longer"), a.Array(bounds)} {
+				got, gotErr := a.Slicer(key, index)(v)
+				want, wantErr := index(v)
+				if (gotErr == nil) != (wantErr == nil) || value.Describe(got) != value.Describe(want) {
+					t.Errorf("%s of %s is %s, want %s", value.Describe(key), value.Describe(v), value.Describe(got), value.Describe(want))
+				}
+			}
+		}
+	}
+}

@@ -40,6 +40,15 @@ var tableJobs = []tableJob{
 	{name: "to-parquet", output: "out.parquet", digest: rowDigest, weir: []string{".", "logs.ndjson"},
 		duckdb: "from " + duckLogs,
 		polars: polarsLogs + ".sink_parquet('out.parquet')"},
+	{name: "csv-to-parquet", output: "out.parquet", digest: rowDigest, weir: []string{".", "logs.csv"},
+		duckdb: "from 'logs.csv'",
+		polars: "pl.scan_csv('logs.csv').sink_parquet('out.parquet')"},
+	{name: "filter-parquet", output: "out.parquet", digest: rowDigest, weir: []string{`select(.level == "info")`, "logs.parquet"},
+		duckdb: "from 'logs.parquet' where level = 'info'",
+		polars: "pl.scan_parquet('logs.parquet').filter(pl.col('level') == 'info').sink_parquet('out.parquet')"},
+	{name: "to-partitions", output: "out/", digest: "[(., inputs).bytes] | [length, add]",
+		weir:   []string{".", "logs.ndjson", "--to", "parquet", "--partition-by", "{day: .ts[:10]}"},
+		duckdb: "select *, ts::date as day from " + duckLogs},
 	{name: "from-parquet", output: "out.ndjson", digest: rowDigest, weir: []string{".", "logs.parquet"},
 		duckdb: "from 'logs.parquet'",
 		polars: "pl.scan_parquet('logs.parquet').sink_ndjson('out.ndjson')"},
@@ -57,7 +66,8 @@ var tableJobs = []tableJob{
 func (j tableJob) command(tool string) (argv []string, toStdout bool) {
 	switch {
 	case tool == "duckdb" && j.duckdb != "":
-		how := map[string]string{"out.csv": "csv", "out.ndjson": "json", "out.parquet": "parquet, compression zstd"}[j.output]
+		const parquet = "parquet, compression zstd"
+		how := map[string]string{"out.csv": "csv", "out.ndjson": "json", "out.parquet": parquet, "out/": parquet + ", partition_by (day)"}[j.output]
 		return []string{"duckdb", "-c", fmt.Sprintf("copy (%s) to '%s' (format %s)", j.duckdb, j.output, how)}, false
 	case tool == "polars" && j.polars != "":
 		return []string{"python3", "-c", "import polars as pl; " + j.polars}, false

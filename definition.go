@@ -1,9 +1,7 @@
 package weir
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -14,7 +12,7 @@ import (
 )
 
 // definition returns the options of j, with the files that they name read in.
-func (j *Job) definition(ctx context.Context, access job.Setup) (d job.Definition, err error) {
+func (j *Job) definition() (d job.Definition, err error) {
 	d = j.options()
 	for _, name := range slices.Sorted(maps.Keys(j.Vars)) {
 		text, err := marshal(j.Vars[name])
@@ -25,14 +23,10 @@ func (j *Job) definition(ctx context.Context, access job.Setup) (d job.Definitio
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.VarInputs)) {
 		_, taken := j.Vars[name]
-		if taken || j.VarInputs[name] == job.Standard {
+		if taken || j.VarInputs[name] == job.Standard || j.VarInputs[name] == "" {
 			return d, fault.Usagef("Job.VarInputs[%q] must be a named input, for a variable that is not in Job.Vars", name)
 		}
-		text, err := job.ReadArray(ctx, j.VarInputs[name], &d, access)
-		if err != nil {
-			return d, fmt.Errorf("$%s: %w", name, err)
-		}
-		d.Named = append(d.Named, job.Argument{Name: name, JSON: text})
+		d.Named = append(d.Named, job.Argument{Name: name, Input: j.VarInputs[name]})
 	}
 	for i, arg := range j.Args {
 		text, err := marshal(arg)

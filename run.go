@@ -22,7 +22,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 func run(ctx context.Context, j *Job) (job.Result, error) {
 	setup := j.access()
 	defer setup.Store.Close()
-	d, err := j.definition(ctx, setup)
+	d, err := j.definition()
 	if err != nil {
 		return job.Result{}, err
 	}

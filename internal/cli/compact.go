@@ -32,7 +32,7 @@ func (c *compactor) Run(ctx context.Context, env *Env, operands []string) (err e
 		return flags.Usagef("one DATASET is needed")
 	}
 	o := &c.options
-	if err := o.Load(ctx, []string{"."}, env.Note); err != nil {
+	if err := o.Load([]string{"."}, env.Note); err != nil {
 		return err
 	}
 	o.Definition.Output = catalog.Prefix(operands[0])

@@ -73,7 +73,8 @@ func compileAndRun(ctx context.Context, env *Env, d job.Definition, setup job.Se
 	if err != nil {
 		return job.Result{}, err
 	}
-	return compiled.Run(ctx, setup)
+	result, err := compiled.Run(ctx, setup)
+	return result, flags.BlameCommand(ctx, err)
 }
 
 func (m *mainJob) explain(ctx context.Context, env *Env) error {
@@ -124,7 +125,7 @@ func (m *mainJob) load(ctx context.Context, env *Env, operands []string) error {
 	if len(operands) == 0 && !o.FromFile && (!isTerminal(env.Stdin) || !isTerminal(env.Stdout)) {
 		operands = []string{"."}
 	}
-	if err := o.Load(ctx, operands, env.Note); err != nil {
+	if err := o.Load(operands, env.Note); err != nil {
 		return err
 	}
 	if err := checkStandardOutput(env, d); err != nil {

@@ -87,6 +87,16 @@ func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
 	if err := s.configure(ctx, env, operands); err != nil {
 		return err
 	}
+	setup, err := s.options.VariableSetup(env.Stdin, env.Note)
+	defer setup.Store.Close()
+	if err != nil {
+		return err
+	}
+	release, err := s.config.Job.ReadVariables(ctx, setup)
+	if err != nil {
+		return flags.BlameCommand(ctx, err)
+	}
+	defer release()
 	service, err := serve.New(s.config)
 	if err != nil {
 		return err
@@ -116,8 +126,13 @@ func (s *server) configure(ctx context.Context, env *Env, operands []string) (er
 	case (s.certFile == "") != (s.keyFile == ""):
 		return flags.Usagef("--tls-cert and --tls-key go together")
 	}
-	if err := s.options.Load(ctx, operands, env.Note); err != nil {
+	if err := s.options.Load(operands, env.Note); err != nil {
 		return err
+	}
+	if s.options.Definition.Output != "" { // the job is divided in two
+		if err := s.options.EmbedVariables(ctx, env.Stdin, env.Note); err != nil {
+			return err
+		}
 	}
 	c := &s.config
 	d := s.options.Definition

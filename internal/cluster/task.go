@@ -73,7 +73,10 @@ func (p *Plan) compile() (job.Job, error) {
 			return job.Job{}, err
 		}
 	}
-	compiled, err := job.Compile(d, job.Access{})
+	if slices.ContainsFunc(d.Named, func(a job.Argument) bool { return a.Input != "" }) {
+		return job.Job{}, fault.Usagef("a variable must hold its records, since a worker reads no file for one")
+	}
+	compiled, err := job.Compile(d, job.Access{RereadsArrays: true})
 	if err == nil {
 		compiled, err = compiled.Inherit(p.Inherited)
 	}

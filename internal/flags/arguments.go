@@ -1,7 +1,9 @@
 package flags
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -70,47 +72,61 @@ func rawFile(name string) (string, error) {
 	return string(value.AppendJSON(nil, value.View(text))), err
 }
 
-// A slurpFile is a variable whose input is still to be read, since later flags may say how to reach it.
-type slurpFile struct {
-	index int // in Definition.Named
-	name  string
+// slurp is the Flag.Set of --slurpfile. The job reads the records, once it knows what it needs of them.
+func (o *Options) slurp(v []string) error {
+	d, before := &o.Definition, len(o.Definition.Named)
+	if v[1] == "" {
+		return errors.New("the name of the file is empty")
+	}
+	err := o.bind(func(string) (string, error) { return "", nil })(v)
+	if len(d.Named) > before {
+		d.Named[before].Input = v[1]
+	}
+	return err
 }
 
-func (o *Options) slurpLater(name string) (string, error) {
-	o.slurpFiles = append(o.slurpFiles, slurpFile{len(o.Definition.Named), name})
-	return "", nil
+func (o *Options) checkSlurpFiles() error {
+	d := &o.Definition
+	stdinTaken := slices.Contains(d.Inputs, job.Standard) || len(d.Inputs) == 0 && !d.NullInput
+	for _, variable := range d.Named {
+		if variable.Input == job.Standard && stdinTaken {
+			return Usagef("--slurpfile %s: standard input can be read only once", variable.Name)
+		}
+		stdinTaken = stdinTaken || variable.Input == job.Standard
+	}
+	return nil
 }
 
-func (o *Options) readSlurpFiles(ctx context.Context, warn func(text string)) error {
-	if len(o.slurpFiles) == 0 {
+// EmbedVariables is [job.EmbedVariables], for a command whose job runs elsewhere or many times.
+func (o *Options) EmbedVariables(ctx context.Context, stdin io.Reader, warn func(text string)) error {
+	if !slices.ContainsFunc(o.Definition.Named, func(a job.Argument) bool { return a.Input != "" }) {
 		return nil
 	}
-	identities, err := o.ReadIdentities()
+	setup, err := o.VariableSetup(stdin, warn)
+	defer setup.Store.Close()
 	if err != nil {
 		return err
 	}
-	setup := job.Setup{Store: o.Definition.NewStore(warn), Identities: identities, Warn: warn}
-	defer setup.Store.Close()
+	return BlameCommand(ctx, job.EmbedVariables(ctx, &o.Definition, setup))
+}
+
+// VariableSetup returns what it takes to read the inputs of variables. The caller closes its Store, also after an error.
+func (o *Options) VariableSetup(stdin io.Reader, warn func(text string)) (setup job.Setup, err error) {
+	setup = job.Setup{Store: o.Definition.NewStore(warn), Stdin: stdin, Warn: warn}
 	if !o.Quiet {
 		setup.Notify = warn
 	}
-	d := &o.Definition
-	stdinTaken := slices.Contains(d.Inputs, job.Standard) || len(d.Inputs) == 0 && !d.NullInput
-	for _, file := range o.slurpFiles {
-		variable := &d.Named[file.index]
-		if file.name == job.Standard && stdinTaken {
-			return Usagef("--slurpfile %s: standard input can be read only once", variable.Name)
-		}
-		stdinTaken = stdinTaken || file.name == job.Standard
-		variable.JSON, err = job.ReadArray(ctx, file.name, d, setup)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			// Whatever is wrong with it, the mistake is in the command and not in the job's input.
-			return fault.Usagef("--slurpfile: $%s: %v", variable.Name, err)
-		}
+	setup.Identities, err = o.ReadIdentities()
+	return setup, err
+}
+
+// BlameCommand turns a *[job.VariableError] into a usage error: whatever is wrong with the records of a
+// variable, the mistake is in the command and not in the job's input. Any other error passes.
+func BlameCommand(ctx context.Context, err error) error {
+	if bad, ok := errors.AsType[*job.VariableError](err); ok {
+		return cmp.Or(context.Cause(ctx), fault.Usagef("--slurpfile: %v", bad))
 	}
-	return nil
+	return err
 }
 
 // ReadText returns a file as UTF-8, without its byte-order mark.

@@ -1,7 +1,6 @@
 package flags
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -22,12 +21,11 @@ type Options struct {
 	Explain           bool
 	Stats, Metrics    string
 
-	slurpFiles    []slurpFile
 	identityFiles []string
 }
 
 // Load takes the operands PROGRAM and INPUT..., and reads the files that the Definition depends on.
-func (o *Options) Load(ctx context.Context, operands []string, warn func(text string)) (err error) {
+func (o *Options) Load(operands []string, warn func(text string)) (err error) {
 	d := &o.Definition
 	switch {
 	case len(operands) == 0:
@@ -48,7 +46,7 @@ func (o *Options) Load(ctx context.Context, operands []string, warn func(text st
 	if err != nil {
 		return fmt.Errorf("--encrypt-to: %w", err)
 	}
-	return o.readSlurpFiles(ctx, warn)
+	return o.checkSlurpFiles()
 }
 
 // ReadIdentities reads the keys that --identity names.

@@ -27,7 +27,7 @@ func (o *Options) programFlags() []Flag {
 		{Name: "from-file", Short: 'f', Help: "PROGRAM names a file that holds the program", Set: Switch(&o.FromFile)},
 		{Name: "arg", Values: "NAME TEXT", Help: "set `$NAME` to a string", Set: o.bind(stringArgument)},
 		{Name: "argjson", Values: "NAME JSON", Help: "set `$NAME` to a JSON value", Set: o.bind(jsonArgument)},
-		{Name: "slurpfile", Values: "NAME FILE", Help: "set `$NAME` to an array of the records in FILE, which may be any INPUT", Set: o.bind(o.slurpLater)},
+		{Name: "slurpfile", Values: "NAME FILE", Help: "set `$NAME` to an array of the records in FILE, which may be any INPUT", Set: o.slurp},
 		{Name: "rawfile", Values: "NAME FILE", Help: "set `$NAME` to the text of FILE", Set: o.bind(rawFile)},
 		{Name: "args", Help: "later operands are strings in `$ARGS.positional`", Rest: o.positional(stringArgument)},
 		{Name: "jsonargs", Help: "later operands are JSON in `$ARGS.positional`", Rest: o.positional(jsonArgument)},

@@ -5,49 +5,72 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/scan"
+	"github.com/weir-streams/weir/stream"
 )
 
-// ReadArray returns the records of one input as the text of a JSON array, each spelled as it was.
-// The name may be anything that d.Inputs can hold. Of d, only what describes CSV and the machine counts:
-// its format, encoding and limits are about the job's own inputs.
-func ReadArray(ctx context.Context, name string, d *Definition, s Setup) (string, error) {
-	j, err := Compile(Definition{
-		Program: ".", Output: os.DevNull, Inputs: []string{name}, MaxRecord: MostRecord,
-		Separator: d.Separator, NoHeader: d.NoHeader, SkipLines: d.SkipLines, Strings: d.Strings,
-		ColumnTypes: d.ColumnTypes, Missing: d.Missing, Decimal: d.Decimal,
-		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
-	}, Access{})
-	if err != nil {
-		return "", err
+// EmbedVariables replaces each variable of d that names an input with the text of its records, each
+// spelled as it was, so that d can be run where that input is not. The error is a *[VariableError].
+func EmbedVariables(ctx context.Context, d *Definition, s Setup) error {
+	d.Named = slices.Clone(d.Named)
+	for i, arg := range d.Named {
+		if arg.Input == "" {
+			continue
+		}
+		err := readRecords(ctx, arg, d, s, reach.All(), func(ctx context.Context, blocks stream.Stream[*format.Block]) error {
+			array := arrayText{loader: format.Loader{Done: ctx.Done()}}
+			array.text.WriteByte('[')
+			err := blocks(ctx, array.add)
+			array.text.WriteByte(']')
+			d.Named[i] = Argument{Name: arg.Name, JSON: array.text.String()}
+			return err
+		})
+		if err != nil {
+			return &VariableError{arg.Name, err}
+		}
 	}
-	var text string
-	_, err = j.withTables(ctx, s.withDefaults(), func(ctx context.Context, s Setup) (_ Result, err error) {
-		text, err = j.readArray(ctx, s)
-		return Result{}, err
-	})
-	return text, err
+	return nil
 }
 
-func (j *Job) readArray(ctx context.Context, s Setup) (string, error) {
-	held := j.newSpool(s)
-	defer held.Close()
-	source, err := j.newList(ctx, s, held)
-	if err != nil {
-		return "", err
+// readRecords gives use the blocks of a variable, and gives them again if that turns out to be necessary.
+// The input may be anything that d.Inputs can hold. Of d, only what describes CSV and the machine counts:
+// its format, encoding and limits are about the job's own inputs.
+func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, needs *reach.Set, use func(context.Context, stream.Stream[*format.Block]) error) error {
+	inner := Definition{
+		Program: ".", Output: os.DevNull, MaxRecord: MostRecord,
+		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
 	}
-	reader := j.newReader(s, sizes{block: plainBlock}, held)
-	defer reader.Close()
-
-	array := arrayText{loader: format.Loader{Done: ctx.Done()}}
-	array.text.WriteByte('[')
-	err = reader.Blocks(source.Files(input.Position{}))(ctx, array.add)
-	array.text.WriteByte(']')
-	return array.text.String(), cmp.Or(source.Close(), err)
+	s = Setup{Store: s.Store, Identities: s.Identities, Stdin: s.Stdin, Warn: s.Warn, Notify: s.Notify, Memory: s.Memory, MaxSpool: s.MaxSpool}
+	if arg.Input == "" {
+		inner.Each, s.Stdin = ".", strings.NewReader(arg.JSON)
+	} else {
+		inner.Inputs, inner.Separator, inner.NoHeader, inner.SkipLines = []string{arg.Input}, d.Separator, d.NoHeader, d.SkipLines
+		inner.Strings, inner.ColumnTypes, inner.Missing, inner.Decimal = d.Strings, d.ColumnTypes, d.Missing, d.Decimal
+	}
+	j, err := Compile(inner, Access{})
+	if err != nil {
+		return err
+	}
+	j.needed = needs
+	_, err = j.withTables(ctx, s.withDefaults(), func(ctx context.Context, s Setup) (Result, error) {
+		held := j.newSpool(s)
+		defer held.Close()
+		source, err := j.newList(ctx, s, held)
+		if err != nil {
+			return Result{}, err
+		}
+		reader := j.newReader(s, sizes{block: plainBlock}, held)
+		defer reader.Close()
+		err = use(ctx, reader.Blocks(source.Files(input.Position{})))
+		return Result{}, cmp.Or(source.Close(), err)
+	})
+	return err
 }
 
 // An arrayText gathers the records of blocks.

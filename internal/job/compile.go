@@ -7,10 +7,9 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/eval"
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/window"
@@ -20,6 +19,10 @@ import (
 type Access struct {
 	Env     []string // NAME=value pairs for $ENV and env
 	Modules bool     // whether they may read files as modules
+
+	// RereadsArrays says that a long array in a variable is read as the records of an Input are, by each
+	// run. It suits a variable that was such an input before [EmbedVariables].
+	RereadsArrays bool
 }
 
 // A Job is a Definition with its programs compiled. Any number of goroutines may run it at once.
@@ -27,12 +30,14 @@ type Job struct {
 	// Definition may be changed in a copy of the Job, except for programs, variables, schemas and paths.
 	Definition Definition
 
-	options jq.Options
-	main    *jq.Program
-	tees    []*jq.Program
-	plans   plans
-	each    *format.Path
-	time    *jq.Program // of Definition.Time, or nil
+	options   jq.Options
+	variables *variables
+	needed    *reach.Set // of each record, if the job only reads those of a variable
+	main      *jq.Program
+	tees      []*jq.Program
+	plans     plans
+	each      *format.Path
+	time      *jq.Program // of Definition.Time, or nil
 
 	partitionBy *jq.Program // nil if there is none
 	rule        *lake.Rule  // of ReplaceWhere or Upsert; nil if there is none
@@ -55,7 +60,7 @@ func (e *TeeError) Unwrap() error { return e.Err }
 // the *fault.UsageError with which every run would be refused.
 func Compile(d Definition, access Access) (j Job, err error) {
 	j = Job{Definition: d, options: jq.Options{Env: access.Env, Modules: access.Modules, Search: d.Search}}
-	if err := j.parseArguments(); err != nil {
+	if err := j.parseArguments(access); err != nil {
 		return j, err
 	}
 	if err := j.compilePrograms(); err != nil {
@@ -107,24 +112,6 @@ func (j *Job) compileBranches(ofTees jq.Options) (err error) {
 			return err
 		}
 		j.tees = append(j.tees, program)
-	}
-	return nil
-}
-
-func (j *Job) parseArguments() error {
-	for _, arg := range j.Definition.Named {
-		v, err := value.Parse(value.Bytes(arg.JSON))
-		if err != nil {
-			return fault.Usagef("$%s: %v", arg.Name, err)
-		}
-		j.options.Named = append(j.options.Named, value.Member{Key: arg.Name, Value: v})
-	}
-	for i, text := range j.Definition.Positional {
-		v, err := value.Parse(value.Bytes(text))
-		if err != nil {
-			return fault.Usagef("$ARGS.positional[%d]: %v", i, err)
-		}
-		j.options.Positional = append(j.options.Positional, v)
 	}
 	return nil
 }

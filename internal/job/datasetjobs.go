@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
@@ -20,8 +21,10 @@ type datasetJobs struct {
 // run's inputs concern the dataset's own files.
 func (o datasetJobs) inner(program string, files []input.Request) (Definition, Setup) {
 	d, s := &o.job.Definition, o.setup
+	// A job whose rule could use the records of a variable has them as JSON.
+	named := slices.DeleteFunc(slices.Clone(d.Named), func(a Argument) bool { return a.Input != "" })
 	return Definition{
-			Program: program, Named: d.Named, Positional: d.Positional, Search: d.Search,
+			Program: program, Named: named, Positional: d.Positional, Search: d.Search,
 			MaxRecord: MostRecord, MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
 		}, Setup{
 			Inputs: files, Store: s.Store, Identities: s.Identities, Memory: s.Memory, Tapes: s.Tapes, MaxSpool: s.MaxSpool, BlockSize: s.BlockSize,

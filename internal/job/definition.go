@@ -230,6 +230,8 @@ type Definition struct {
 type Argument struct {
 	Name string `json:"name"`
 	JSON string `json:"json"`
+	// Input, if it is not "", takes the place of JSON: the variable is an array of the records there.
+	Input string `json:"input,omitempty"`
 }
 
 // A Tee runs another program on the same records.

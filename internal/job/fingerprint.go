@@ -53,7 +53,7 @@ func (j *Job) programSum() string {
 				writeField(w, "dependency", dependency)
 			}
 		}
-		writeField(w, "named", string(value.AppendJSON(nil, value.ObjectOf(j.options.Named...))))
+		j.writeNamed(w)
 		writeField(w, "positional", string(value.AppendJSON(nil, value.ArrayOf(j.options.Positional))))
 	})
 }

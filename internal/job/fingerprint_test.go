@@ -44,7 +44,7 @@ func sample(t *testing.T, v reflect.Value) {
 // fingerprintOf does without the checks of Compile, which would refuse most samples.
 func fingerprintOf(t *testing.T, d Definition) string {
 	j := Job{Definition: d}
-	err := j.parseArguments()
+	err := j.parseArguments(Access{})
 	if err == nil {
 		err = j.compilePrograms()
 	}
@@ -85,7 +85,7 @@ func TestZeroFieldsAreLeftOut(t *testing.T) {
 // Journals hold this sum, so it may never change.
 func TestProgramSumIsAsReleased(t *testing.T) {
 	j, err := Compile(Definition{
-		Program: ". + $a", Named: []Argument{{"a", `"b"`}}, Positional: []string{"1.0"}, Tees: []Tee{{"env.X", "tee"}},
+		Program: ". + $a", Named: []Argument{{Name: "a", JSON: `"b"`}}, Positional: []string{"1.0"}, Tees: []Tee{{"env.X", "tee"}},
 	}, Access{Env: []string{"X=1", "UNREAD=2"}})
 	if err != nil {
 		t.Fatal(err)

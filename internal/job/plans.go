@@ -47,7 +47,11 @@ func (p plans) any() bool {
 
 // Explain returns in plain words how the programs would run, and what each step would hold.
 func (j *Job) Explain() string {
-	text := j.explainMain()
+	var text string
+	for _, f := range j.variables.files {
+		text += whole.ExplainFile(f)
+	}
+	text += j.explainMain()
 	for i, plan := range j.plans.tees {
 		steps := eachRecord
 		if plan != nil {

@@ -20,14 +20,14 @@ type Result = run.Result
 // Named outputs are published only if the error is nil; a writer has by then received what the records
 // before the failure gave, and is not sealed.
 //
-// The error is one of package fault, a *jq.Halt whose code is not 0 (its message has gone to
+// The error is one of package fault, a *VariableError, a *jq.Halt whose code is not 0 (its message has gone to
 // Setup.Stderr), ErrFalsy, ErrNoResult, or context.Cause(ctx). The Result is meaningful in every case.
 func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
 	complete := setup.withDefaults()
 	if setup.Store == nil {
 		defer complete.Store.Close()
 	}
-	return j.withTables(ctx, complete, j.attempt)
+	return j.withVariables(ctx, complete)
 }
 
 // attempt is Run, but for beginning again.
@@ -45,6 +45,9 @@ func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
 		return Result{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer loop.Source.Close()
+	if failure := j.variables.sumFailure.Load(); failure != nil {
+		return Result{}, *failure
+	}
 	result, err := run.Run(ctx, loop)
 	if err == nil && j.Definition.Periodic() { // whose periods are committed before the last result is known
 		err = j.judge(result)

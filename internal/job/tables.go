@@ -57,6 +57,9 @@ func (j *Job) parquetFormat() *parquet.Input {
 
 // needs returns the parts of a record that the run can look at.
 func (j *Job) needs() *reach.Set {
+	if j.needed != nil {
+		return j.needed
+	}
 	if j.schema != nil || j.time != nil && j.Definition.Rejects != "" { // a window holds what a reject shows
 		return reach.All()
 	}

@@ -72,6 +72,7 @@ func (j *Job) compileTime() (err error) {
 func (j *Job) optionsIn(w window.Window) jq.Options {
 	o := j.options
 	if j.Definition.Time != "" {
+		o.Recompiled = true
 		o.Named = append(slices.Clone(o.Named), value.Member{Key: "window", Value: w.Value()})
 	}
 	return o

@@ -142,6 +142,8 @@ func (m *Machine) compute(n *syntax.Node, s setting) code {
 		return m.interpolate(n, s)
 	case syntax.Assign:
 		return m.assign(n, s)
+	case syntax.Lookup:
+		return m.lookup(n, s)
 	case syntax.Foreign:
 		return m.foreign(n, s)
 	case syntax.Break:

@@ -27,7 +27,7 @@ type site struct {
 
 func markInvariants(root *syntax.Node, repeated bool) {
 	f := &invariantFinder{
-		traitFinder: traitFinder{map[*syntax.Node]traits{}, map[*syntax.Node]*syntax.Node{}, map[*syntax.Symbol]bool{}},
+		traitFinder: newTraitFinder(),
 		sources:     map[*syntax.Symbol][]*syntax.Node{}, fixed: map[*syntax.Symbol]bool{}, visited: map[*syntax.Symbol]bool{},
 	}
 	root.Inspect(f.noteSources)
@@ -78,6 +78,8 @@ func isTrivial(n *syntax.Node) bool {
 	switch n.Op {
 	case syntax.Identity, syntax.Const, syntax.Var:
 		return true
+	case syntax.Lookup:
+		return len(n.Args) == 0
 	case syntax.Index:
 		return isTrivial(n.Args[0]) && isTrivial(n.Args[1])
 	}

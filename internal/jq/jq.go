@@ -18,14 +18,18 @@ import (
 
 // Options say what a program can see besides its input.
 type Options struct {
-	Named      []value.Member // variables, also in $ARGS.named
-	Positional []value.Value  // $ARGS.positional
-	Env        []string       // NAME=value pairs for $ENV and env
-	Modules    bool           // whether import, include and modulemeta may read files
-	Search     []string       // where modules are; nil is jq's default
-	NoHomeFile bool           // leave out the definitions in ~/.jq, which otherwise come with Modules
-	Dir        string         // the folder of the program's file
-	RunsOnce   bool           // as under -n, so that only results that are needed in a loop are worth saving
+	Named []value.Member // variables, also in $ARGS.named
+	Files []*File        // give their values to the variables in Named that have their names
+	// Recompiled says that the program will be compiled again, after the Files have been read, with other
+	// arrays or objects in its variables.
+	Recompiled bool
+	Positional []value.Value // $ARGS.positional
+	Env        []string      // NAME=value pairs for $ENV and env
+	Modules    bool          // whether import, include and modulemeta may read files
+	Search     []string      // where modules are; nil is jq's default
+	NoHomeFile bool          // leave out the definitions in ~/.jq, which otherwise come with Modules
+	Dir        string        // the folder of the program's file
+	RunsOnce   bool          // as under -n, so that only results that are needed in a loop are worth saving
 }
 
 // A CompileError is a fault in a program's text.
@@ -69,6 +73,10 @@ func Compile(source string, o Options) (*Program, error) {
 		return nil, err
 	}
 	p.root.Inspect(p.noteEffects)
+	if len(o.Files) > 0 {
+		findJoins(p.root, o.Recompiled)
+		p.noteFileNeeds()
+	}
 	markInvariants(p.root, !o.RunsOnce)
 	return p, nil
 }
@@ -124,15 +132,30 @@ func isBuiltin(name string, arity int) bool {
 	return ok || builtin.Lookup(name, arity) != nil
 }
 
-func (p *Program) global(name string) (value.Value, bool) {
+// global returns what gives a variable that the program does not set, or nil.
+func (p *Program) global(name string) *syntax.Node {
 	named := value.ObjectOf(p.options.Named...)
 	if name == "ARGS" {
-		return value.ObjectOf(
-			value.Member{Key: "positional", Value: value.ArrayOf(p.options.Positional)},
-			value.Member{Key: "named", Value: named},
-		), true
+		var members []*syntax.Node
+		for c := named.Children(); c.Next(); {
+			name := c.Key(new(value.Arena))
+			members = append(members, syntax.Text(name), p.named(name, c.Value()))
+		}
+		return syntax.ObjectOf(syntax.Text("positional"), syntax.Constant(value.ArrayOf(p.options.Positional)), syntax.Text("named"), syntax.ObjectOf(members...))
 	}
-	return new(value.Arena).Get(named, name)
+	if v, ok := new(value.Arena).Get(named, name); ok {
+		return p.named(name, v)
+	}
+	return nil
+}
+
+func (p *Program) named(name string, v value.Value) *syntax.Node {
+	for _, f := range p.options.Files {
+		if f.Name == name {
+			return &syntax.Node{Op: syntax.Lookup, Name: lookupArray, Operation: f, Value: value.Constant(name)}
+		}
+	}
+	return syntax.Constant(v)
 }
 
 func (p *Program) environment() value.Value {

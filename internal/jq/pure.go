@@ -35,7 +35,7 @@ func PurityOf(n *syntax.Node) Purity {
 	if !pure || slices.ContainsFunc(used, func(s *syntax.Symbol) bool { return !slices.Contains(declared, s) }) {
 		return Purity{}
 	}
-	finder := traitFinder{map[*syntax.Node]traits{}, map[*syntax.Node]*syntax.Node{}, map[*syntax.Symbol]bool{}}
+	finder := newTraitFinder()
 	t := finder.of(n)
 	return Purity{Pure: true, Single: !t.several, Constant: !t.usesInput && !t.passesInput}
 }

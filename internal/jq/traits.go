@@ -23,6 +23,10 @@ type traitFinder struct {
 	entered    map[*syntax.Symbol]bool // functions whose traits are being worked out
 }
 
+func newTraitFinder() traitFinder {
+	return traitFinder{map[*syntax.Node]traits{}, map[*syntax.Node]*syntax.Node{}, map[*syntax.Symbol]bool{}}
+}
+
 func (f *traitFinder) of(n *syntax.Node) traits {
 	t, ok := f.known[n]
 	if !ok {
@@ -79,7 +83,7 @@ func (f *traitFinder) find(n *syntax.Node) traits {
 	t := f.combined(n, len(n.Args))
 	switch n.Op {
 	case syntax.Const, syntax.Index, syntax.SliceKey, syntax.Binary, syntax.And, syntax.Or, syntax.Alternative,
-		syntax.Negate, syntax.If, syntax.Object, syntax.Interpolate:
+		syntax.Negate, syntax.If, syntax.Object, syntax.Interpolate, syntax.Lookup:
 	case syntax.Identity, syntax.Assign:
 		t.usesInput = true
 	case syntax.Comma, syntax.Iterate:

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/syntax"
 )
 
 // Explain returns the steps of the plan in plain words, with what each holds, one on each line.
@@ -21,6 +23,26 @@ func (p *Plan) Explain() string {
 	for _, from := range p.sources[1:] {
 		e.step(1, "with each element of %s:", from.name)
 		e.flow(from.top.elements, 2)
+	}
+	return e.String()
+}
+
+// ExplainFile is Explain for the reading of a variable's records.
+func ExplainFile(f *jq.File) string {
+	var e explanation
+	e.step(0, "First, on every core, with each record of %v:", f)
+	for _, x := range f.Indexes {
+		depth := 1
+		if x.Rows.Op != syntax.Identity {
+			e.step(depth, "with each output of %s:", sketch(x.Rows))
+			depth++
+		}
+		e.step(depth, "index by %s; holds the keys and %s, spooled past --memory", sketch(x.Key), fieldsOf(x.Needs))
+	}
+	if needs := f.Needs.Items(); needs != nil {
+		e.step(1, "make a real array; holds %s, and CANNOT be spooled", fieldsOf(needs))
+	} else if len(f.Indexes) == 0 {
+		e.step(1, "only look for errors; holds nothing")
 	}
 	return e.String()
 }
@@ -115,11 +137,16 @@ func listStep(u *use) string {
 }
 
 func partsOf(u *use, wanted *reach.Set) string {
+	if wanted != nil && u.flow.element.isHandle() {
+		return "the states of those groups"
+	}
+	return fieldsOf(wanted)
+}
+
+func fieldsOf(wanted *reach.Set) string {
 	switch {
 	case wanted == nil:
 		return "nothing of them"
-	case u.flow.element.isHandle():
-		return "the states of those groups"
 	case wanted.IsAll():
 		return "them whole"
 	}

@@ -25,7 +25,7 @@ func replaceOnInput(n node, by func(node) node) node {
 	count := 0
 	switch n.Op {
 	case syntax.Index, syntax.Iterate, syntax.SliceKey, syntax.Binary, syntax.And, syntax.Or, syntax.Alternative, syntax.Negate,
-		syntax.If, syntax.Array, syntax.Object, syntax.Interpolate, syntax.Comma:
+		syntax.If, syntax.Array, syntax.Object, syntax.Interpolate, syntax.Comma, syntax.Lookup:
 		count = len(n.Args)
 	case syntax.Pipe, syntax.Try:
 		count = 1
@@ -86,7 +86,7 @@ func hasOneValue(n node) bool {
 	case syntax.Identity, syntax.Const, syntax.Var, syntax.Array:
 		return true
 	case syntax.Index, syntax.Pipe, syntax.SliceKey, syntax.Binary, syntax.And, syntax.Or, syntax.Negate, syntax.If,
-		syntax.Object, syntax.Interpolate, syntax.Scope, syntax.Store:
+		syntax.Object, syntax.Interpolate, syntax.Scope, syntax.Store, syntax.Lookup:
 		return !n.Optional && all(n.Args)
 	case syntax.Alternative:
 		return hasAtMostOneValue(n.Args[0]) && hasOneValue(n.Args[1])
@@ -109,7 +109,7 @@ func hasOneValue(n node) bool {
 
 func hasAtMostOneValue(n node) bool {
 	switch n.Op {
-	case syntax.Index, syntax.Pipe, syntax.Try, syntax.Alternative:
+	case syntax.Index, syntax.Pipe, syntax.Try, syntax.Alternative, syntax.Lookup:
 		return !slices.ContainsFunc(n.Args, func(arg node) bool { return !hasAtMostOneValue(arg) })
 	}
 	return signature(n) == "first/1" || hasOneValue(n)

@@ -163,7 +163,7 @@ func (p *planner) computation(n node, in array) node {
 	switch n.Op {
 	case syntax.And, syntax.Or:
 		return withArgs(n, p.condition(args[0], in), p.condition(args[1], in))
-	case syntax.Binary, syntax.Negate, syntax.SliceKey, syntax.Interpolate:
+	case syntax.Binary, syntax.Negate, syntax.SliceKey, syntax.Interpolate, syntax.Lookup:
 		return p.withOperands(n, in)
 	case syntax.Reduce, syntax.Foreach:
 		args[0], args[1] = p.condition(args[0], in), p.operand(args[1], in)

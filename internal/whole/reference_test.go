@@ -11,13 +11,19 @@ import (
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
-// TestPlansAgreeWithJQ runs WEIR_TEST_JQ_PROGRAMS trials of WEIR_TEST_SEED. A message is compared
-// only where a program catches it.
-func TestPlansAgreeWithJQ(t *testing.T) {
+func referenceJQ(t *testing.T) string {
+	t.Helper()
 	jq := testenv.Program(t, "jq")
 	if version, _ := exec.CommandContext(t.Context(), jq, "--version").Output(); !bytes.HasPrefix(version, []byte("jq-1.8")) {
 		t.Skip("jq 1.8 is not first on PATH")
 	}
+	return jq
+}
+
+// TestPlansAgreeWithJQ runs WEIR_TEST_JQ_PROGRAMS trials of WEIR_TEST_SEED. A message is compared
+// only where a program catches it.
+func TestPlansAgreeWithJQ(t *testing.T) {
+	jq := referenceJQ(t)
 	seed, count := setting(t, "WEIR_TEST_SEED", 1), setting(t, "WEIR_TEST_JQ_PROGRAMS", 150)
 	var skipped uint64
 	for number := range count {

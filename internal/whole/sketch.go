@@ -79,6 +79,13 @@ func sketchIn(n node, depth int) string {
 		return sketchIn(n.Args[0], depth)
 	case syntax.Store:
 		return args[0] + " as " + sketchIn(variable(n.Symbol), 1)
+	case syntax.Lookup:
+		if len(args) == 0 {
+			return n.Operation.String()
+		} else if n.Name == "has" {
+			return n.Operation.String() + " | has(" + args[0] + ")"
+		}
+		return n.Operation.String() + "[" + args[0] + "]"
 	case syntax.Reduce:
 		return "reduce …"
 	case syntax.Foreach:

@@ -37,10 +37,13 @@ func (r *run) Flags() []flags.Group {
 
 func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	o, d := &r.link.options, &r.link.options.Definition
-	if err := o.Load(ctx, operands, env.Note); err != nil {
+	if err := o.Load(operands, env.Note); err != nil {
 		return err
 	}
 	if err := checkOperands(d); err != nil {
+		return err
+	}
+	if err := o.EmbedVariables(ctx, env.Stdin, env.Note); err != nil {
 		return err
 	}
 	s := o.Definition.NewStore(env.Note)

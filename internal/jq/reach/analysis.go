@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
@@ -12,8 +13,9 @@ type Needs struct {
 	Input  *Set // of its input; under -s, Input.Items() is what it needs of each record
 	Inputs *Set // of each record that it takes with input or inputs
 
-	vars map[*syntax.Symbol]*Set
-	lost bool // the analysis gave up
+	vars   map[*syntax.Symbol]*Set
+	looked map[fmt.Stringer]*Set
+	lost   bool // the analysis gave up
 }
 
 // Var returns what is needed of a variable that is bound outside the expression.
@@ -22,6 +24,14 @@ func (n Needs) Var(s *syntax.Symbol) *Set {
 		return everything
 	}
 	return n.vars[s]
+}
+
+// Looked returns what is needed of the outputs of the nodes of kind [syntax.Lookup] that have this Operation.
+func (n Needs) Looked(operation fmt.Stringer) *Set {
+	if n.lost {
+		return everything
+	}
+	return n.looked[operation]
 }
 
 // Of returns what an expression needs in order to give the part of each output that wanted asks
@@ -34,7 +44,7 @@ func Of(n *syntax.Node, wanted *Set) Needs {
 	if a.steps > maxSteps {
 		return Needs{Input: everything, Inputs: everything, lost: true}
 	}
-	return Needs{Input: input, Inputs: a.inputs, vars: a.vars}
+	return Needs{Input: input, Inputs: a.inputs, vars: a.vars, looked: a.looked}
 }
 
 // maxSteps bounds the analysis, which looks at a function anew for each call.
@@ -44,6 +54,7 @@ const maxSteps = 20_000
 // its input. It therefore meets every use of a variable before the Store that fills it.
 type analysis struct {
 	vars   map[*syntax.Symbol]*Set
+	looked map[fmt.Stringer]*Set
 	inputs *Set
 	steps  int
 }
@@ -112,6 +123,14 @@ func (a *analysis) need(n *syntax.Node, out *Set, s setting) *Set {
 		return a.scope(n, out, s)
 	case syntax.Store:
 		return Union(out, a.need(args[0], a.vars[n.Symbol], s.operand()))
+	case syntax.Lookup:
+		if a.looked == nil {
+			a.looked = map[fmt.Stringer]*Set{}
+		}
+		if n.Name != "has" && n.Name != "check" { // which give nothing of a record
+			a.looked[n.Operation] = Union(a.looked[n.Operation], out)
+		}
+		return a.whole(args, s)
 	case syntax.Foreign:
 		return a.foreign(n, out, s)
 	case syntax.Reduce:

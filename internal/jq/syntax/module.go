@@ -17,11 +17,11 @@ import (
 // A Config says what lies outside a program.
 type Config struct {
 	IsBuiltin func(name string, arity int) bool
-	Global    func(name string) (value.Value, bool) // a variable, without its $
-	Modules   bool                                  // whether files may be read
-	HomeFile  bool                                  // whether the definitions in ~/.jq are loaded, if it is a file
-	Search    []string                              // where modules are; ~ and $ORIGIN are expanded
-	Dir       string                                // the program's folder
+	Global    func(name string) *Node // gives a variable, named without its $; nil if there is none
+	Modules   bool                    // whether files may be read
+	HomeFile  bool                    // whether the definitions in ~/.jq are loaded, if it is a file
+	Search    []string                // where modules are; ~ and $ORIGIN are expanded
+	Dir       string                  // the program's folder
 }
 
 // A dependency is an import or include.

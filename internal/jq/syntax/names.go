@@ -40,8 +40,8 @@ func (c *converter) variable(name string, s *scope) *Node {
 	if name == "$ENV" {
 		return Builtin("env")
 	}
-	if v, ok := c.Global(name[1:]); ok {
-		return Constant(v)
+	if n := c.Global(name[1:]); n != nil {
+		return n
 	}
 	return c.undefined(name, name)
 }

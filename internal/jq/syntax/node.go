@@ -44,6 +44,7 @@ const (
 	Break           // out of Symbol
 	Define          // the scope of the function Symbol
 	Foreign         // the arguments of Operation, which the parser never makes and the caller implements
+	Lookup          // the key, if any, of a look at the records of a file; Operation says which, and so does Value
 )
 
 // A Node is an expression. A binder is a Node, made of Stores, that passes its input on
@@ -61,7 +62,7 @@ type Node struct {
 	// that is changed to mean something else must clear it.
 	Invariant *Invariant
 
-	Operation fmt.Stringer // of a Foreign
+	Operation fmt.Stringer // of a Foreign or a Lookup
 
 	undefined func() // reports that the node stands for an unknown name
 }
@@ -85,6 +86,9 @@ func Constant(v value.Value) *Node { return &Node{Op: Const, Value: value.Share(
 
 // Text returns a Node for a string.
 func Text(s string) *Node { return &Node{Op: Const, Value: value.Constant(s)} }
+
+// ObjectOf returns an object of keys and values in turn, which is a Const if they all are.
+func ObjectOf(args ...*Node) *Node { return object(args) }
 
 // Builtin returns a call of a builtin.
 func Builtin(name string, args ...*Node) *Node { return &Node{Op: Call, Name: name, Args: args} }
@@ -150,7 +154,7 @@ func (n *Node) IgnoresInput() bool {
 		if n.Symbol != nil || n.Name != "range" && n.Name != "inputs" {
 			return false
 		}
-	case Index, Iterate, SliceKey, Binary, Comma, Array, Alternative, Store:
+	case Index, Iterate, SliceKey, Binary, Comma, Array, Alternative, Store, Lookup:
 	default:
 		return false
 	}

@@ -8,7 +8,6 @@ package jq
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/jq/builtin"
@@ -52,7 +51,8 @@ type Program struct {
 	options Options
 	config  syntax.Config
 	root    *syntax.Node
-	files   []string // the text of its modules
+	// dependencies are found before the filters of an Index leave the tree.
+	dependencies []string
 
 	reads    bool // it calls input or inputs
 	halts    bool
@@ -67,11 +67,12 @@ func Compile(source string, o Options) (*Program, error) {
 	p := &Program{options: o}
 	p.config = syntax.Config{IsBuiltin: isBuiltin, Global: p.global, Modules: o.Modules, Search: o.Search, Dir: o.Dir}
 	p.config.HomeFile = o.Modules && !o.NoHomeFile
-	var err error
-	p.root, p.files, err = p.config.Parse(source)
+	root, modules, err := p.config.Parse(source)
 	if err != nil {
 		return nil, err
 	}
+	p.root, p.dependencies = root, modules
+	root.Inspect(p.noteEnvironment)
 	p.root.Inspect(p.noteEffects)
 	if len(o.Files) > 0 {
 		findJoins(p.root, o.Recompiled)
@@ -96,20 +97,20 @@ func (p *Program) UsesLine() bool { return p.usesLine }
 
 // Dependencies returns what the results depend on besides the program's text, its arguments
 // and its input: the text of each module, and each environment variable that it may read.
-func (p *Program) Dependencies() []string {
-	texts, env := slices.Clone(p.files), p.environment()
-	isEnv := func(n *syntax.Node) bool { return n.Op == syntax.Call && n.Symbol == nil && n.Name == "env" }
-	p.root.Inspect(func(n *syntax.Node) bool {
-		used := env
-		if n.Op == syntax.Index && isEnv(n.Args[0]) && n.Args[1].Op == syntax.Const {
-			used, _ = new(value.Arena).Index(env, n.Args[1].Value)
-		} else if !isEnv(n) {
-			return true
-		}
-		texts = append(texts, string(value.AppendJSON(nil, used)))
-		return false
-	})
-	return texts
+func (p *Program) Dependencies() []string { return p.dependencies }
+
+func (p *Program) noteEnvironment(n *syntax.Node) bool {
+	var used value.Value
+	switch {
+	case n.Op == syntax.Index && callsBuiltin(n.Args[0], "env") && n.Args[1].Op == syntax.Const:
+		used, _ = new(value.Arena).Index(p.environment(), n.Args[1].Value)
+	case callsBuiltin(n, "env"):
+		used = p.environment()
+	default:
+		return true
+	}
+	p.dependencies = append(p.dependencies, string(value.AppendJSON(nil, used)))
+	return false
 }
 
 func (p *Program) noteEffects(n *syntax.Node) bool {

@@ -203,7 +203,7 @@ func (h *history) try(c command, mayDie bool) (killed bool, err error) {
 		run()
 		return false, err
 	case h.link != nil:
-		step, way := 1+h.rng.IntN(40), staysDown+h.rng.IntN(2)
+		step, way := 1+h.rng.IntN(20+h.rng.IntN(60)), staysDown+h.rng.IntN(2)
 		killed = h.link.during(step, way, run)
 		h.log = append(h.log, fmt.Sprintf("  request %d fails in way %d: %v", step, way, err))
 		return killed, err

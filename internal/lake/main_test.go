@@ -217,9 +217,11 @@ func stageRows(ctx context.Context, d *Dataset, w write) (Change, error) {
 		}
 	}
 	chunk.Pack(nil)
-	err = writer.Write(&chunk)
-	batch, finishErr := writer.Finish()
-	return Change{Dataset: d, Batch: batch}, cmp.Or(err, finishErr)
+	if err := writer.Write(&chunk); err != nil {
+		return Change{}, err
+	}
+	batch, err := writer.Finish()
+	return Change{Dataset: d, Batch: batch}, err
 }
 
 // run commits the writes together, as one command would.

@@ -82,7 +82,7 @@ func (h *holding) copyText(ctx context.Context, stage *Stage, groups [][]choice)
 	err = h.copyGroups(ctx, groups, func(_ context.Context, id string, run []choice) error {
 		p := &partition{id: id}
 		err := w.copyText(h, p, run)
-		if p.file != nil {
+		if p.file != nil && p.file.staged != nil {
 			err = errors.Join(err, p.file.staged.abandon())
 		}
 		return err

@@ -155,7 +155,7 @@ func link(from, to string) string {
 // Folder stays at this one, so that any further commit is refused as a second writer's.
 func (f *Folder) overtaken(ctx context.Context, intent *Intent) bool {
 	now, _, err := f.readManifest(ctx)
-	if err != nil || now.Commit <= intent.Manifest.Commit || !now.Includes(intent.Manifest.ID) {
+	if err != nil || now.Commit <= intent.Manifest.Commit || !now.includes(intent.Manifest.ID) {
 		return false
 	}
 	f.base, f.committing = intent.Manifest, false
@@ -168,7 +168,7 @@ func (f *Folder) storeIntent(ctx context.Context, intent *Intent) error {
 	if err != nil {
 		return err
 	}
-	name := f.path(IntentPath(intent.Manifest.Commit))
+	name := f.path(intentPath(intent.Manifest.Commit))
 	f.committing = true
 	_, err = f.store.PutIf(ctx, name, text, "")
 	if err == nil && !f.local() {
@@ -186,7 +186,7 @@ func (f *Folder) storeIntent(ctx context.Context, intent *Intent) error {
 
 func (f *Folder) checkUnmoved(ctx context.Context, intent *Intent) error {
 	now, _, err := f.readManifest(ctx)
-	if err != nil || now.Commit == f.base.Commit || now.Includes(intent.Manifest.ID) {
+	if err != nil || now.Commit == f.base.Commit || now.includes(intent.Manifest.ID) {
 		return err
 	}
 	if now.Commit-intent.Manifest.Commit > maxEarlier {

@@ -23,15 +23,19 @@ type Fault struct{ Name, Problem string }
 
 func (f Fault) Error() string { return f.Name + ": " + f.Problem }
 
-func missing(f File) Fault { return Fault{f.Name, "it is missing"} }
+const problemMissing = "it is missing"
 
-func unlisted(name string) Fault { return Fault{name, "it is not in the manifest"} }
-
-func wrongSize(f File, size int64) Fault {
-	if size < 0 {
-		return Fault{f.Name, "it is not a regular file"}
+// problemOf takes the outcome of looking a listed file up, and says what is wrong with the file, if anything.
+func problemOf(f File, info store.Info, err error) (string, error) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return problemMissing, nil
+	case err != nil || info.Size == f.Size:
+		return "", err
+	case info.Size < 0:
+		return "it is not a regular file", nil
 	}
-	return Fault{f.Name, fmt.Sprintf("it has %d bytes, not %d", size, f.Size)}
+	return fmt.Sprintf("it has %d bytes, not %d", info.Size, f.Size), nil
 }
 
 // A Found file is one that a manifest lists, and that is there.
@@ -43,31 +47,24 @@ type Found struct {
 // Files gives the data files whose paths begin with within, in byte order and in bounded memory. A file
 // that is missing, or of another size, ends the stream with an error. At the end, notify is told of the
 // partitions whose folders are gone, which have expired, and of files that the manifest does not list.
-func (sn *Contents) Files(within string, notify func(message string)) stream.Stream[Found] {
+func (c *Contents) Files(within string, notify func(message string)) stream.Stream[Found] {
 	return func(ctx context.Context, emit func(Found) error) error {
-		var expired []string
-		others := map[string]bool{}
-		err := sn.compare(ctx, within, comparison{
-			found: func(f File, info store.Info) error {
-				delete(others, f.Name)
-				return emit(Found{f, info})
-			},
-			expired: func(partition string) { expired = append(expired, partition) },
-			fault: func(_ File, f Fault) error {
-				return fmt.Errorf("%s is listed in its folder's manifest, but %s", store.Display(store.Join(sn.dir, f.Name)), f.Problem)
-			},
-			unlisted: func(name string) { others[name] = true },
+		expired, others, err := c.compare(ctx, within, func(f Found, problem string) error {
+			if problem != "" {
+				return fmt.Errorf("%s is listed in its folder's manifest, but %s", store.Display(store.Join(c.dir, f.File.Name)), problem)
+			}
+			return emit(f)
 		})
 		if err != nil {
 			return err
 		}
-		folder := Prefix(sn.dir)
+		folder := Prefix(c.dir)
 		if len(expired) > 0 {
 			notify(fmt.Sprintf("%s: %s of its manifest, such as %s, taken as expired",
 				folder, english.Plural(len(expired), "deleted partition", ""), folder+expired[0]))
 		}
 		// If it cannot be told whose the other files are, the listed ones are still the dataset's.
-		if foreign, _, _ := sn.judgeOthers(ctx, others); len(foreign) > 0 {
+		if foreign, _, _ := c.judgeOthers(ctx, others); len(foreign) > 0 {
 			notify(fmt.Sprintf("%s: left out %s that its manifest does not list, such as %s",
 				folder, english.Plural(len(foreign), "file", ""), folder+foreign[0]))
 		}
@@ -75,64 +72,49 @@ func (sn *Contents) Files(within string, notify func(message string)) stream.Str
 	}
 }
 
-// A comparison takes what is found when a manifest is held against its folder.
-type comparison struct {
-	found    func(File, store.Info) error
-	expired  func(partition string)
-	fault    func(File, Fault) error
-	unlisted func(name string) // may be wrong if the store lists out of order; found then follows
-}
-
-// compare walks the manifest and a listing of the folder side by side, as far as paths begin with within.
-func (sn *Contents) compare(ctx context.Context, within string, c comparison) error {
-	folder := newFolderCursor(ctx, sn.store, sn.dir, within)
+// compare walks the manifest and a listing of the folder side by side, as far as paths begin with within. It
+// gives visit each listed file with its problem, or "", unless the file's partition has expired. It returns
+// those partitions, and the names of the files that are not listed.
+func (c *Contents) compare(ctx context.Context, within string, visit func(f Found, problem string) error) (expired []string, others map[string]bool, err error) {
+	folder := newFolderCursor(ctx, c.store, c.dir, within)
 	defer folder.stop()
-	var gone, present string // the last partitions that were found so
-	err := sn.listed(ctx, within, func(f File) error {
+	present := "" // the last partition that has lost a file, but not its folder
+	err = c.listed(ctx, within, func(f File) error {
 		partition := PartitionOf(f.Name)
-		if partition != "" && partition == gone {
+		if len(expired) > 0 && partition == expired[len(expired)-1] {
 			return nil
 		}
-		info, err := folder.seek(f.Name, c.unlisted)
-		if errors.Is(err, fs.ErrNotExist) {
-			info, err = sn.store.Stat(ctx, store.Join(sn.dir, f.Name))
+		info, err := folder.seek(f.Name)
+		if errors.Is(err, fs.ErrNotExist) { // some stores list out of order
+			info, err = c.store.Stat(ctx, store.Join(c.dir, f.Name))
+			delete(folder.passed, f.Name)
 		}
-		switch {
-		case err == nil && info.Size == f.Size:
-			return c.found(f, info)
-		case err == nil:
-			return c.fault(f, wrongSize(f, info.Size))
-		case !errors.Is(err, fs.ErrNotExist):
-			return err
-		case partition == present:
-			return c.fault(f, missing(f))
-		}
-		expired, err := sn.expired(ctx, partition)
+		problem, err := problemOf(f, info, err)
 		if err != nil {
 			return err
 		}
-		if !expired {
+		if problem == problemMissing && partition != present {
+			gone, err := c.expired(ctx, partition)
+			if gone || err != nil {
+				expired = append(expired, partition)
+				return err
+			}
 			present = partition
-			return c.fault(f, missing(f))
 		}
-		gone = partition
-		c.expired(partition)
-		return nil
+		return visit(Found{f, info}, problem)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = folder.seek("\xff")
+		err = ignoreMissing(err)
 	}
-	if _, err := folder.seek("\xff", c.unlisted); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return expired, folder.passed, err
 }
 
 // expired reports whether a user, and not a later commit, has deleted a partition's folder.
-func (sn *Contents) expired(ctx context.Context, partition string) (bool, error) {
-	gone, err := Gone(ctx, sn.store, sn.dir, partition)
+func (c *Contents) expired(ctx context.Context, partition string) (bool, error) {
+	gone, err := Gone(ctx, c.store, c.dir, partition)
 	if err == nil {
-		_, err = sn.latest(ctx)
+		_, err = c.latest(ctx)
 	}
 	return gone, err
 }
@@ -163,20 +145,20 @@ type folderCursor struct {
 	prefix string // of every name in the listing
 	next   func() (store.Info, error, bool)
 	stop   func()
-	at     *store.Info // read from the listing, and not yet passed
+	at     *store.Info     // read from the listing, and not yet passed
+	passed map[string]bool // the files that no seek has asked for
 }
 
 func newFolderCursor(ctx context.Context, s *store.Store, dir, within string) *folderCursor {
-	c := &folderCursor{prefix: Prefix(dir)}
+	c := &folderCursor{prefix: Prefix(dir), passed: map[string]bool{}}
 	c.next, c.stop = iter.Pull2(s.Scan(ctx, c.prefix+within, store.ScanOptions{Deep: true, Skip: func(name string) bool {
 		return isHidden(name[len(c.prefix):])
 	}}))
 	return c
 }
 
-// seek describes the file called name, and gives those before it to passed. It fails with
-// fs.ErrNotExist if the listing does not have it next.
-func (c *folderCursor) seek(name string, passed func(name string)) (store.Info, error) {
+// seek describes the file called name. It fails with fs.ErrNotExist if the listing does not have it next.
+func (c *folderCursor) seek(name string) (store.Info, error) {
 	for {
 		if c.at == nil {
 			info, err, ok := c.next()
@@ -196,29 +178,29 @@ func (c *folderCursor) seek(name string, passed func(name string)) (store.Info, 
 			return info, nil
 		}
 		if found != "" && !strings.HasSuffix(found, "/") { // some tools store folders on S3
-			passed(found)
+			c.passed[found] = true
 		}
 	}
 }
 
 // judgeOthers takes the names of the files that the manifest does not list, and returns those that are foreign.
 // The rest are pending: they belong to a commit that is under way, was interrupted, or came later.
-func (sn *Contents) judgeOthers(ctx context.Context, others map[string]bool) (foreign []string, pending int, _ error) {
-	if sn.Dataset.Job != "" {
+func (c *Contents) judgeOthers(ctx context.Context, others map[string]bool) (foreign []string, pending int, _ error) {
+	if c.Dataset.Job != "" {
 		delete(others, Name)
 	}
-	for _, f := range sn.Dataset.Rejects {
+	for _, f := range c.Dataset.Rejects {
 		delete(others, f.Name)
 	}
 	before := len(others)
-	if d := sn.Dataset; d.Commit > 0 && before > 0 {
+	if d := c.Dataset; d.Commit > 0 && before > 0 {
 		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
 		for _, commit := range []int64{d.Commit, d.Commit + 1} {
-			intent, err := ReadIntent(ctx, sn.store, sn.dir, commit)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
+			intent, err := readIntent(ctx, c.store, c.dir, commit)
+			if err != nil {
 				return nil, 0, err
+			} else if intent == nil {
+				continue
 			}
 			for _, f := range intent.Publish {
 				delete(others, f.Name)
@@ -227,7 +209,7 @@ func (sn *Contents) judgeOthers(ctx context.Context, others map[string]bool) (fo
 				delete(others, name)
 			}
 		}
-		now, err := sn.latest(ctx)
+		now, err := c.latest(ctx)
 		if err != nil {
 			return nil, 0, err
 		}

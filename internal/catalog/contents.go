@@ -52,7 +52,7 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 	if !absent && !errors.Is(err, errForeign) {
 		return contents, err
 	}
-	for _, trace := range []string{IntentPath(1), JobState + "/plan.json"} {
+	for _, trace := range []string{intentPath(1), JobState + "/plan.json"} {
 		switch _, statErr := s.Stat(ctx, store.Join(dir, trace)); {
 		case statErr == nil && absent:
 			return nil, unfinished
@@ -64,25 +64,25 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 }
 
 // latest returns the present manifest, if that still has the snapshot's files.
-func (sn *Contents) latest(ctx context.Context) (*Dataset, error) {
-	d, _, err := ReadDataset(ctx, sn.store, sn.dir)
-	if err == nil && (d.Replaced > sn.Dataset.Commit || d.Commit < sn.Dataset.Commit) {
-		err = fmt.Errorf("%s: %w", store.Display(sn.dir), store.ErrChanged)
+func (c *Contents) latest(ctx context.Context) (*Dataset, error) {
+	d, _, err := ReadDataset(ctx, c.store, c.dir)
+	if err == nil && (d.Replaced > c.Dataset.Commit || d.Commit < c.Dataset.Commit) {
+		err = fmt.Errorf("%s: %w", store.Display(c.dir), store.ErrChanged)
 	}
 	return d, err
 }
 
 // listed gives each data file of the manifest, in order. If a later commit has removed a list, it
 // goes on in that commit's lists, and leaves out the files that have been added.
-func (sn *Contents) listed(ctx context.Context, within string, visit func(File) error) error {
-	if sn.Dataset.unlisted != nil {
-		parts := slices.DeleteFunc(slices.Clone(sn.Dataset.unlisted), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
+func (c *Contents) listed(ctx context.Context, within string, visit func(File) error) error {
+	if c.Dataset.unlisted != nil {
+		parts := slices.DeleteFunc(slices.Clone(c.Dataset.unlisted), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
 		return stream.Of(parts...)(ctx, visit)
 	}
-	d, last, firstAdded := sn.Dataset, "", PartName(sn.Dataset.Next)
+	d, last, firstAdded := c.Dataset, "", PartName(c.Dataset.Next)
 	for {
 		var visitErr error
-		err := readLists(sn.store, sn.dir, d.listsWithin(within, last))(ctx, func(files []File) error {
+		err := readLists(c.store, c.dir, d.listsWithin(within, last))(ctx, func(files []File) error {
 			for _, f := range files {
 				if visitErr == nil && f.Name > last && strings.HasPrefix(f.Name, within) && path.Base(f.Name) < firstAdded {
 					last, visitErr = f.Name, visit(f)
@@ -93,7 +93,7 @@ func (sn *Contents) listed(ctx context.Context, within string, visit func(File) 
 		if visitErr != nil || !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		now, nowErr := sn.latest(ctx)
+		now, nowErr := c.latest(ctx)
 		if nowErr != nil {
 			return nowErr
 		}

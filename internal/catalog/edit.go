@@ -8,31 +8,18 @@ import (
 	"slices"
 	"sort"
 	"strings"
-
-	"github.com/weir-streams/weir/internal/store"
 )
 
-// An Edit is a change to the files of a dataset.
-type Edit struct {
-	Add []File // in order of name
-	// Drop holds the files that go, and the partitions whose present files all go. "" stands for all.
-	Drop map[string]bool
-
-	// Obsolete is called with each list that is no longer needed.
-	Obsolete func(FileList)
-	// Store stores the text of a new list, and returns its name.
-	Store func(text []byte) (name string, _ error)
-}
-
-// Apply changes the lists and totals of d, the manifest of the dataset in dir. It reads only the
-// lists that e can touch.
-func (d *Dataset) Apply(ctx context.Context, s *store.Store, dir string, e Edit) error {
-	w := listWriter{dataset: d, store: e.Store}
-	old, touched := d.Lists, d.touchedBy(e)
+// editLists changes the lists and totals of the intent's manifest, and reads only the lists that it can touch.
+// add is in order of name. drop holds the files that go, and the partitions whose present files all go; ""
+// stands for all.
+func (f *Folder) editLists(ctx context.Context, intent *Intent, add []File, drop map[string]bool) error {
+	d := &intent.Manifest
+	old, touched := d.Lists, d.touchedBy(add, drop)
 	d.Lists = make([]FileList, 0, len(old)+1)
-	d.count(e.Add, 1)
+	d.count(add, 1)
 	if len(old) == 0 {
-		return w.write(e.Add)
+		return f.storeLists(ctx, d, add)
 	}
 
 	var due []FileList
@@ -40,28 +27,28 @@ func (d *Dataset) Apply(ctx context.Context, s *store.Store, dir string, e Edit)
 		due = append(due, old[i])
 	}
 	next := 0 // of old
-	err := readLists(s, dir, due)(ctx, func(files []File) error {
+	err := readLists(f.store, f.work, due)(ctx, func(files []File) error {
 		i := touched[0]
 		d.Lists, next, touched = append(d.Lists, old[next:i]...), i+1, touched[1:]
-		adding := len(e.Add)
+		adding := len(add)
 		if next < len(old) {
-			adding = sort.Search(adding, func(k int) bool { return e.Add[k].Name >= old[next].First })
+			adding = sort.Search(adding, func(k int) bool { return add[k].Name >= old[next].First })
 		}
-		files = slices.DeleteFunc(files, func(f File) bool {
-			drop := e.Drop[""] || e.Drop[f.Name] || e.Drop[PartitionOf(f.Name)]
-			if drop {
-				d.count([]File{f}, -1)
+		files = slices.DeleteFunc(files, func(file File) bool {
+			goes := drop[""] || drop[file.Name] || drop[PartitionOf(file.Name)]
+			if goes {
+				d.count([]File{file}, -1)
 			}
-			return drop
+			return goes
 		})
 		if adding == 0 && len(files) == old[i].Files {
 			d.Lists = append(d.Lists, old[i])
 			return nil
 		}
-		files, e.Add = append(files, e.Add[:adding]...), e.Add[adding:]
+		files, add = append(files, add[:adding]...), add[adding:]
 		slices.SortFunc(files, ByName)
-		e.Obsolete(old[i])
-		return w.write(files)
+		intent.Remove = append(intent.Remove, old[i].Path())
+		return f.storeLists(ctx, d, files)
 	})
 	d.Lists = append(d.Lists, old[next:]...)
 	return err
@@ -75,16 +62,16 @@ func (d *Dataset) count(files []File, sign int64) {
 }
 
 // touchedBy returns, in order, the indexes of the lists that take in a file or may lose one.
-func (d *Dataset) touchedBy(e Edit) (touched []int) {
+func (d *Dataset) touchedBy(add []File, drop map[string]bool) (touched []int) {
 	if len(d.Lists) == 0 {
 		return nil
 	}
-	for _, f := range e.Add {
+	for _, f := range add {
 		after := sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].First > f.Name })
 		touched = append(touched, max(after-1, 0))
 	}
-	for prefix, drop := range e.Drop {
-		for i := d.listReaching(prefix); drop && i < len(d.Lists); i++ {
+	for prefix, goes := range drop {
+		for i := d.listReaching(prefix); goes && i < len(d.Lists); i++ {
 			if first := d.Lists[i].First; first > prefix && !strings.HasPrefix(first, prefix) {
 				break
 			}
@@ -95,33 +82,35 @@ func (d *Dataset) touchedBy(e Edit) (touched []int) {
 	return slices.Compact(touched)
 }
 
-// A listWriter appends new lists to a manifest.
-type listWriter struct {
-	dataset *Dataset
-	store   func(text []byte) (name string, _ error)
-}
-
-// write divides files evenly, so that no order of additions leaves many short lists.
-func (w *listWriter) write(files []File) error {
+// storeLists appends new lists to d. It divides files evenly, so that no order of additions leaves many short lists.
+func (f *Folder) storeLists(ctx context.Context, d *Dataset, files []File) error {
 	for lists := (len(files) + listFiles - 1) / listFiles; lists > 0; lists-- {
 		share := files[:len(files)/lists]
 		files = files[len(share):]
 		var text bytes.Buffer
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
-		for i, f := range share {
-			if i > 0 && f.Name == share[i-1].Name {
-				return fmt.Errorf("%s is in the dataset already", f.Name)
+		for i, file := range share {
+			if i > 0 && file.Name == share[i-1].Name {
+				return fmt.Errorf("%s is in the dataset already", file.Name)
 			}
-			if err := encoder.Encode(f); err != nil {
+			if err := encoder.Encode(file); err != nil {
 				return err
 			}
 		}
-		name, err := w.store(text.Bytes())
+		name, err := f.storeBeside(ctx, d, listPrefix, text.Bytes())
 		if err != nil {
 			return err
 		}
-		w.dataset.Lists = append(w.dataset.Lists, FileList{Name: name, Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name})
+		d.Lists = append(d.Lists, FileList{Name: name, Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name})
 	}
 	return nil
+}
+
+// storeBeside stores a file of Bookkeeping for the commit of m, and returns its name. That name is unique,
+// because on S3 another run may be planning a commit of the same number.
+func (f *Folder) storeBeside(ctx context.Context, m *Dataset, prefix string, text []byte) (string, error) {
+	name := fmt.Sprintf("%s%06d-%.8s%d", prefix, m.Commit, strings.ToLower(m.ID), len(f.written))
+	f.written = append(f.written, Bookkeeping+"/"+name)
+	return name, f.store.Put(ctx, f.path(Bookkeeping+"/"+name), text)
 }

@@ -29,7 +29,7 @@ func (f *Folder) findExpired(ctx context.Context, m *Dataset, writing []string, 
 	}
 	// Users delete partitions in stretches, so the sweep goes on for as long as it finds any.
 	for {
-		partitions, more, err := m.PartitionsAfter(ctx, f.store, f.work, m.Swept)
+		partitions, more, err := m.partitionsAfter(ctx, f.store, f.work, m.Swept)
 		if err != nil {
 			return nil, err
 		}

@@ -82,10 +82,10 @@ func isLiteral(text string) bool {
 	return json.Valid([]byte(text)) && !strings.ContainsAny(text, "\"[{ \t\r\n")
 }
 
-func (f File) check(validName func(string) bool) error {
+func (f File) check(isValid func(string) bool) error {
 	digest, err := hex.DecodeString(f.SHA256)
 	switch {
-	case !validName(f.Name):
+	case !isValid(f.Name):
 		return fmt.Errorf("%q is not the name of a file in the manifest's folder", f.Name)
 	case f.Size < 0 || f.Records < 0 || err != nil || len(digest) != sha256.Size:
 		return fmt.Errorf("%s needs a size, a record count and a SHA-256 in hex", f.Name)
@@ -104,8 +104,8 @@ func Total(files []File) (size, records int64) {
 	return size, records
 }
 
-// ValidName reports whether name, joined to a folder on any system, is a file directly in it.
-func ValidName(name string) bool {
+// validName reports whether name, joined to a folder on any system, is a file directly in it.
+func validName(name string) bool {
 	return filepath.IsLocal(name) && strings.Trim(name, ". ") != "" &&
 		!strings.ContainsAny(name, `/\:`) && !strings.ContainsFunc(name, unicode.IsControl)
 }
@@ -122,11 +122,11 @@ func PartitionOf(name string) string {
 func IsPart(name string) bool {
 	partition, base := path.Split(name)
 	for folder := range strings.SplitAfterSeq(partition, "/") {
-		if folder != "" && (!strings.Contains(folder, "=") || !ValidName(strings.TrimSuffix(folder, "/"))) {
+		if folder != "" && (!strings.Contains(folder, "=") || !validName(strings.TrimSuffix(folder, "/"))) {
 			return false
 		}
 	}
-	return strings.HasPrefix(base, PartPrefix) && ValidName(base)
+	return strings.HasPrefix(base, PartPrefix) && validName(base)
 }
 
 // PartName returns the name of the file with this number, without its endings. Past six digits a
@@ -142,7 +142,7 @@ func PartName(number int64) string {
 // ValidPath reports whether name, joined to a folder on any system, is inside it.
 func ValidPath(name string) bool {
 	for element := range strings.SplitSeq(name, "/") {
-		if !ValidName(element) {
+		if !validName(element) {
 			return false
 		}
 	}

@@ -37,7 +37,6 @@ type Folder struct {
 
 	interrupted map[string]int64
 	lost        []FileList // of base, which are not there
-	lostTaken   bool       // nor is the file that base.Taken names
 	rivals      []string   // lists that another run has written for the next commit
 	written     []string   // lists that this run has written for it
 

@@ -32,16 +32,19 @@ type Intent struct {
 	Members      []string `json:"members,omitempty"`
 }
 
-// IntentPath is where the intent of a commit is in the dataset.
-func IntentPath(commit int64) string { return fmt.Sprintf("%s/intent-%06d", Bookkeeping, commit) }
+// intentPath is where the intent of a commit is in the dataset.
+func intentPath(commit int64) string { return fmt.Sprintf("%s/intent-%06d", Bookkeeping, commit) }
 
-// ReadIntent blocks until it has read the intent of a commit to the dataset in dir. The names in the
-// result are safe to join to dir.
-func ReadIntent(ctx context.Context, s *store.Store, dir string, commit int64) (*Intent, error) {
-	name := store.Join(dir, IntentPath(commit))
+// readIntent blocks until it has read the intent of a commit to the dataset in dir, and returns nil if there
+// is none. The names in the result are safe to join to dir.
+func readIntent(ctx context.Context, s *store.Store, dir string, commit int64) (*Intent, error) {
+	if commit == 0 {
+		return nil, nil
+	}
+	name := store.Join(dir, intentPath(commit))
 	text, _, err := readFile(ctx, s, name)
 	if err != nil {
-		return nil, err
+		return nil, ignoreMissing(err)
 	}
 	intent, err := decodeIntent(text, store.KindOf(dir) == store.Local)
 	if err == nil && intent.Manifest.Commit != commit {
@@ -56,7 +59,7 @@ func ReadIntent(ctx context.Context, s *store.Store, dir string, commit int64) (
 func decodeIntent(text []byte, local bool) (*Intent, error) {
 	var intent Intent
 	err := json.Unmarshal(text, &intent)
-	if err != nil && intent.Manifest.Version <= DatasetVersion {
+	if err != nil && intent.Manifest.Version <= manifestVersion {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
 	intent.Manifest.upgrade()

@@ -37,10 +37,10 @@ type FileList struct {
 // Path is where l is in the dataset.
 func (l FileList) Path() string { return Bookkeeping + "/" + l.Name }
 
-// IsList reports whether name is a path that a FileList can have.
-func IsList(name string) bool {
+// isList reports whether name is a path that a FileList can have.
+func isList(name string) bool {
 	rest, ok := strings.CutPrefix(name, Bookkeeping+"/"+listPrefix)
-	return ok && ValidName(rest)
+	return ok && validName(rest)
 }
 
 // Read blocks until it has read the files of l, which belongs to the dataset in dir.
@@ -54,7 +54,7 @@ func (l FileList) Read(ctx context.Context, s *store.Store, dir string) ([]File,
 	}
 	files, err := l.decode(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", store.Display(name), err)
+		return nil, fmt.Errorf("%s is damaged: %w; if you remove it, weir compact lists its files again", store.Display(name), err)
 	}
 	return files, nil
 }

@@ -99,7 +99,6 @@ func (f *Folder) surveyBookkeeping(ctx context.Context) error {
 		}
 	}
 	f.lost = slices.DeleteFunc(slices.Clone(f.base.Lists), func(list FileList) bool { return !unseen[list.Name] })
-	f.lostTaken = unseen[f.base.Taken]
 	if len(f.lost) > 0 {
 		if now, _, err := f.readManifest(ctx); err != nil || now.Commit != f.base.Commit {
 			return cmp.Or(err, f.secondWriter())
@@ -262,7 +261,7 @@ func (f *Folder) resumeCommit(ctx context.Context, intent *Intent) error {
 		return err
 	case intent.Leader != "" || intent.Members != nil:
 		return Refusef("an interrupted commit to %s and other datasets cannot be completed: %v; to give it up here, remove %s and the parts that weir verify then reports",
-			f.name, err, store.Display(f.path(IntentPath(intent.Manifest.Commit))))
+			f.name, err, store.Display(f.path(intentPath(intent.Manifest.Commit))))
 	}
 	return f.giveUp(ctx, intent, err)
 }

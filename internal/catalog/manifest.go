@@ -17,8 +17,8 @@ import (
 const (
 	// DatasetName is the name of a dataset's manifest in its folder.
 	DatasetName = "_manifest.json"
-	// DatasetVersion is the format of it that this release writes, and the newest that it reads.
-	DatasetVersion = 3
+	// manifestVersion is the format of it that this release writes, and the newest that it reads.
+	manifestVersion = 3
 )
 
 // A Dataset is a manifest, of whatever version it was stored in. Its fields are a stored format.
@@ -81,7 +81,7 @@ func ReadDataset(ctx context.Context, s *store.Store, dir string) (d *Dataset, t
 func decodeDataset(text []byte) (*Dataset, error) {
 	var d Dataset
 	err := json.Unmarshal(text, &d)
-	if err != nil && d.Version <= DatasetVersion { // a later version's fields may have other types
+	if err != nil && d.Version <= manifestVersion { // a later version's fields may have other types
 		return nil, fmt.Errorf("cannot be read as a manifest: %w", err)
 	}
 	d.upgrade()
@@ -110,17 +110,17 @@ func layoutOf(name string) (l Layout) {
 
 func (d *Dataset) check() error {
 	switch {
-	case d.Version > DatasetVersion:
+	case d.Version > manifestVersion:
 		return fmt.Errorf("manifest version %d needs a later release of weir", d.Version)
 	case d.Version < 2 || d.Commit < 1 || d.Next < 0:
 		return errors.New("not the manifest of a dataset: it needs a version and a commit")
-	case d.Taken != "" && !ValidName(d.Taken):
+	case d.Taken != "" && !validName(d.Taken):
 		return fmt.Errorf("%q is not the name of a file in %s", d.Taken, Bookkeeping)
 	}
 	var files int64
 	for i, list := range d.Lists {
 		switch {
-		case !ValidName(list.Name) || !strings.HasPrefix(list.Name, listPrefix):
+		case !validName(list.Name) || !strings.HasPrefix(list.Name, listPrefix):
 			return fmt.Errorf("%q is not the name of a list", list.Name)
 		case list.Files < 1 || list.First > list.Last || i > 0 && list.First <= d.Lists[i-1].Last:
 			return fmt.Errorf("%s is empty or out of order", list.Name)
@@ -131,7 +131,7 @@ func (d *Dataset) check() error {
 		return fmt.Errorf("its lists hold %d files, not %d", files, d.Files)
 	}
 	for _, f := range d.Rejects {
-		if err := f.check(ValidName); err != nil {
+		if err := f.check(validName); err != nil {
 			return err
 		}
 	}
@@ -147,8 +147,8 @@ func (d *Dataset) bookkeeping() map[string]bool {
 	return names
 }
 
-// Includes reports whether the commit with this ID is the last, or one of the few before.
-func (d *Dataset) Includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
+// includes reports whether the commit with this ID is the last, or one of the few before.
+func (d *Dataset) includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
 
 // Encode returns the text of the manifest.
 func (d *Dataset) Encode() ([]byte, error) {
@@ -167,9 +167,9 @@ func (d *Dataset) listsWithin(prefix, from string) []FileList {
 	return lists[:sort.Search(len(lists), func(i int) bool { return lists[i].First > prefix+"\xff" })]
 }
 
-// PartitionsAfter returns some of the partitions that follow after, at the cost of reading one list,
+// partitionsAfter returns some of the partitions that follow after, at the cost of reading one list,
 // and whether there are more.
-func (d *Dataset) PartitionsAfter(ctx context.Context, s *store.Store, dir, after string) (partitions []string, more bool, err error) {
+func (d *Dataset) partitionsAfter(ctx context.Context, s *store.Store, dir, after string) (partitions []string, more bool, err error) {
 	if after != "" {
 		after += "\xff" // past its files
 	}

@@ -23,7 +23,7 @@ func FuzzFolder(f *testing.F) {
 		spelledKey, spelled, _ := strings.Cut(folder, "=")
 		gotKey, _ := url.PathUnescape(spelledKey)
 		got, _ := url.PathUnescape(spelled)
-		if gotKey != key || (spelled == NullFolder) != (value == "") || value != "" && got != value || !ValidName(folder) || strings.ContainsAny(folder[:1], "._") {
+		if gotKey != key || (spelled == NullFolder) != (value == "") || value != "" && got != value || !validName(folder) || strings.ContainsAny(folder[:1], "._") {
 			t.Errorf("%q and %q give %q", key, value, path)
 		}
 	})

@@ -24,7 +24,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if m.ID != "" {
 		m.Earlier = append(slices.Clone(m.Earlier[max(0, len(m.Earlier)+1-maxEarlier):]), m.ID)
 	}
-	m.Version, m.Commit, m.ID, m.Layout = DatasetVersion, m.Commit+1, c.ID, c.Layout
+	m.Version, m.Commit, m.ID, m.Layout = manifestVersion, m.Commit+1, c.ID, c.Layout
 	m.Next += f.number(c, m.Next)
 	partitions := partitionsOf(c.Add)
 	if err := f.checkPlaces(c.Add, partitions); err != nil {
@@ -81,37 +81,25 @@ func (f *Folder) planLists(ctx context.Context, intent *Intent, c Change, partit
 	if err != nil {
 		return err
 	}
-	edit := Edit{
-		Drop:     maps.Clone(expired),
-		Obsolete: func(l FileList) { intent.Remove = append(intent.Remove, l.Path()) },
-		Store:    func(text []byte) (string, error) { return f.storeBeside(ctx, m, listPrefix, text) },
-	}
-	edit.Drop[""] = c.Whole
+	drop := maps.Clone(expired)
+	drop[""] = c.Whole
 	for _, file := range c.Remove {
-		edit.Drop[file.Name] = true
+		drop[file.Name] = true
 	}
 	m.count(m.unlisted, -1)
-	edit.Add = slices.DeleteFunc(slices.Clone(m.unlisted), func(file File) bool { return edit.Drop[file.Name] })
+	add := slices.DeleteFunc(slices.Clone(m.unlisted), func(file File) bool { return drop[file.Name] })
 	m.unlisted = nil
 	for _, file := range c.Add {
-		edit.Add = append(edit.Add, file.File)
+		add = append(add, file.File)
 		if !strings.Contains(file.Name, NullFolder) {
 			m.Kinds = file.Kinds
 		}
 	}
-	slices.SortFunc(edit.Add, ByName)
+	slices.SortFunc(add, ByName)
 	if !c.Whole && f.base.Files > 0 {
 		intent.Extends = slices.DeleteFunc(partitions, func(partition string) bool { return partition == "" || expired[partition] })
 	}
-	return m.Apply(ctx, f.store, f.work, edit)
-}
-
-// storeBeside stores a file of Bookkeeping for the commit of m, and returns its name. That name is unique,
-// because on S3 another run may be planning a commit of the same number.
-func (f *Folder) storeBeside(ctx context.Context, m *Dataset, prefix string, text []byte) (string, error) {
-	name := fmt.Sprintf("%s%06d-%.8s%d", prefix, m.Commit, strings.ToLower(m.ID), len(f.written))
-	f.written = append(f.written, Bookkeeping+"/"+name)
-	return name, f.store.Put(ctx, f.path(Bookkeeping+"/"+name), text)
+	return f.editLists(ctx, intent, add, drop)
 }
 
 // planRemovals lists what is deleted once the manifest has moved on.

@@ -18,7 +18,7 @@ func (f *Folder) complete(ctx context.Context, intent *Intent) error {
 	if !f.local() && !f.swept {
 		// Any other writer's uploads can no longer be committed. No reader sees them, so a run that
 		// may not list them goes on.
-		_ = f.store.AbortUploads(ctx, f.work, func(name string) bool { return IsPart(name) || IsList(name) })
+		_ = f.store.AbortUploads(ctx, f.work, func(name string) bool { return IsPart(name) || isList(name) })
 	}
 	f.swept = true
 	if err := f.moveOn(ctx, intent.Manifest); err != nil {
@@ -107,5 +107,5 @@ func (f *Folder) removeEmpty(folders []string) {
 }
 
 func (f *Folder) removeIntent(ctx context.Context, intent *Intent) error {
-	return f.store.Remove(ctx, f.path(IntentPath(intent.Manifest.Commit)))
+	return f.store.Remove(ctx, f.path(intentPath(intent.Manifest.Commit)))
 }

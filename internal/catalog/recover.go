@@ -9,15 +9,6 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// readIntent returns nil if there is none.
-func readIntent(ctx context.Context, s *store.Store, dir string, commit int64) (*Intent, error) {
-	if commit == 0 {
-		return nil, nil
-	}
-	intent, err := ReadIntent(ctx, s, dir, commit)
-	return intent, ignoreMissing(err)
-}
-
 // hasLost reports whether a partition that the commit adds to, or a list of its manifest, has been deleted.
 func (f *Folder) hasLost(ctx context.Context, intent *Intent) (bool, error) {
 	for _, name := range intent.Written {
@@ -33,7 +24,7 @@ func (f *Folder) giveUp(ctx context.Context, intent *Intent, reason error) error
 	if !f.local() {
 		// Its run may still be alive. An empty commit of that number keeps it from moving the manifest on.
 		empty := f.base
-		empty.Version, empty.Commit = DatasetVersion, intent.Manifest.Commit
+		empty.Version, empty.Commit = manifestVersion, intent.Manifest.Commit
 		if err := f.moveOn(ctx, empty); err != nil {
 			return err
 		}
@@ -59,7 +50,7 @@ func (f *Folder) decided(ctx context.Context, intent *Intent) (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) && f.options.Decided != nil {
 		return f.options.Decided(ctx, dir, intent.Manifest.ID, intent.LeaderCommit)
 	}
-	return err == nil && m.Includes(intent.Manifest.ID), ignoreMissing(err)
+	return err == nil && m.includes(intent.Manifest.ID), ignoreMissing(err)
 }
 
 // undoUnlessBinding undoes the commit of a local dataset that readers have not been shown, unless
@@ -71,7 +62,7 @@ func (f *Folder) undoUnlessBinding(ctx context.Context) (undone bool, _ error) {
 	}
 	intent, err := readIntent(ctx, f.store, f.work, commit)
 	if intent == nil {
-		return err == nil && (f.hidden() || !exists(f.path(IntentPath(f.base.Commit)))), err
+		return err == nil && (f.hidden() || !exists(f.path(intentPath(f.base.Commit)))), err
 	}
 	if intent.Leader != "" {
 		decided, err := f.decided(ctx, intent)

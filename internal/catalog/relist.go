@@ -10,17 +10,13 @@ import (
 	"github.com/weir-streams/weir/internal/view"
 )
 
-// Relist mends a dataset that has lost files of its Bookkeeping, and returns it as it then is. In place of
+// Relist mends a dataset that has lost lists, and returns it as it then is. In place of
 // a lost list it takes the parts that lie in that list's range of names. count returns the records of one.
 func (f *Folder) Relist(ctx context.Context, base Snapshot, count func(File) (int64, error)) (Snapshot, error) {
-	if len(f.lost) == 0 && !f.lostTaken {
+	if len(f.lost) == 0 {
 		return base, nil
 	}
 	m := &f.base
-	if f.lostTaken {
-		m.Taken = ""
-		f.notef("%s no longer knows which input files it has taken", f.name)
-	}
 	m.Lists = slices.DeleteFunc(slices.Clone(m.Lists), func(l FileList) bool { return slices.Contains(f.lost, l) })
 	m.Files, m.Size, m.Records = 0, 0, 0
 	err := readLists(f.store, f.work, m.Lists)(ctx, func(files []File) error {
@@ -39,7 +35,7 @@ func (f *Folder) Relist(ctx context.Context, base Snapshot, count func(File) (in
 		m.unlisted = append(m.unlisted, files...)
 		m.count(files, 1)
 	}
-	f.lost, f.lostTaken = nil, false
+	f.lost = nil
 	return f.Commit(ctx, base, Change{Layout: m.Layout})
 }
 

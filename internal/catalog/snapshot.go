@@ -11,7 +11,7 @@ import (
 )
 
 // Snapshot returns the contents as a writer sees them.
-func (sn *Contents) Snapshot() Snapshot { return &folderSnapshot{contents: sn} }
+func (c *Contents) Snapshot() Snapshot { return &folderSnapshot{contents: c} }
 
 // A folderSnapshot is the Snapshot of a Folder.
 type folderSnapshot struct {
@@ -35,18 +35,13 @@ func (s *folderSnapshot) Files(partitions []string) stream.Stream[File] {
 		within = commonPrefix(partitions[0], partitions[len(partitions)-1])
 	}
 	return func(ctx context.Context, emit func(File) error) error {
-		give := func(file File) error {
-			if _, wanted := slices.BinarySearch(partitions, file.Partition()); wanted || len(partitions) == 0 {
-				return emit(file)
+		_, _, err := s.contents.compare(ctx, within, func(f Found, _ string) error {
+			if _, wanted := slices.BinarySearch(partitions, f.File.Partition()); wanted || len(partitions) == 0 {
+				return emit(f.File)
 			}
 			return nil
-		}
-		return s.contents.compare(ctx, within, comparison{
-			found:    func(file File, _ store.Info) error { return give(file) },
-			fault:    func(file File, _ Fault) error { return give(file) },
-			expired:  func(string) {},
-			unlisted: func(string) {},
 		})
+		return err
 	}
 }
 
@@ -59,8 +54,8 @@ func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
 	case key == NoteTaken && m.Taken != "":
 		text, _, err := s.contents.store.Get(ctx, store.Join(s.contents.dir, Bookkeeping+"/"+m.Taken))
 		if errors.Is(err, fs.ErrNotExist) {
-			err = Refusef("%s has lost %s/%s, its record of the input files that it has taken; move those files away from the inputs, "+
-				"and weir compact starts a new record", store.Display(Prefix(s.contents.dir)), Bookkeeping, m.Taken)
+			err = Refusef("%s has lost %s/%s, its record of the input files that it has taken; to start a new record, "+
+				"move those files away from the inputs, and put an empty file in its place", store.Display(Prefix(s.contents.dir)), Bookkeeping, m.Taken)
 		}
 		return text, err
 	}

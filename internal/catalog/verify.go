@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"runtime"
 	"strings"
 
@@ -52,22 +51,22 @@ type check struct {
 
 // Verify blocks until it has read every file of the snapshot. An error means that it could not tell;
 // the Report then has what was found so far.
-func (v Verifier) Verify(ctx context.Context, sn *Contents) (Report, error) {
+func (v Verifier) Verify(ctx context.Context, c *Contents) (Report, error) {
 	var surveyed, checked Report // the two are filled on different goroutines
-	due := func(ctx context.Context, emit func(File) error) error { return sn.survey(ctx, &surveyed, emit) }
+	due := func(ctx context.Context, emit func(File) error) error { return c.survey(ctx, &surveyed, emit) }
 	err := stream.ParallelMap(due, cmp.Or(v.Workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, f File) (check, error) {
-		return v.check(ctx, sn, f)
-	})(ctx, func(c check) error {
+		return v.check(ctx, c, f)
+	})(ctx, func(result check) error {
 		switch {
-		case c.problem != "":
-			checked.Faults = append(checked.Faults, Fault{c.Name, c.problem})
-		case c.Unlined:
+		case result.problem != "":
+			checked.Faults = append(checked.Faults, Fault{result.Name, result.problem})
+		case result.Unlined:
 			checked.Unlined++
-		case !c.counted:
+		case !result.counted:
 			checked.Sealed++
 		}
 		if v.Checked != nil {
-			v.Checked(c.File)
+			v.Checked(result.File)
 		}
 		return nil
 	})
@@ -76,45 +75,41 @@ func (v Verifier) Verify(ctx context.Context, sn *Contents) (Report, error) {
 }
 
 // survey reports what shows without reading a file, and gives those that are worth reading to emit.
-func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) error) error {
-	others := map[string]bool{}
-	err := sn.compare(ctx, "", comparison{
-		found: func(f File, _ store.Info) error {
-			delete(others, f.Name)
-			report.Files, report.Size, report.Records = report.Files+1, report.Size+f.Size, report.Records+f.Records
-			return emit(f)
-		},
-		expired: func(partition string) { report.Expired = append(report.Expired, partition) },
-		fault: func(_ File, f Fault) error {
-			report.Faults = append(report.Faults, f)
+func (c *Contents) survey(ctx context.Context, report *Report, emit func(File) error) error {
+	pass := func(f Found, problem string) error {
+		if problem != "" {
+			report.Faults = append(report.Faults, Fault{f.File.Name, problem})
 			return nil
-		},
-		unlisted: func(name string) { others[name] = true },
+		}
+		return emit(f.File)
+	}
+	expired, others, err := c.compare(ctx, "", func(f Found, problem string) error {
+		if problem == "" {
+			report.Files, report.Size, report.Records = report.Files+1, report.Size+f.File.Size, report.Records+f.File.Records
+		}
+		return pass(f, problem)
 	})
 	if err != nil {
 		return err
 	}
-	if d := sn.Dataset; report.Faults == nil && report.Expired == nil && (d.Size != report.Size || d.Records != report.Records) {
-		report.Faults = append(report.Faults, Fault{sn.Name, fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
+	report.Expired = expired
+	if d := c.Dataset; report.Faults == nil && report.Expired == nil && (d.Size != report.Size || d.Records != report.Records) {
+		report.Faults = append(report.Faults, Fault{c.Name, fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
 			report.Records, report.Size, d.Records, d.Size)})
 	}
-	foreign, pending, err := sn.judgeOthers(ctx, others)
+	foreign, pending, err := c.judgeOthers(ctx, others)
 	if err != nil {
 		return err
 	}
 	report.Pending = pending
 	for _, name := range foreign {
-		report.Faults = append(report.Faults, unlisted(name))
+		report.Faults = append(report.Faults, Fault{name, "it is not in the manifest"})
 	}
-	for _, f := range sn.Dataset.Rejects {
-		info, err := sn.store.Stat(ctx, store.Join(sn.dir, f.Name))
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			report.Faults, err = append(report.Faults, missing(f)), nil
-		case err == nil && info.Size != f.Size:
-			report.Faults = append(report.Faults, wrongSize(f, info.Size))
-		case err == nil:
-			err = emit(f)
+	for _, f := range c.Dataset.Rejects {
+		info, err := c.store.Stat(ctx, store.Join(c.dir, f.Name))
+		problem, err := problemOf(f, info, err)
+		if err == nil {
+			err = pass(Found{f, info}, problem)
 		}
 		if err != nil {
 			return err
@@ -123,31 +118,32 @@ func (sn *Contents) survey(ctx context.Context, report *Report, emit func(File) 
 	return nil
 }
 
-func (v Verifier) check(ctx context.Context, sn *Contents, f File) (check, error) {
-	name := store.Join(sn.dir, f.Name)
-	found, err := read(ctx, sn.store, name, !f.Unlined, v.Identities)
-	c := check{File: f, counted: found.counted}
+func (v Verifier) check(ctx context.Context, c *Contents, f File) (check, error) {
+	name := store.Join(c.dir, f.Name)
+	found, err := read(ctx, c.store, name, !f.Unlined, v.Identities)
+	result := check{File: f, counted: found.counted}
 	switch {
 	case !strings.EqualFold(found.digest, f.SHA256):
-		c.problem = "its SHA-256 differs from the manifest's"
+		result.problem = "its SHA-256 differs from the manifest's"
 	case errors.As(found.damage, new(*age.NoIdentityMatchError)): // the bytes are right, so the key is not
 		err = cmp.Or(err, option.Errorf("%s: no key in %v opens it", name, option.Identity))
 	case found.damage != nil:
-		c.problem = found.damage.Error()
+		result.problem = found.damage.Error()
 	case found.counted && found.lines != f.Records:
-		c.problem = fmt.Sprintf("it has %d records, not %d", found.lines, f.Records)
+		result.problem = fmt.Sprintf("it has %d records, not %d", found.lines, f.Records)
 	}
-	return c, err
+	return result, err
 }
 
-type contents struct {
+// A reading is what the bytes of a file show.
+type reading struct {
 	digest  string
 	lines   int64
 	counted bool
 	damage  error // found in decoding
 }
 
-func read(ctx context.Context, s *store.Store, name string, count bool, identities codec.Identities) (found contents, err error) {
+func read(ctx context.Context, s *store.Store, name string, count bool, identities codec.Identities) (found reading, err error) {
 	in, err := s.Open(ctx, name, store.Range{})
 	if err != nil {
 		return found, err

@@ -45,7 +45,7 @@ func decodeVersion1(text []byte) (*Dataset, error) {
 	}
 	seen := map[string]bool{}
 	for _, f := range slices.Concat(m.Parts, m.Rejects) {
-		if err := f.check(ValidName); err != nil {
+		if err := f.check(validName); err != nil {
 			return nil, err
 		}
 		if seen[f.Name] {

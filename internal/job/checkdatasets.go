@@ -44,7 +44,7 @@ func (j *Job) compileRule(name option.Name, text, form string) (*lake.Rule, erro
 		return nil, err
 	}
 	imports := directives().FindString(text)
-	rule := &lake.Rule{Given: given, Text: imports + fmt.Sprintf(form, text[len(imports):])}
+	rule := &lake.Rule{Name: name, Given: given, Text: imports + fmt.Sprintf(form, text[len(imports):])}
 	rule.Single, err = j.compileOption(name, rule.Text)
 	return rule, err
 }

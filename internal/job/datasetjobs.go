@@ -34,7 +34,7 @@ func (o datasetJobs) inner(program string, files []input.Request) (Definition, S
 // Scan implements lake.Jobs.
 func (o datasetJobs) Scan(ctx context.Context, program string, files []input.Request, noHeader bool, to sink.Destination) error {
 	d, s := o.inner(program, files)
-	d.NoHeader, s.surveysFirst = noHeader, true
+	d.NoHeader, d.Seq, s.surveysFirst = noHeader, o.job.Definition.Seq, true
 	s.Writers = map[string]io.Writer{Standard: io.Discard}
 	s.Summarize = func(sink.Destination) sink.Destination { return to }
 	j, err := Compile(d, Access{Env: o.job.options.Env, Modules: o.job.options.Modules})

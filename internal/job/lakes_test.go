@@ -42,6 +42,26 @@ func TestLostListsAreMadeAgain(t *testing.T) {
 	}
 }
 
+func TestALostRecordOfInputsIsNotTakenForAnEmptyOne(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeFile(t, "a", "1")
+	d := job.Definition{Program: ".", Inputs: []string{"a"}, Output: "lake/", Append: true, Resume: true}
+	mustRun(t, d, unsynced())
+	record := must(filepath.Glob("lake/_weir/taken-*"))[0]
+	must(0, os.Remove(record))
+	must(0, job.Compact(t.Context(), job.Definition{Output: "lake/"}, unsynced()))
+	_, err := run(t.Context(), d, unsynced())
+	_ = wantError[*fault.UsageError](t, err, "put an empty file in its place")
+
+	writeFile(t, record, "")
+	writeFile(t, "b", "2")
+	d.Inputs = []string{"b"}
+	mustRun(t, d, unsynced())
+	if got := joined(t, "lake/", "."); got != "12" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestChangesToAnEncryptedDataset(t *testing.T) {
 	for _, to := range []format.Name{format.NameJSON, format.NameParquet} {
 		t.Chdir(t.TempDir())
@@ -102,7 +122,7 @@ func TestIngestionOfVersion2Continues(t *testing.T) {
 	}
 	d := job.Definition{Program: ".", Inputs: []string{"in"}, Output: "lake/", PartitionBy: "{k: (.n % 2)}", To: "parquet", Append: true, Resume: true}
 	mustRun(t, d, unsynced())
-	writeFile(t, "in/c", `{"n":3}`)
+	writeFile(t, "in/0", `{"n":3}`)
 	mustRun(t, d, unsynced())
 	mustRun(t, d, unsynced())
 	mustRun(t, job.Definition{Program: "empty", NullInput: true, Output: "lake/", ReplaceWhere: ".k == 1 and .n > 3"}, unsynced())

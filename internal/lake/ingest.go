@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -26,6 +27,7 @@ type ingestion struct {
 	record  *taken          // with the inputs of this run
 	fresh   []input.Request // what no earlier run has committed
 	skipped bool            // an earlier run has committed some of the inputs
+	learned bool            // only a manifest of version 2 knew that of some, and not by their names
 }
 
 // takeInputs holds the run's inputs against the dataset's record, and adds them to it.
@@ -63,7 +65,7 @@ func (t *ingestion) takeInputs(ctx context.Context) (err error) {
 		file.Version, file.Programs = version, programs
 		fresh := file.take(wanted)
 		if f.Index < committed {
-			fresh = nil
+			fresh, t.learned = nil, true
 		}
 		t.add(f, fresh, wanted)
 		t.record.Files[key] = file
@@ -108,7 +110,7 @@ func (t *ingestion) checkSource(ctx context.Context, place string, seen map[stri
 	key := shortHash(dir, 15)
 	if last, known := t.record.Sources[key]; known && m.Replaced > last {
 		return fault.Usagef("files of the dataset %s have been replaced since %s took some, so its new files may hold the same records; "+
-			"write all of it again with %v", store.Display(dir), t.dataset.name, option.Replace)
+			"copy all of it with %v in place of these flags, or start again in an empty folder", store.Display(dir), t.dataset.name, option.Replace)
 	}
 	t.record.Sources[key] = m.Commit
 	return nil
@@ -120,7 +122,7 @@ func (t *ingestion) take(ctx context.Context) (done bool, _ error) {
 	case err != nil:
 		return false, err
 	case t.skipped && len(t.fresh) == 0:
-		return true, t.checkLastPartitions(ctx)
+		return true, cmp.Or(t.checkLastPartitions(ctx), t.keepLearned(ctx))
 	case t.skipped && !t.options.Main:
 		return false, fault.Usagef("%s has the results of some of the inputs already; only a run whose main output is a dataset can leave those out", t.dataset.name)
 	case t.skipped:
@@ -129,6 +131,23 @@ func (t *ingestion) take(ctx context.Context) (done bool, _ error) {
 		}
 	}
 	return false, t.dropOutdatedJournal(ctx)
+}
+
+// keepLearned commits the record of a run that has nothing to add, if the dataset does not have it yet.
+func (t *ingestion) keepLearned(ctx context.Context) error {
+	if !t.learned {
+		return nil
+	}
+	d := t.dataset
+	record, err := t.record.encode(d.state.Version, nil)
+	if err != nil {
+		return err
+	}
+	base, err := d.catalog.Commit(ctx, d.base, catalog.Change{Layout: d.state.Layout, Notes: map[string][]byte{catalog.NoteTaken: record}})
+	if err == nil {
+		d.moveTo(base)
+	}
+	return err
 }
 
 // checkLastPartitions refuses to call the work done if a partition that the last run wrote has been deleted by hand.

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
@@ -59,6 +60,8 @@ func (o *SinkOptions) keepsCheckpoints() bool { return o.Resume && o.Mode != Ups
 // A Rule is the program that says which rows a commit removes: the predicate of ReplaceWhere, or the key of
 // Upsert. It sees rows and results with the keys of their partitions as fields.
 type Rule struct {
+	// Name is the option that gives it.
+	Name option.Name
 	// Given is the program as the user wrote it.
 	Given *jq.Program
 	// Single gives exactly one result for each row: whether some output of the predicate is true, or the

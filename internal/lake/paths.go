@@ -1,12 +1,19 @@
 package lake
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 // A rulePath is a path that a Rule reads, with a program that has an output if a row has the path.
@@ -35,4 +42,31 @@ func memberText(name string) string {
 		return "." + strconv.Quote(name)
 	}
 	return "." + name
+}
+
+// checkPaths refuses a Rule that reads a path which no row has. A misspelt name gives null, which is less than
+// any string or number and equals itself, so the Rule might remove every row.
+func (h *holding) checkPaths(ctx context.Context) error {
+	if len(h.files) == 0 {
+		return nil
+	}
+	errFound := errors.New("a row has the path")
+	for _, p := range pathsOf(h.options.Rule.Given.Needs().Input, rulePath{program: "."}) {
+		if slices.ContainsFunc(h.request(h.files[0]).View.Fields, func(key view.Field) bool { return p.shown == memberText(key.Name) }) {
+			continue
+		}
+		var err error
+		for _, files := range [][]catalog.File{h.files[:1], h.files[1:]} { // the first is usually enough
+			if err == nil {
+				search := scanner{newMarker: markTruth, visit: func(int64, []byte) error { return errFound }}
+				err = search.run(ctx, h, "[first("+p.program+")] | length > 0", files)
+			}
+		}
+		if err == nil {
+			return fault.Usagef("%v reads %s, which no row of %s has", h.options.Rule.Name, p.shown, store.Display(h.dir))
+		} else if !errors.Is(err, errFound) {
+			return err
+		}
+	}
+	return nil
 }

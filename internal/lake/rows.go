@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -31,6 +32,9 @@ type holding struct {
 
 func newHolding(ctx context.Context, o *SinkOptions, dir string, base catalog.Snapshot) (h *holding, err error) {
 	h = &holding{options: o, dir: dir, layout: base.State().Layout, textKeys: map[string]bool{}}
+	if o.Rule != nil && h.layout.Format == textFormat {
+		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(dir), o.Rule.Name)
+	}
 	h.files, err = stream.Collect(ctx, base.Files(nil), math.MaxInt)
 	for _, f := range h.files {
 		if f.View != nil {

@@ -12,6 +12,7 @@ import (
 
 // A ruleRunner holds results to a Rule, on one goroutine.
 type ruleRunner struct {
+	name    option.Name
 	form    *keyForm // nil for a predicate
 	machine *jq.Machine
 	arena   value.Arena
@@ -19,7 +20,7 @@ type ruleRunner struct {
 }
 
 func (r *Rule) newRunner(ctx context.Context, form *keyForm) *ruleRunner {
-	runner := &ruleRunner{form: form}
+	runner := &ruleRunner{name: r.Name, form: form}
 	runner.machine = r.Single.NewMachine(ctx, jq.Host{Emit: runner.take})
 	return runner
 }
@@ -27,13 +28,10 @@ func (r *Rule) newRunner(ctx context.Context, form *keyForm) *ruleRunner {
 // apply returns the key of a result, which is valid until the next call, or why its record is a bad one.
 func (r *ruleRunner) apply(result value.Value) ([]byte, error) {
 	err := r.machine.Run(value.Share(result))
-	switch {
-	case err == nil:
-		return r.key, nil
-	case r.form != nil:
-		return nil, option.Errorf("%v: %w", option.Upsert, err)
+	if err != nil {
+		return nil, option.Errorf("%v: %w", r.name, err)
 	}
-	return nil, option.Errorf("%v: %w", option.ReplaceWhere, err)
+	return r.key, nil
 }
 
 func (r *ruleRunner) take(outcome value.Value) error {
@@ -44,11 +42,22 @@ func (r *ruleRunner) take(outcome value.Value) error {
 		return nil
 	}
 	r.arena.Reset()
-	parts := r.arena.Items(outcome)
-	isNull := func(part value.Value) bool { return r.form.asStored(&r.arena, part).Kind() == value.KindNull }
-	if len(parts) == 0 || slices.ContainsFunc(parts, isNull) {
+	if parts := r.arena.Items(outcome); len(parts) == 0 || slices.ContainsFunc(parts, r.isNull) {
 		return errors.New("the result's key is null")
 	}
 	r.key = r.form.append(&r.arena, r.key[:0], outcome)
 	return nil
+}
+
+// isNull reports whether a key is null, or is made of nothing but nulls, as {idd} is if the field is id.
+func (r *ruleRunner) isNull(key value.Value) bool {
+	if key.Kind() != value.KindArray && key.Kind() != value.KindObject {
+		return r.form.asStored(&r.arena, key).Kind() == value.KindNull
+	}
+	for members := key.Children(); members.Next(); {
+		if !r.isNull(members.Value()) {
+			return false
+		}
+	}
+	return r.arena.Len(key) > 0
 }

@@ -43,7 +43,7 @@ func shortHash(text string, size int) string {
 func readTaken(ctx context.Context, d *Dataset) (*taken, error) {
 	t := &taken{Version: takenVersion, Files: map[string]takenFile{}, Sources: map[string]int64{}}
 	text, err := d.base.Note(ctx, catalog.NoteTaken)
-	if err != nil || text == nil {
+	if err != nil || len(text) == 0 {
 		return t, err
 	}
 	switch err := json.Unmarshal(text, t); {

@@ -27,6 +27,7 @@ type textRows struct {
 	ctx     context.Context //nolint:containedctx // it governs Read
 	holding *holding
 	chosen  choice
+	whole   bool // every row is chosen
 
 	mu      sync.Mutex // a run that fails may close it during a Read
 	stored  *store.Input
@@ -38,7 +39,7 @@ type textRows struct {
 }
 
 func (h *holding) newTextRows(ctx context.Context, c choice) *textRows {
-	return &textRows{ctx: ctx, holding: h, chosen: c}
+	return &textRows{ctx: ctx, holding: h, chosen: c, whole: c.count() == c.file.Records}
 }
 
 // open leaves the header in t.unread.
@@ -100,10 +101,9 @@ func (t *textRows) Read(p []byte) (n int, _ error) {
 }
 
 func (t *textRows) nextChosen() ([]byte, error) {
-	all := t.chosen.count() == t.chosen.file.Records
 	for t.rows.Scan() {
 		t.next++
-		if all || t.chosen.rows.Contains(t.next-1) {
+		if t.whole || t.chosen.rows.Contains(t.next-1) {
 			return t.rows.Bytes(), nil
 		}
 	}

@@ -13,11 +13,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/spool"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // An upsert holds the results of one commit in the spool, until it is known which of them is the last
@@ -113,9 +110,6 @@ func (u *upsert) findRows(ctx context.Context, h *holding) ([]choice, error) {
 	if u.results.Len() == 0 {
 		return nil, nil
 	}
-	if h.layout.Format == textFormat {
-		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(h.dir), option.Upsert)
-	}
 	filter, err := u.newFilter()
 	if err != nil {
 		return nil, err
@@ -132,27 +126,35 @@ func (u *upsert) findRows(ctx context.Context, h *holding) ([]choice, error) {
 	if err := candidates.Sort(ctx); err != nil {
 		return nil, err
 	}
-	rows, err := matchKeys(u.results.Rows(), candidates.Rows())
+	rows, keys, err := matchKeys(u.results.Rows(), candidates.Rows())
+	if err == nil && rows.GetCardinality() > keys { // as it would be if a part of the key were misspelt
+		err = h.checkPaths(ctx)
+	}
 	return divide(h.files, rows), err
 }
 
-// matchKeys returns the numbers of the candidates whose keys are among those of the results.
-func matchKeys(results, candidates spool.Cursor) (*roaring64.Bitmap, error) {
-	rows := roaring64.New()
+// matchKeys returns the numbers of the candidates whose keys are among those of the results, and how many
+// different keys they have.
+func matchKeys(results, candidates spool.Cursor) (rows *roaring64.Bitmap, keys uint64, _ error) {
+	rows = roaring64.New()
+	matched := false // the present result
 	for more := results.Next() && candidates.Next(); more; {
 		wanted, _ := results.Row()
 		key, number := candidates.Row()
 		order := bytes.Compare(wanted, key)
+		if order < 0 {
+			matched, more = false, results.Next()
+			continue
+		}
 		if order == 0 {
 			rows.Add(binary.BigEndian.Uint64(number))
+			if !matched {
+				matched, keys = true, keys+1
+			}
 		}
-		if order < 0 {
-			more = results.Next()
-		} else {
-			more = candidates.Next()
-		}
+		more = candidates.Next()
 	}
-	return rows, errors.Join(results.Err(), candidates.Err())
+	return rows, keys, errors.Join(results.Err(), candidates.Err())
 }
 
 // A keyFilter is a Bloom filter whose bits for one key lie in one word.

@@ -2,20 +2,16 @@ package lake
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/option"
-	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/view"
 )
 
@@ -150,34 +146,4 @@ func (h *holding) readChosen(ctx context.Context, chosen []choice) (requests []i
 		requests = append(requests, r)
 	}
 	return requests, release, nil
-}
-
-// checkPaths refuses a predicate that reads a path which no row has. A misspelt name gives null, which is less
-// than any string or number, so it might be true of every row.
-func (h *holding) checkPaths(ctx context.Context) error {
-	if h.layout.Format == textFormat {
-		return fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(h.dir), option.ReplaceWhere)
-	}
-	if len(h.files) == 0 {
-		return nil
-	}
-	errFound := errors.New("a row has the path")
-	for _, p := range pathsOf(h.options.Rule.Given.Needs().Input, rulePath{program: "."}) {
-		if slices.ContainsFunc(h.request(h.files[0]).View.Fields, func(key view.Field) bool { return p.shown == memberText(key.Name) }) {
-			continue
-		}
-		var err error
-		for _, files := range [][]catalog.File{h.files[:1], h.files[1:]} { // the first is usually enough
-			if err == nil {
-				search := scanner{newMarker: markTruth, visit: func(int64, []byte) error { return errFound }}
-				err = search.run(ctx, h, "[first("+p.program+")] | length > 0", files)
-			}
-		}
-		if err == nil {
-			return fault.Usagef("%v reads %s, which no row of %s has", option.ReplaceWhere, p.shown, store.Display(h.dir))
-		} else if !errors.Is(err, errFound) {
-			return err
-		}
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -12,12 +13,20 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/temporal"
 
+	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
 )
 
 // DefaultQueue is the task queue on which jobs and workers meet.
 const DefaultQueue = "weir"
+
+const (
+	pollPeriod = time.Second
+	// pollTimeout ends a query that no worker answers.
+	pollTimeout = 3 * time.Second
+)
 
 // A Config describes a Client. All its fields are required.
 type Config struct {
@@ -27,7 +36,7 @@ type Config struct {
 	Note      func(text string) // gets a line for whatever a user should hear of, from any goroutine
 }
 
-// A Client starts, follows and cancels jobs. It is safe for concurrent use.
+// A Client starts, watches and cancels jobs. It is safe for concurrent use.
 type Client struct {
 	temporal  client.Client
 	queue     string
@@ -74,18 +83,19 @@ func (c *Client) start(ctx context.Context, p *Plan, limits Limits, perRun int) 
 		c.notef(keepsLimits, p.id)
 		return nil, nil
 	}
-	complete, err := folder{p, c.store}.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) })
-	if complete != nil || err != nil {
-		return complete, err
-	}
-	first, passes, err := p.firstPhase()
+	a, err := newAssignment(p, job.Setup{Store: c.store, Warn: c.store.Warn})
 	if err != nil {
 		return nil, err
 	}
+	if complete, err := a.claim(ctx, func(id string) (bool, error) { return c.running(ctx, id) }); err != nil {
+		return nil, err
+	} else if complete {
+		return &Status{Job: p.id, Dir: p.Dir}, nil
+	}
 	limits.Parallel = min(limits.Parallel, MaxParallel)
 	s := Status{
-		Job: p.id, Dir: p.Dir, Rejects: p.Task.Rejects, Bytes: passes * p.bytes(),
-		Phase: first, Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat,
+		Job: p.id, Dir: p.Dir, Rejects: p.Task.Rejects, Bytes: a.readings() * p.bytes(),
+		Phase: a.firstPhase(), Pieces: len(p.Pieces), Limits: limits, PerRun: perRun, Heartbeat: c.heartbeat,
 	}
 	_, err = c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: p.id, TaskQueue: c.queue, WorkflowExecutionErrorWhenAlreadyStarted: true,
@@ -116,7 +126,7 @@ func (c *Client) running(ctx context.Context, id string) (bool, error) {
 // find returns the queue of a job, and refuses an id that is not one.
 func (c *Client) find(ctx context.Context, id string) (queue string, err error) {
 	about, err := c.describe(ctx, id)
-	if errors.As(err, new(*serviceerror.NotFound)) || err == nil && about.GetWorkflowExecutionInfo().GetType().GetName() != workflowName {
+	if errors.As(err, new(*serviceerror.NotFound)) || err == nil && !strings.HasPrefix(about.GetWorkflowExecutionInfo().GetType().GetName(), workflowKind) {
 		return "", fmt.Errorf("there is no job %s in this Temporal namespace", id)
 	}
 	return about.GetExecutionConfig().GetTaskQueue().GetName(), err
@@ -126,6 +136,38 @@ func (c *Client) find(ctx context.Context, id string) (queue string, err error) 
 func (c *Client) unattended(ctx context.Context, queue string) bool {
 	about, err := c.temporal.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	return err == nil && len(about.GetPollers()) == 0
+}
+
+// await blocks until a job ends.
+func (c *Client) await(ctx context.Context, id string) (s Status, err error) {
+	for warned := false; ; warned = true {
+		err := c.temporal.GetWorkflow(ctx, id, "").Get(ctx, &s)
+		switch {
+		case err == nil:
+			return s, nil
+		case ctx.Err() != nil:
+			return s, context.Cause(ctx)
+		case errors.As(err, new(*temporal.WorkflowExecutionError)):
+			return s, fromTemporal(ctx, c.store, err)
+		case errors.As(err, new(*serviceerror.NotFound)), errors.As(err, new(*serviceerror.NamespaceNotFound)),
+			errors.As(err, new(*serviceerror.PermissionDenied)):
+			return s, err
+		case !warned:
+			c.notef("Temporal does not answer (%v); still trying", err)
+		}
+		pause(ctx, pollPeriod)
+	}
+}
+
+// status asks a worker, since only they know the state of a workflow.
+func (c *Client) status(ctx context.Context, id string) (s Status, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	answer, err := c.temporal.QueryWorkflow(ctx, id, "", statusQuery)
+	if err == nil {
+		err = answer.Get(&s)
+	}
+	return s, err
 }
 
 // Cancel stops a job and blocks until its workers have let go. What its pieces have staged stays.

@@ -1,83 +1,95 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
-	"github.com/weir-streams/weir/stream"
 )
 
-// commitStaged makes the files of all pieces the datasets' next commit, if they pass the gates.
-func (a assignment) commitStaged(ctx context.Context) (*sequel, error) {
-	return nil, a.folder.withDatasets(ctx, func(open *openRound) error {
-		if !open.committed {
-			if err := a.commit(ctx, open); err != nil {
-				return err
-			}
-		}
-		if err := a.sweep(ctx); err != nil {
-			a.setup.Warn("what is left of the job's state stays until the next job: " + err.Error())
-		}
-		return nil
-	})
+// endFirstPass commits the job, unless its pieces have left partial states to be merged.
+func (a assignment) endFirstPass(ctx context.Context) (sequel, error) {
+	if hasWholeInputProgram(&a.job) {
+		return a.beginMerges(ctx)
+	}
+	return a.commit(ctx)
 }
 
-func (a assignment) commit(ctx context.Context, open *openRound) error {
-	if err := a.round.check(open.round, a.outputs); err != nil {
-		return err
-	}
-	changes := make([]lake.Change, len(a.outputs))
-	for i, d := range open.datasets {
-		changes[i] = lake.Change{Dataset: d, Run: a.folder.run()}
-	}
-	passes, err := a.passes(ctx)
-	if err != nil {
-		return err
-	}
-	var notes noteCounts
-	var total Tally
-	for _, p := range passes {
-		done, err := p.collect(ctx, changes, &notes)
+// commit makes the files of all pieces the datasets' next commit, if they pass the gates.
+func (a assignment) commit(ctx context.Context) (end sequel, _ error) {
+	a.setup.Notify = func(text string) { end.Report = text } // a commit tells only how many rows it has added and removed
+	_, err := a.withOutputs(ctx, func(outputs *sink.Set, datasets []*lake.Sink, now round) error {
+		if err := a.checkRound(a.round, now); err != nil {
+			return err
+		}
+		shares, err := a.gather(ctx)
 		if err != nil {
 			return err
 		}
-		total.add(done)
+		for i, dataset := range datasets {
+			if err := dataset.Adopt(shares[i]); err != nil {
+				return err
+			}
+		}
+		if err := outputs.Prepare(ctx, progress.Position{Stage: progress.RunEnded}); err != nil {
+			return err
+		}
+		return outputs.Commit(ctx)
+	})
+	if err != nil {
+		return sequel{}, err
 	}
-	if err := a.gates.pass(total); err != nil {
-		return err
+	if err := a.sweep(ctx); err != nil {
+		a.setup.Warn("what is left of the job's state stays until the next job: " + err.Error())
 	}
-	if err := checkPartitions(changes[0].Files, cmp.Or(a.gates.MaxPartitions, lake.DefaultMaxPartitions)); err != nil {
-		return err
-	}
-	if err := a.folder.keepNotes(ctx, notes); err != nil {
-		return err
-	}
-	return lake.Commit(ctx, changes...)
+	return end, nil
 }
 
-// collect adds to changes what the pieces of this pass have staged.
-func (a assignment) collect(ctx context.Context, changes []lake.Change, notes *noteCounts) (Tally, error) {
-	stage := a.pass().stage
-	for i := range changes {
-		if a.writes(i) {
-			changes[i].Numbers = int64(stage.pieces)
-		}
+// gather returns what the pieces of all passes have staged for each output, if that passes the gates. It
+// stores their warnings for the client.
+func (a assignment) gather(ctx context.Context) (shares []lake.Shares, err error) {
+	shares = make([]lake.Shares, len(a.outputs))
+	var notes noteCounts
+	total, err := a.gatherPass(ctx, shares, &notes)
+	if err != nil {
+		return nil, err
 	}
+	if hasWholeInputProgram(&a.job) {
+		a.division, err = a.readDivision(ctx)
+		if err != nil {
+			return nil, err
+		}
+		results, err := a.gatherPass(ctx, shares, &notes)
+		if err != nil {
+			return nil, err
+		}
+		total.add(results)
+	}
+	if err := a.limits.passGates(total); err != nil {
+		return nil, err
+	}
+	return shares, notes.keep(ctx, a.folder, a.plan.id)
+}
+
+// gatherPass adds to shares and notes what the pieces of the present pass have left.
+func (a assignment) gatherPass(ctx context.Context, shares []lake.Shares, notes *noteCounts) (Tally, error) {
+	_, stage := a.pass()
 	return a.eachReceipt(ctx, stage, func(piece *receipt) error {
-		for i, files := range piece.Files {
-			changes[i].Files = append(changes[i].Files, files...)
+		for i := range shares {
+			shares[i].Files = append(shares[i].Files, piece.staged(i)...)
+			if a.writes(i) {
+				shares[i].Count++
+			}
 		}
 		for i, columns := range piece.Columns {
-			if a.writes(i) && string(columns) != "null" {
-				changes[i].Columns = columns
+			if a.writes(i) {
+				shares[i].Columns = columns
 			}
 		}
 		notes.add(piece.Notes)
@@ -85,57 +97,21 @@ func (a assignment) collect(ctx context.Context, changes []lake.Change, notes *n
 	})
 }
 
-func checkPartitions(files []catalog.Staged, most int) error {
-	seen := map[string]bool{}
-	for _, f := range files {
-		partition := catalog.PartitionOf(f.Name)
-		seen[partition] = true
-		if len(seen) > most {
-			return lake.TooManyPartitions(most, partition)
-		}
-	}
-	return nil
-}
-
-// eachReceipt gives visit the receipt of every piece in a phase, in order, and returns their sum.
-func (a assignment) eachReceipt(ctx context.Context, at step, visit func(*receipt) error) (total Tally, _ error) {
-	pieces := make([]int, at.pieces)
-	for i := range pieces {
-		pieces[i] = i
-	}
-	receipts := stream.ParallelMap(stream.Of(pieces...), lookups, func(ctx context.Context, piece int) (*receipt, error) {
-		return a.madeReceipt(ctx, at.phase, piece)
-	})
-	err := receipts(ctx, func(stored *receipt) error {
-		size, err := a.bytesOf(at, total.Pieces)
-		total.add(stored.tally(size))
-		return cmp.Or(err, visit(stored))
-	})
-	return total, err
-}
-
-// madeReceipt is readReceipt for a piece that has been done.
-func (a assignment) madeReceipt(ctx context.Context, phase string, piece int) (*receipt, error) {
-	stored, err := a.readReceipt(ctx, phase, piece)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Usagef("what piece %d had made has gone; the same command makes it again", piece)
-	}
-	return stored, err
-}
-
 // sweep follows the commit. It removes the receipts, and what attempts that did not count have staged.
 // The commit itself has aborted the uploads of data.
 func (a assignment) sweep(ctx context.Context) error {
-	f := a.folder
-	err := f.clearState(ctx, f.Dir, func(name string) bool { return strings.HasPrefix(name, f.id+"-") || lake.IsStaged(name) })
-	for _, out := range a.outputs[1:] {
-		if store.KindOf(out.Name) == store.Local {
-			err = errors.Join(err, f.clearState(ctx, out.Name, lake.IsStaged))
-			_ = os.Remove(store.Join(out.Name, stateFolder)) // unless it is another job's too
+	f, id := a.folder, a.plan.id
+	err := f.clear(ctx, func(name string) bool { return strings.HasPrefix(name, id+"-") || lake.IsStaged(name) })
+	for _, name := range a.outputs[1:] {
+		if store.KindOf(name) == store.Local {
+			other := folder{f.store, name}
+			err = errors.Join(err, other.clear(ctx, lake.IsStaged))
+			_ = os.Remove(other.root()) // unless another job has its state there
 		}
 	}
-	if store.KindOf(f.Dir) == store.S3 {
-		err = errors.Join(err, f.store.AbortUploads(ctx, f.Dir, f.ownsState))
+	if store.KindOf(f.dir) == store.S3 {
+		isState := func(name string) bool { return strings.HasPrefix(name, catalog.JobState+"/"+id) }
+		err = errors.Join(err, f.store.AbortUploads(ctx, f.dir, isState))
 	}
 	return err
 }

@@ -2,15 +2,16 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -20,6 +21,46 @@ const (
 	// filesPerPiece lets many workers share a tree of tiny files, whose cost is in their requests.
 	filesPerPiece = 10_000
 )
+
+// partSizeOption is the one option of a plan that job.Definition does not declare.
+var partSizeOption = option.Name{Flag: "--part-size", Field: "partSize"}
+
+// NewPlan blocks while it lists the inputs, and cuts them into pieces of at most partSize stored
+// bytes; an input that cannot be cut makes a larger one. It writes nothing. notify is told what the
+// listing leaves out.
+func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int64, notify func(text string)) (*Plan, error) {
+	dir, err := sharedFolder(d.Output)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Version: planVersion, Dir: dir}
+	p.Task, err = newTask(d)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := p.compile()
+	if err != nil {
+		return nil, err
+	}
+	p.Inherited, err = compiled.FindInheritance(ctx, s)
+	if err == nil {
+		compiled, err = p.compile()
+	}
+	if err != nil {
+		return nil, err
+	}
+	compiled.Definition.Inputs = d.Inputs
+	if err := p.divide(ctx, compiled, job.Setup{Store: s, Notify: notify}, partSize); err != nil {
+		return nil, err
+	}
+	// An encrypted input that does not show by its name is refused by its piece.
+	sealed := func(in pinnedInput) bool { return strings.HasSuffix(in.Name, ".age") }
+	if hasWholeInputProgram(&compiled) && (len(d.Recipients) > 0 || slices.ContainsFunc(p.Inputs, sealed)) {
+		return nil, errEncrypted
+	}
+	p.id = identify(p.encode())
+	return p, nil
+}
 
 // divide fills in the Inputs and the Pieces of p, from the inputs of j.
 func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize int64) error {
@@ -33,8 +74,8 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 		return err
 	}
 	defer listing.Close()
-	if listing.Rewritten != nil { // which is not listed before pin asks
-		p.listed, err = lastCommit(ctx, setup.Store, p.Dir)
+	if listing.Rewritten != nil { // its files are listed only when pin asks for them
+		p.listed, err = lastCommit(ctx, setup.Store, catalog.Prefix(p.Dir))
 		if err != nil {
 			return err
 		}
@@ -54,15 +95,13 @@ func (p *Plan) divide(ctx context.Context, j job.Job, setup job.Setup, partSize 
 	return err
 }
 
-// lastCommit returns the ID of that of the dataset in dir, or "" if there is none.
-func lastCommit(ctx context.Context, s *store.Store, dir string) (string, error) {
-	m, _, err := catalog.ReadDataset(ctx, s, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
+// lastCommit describes the dataset called name. The State is zero if there is none.
+func lastCommit(ctx context.Context, s *store.Store, name string) (catalog.State, error) {
+	snapshot, err := lake.Peek(ctx, s, name)
+	if snapshot == nil || err != nil {
+		return catalog.State{}, err
 	}
-	return m.ID, nil
+	return snapshot.State(), nil
 }
 
 func mayHoldSecret(name string) bool {
@@ -84,16 +123,16 @@ func pin(ctx context.Context, listing *job.Listing, partSize int64) (inputs []pi
 	if err != nil {
 		return nil, err
 	}
-	return inputs, each(ctx, len(large), func(ctx context.Context, i int) error {
-		divisible, err := listing.Divisible(ctx, large[i])
-		inputs[large[i].Index].whole = !divisible
+	return inputs, catalog.Each(ctx, large, func(f *input.File) error {
+		divisible, err := listing.Divisible(ctx, f)
+		inputs[f.Index].whole = !divisible
 		return err
 	})
 }
 
 // cut refuses more pieces than can be numbered.
 func cut(cutter *input.Cutter, inputs []pinnedInput, partSize int64) ([][]input.Span, error) {
-	tooMany := fault.Usagef("that would be more than a million parts; raise --part-size")
+	tooMany := fault.Usagef("that would be more than a million parts; raise %v", partSizeOption)
 	for _, in := range inputs {
 		if !in.whole && in.Size/partSize > maxPieces {
 			return nil, tooMany

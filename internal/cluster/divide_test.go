@@ -52,7 +52,7 @@ func TestTreesAreReadAsTheCommandReadsThem(t *testing.T) {
 	for _, names := range [][]string{{"in"}, {"in/**/*.json"}, {"link/*/"}, {"in/b/", "in/a/1.json"}} {
 		d := job.Definition{Program: ".", Inputs: names, Output: t.TempDir()}
 		f := plan(t, d, 64)
-		commit := f.prepare(t, Gates{})
+		commit := f.prepare(t, Limits{})
 		for piece := range f.Pieces {
 			if done, err := f.assign(t, piece).stagePiece(t.Context()); done.Written == 0 {
 				t.Errorf("%v: piece %d is empty, so an input that cannot be cut was: %v", names, piece, err)

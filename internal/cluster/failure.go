@@ -23,8 +23,12 @@ const (
 	trouble = "Trouble"
 )
 
-// evidenceSize is as much of a bad record, and of its message, as is kept.
-const evidenceSize = 4 << 10
+const (
+	// maxAttempts is how often a step is tried before its trouble ends the job.
+	maxAttempts = 30
+	// evidenceSize is as much of a bad record, and of its message, as is kept.
+	evidenceSize = 4 << 10
+)
 
 // ErrCancelled is the end of a job that was cancelled.
 var ErrCancelled = errors.New("the job was cancelled")
@@ -38,7 +42,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Evidence is a bad record. It reaches the client through the folder, since neither the record
+// An evidence is a bad record. It reaches the client through the folder, since neither the record
 // nor a message that may quote it belongs in Temporal's history.
 type evidence struct {
 	File      string      `json:"file"`
@@ -52,13 +56,13 @@ type evidence struct {
 }
 
 // forTemporal words the error of an activity, and says whether another attempt is worth making.
-func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
+func (a assignment) forTemporal(ctx context.Context, err error) error {
 	if bad, ok := errors.AsType[*fault.RecordError](err); ok {
 		what := bad.Where() + ": bad record"
 		if bad.File == "" {
 			what = "the program failed once the input had ended"
 		}
-		return temporal.NewNonRetryableApplicationError(what+"; the worker's log has the cause", badData, nil, f.keepEvidence(ctx, piece, bad))
+		return temporal.NewNonRetryableApplicationError(what+"; the worker's log has the cause", badData, nil, a.keepEvidence(ctx, bad))
 	}
 	input, _ := errors.AsType[*fault.InputError](err)
 	switch {
@@ -76,19 +80,19 @@ func (f folder) forTemporal(ctx context.Context, piece int, err error) error {
 }
 
 // keepEvidence stores bad and returns where, or "" if it could not.
-func (f folder) keepEvidence(ctx context.Context, piece int, bad *fault.RecordError) string {
+func (a assignment) keepEvidence(ctx context.Context, bad *fault.RecordError) string {
 	e := evidence{File: bad.File, Line: bad.Line, Offset: bad.Offset, Cause: bad.Cause, OverLimit: bad.OverLimit}
-	if len(f.Task.Recipients) > 0 { // the folder is not trusted with plain text
+	if len(a.plan.Task.Recipients) > 0 { // the folder is not trusted with plain text
 		e.Message = "bad record; as the output is encrypted, only the worker's log has the cause"
 	} else {
 		e.Message = fmt.Sprintf("%.*s", evidenceSize, bad.Err)
 		e.Record, e.Cut = bad.Record[:min(len(bad.Record), evidenceSize)], bad.Cut || len(bad.Record) > evidenceSize
 	}
-	name := statePath(f.Dir, fmt.Sprintf("%s-%06d.failure.json", f.id, piece))
-	if text, err := json.Marshal(e); err != nil || f.store.Put(ctx, name, text) != nil {
+	name := fmt.Sprintf("%s-%06d.failure.json", a.plan.id, a.piece)
+	if a.folder.write(ctx, name, e) != nil {
 		return ""
 	}
-	return name
+	return a.folder.path(name)
 }
 
 // fromTemporal turns the error that a workflow ended with into ErrCancelled or a *Failure.
@@ -109,7 +113,7 @@ func fromTemporal(ctx context.Context, s *store.Store, err error) error {
 	var name string
 	if app.HasDetails() && app.Details(&name) == nil && name != "" {
 		var e evidence
-		if text, err := readAll(ctx, s, name); err == nil && json.Unmarshal(text, &e) == nil {
+		if text, _, err := s.Get(ctx, name); err == nil && json.Unmarshal(text, &e) == nil {
 			failure.Err = &fault.RecordError{
 				File: e.File, Line: e.Line, Offset: e.Offset, Cause: e.Cause, Err: errors.New(e.Message),
 				Record: e.Record, Cut: e.Cut, OverLimit: e.OverLimit,

@@ -45,8 +45,7 @@ func TestEachRecordIsInExactlyOnePiece(t *testing.T) {
 		for piece, spans := range f.Pieces {
 			compiled, err := job.Compile(f.Task, job.Access{})
 			must(r, err)
-			inputs, size, err := f.inputs(piece)
-			must(r, err)
+			inputs, size := f.inputs(piece)
 			if size > partSize && (len(spans) > 1 || !f.Inputs[spans[0].Input].whole) {
 				r.Fatalf("piece %d has %d bytes", piece, size)
 			}
@@ -86,7 +85,7 @@ func TestURLInputs(t *testing.T) {
 	}
 	p, err := plan(server.URL+"/data@2", server.URL+"/empty")
 	must(t, err)
-	if got := (folder{p, s}).finish(t); got != "[1]\n[2]\n[3]\n" || len(p.Pieces) != 2 {
+	if got := (trial{p, s}).finish(t); got != "[1]\n[2]\n[3]\n" || len(p.Pieces) != 2 {
 		t.Errorf("%d pieces gave %s", len(p.Pieces), got)
 	}
 	for _, name := range []string{server.URL + "/data@2?sig=1", strings.Replace(server.URL, "//", "//user:password@", 1)} {
@@ -100,14 +99,14 @@ func TestAFolderHoldsOneJob(t *testing.T) {
 	must(t, first.try(t, 0))
 	second := plan(t, job.Definition{Program: ". + 1", Inputs: []string{first.Inputs[0].Name}, Output: first.Dir}, 2)
 
-	_, err := second.claim(t.Context(), func(id string) (bool, error) { return id == first.id, nil })
+	_, err := second.claim(t, func(id string) (bool, error) { return id == first.id, nil })
 	wantError(t, err, first.id+", is writing to")
 	if got := second.finish(t); got != "[2]\n[3]\n" {
 		t.Errorf("got %s", got)
 	}
-	_, err = first.claim(t.Context(), idle)
+	_, err = first.claim(t, idle)
 	wantError(t, err, "already holds a dataset")
-	if complete, err := second.claim(t.Context(), idle); complete == nil {
+	if complete, err := second.claim(t, idle); !complete {
 		t.Errorf("the job is not complete: %v", err)
 	}
 }
@@ -152,7 +151,7 @@ func TestFailures(t *testing.T) {
 		if c.spoil != nil {
 			must(t, c.spoil(f.Inputs[0].Name))
 		}
-		err := f.forTemporal(t.Context(), 0, f.try(t, 0))
+		err := f.assign(t, 0).forTemporal(t.Context(), f.try(t, 0))
 		app, _ := errors.AsType[*temporal.ApplicationError](err)
 		if app.Type() != c.kind || app.NonRetryable() == (c.kind == trouble) {
 			t.Errorf("%q: %v", c.input, err)

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"filippo.io/age"
@@ -15,45 +14,6 @@ import (
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
 )
-
-// work does what the workflow and its workers would, until the job is complete, fails, or comes to the
-// phase stop. Each piece has so many attempts at once, and the last piece comes first.
-func (f folder) work(t *testing.T, attempts int, stop string, gates Gates) (s Status, err error) {
-	t.Helper()
-	_, err = f.claim(t.Context(), idle)
-	must(t, err)
-	s.Pieces = len(f.Pieces)
-	s.Phase, _, err = f.firstPhase()
-	must(t, err)
-	a := f.assign(t, 0)
-	for a.gates = gates; s.Phase != stop; {
-		a.phase = s.Phase
-		for a.piece = s.Pieces - 1; a.piece >= 0; a.piece-- {
-			var rivals sync.WaitGroup
-			for range attempts - 1 {
-				rivals.Go(func() { _, _ = phases[a.phase].piece(a, t.Context()) }) // one may find the other's lock
-			}
-			rivals.Wait()
-			done, err := phases[a.phase].piece(a, t.Context())
-			if err != nil {
-				return s, err
-			}
-			s.Done.add(done)
-		}
-		a.piece = 0
-		var next *sequel
-		for i := 0; i < attempts && err == nil; i++ {
-			next, err = phases[a.phase].end(a, t.Context())
-		}
-		if next == nil {
-			break
-		}
-		s.Phase, s.Pieces, s.Done = next.Phase, next.Pieces, next.Done
-	}
-	return s, err
-}
-
-const toTheEnd = "no phase"
 
 func TestWholeInputJobsEqualTheCommand(t *testing.T) {
 	in := put(t, filepath.Join(t.TempDir(), "in"), varied(120))
@@ -78,7 +38,7 @@ func TestWholeInputJobsEqualTheCommand(t *testing.T) {
 			want := outputs()
 
 			t.Chdir(t.TempDir())
-			s, err := plan(t, d, 1000).work(t, 3, toTheEnd, Gates{})
+			s, err := plan(t, d, 1000).work(t, 3, toTheEnd, Limits{})
 			must(t, err)
 			if got := outputs(); !slices.Equal(got, want) {
 				t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -102,9 +62,9 @@ func TestWholeInputJobsPassGatesAndAppend(t *testing.T) {
 	for i, text := range []string{"3\n1\n3\n2\n", "", "5\n4\n"} {
 		d.Inputs = []string{put(t, fmt.Sprint("in", i), text)}
 		f := plan(t, d, 2)
-		_, err := f.work(t, 1, toTheEnd, Gates{MinRecords: 4})
+		_, err := f.work(t, 1, toTheEnd, Limits{MinRecords: 4})
 		wantError(t, err, "--min-records asks for 4")
-		_, err = f.work(t, 1, toTheEnd, Gates{MinRecords: int64(min(len(text), 2))})
+		_, err = f.work(t, 1, toTheEnd, Limits{MinRecords: int64(min(len(text), 2))})
 		must(t, err)
 	}
 	if got := strings.NewReplacer(`[{"n":`, "", "}]\n", "").Replace(records(t, "out")); got != "12345" {
@@ -125,20 +85,20 @@ func TestPartialStatesAreMadeAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := planned(t, job.Definition{Program: "sort", Slurp: true}, 4, "4\n1\n3\n2\n")
-			_, err := f.work(t, 1, phaseMerge, Gates{})
+			_, err := f.work(t, 1, phaseStage, Limits{})
 			must(t, err)
-			names, _ := filepath.Glob(statePath(f.Dir, c.pattern))
+			names, _ := filepath.Glob(f.Dir + "/_job/" + c.pattern)
 			text, err := os.ReadFile(names[0])
 			must(t, err)
 			put(t, names[0], c.spoil(string(text)))
 			if c.said != "" {
-				_, err = f.work(t, 1, toTheEnd, Gates{})
+				_, err = f.work(t, 1, toTheEnd, Limits{})
 				wantError(t, err, c.said)
 			}
 			if name == "later release" {
 				return
 			}
-			_, err = f.work(t, 1, toTheEnd, Gates{})
+			_, err = f.work(t, 1, toTheEnd, Limits{})
 			must(t, err)
 			if got := records(t, f.Dir); got != "[[1,2,3,4]]\n" {
 				t.Errorf("got %s", got)
@@ -164,7 +124,7 @@ func TestNoSecretReachesAPartialState(t *testing.T) {
 
 	must(t, os.Rename("in.age", "unmarked"))
 	f := plan(t, job.Definition{Program: "sort", Slurp: true, Inputs: []string{"unmarked"}, Output: "out/"}, 1000)
-	_, err = f.claim(t.Context(), idle)
+	_, err = f.claim(t, idle)
 	must(t, err)
 	a := f.assign(t, 0)
 	a.setup.Identities = codec.Identities{key}

@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"sync"
 
@@ -16,7 +14,7 @@ import (
 // mostNotes bounds the different warnings that are kept of a piece, and of a job.
 const mostNotes = 20
 
-// recordWarnings returns what tells of the warnings that a run with this setup has given.
+// recordWarnings has setup keep the warnings of its run, and returns a function that lists them.
 func recordWarnings(setup *job.Setup) func() []string {
 	var mu sync.Mutex
 	var notes []string
@@ -57,7 +55,8 @@ func (c *noteCounts) add(texts []string) {
 
 func notesName(id string) string { return id + ".notes.json" }
 
-func (f folder) keepNotes(ctx context.Context, c noteCounts) error {
+// keep stores the warnings for the client of a job.
+func (c *noteCounts) keep(ctx context.Context, f folder, id string) error {
 	if len(c.texts) == 0 {
 		return nil
 	}
@@ -70,17 +69,5 @@ func (f folder) keepNotes(ctx context.Context, c noteCounts) error {
 	if c.more {
 		lines = append(lines, "the workers' logs have more warnings")
 	}
-	return f.writeState(ctx, notesName(f.id), lines)
-}
-
-// tellNotes passes on the warnings of a complete job.
-func (c *Client) tellNotes(ctx context.Context, s Status) {
-	var lines []string
-	err := folder{&Plan{Dir: s.Dir}, c.store}.readState(ctx, notesName(s.Job), &lines)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.notef("the job's warnings, if it had any, are in the workers' logs: %v", err)
-	}
-	for _, line := range lines {
-		c.notef("%s", line)
-	}
+	return f.write(ctx, notesName(id), lines)
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,82 +16,40 @@ import (
 	"github.com/weir-streams/weir/internal/whole"
 )
 
-// A partial is the state of one program over the whole input, for a piece or a range of keys, in a file
-// of the state folder. Its fields are a stored format, under the version of its Index.
-type partial struct {
-	Output int          `json:"output"` // that of the program, among the datasets
-	File   string       `json:"file"`
-	Index  *whole.Index `json:"index"`
-}
-
 // marksPerPiece is into how many stretches, at least, a state as large as a piece can be cut.
 const marksPerPiece = 1024
 
-// errEncrypted is the refusal of all that would put secret records in a partial state.
-var errEncrypted = fault.Usagef("a program over the whole input leaves its partial states in the job's folder unencrypted, " +
-	"so its job can have no encrypted input and no --encrypt-to; weir itself encrypts what it spools")
-
-// checkEncryption refuses what shows by its name. Any other encrypted input is refused by its piece.
-func (p *Plan) checkEncryption() error {
-	sealed := func(in pinnedInput) bool { return strings.HasSuffix(in.Name, ".age") }
-	if len(p.Task.Recipients) > 0 || slices.ContainsFunc(p.Inputs, sealed) {
-		return errEncrypted
-	}
-	return nil
-}
-
-// bytes returns the size of all inputs, as stored.
-func (p *Plan) bytes() (size int64) {
-	for _, in := range p.Inputs {
-		size += in.Size
-	}
-	return size
-}
-
-func (p *Plan) meanPiece() int64 { return p.bytes()/int64(max(len(p.Pieces), 1)) + 1 }
-
-// save stores a state under a name that no other attempt has.
-func (a assignment) save(ctx context.Context, output int, state *whole.State) (partial, error) {
-	saved := partial{Output: output, File: fmt.Sprintf("%s-%s-%s.partial", a.folder.id, number(a.piece), strings.ToLower(rand.Text()))}
-	out, err := a.folder.store.Create(ctx, statePath(a.folder.Dir, saved.File))
+// savePartial stores a state under a name that no other attempt has.
+func (a assignment) savePartial(ctx context.Context, output int, state *whole.State) (partial, error) {
+	saved := partial{Output: output, File: fmt.Sprintf("%s-%06d-%s.partial", a.plan.id, a.piece, strings.ToLower(rand.Text()))}
+	out, err := a.folder.store.Create(ctx, a.folder.path(saved.File))
 	if err != nil {
 		return saved, err
 	}
-	saved.Index, err = state.Save(ctx, out, a.folder.meanPiece()/marksPerPiece)
+	saved.Index, err = state.Save(ctx, out, a.plan.meanPiece()/marksPerPiece)
 	if err != nil {
 		return saved, errors.Join(err, out.Abort())
 	}
 	return saved, out.Commit()
 }
 
-func (a assignment) removePartials(ctx context.Context, partials []partial) (err error) {
+func (a assignment) removePartials(ctx context.Context, partials ...partial) (err error) {
 	for _, p := range partials {
-		err = errors.Join(err, a.folder.store.Remove(context.WithoutCancel(ctx), statePath(a.folder.Dir, p.File)))
+		err = errors.Join(err, a.folder.remove(context.WithoutCancel(ctx), p.File))
 	}
 	return err
 }
 
 // malformed reports whether p, as it was read, belongs to none of the job's programs or lies outside its folder.
 func (a assignment) malformed(p partial) bool {
-	return p.Index == nil || !a.inSecondPass(p.Output) || !strings.HasPrefix(p.File, a.folder.id+"-") || strings.ContainsAny(p.File, `/\`)
+	return p.Index == nil || !a.inSecondPass(p.Output) || !strings.HasPrefix(p.File, a.plan.id+"-") || strings.ContainsAny(p.File, `/\`)
 }
 
-// dropIfUnusable removes the piece's receipt if that must be made again, and then fails with fs.ErrNotExist.
-func (a assignment) dropIfUnusable(ctx context.Context, phase string, stored *receipt) error {
-	if usable, err := a.usable(ctx, stored); usable || err != nil {
-		return err
-	}
-	if err := a.folder.store.Remove(ctx, statePath(a.folder.Dir, a.receiptName(phase, a.piece))); err != nil {
-		return err
-	}
-	return cmp.Or(a.discard(ctx, stored), fs.ErrNotExist)
-}
-
-// usable reports whether the partial states of a receipt are all there, and fit this release.
-func (a assignment) usable(ctx context.Context, stored *receipt) (bool, error) {
-	for _, p := range stored.Partials {
-		name := statePath(a.folder.Dir, p.File)
-		if err := a.plans[p.Output].CheckIndex(p.Index); errors.Is(err, whole.ErrLaterVersion) {
+// usable reports whether partial states are all there, and fit this release.
+func (a assignment) usable(ctx context.Context, partials []partial) (bool, error) {
+	for _, p := range partials {
+		name := a.folder.path(p.File)
+		if err := a.wholes[p.Output].CheckIndex(p.Index); errors.Is(err, whole.ErrLaterVersion) {
 			return false, fault.Usagef("%s: %v", name, err)
 		} else if err != nil {
 			return false, nil
@@ -107,13 +64,22 @@ func (a assignment) usable(ctx context.Context, stored *receipt) (bool, error) {
 	return true, nil
 }
 
+// partialOf returns the state that a receipt has for the program of an output.
+func (a assignment) partialOf(r *receipt, output int) (partial, error) {
+	i := slices.IndexFunc(r.Partials, func(p partial) bool { return p.Output == output })
+	if i < 0 {
+		return partial{}, fault.Usagef("a receipt in %s lacks its partial state; remove that folder, and run the command again", a.folder.root())
+	}
+	return r.Partials[i], nil
+}
+
 // loadPartial gives to a State, through its Load or LoadMerged, what a receipt has saved for one of the programs.
 func (a assignment) loadPartial(ctx context.Context, from *receipt, r keyRange, into func(context.Context, whole.Partial, whole.Range) error) error {
-	p, err := from.partialOf(r.Output)
+	p, err := a.partialOf(from, r.Output)
 	if err != nil {
 		return err
 	}
-	name := statePath(a.folder.Dir, p.File)
+	name := a.folder.path(p.File)
 	read := func(ctx context.Context, offset, length int64, use func(io.Reader) error) error {
 		file, err := a.folder.store.Open(ctx, name, store.Range{Offset: offset, Length: length})
 		if err != nil {
@@ -124,7 +90,7 @@ func (a assignment) loadPartial(ctx context.Context, from *receipt, r keyRange, 
 	}
 	switch err := into(ctx, whole.Partial{Index: p.Index, Read: read}, r.Range); {
 	case errors.Is(err, whole.ErrDamaged):
-		return errors.Join(fault.Usagef("%s is damaged; the same command makes it again", name), a.removePartials(ctx, []partial{p}))
+		return errors.Join(fault.Usagef("%s is damaged; the same command makes it again", name), a.removePartials(ctx, p))
 	case errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*spool.Error)):
 		return fault.Usagef("%s has gone; the same command makes it again", name)
 	case errors.Is(err, whole.ErrLaterVersion), errors.Is(err, whole.ErrOtherLayout):
@@ -132,12 +98,4 @@ func (a assignment) loadPartial(ctx context.Context, from *receipt, r keyRange, 
 	default:
 		return err
 	}
-}
-
-func (r *receipt) partialOf(output int) (partial, error) {
-	i := slices.IndexFunc(r.Partials, func(p partial) bool { return p.Output == output })
-	if i < 0 {
-		return partial{}, fault.Usagef("a receipt in %s lacks its partial state; remove that folder, and run the command again", stateFolder)
-	}
-	return r.Partials[i], nil
 }

@@ -2,24 +2,23 @@ package cluster
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/job"
-	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/view"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 const (
@@ -30,8 +29,6 @@ const (
 	planVersion = 2
 
 	idPrefix = "weir-"
-	// lookups is how many small requests go to a store at once.
-	lookups = 32
 )
 
 // A Plan is a job cut into pieces. Its fields are a stored format.
@@ -50,7 +47,7 @@ type Plan struct {
 	Inherited job.Inheritance `json:"inherited,omitempty"`
 
 	id     string
-	listed string // for a rewrite, the ID of the dataset's commit that NewPlan has listed
+	listed catalog.State // for a rewrite, the dataset as NewPlan has listed it
 }
 
 // A pinnedInput is tied to the version that the plan saw.
@@ -63,49 +60,15 @@ type pinnedInput struct {
 	whole bool // it cannot be read from the middle
 }
 
-// NewPlan blocks while it lists the inputs, and cuts them into pieces of at most partSize stored
-// bytes; an input that cannot be cut makes a larger one. It writes nothing. notify is told what the
-// listing leaves out.
-func NewPlan(ctx context.Context, s *store.Store, d job.Definition, partSize int64, notify func(text string)) (*Plan, error) {
-	dir, err := sharedFolder(d.Output)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{Version: planVersion, Dir: dir}
-	p.Task, err = newTask(d)
-	if err != nil {
-		return nil, err
-	}
-	compiled, err := p.compile()
-	if err != nil {
-		return nil, err
-	}
-	p.Inherited, err = compiled.FindInheritance(ctx, s)
-	if err == nil {
-		compiled, err = p.compile()
-	}
-	if err != nil {
-		return nil, err
-	}
-	compiled.Definition.Inputs = d.Inputs
-	if err := p.divide(ctx, compiled, job.Setup{Store: s, Notify: notify}, partSize); err != nil {
-		return nil, err
-	}
-	if hasWholeInputProgram(&compiled) {
-		if err := p.checkEncryption(); err != nil {
-			return nil, err
-		}
-	}
-	p.id = identify(p.encode())
-	return p, nil
-}
-
 // ID is the same for the same task, input versions, pieces and folder.
 func (p *Plan) ID() string { return p.id }
 
-func identify(encoded []byte) string {
-	sum := sha256.Sum256(encoded)
-	return idPrefix + hex.EncodeToString(sum[:10])
+func identify(encoded []byte) string { return idPrefix + digest(encoded, 10) }
+
+// digest returns the first bytes of the hash of text, in hex.
+func digest(text []byte, size int) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:size])
 }
 
 func (p *Plan) encode() []byte {
@@ -135,50 +98,57 @@ func decodePlan(text []byte) (*Plan, error) {
 }
 
 // inputs returns what a piece reads, and how many stored bytes that is.
-func (p *Plan) inputs(piece int) (inputs []input.Request, size int64, _ error) {
-	if piece < 0 || piece >= len(p.Pieces) {
-		return nil, 0, fault.Usagef("the plan has no piece %d", piece)
-	}
+func (p *Plan) inputs(piece int) (inputs []input.Request, size int64) {
 	inputs = []input.Request{} // a job takes nil for standard input
 	for _, sp := range p.Pieces[piece] {
 		in := p.Inputs[sp.Input]
 		inputs = append(inputs, input.Request{Name: in.Name, Version: in.Version, Size: in.Size, View: in.View, Range: &input.Range{Start: sp.Start, End: sp.End}})
 		size += sp.End - sp.Start
 	}
-	return inputs, size, nil
+	return inputs, size
 }
 
-// sharedName returns name as a process in another working folder needs it.
-func sharedName(name string) (_ string, err error) {
-	if store.KindOf(name) == store.Local {
-		name, err = filepath.Abs(name)
+// compile returns the job that every piece runs. The error is the *jq.CompileError or the
+// *fault.UsageError that each piece would meet.
+func (p *Plan) compile() (job.Job, error) {
+	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
+	// and the fields that are free to change are the worker's to set.
+	d := p.Task.Fixed()
+	d.Output = catalog.Prefix(p.Dir)
+	if slices.ContainsFunc(d.OutputNames(), func(name string) bool { return !lake.IsName(name) }) {
+		return job.Job{}, fault.Usagef("the plan is damaged: one of its outputs is not a dataset")
 	}
-	if !utf8.ValidString(name) {
-		return "", fault.Usagef("the name %q is not UTF-8, so a plan cannot hold it", store.Display(name))
+	if slices.ContainsFunc(d.Named, func(a job.Argument) bool { return a.Input != "" }) {
+		return job.Job{}, fault.Usagef("a variable must hold its records, since a worker reads no file for one")
 	}
-	return name, err
+	compiled, err := job.Compile(d, job.Access{RereadsArrays: true})
+	if err == nil {
+		compiled, err = compiled.Inherit(p.Inherited)
+	}
+	if err != nil {
+		return compiled, err
+	}
+	return compiled, compiled.CheckPieces()
 }
 
-// sharedFolder is sharedName for the folder of an output. The result has no last slash.
-func sharedFolder(name string) (string, error) {
-	if kind := store.KindOf(name); kind != store.Local && kind != store.S3 {
-		return "", fault.Usagef("the output must be a folder or an s3:// prefix, not %s", store.Display(name))
-	} else if kind == store.S3 {
-		name = strings.TrimSuffix(name, "/")
+// run returns the fingerprint by which a dataset knows the job.
+func (p *Plan) run() string { return cmp.Or(p.Rewrite, p.id) }
+
+// bytes returns the size of all inputs, as stored.
+func (p *Plan) bytes() (size int64) {
+	for _, in := range p.Inputs {
+		size += in.Size
 	}
-	return sharedName(name)
+	return size
 }
 
-// each calls f for 0 to n-1, several at once, and returns the first error when all have stopped.
-func each(ctx context.Context, n int, f func(ctx context.Context, i int) error) error {
-	group, inner := errgroup.WithContext(ctx)
-	group.SetLimit(lookups)
-	for i := 0; i < n && inner.Err() == nil; i++ {
-		group.Go(func() error { return f(inner, i) })
-	}
-	err := group.Wait()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+func (p *Plan) meanPiece() int64 { return p.bytes()/int64(max(len(p.Pieces), 1)) + 1 }
+
+// hasWholeInputProgram reports whether the main program or a tee of j runs over the whole input.
+func hasWholeInputProgram(j *job.Job) bool {
+	return slices.ContainsFunc(j.Plans(), func(p *whole.Plan) bool { return p != nil })
 }
+
+// errEncrypted is the refusal of all that would put secret records in a partial state.
+var errEncrypted = fault.Usagef("a program over the whole input leaves its partial states in the job's folder unencrypted, "+
+	"so its job can have no encrypted input and no %v; weir itself encrypts what it spools", option.Recipients)

@@ -1,108 +1,56 @@
 package cluster
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/stream"
 )
 
-// A receipt says which files a piece has staged, or what columns it has found for them. Of several
-// attempts, the first to store one wins. Its fields are a stored format, under the plan's version.
-type receipt struct {
-	Read     int64 `json:"read"` // records, rejected ones included
-	Rejected int64 `json:"rejected"`
-	Written  int64 `json:"written"` // to the main output
+// lookups is how many receipts are read at once.
+const lookups = 32
 
-	// These two have an element for each dataset, unless they are absent.
-	Files   [][]catalog.Staged `json:"files,omitempty"`
-	Columns []json.RawMessage  `json:"columns,omitempty"`
-
-	Notes    []string  `json:"notes,omitempty"`
-	Partials []partial `json:"partials,omitempty"`
+func (a assignment) receiptName(phase string, piece int) string {
+	followsFirstPass := phase == phaseMerge || phase == phaseResultSurvey || phase == phaseResults
+	return a.stateName(fmt.Sprintf("%s-%06d", phase, piece), followsFirstPass)
 }
 
-func (r *receipt) tally(bytes int64) Tally {
-	t := Tally{Pieces: 1, Bytes: bytes, Records: r.Read, Rejects: r.Rejected, Written: r.Written}
-	if len(r.Files) > 0 {
-		t.Files = int64(len(r.Files[0]))
+// tally counts the work of a receipt. Bytes count only in the phases that run the programs on them.
+func (a assignment) tally(phase string, piece int, r *receipt) Tally {
+	t := Tally{Pieces: 1, Records: r.Read, Rejects: r.Rejected, Written: r.Written, Files: int64(len(r.staged(0)))}
+	if phase == phaseSurvey || phase == phaseStage {
+		_, t.Bytes = a.plan.inputs(piece)
 	}
 	return t
 }
 
-// staged returns all that the piece has staged in one of the datasets.
-func (r *receipt) staged(output int) []catalog.Staged {
-	if output >= len(r.Files) {
-		return nil
-	}
-	return r.Files[output]
-}
-
-func (a assignment) receiptName(phase string, piece int) string {
-	if followsFirstPass(phase) {
-		return a.laterName(phase + "-" + number(piece))
-	}
-	return a.round.stateName(a.folder, phase+"-"+number(piece))
-}
-
-// stagePiece stages the files of a piece, unless that has been done.
-func (a assignment) stagePiece(ctx context.Context) (Tally, error) {
-	return a.once(ctx, a.pass().stage, func() (*receipt, error) {
-		columns, err := a.settledColumns(ctx)
-		if err != nil {
-			return nil, err
-		}
-		made, err := a.run(ctx, columns, false)
-		if err != nil {
-			return nil, err
-		}
-		for i, out := range a.outputs {
-			if a.waits(i) && !bytes.Equal(made.Columns[i], columns[i]) {
-				return nil, errors.Join(errUnsteady(out.Name), a.discard(ctx, made))
-			}
-		}
-		if a.piece > 0 {
-			made.Columns = nil // all have the same
-		}
-		return made, nil
-	})
-}
-
-func errUnsteady(name string) error {
-	return fault.Usagef("%s: the results have other keys or types than when their columns were found, as they may if the program uses now; "+
-		"--out-schema fixes the columns", name)
-}
-
-// once counts the piece's receipt of a phase. Unless there is one, it first stores what work gives.
-func (a assignment) once(ctx context.Context, at step, work func() (*receipt, error)) (Tally, error) {
-	if a.piece < 0 || a.piece >= at.pieces {
+// once counts the piece's receipt of a phase. Unless there is one, it first stores the one that work makes.
+func (a assignment) once(ctx context.Context, phase string, work func() (*receipt, error)) (Tally, error) {
+	if a.piece < 0 || a.piece >= a.pieces(phase) {
 		return Tally{}, fault.Usagef("the plan has no piece %d", a.piece)
 	}
-	size, err := a.bytesOf(at, a.piece)
-	if err != nil {
-		return Tally{}, err
-	}
-	stored, err := a.readReceipt(ctx, at.phase, a.piece)
+	stored, err := a.readReceipt(ctx, phase, a.piece)
 	if err == nil {
-		err = a.dropIfUnusable(ctx, at.phase, stored)
+		err = a.dropIfUnusable(ctx, phase, stored)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		stored, err = work()
 		if err == nil {
-			stored, err = a.offer(ctx, at.phase, stored)
+			stored, err = a.offer(ctx, phase, stored)
 		}
 	}
 	if err != nil {
 		return Tally{}, err
 	}
-	return stored.tally(size), nil
+	return a.tally(phase, a.piece, stored), nil
 }
 
 // offer stores made, unless another attempt has been first, and returns the receipt that counts. After an
@@ -112,12 +60,7 @@ func (a assignment) offer(ctx context.Context, phase string, made *receipt) (*re
 	if err != nil {
 		return nil, err
 	}
-	name := statePath(a.folder.Dir, a.receiptName(phase, a.piece))
-	if _, err := a.folder.store.PutIf(ctx, name, text, ""); !errors.Is(err, store.ErrConflict) {
-		return made, err
-	}
-	first, err := readAll(ctx, a.folder.store, name)
-	if err != nil || bytes.Equal(first, text) {
+	if taken, err := a.folder.offer(ctx, a.receiptName(phase, a.piece), text); taken || err != nil {
 		return made, err
 	}
 	if err := a.discard(ctx, made); err != nil {
@@ -126,48 +69,64 @@ func (a assignment) offer(ctx context.Context, phase string, made *receipt) (*re
 	return a.readReceipt(ctx, phase, a.piece)
 }
 
-func (a assignment) discard(ctx context.Context, made *receipt) (err error) {
-	for i, out := range a.outputs {
-		err = errors.Join(err, lake.Discard(ctx, a.folder.store, out.Name, made.staged(i)))
+// discard removes all that a receipt names.
+func (a assignment) discard(ctx context.Context, r *receipt) (err error) {
+	for i, name := range a.outputs {
+		err = errors.Join(err, catalog.Discard(ctx, a.folder.store, name, r.staged(i)))
 	}
-	return errors.Join(err, a.removePartials(ctx, made.Partials))
+	return errors.Join(err, a.removePartials(ctx, r.Partials...))
+}
+
+// dropIfUnusable removes the piece's receipt if that must be made again, and then fails with fs.ErrNotExist.
+func (a assignment) dropIfUnusable(ctx context.Context, phase string, stored *receipt) error {
+	if usable, err := a.usable(ctx, stored.Partials); usable || err != nil {
+		return err
+	}
+	if err := a.folder.remove(ctx, a.receiptName(phase, a.piece)); err != nil {
+		return err
+	}
+	return cmp.Or(a.discard(ctx, stored), fs.ErrNotExist)
 }
 
 // readReceipt fails with fs.ErrNotExist if the piece is not done. It removes a receipt whose files have gone.
 func (a assignment) readReceipt(ctx context.Context, phase string, piece int) (*receipt, error) {
 	var stored receipt
 	name := a.receiptName(phase, piece)
-	if err := a.folder.readState(ctx, name, &stored); err != nil {
+	if err := a.folder.read(ctx, name, &stored); err != nil {
 		return nil, err
 	}
 	if len(stored.Files) > len(a.outputs) || len(stored.Columns) > len(a.outputs) || slices.ContainsFunc(stored.Partials, a.malformed) {
 		return nil, a.folder.damaged(name)
 	}
-	for i, out := range a.outputs {
-		if lake.Lost(ctx, a.folder.store, out.Name, stored.staged(i)) {
-			return nil, errors.Join(fs.ErrNotExist, a.folder.store.Remove(ctx, statePath(a.folder.Dir, name)))
+	for i, output := range a.outputs {
+		if lake.Lost(ctx, a.folder.store, output, stored.staged(i)) {
+			return nil, errors.Join(fs.ErrNotExist, a.folder.remove(ctx, name))
 		}
 	}
 	return &stored, nil
 }
 
-// run runs the job on the piece. The tables start with the given columns, one element for each dataset.
-func (a assignment) run(ctx context.Context, columns []json.RawMessage, survey bool) (*receipt, error) {
-	f, j, setup := a.folder, a.job, a.setup
-	setup.Hash, setup.Stages = true, map[string]*lake.Stage{}
-	for i, out := range a.outputs {
-		setup.Stages[out.Name] = lake.NewStage(f.store, out.Name, lake.Share{Base: a.round.Bases[i], Number: a.piece, Columns: columns[i], Survey: survey})
+// eachReceipt gives visit the receipt of every piece in a phase that has ended, in order, and returns their sum.
+func (a assignment) eachReceipt(ctx context.Context, phase string, visit func(*receipt) error) (total Tally, _ error) {
+	pieces := make([]int, a.pieces(phase))
+	for i := range pieces {
+		pieces[i] = i
 	}
-	notes := recordWarnings(&setup)
-	result, partials, err := a.runJob(ctx, j, setup, survey)
-	if err != nil {
-		return nil, err
-	}
+	receipts := stream.ParallelMap(stream.Of(pieces...), lookups, func(ctx context.Context, piece int) (*receipt, error) {
+		return a.madeReceipt(ctx, phase, piece)
+	})
+	err := receipts(ctx, func(stored *receipt) error {
+		total.add(a.tally(phase, total.Pieces, stored))
+		return visit(stored)
+	})
+	return total, err
+}
 
-	made := &receipt{Read: result.Records, Rejected: result.Rejects, Written: result.Output.Records, Notes: notes(), Partials: partials}
-	for _, out := range a.outputs {
-		stage := setup.Stages[out.Name]
-		made.Files, made.Columns = append(made.Files, stage.Batch().Files), append(made.Columns, stage.Columns())
+// madeReceipt is readReceipt for a piece that has been done.
+func (a assignment) madeReceipt(ctx context.Context, phase string, piece int) (*receipt, error) {
+	stored, err := a.readReceipt(ctx, phase, piece)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Usagef("what piece %d had made has gone; the same command makes it again", piece)
 	}
-	return made, nil
+	return stored, err
 }

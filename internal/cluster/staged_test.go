@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"filippo.io/age"
@@ -19,38 +18,6 @@ import (
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/store"
 )
-
-// prepare claims the folder, and does what workers would up to the last step, which it returns. Each
-// piece has two attempts at once, and the last piece comes first.
-func (f folder) prepare(t *testing.T, gates Gates) (commit func() error) {
-	t.Helper()
-	complete, err := f.claim(t.Context(), idle)
-	if complete != nil || err != nil {
-		t.Fatalf("claim: %+v, %v", complete, err)
-	}
-	name, _, err := f.firstPhase()
-	must(t, err)
-	end := f.assign(t, 0)
-	end.gates = gates
-	for {
-		for piece := range slices.Backward(f.Pieces) {
-			var attempts sync.WaitGroup
-			a := f.assign(t, piece)
-			for range 2 {
-				attempts.Go(func() { _, _ = phases[name].piece(a, t.Context()) }) // one may find the other's lock
-			}
-			attempts.Wait()
-			_, err := phases[name].piece(a, t.Context())
-			must(t, err)
-		}
-		if name == phaseStage {
-			return func() error { _, err := end.commitStaged(t.Context()); return err }
-		}
-		next, err := phases[name].end(end, t.Context())
-		must(t, err)
-		name = next.Phase
-	}
-}
 
 func runAlone(t *testing.T, d job.Definition, setup job.Setup) {
 	t.Helper()
@@ -110,7 +77,7 @@ func TestDatasetsEqualTheCommands(t *testing.T) {
 			for _, inPieces := range []bool{false, true} {
 				t.Chdir(t.TempDir())
 				if inPieces {
-					commit := plan(t, d, 1000).prepare(t, Gates{})
+					commit := plan(t, d, 1000).prepare(t, Limits{})
 					must(t, commit())
 					must(t, commit())
 					if left, _ := filepath.Glob("*/_job/*"); len(left) != 2 {
@@ -150,8 +117,8 @@ func TestAppendingKeepsColumnsAndRejects(t *testing.T) {
 	for _, text := range []string{"{\"a\":1}\nx\n", "y\n{\"b\":2}\n"} {
 		d.Inputs = []string{put(t, fmt.Sprint("in", text[0]), text)}
 		f := plan(t, d, 100)
-		must(t, f.prepare(t, Gates{})())
-		if complete, err := f.claim(t.Context(), idle); complete == nil {
+		must(t, f.prepare(t, Limits{})())
+		if complete, err := f.claim(t, idle); !complete {
 			t.Fatalf("the job would append again: %v", err)
 		}
 	}
@@ -167,13 +134,13 @@ func TestAppendingKeepsColumnsAndRejects(t *testing.T) {
 	}
 
 	d.To = "parquet"
-	_, err := plan(t, d, 100).claim(t.Context(), idle)
+	_, err := plan(t, d, 100).claim(t, idle)
 	wantError(t, err, "holds .csv files")
 	d.Append = false
-	_, err = plan(t, d, 100).claim(t.Context(), idle)
+	_, err = plan(t, d, 100).claim(t, idle)
 	wantError(t, err, "already holds a dataset")
 	d.To = ""
-	_, err = plan(t, d, 100).claim(t.Context(), idle)
+	_, err = plan(t, d, 100).claim(t, idle)
 	wantError(t, err, "already holds a dataset")
 }
 
@@ -182,7 +149,7 @@ func TestAFailedCommitLeavesTheDataset(t *testing.T) {
 	old.finish(t)
 	d := job.Definition{Program: ".", Inputs: []string{put(t, old.Dir+".in", "1\n2\nx\n")}, Output: old.Dir, Replace: true, PartitionBy: "{n: .}", Rejects: old.Dir + ".bad/"}
 	f := plan(t, d, 2)
-	_, err := f.claim(t.Context(), idle)
+	_, err := f.claim(t, idle)
 	must(t, err)
 	_, err = f.assign(t, 0).stagePiece(t.Context())
 	wantError(t, err, "is not partitioned, and the new files would be")
@@ -190,11 +157,11 @@ func TestAFailedCommitLeavesTheDataset(t *testing.T) {
 	d.PartitionBy = ""
 	f = plan(t, d, 2)
 	before := visible(t, f.Dir)
-	wantError(t, f.prepare(t, Gates{MinRecords: 3})(), "--min-records asks for 3")
-	wantError(t, f.prepare(t, Gates{MaxRejectsPercent: new(33.0)})(), "1 of 3 records are bad")
+	wantError(t, f.prepare(t, Limits{MinRecords: 3})(), "--min-records asks for 3")
+	wantError(t, f.prepare(t, Limits{MaxRejectsPercent: new(33.0)})(), "1 of 3 records are bad")
 
-	commit := f.prepare(t, Gates{})
-	staged, _ := filepath.Glob(f.path("_job/stage-*"))
+	commit := f.prepare(t, Limits{})
+	staged, _ := filepath.Glob(f.Dir + "/_job/stage-*")
 	for _, name := range staged {
 		must(t, os.Remove(name))
 	}
@@ -203,10 +170,10 @@ func TestAFailedCommitLeavesTheDataset(t *testing.T) {
 		t.Errorf("%v has become %v", before, now)
 	}
 
-	commit = f.prepare(t, Gates{})
+	commit = f.prepare(t, Limits{})
 	runAlone(t, job.Definition{Program: "9", NullInput: true, Output: f.Dir + "/", Append: true}, job.Setup{})
 	wantError(t, commit(), "another run has written")
-	must(t, f.prepare(t, Gates{MinRecords: 2, MaxRejectsPercent: new(34.0)})())
+	must(t, f.prepare(t, Limits{MinRecords: 2, MaxRejectsPercent: new(34.0)})())
 	if got := records(t, f.Dir); got != "[1]\n[2]\n" {
 		t.Errorf("got %s", got)
 	}
@@ -214,8 +181,8 @@ func TestAFailedCommitLeavesTheDataset(t *testing.T) {
 
 func TestPartitionsAreCountedOverAllPieces(t *testing.T) {
 	f := planned(t, job.Definition{Program: ".", PartitionBy: "{n: .}"}, 2, "1\n2\n3\n")
-	wantError(t, f.prepare(t, Gates{MaxPartitions: 2})(), "n=3/ would be partition 3")
-	must(t, f.prepare(t, Gates{MaxPartitions: 3})())
+	wantError(t, f.prepare(t, Limits{MaxPartitions: 2})(), "n=3/ would be partition 3")
+	must(t, f.prepare(t, Limits{MaxPartitions: 3})())
 }
 
 // The same command is how a user finds a job again, so it must not run the program on its own results.
@@ -226,15 +193,15 @@ func TestARewriteHappensOnce(t *testing.T) {
 	d := job.Definition{Program: ". * 2", Inputs: []string{"lake/"}, Output: "lake/", Replace: true}
 	stale := plan(t, d, 100)
 	runAlone(t, add, job.Setup{})
-	_, err := stale.claim(t.Context(), idle)
+	_, err := stale.claim(t, idle)
 	wantError(t, err, "while it was listed")
 
-	must(t, plan(t, d, 2).prepare(t, Gates{})())
-	if complete, err := plan(t, d, 2).claim(t.Context(), idle); complete == nil {
+	must(t, plan(t, d, 2).prepare(t, Limits{})())
+	if complete, err := plan(t, d, 2).claim(t, idle); !complete {
 		t.Fatalf("the job would run again: %v", err)
 	}
 	runAlone(t, add, job.Setup{})
-	must(t, plan(t, d, 2).prepare(t, Gates{})())
+	must(t, plan(t, d, 2).prepare(t, Limits{})())
 	if got := records(t, "lake"); got != "[4]\n[4]\n[2]\n" {
 		t.Errorf("got %s", got)
 	}

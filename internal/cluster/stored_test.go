@@ -18,7 +18,7 @@ func TestAHalfDoneJobOfVersion1IsRefusedAndStays(t *testing.T) {
 	must(t, os.Rename(complete, dir+".manifest"))
 	before := visible(t, dir)
 	f := plan(t, job.Definition{Program: ".", Inputs: []string{put(t, dir+".in", "1\n")}, Output: dir, ReplaceWhere: "true"}, 100)
-	_, err := f.claim(t.Context(), idle)
+	_, err := f.claim(t, idle)
 	wantError(t, err, "Finish it with that release, or start over in another folder")
 	if now := visible(t, dir); !maps.Equal(now, before) || len(now) == 0 {
 		t.Errorf("%v has become %v", before, now)
@@ -50,13 +50,13 @@ func TestVersion2PlanIsContinued(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/v2")))
 	s := new(store.Store)
-	p, err := readPlan(t.Context(), s, dir)
+	p, err := folder{s, dir}.readPlan(t.Context())
 	must(t, err)
 	if id := identify(p.encode()); id != p.id {
 		t.Errorf("job %s is now %s", p.id, id)
 	}
 	p.Dir = dir
-	must(t, folder{p, s}.prepare(t, Gates{})()) // with no inputs to read
+	must(t, trial{p, s}.prepare(t, Limits{})()) // with no inputs to read
 	if got := records(t, dir); got != `["n=1",{"n":1,"late":null}]`+"\n"+`["n=2",{"n":2,"late":true}]`+"\n" {
 		t.Errorf("got %s", got)
 	}

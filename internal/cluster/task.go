@@ -1,13 +1,10 @@
-// Package cluster runs one job as many pieces on Temporal workers.
-//
-// The output folder holds all the state: a plan, a receipt for each piece, and last the manifest.
-// Temporal sees only the folder's name, piece numbers and counts, so a job whose history is lost
-// continues from the folder. A job goes through [phases], in which each piece is one job.Run.
 package cluster
 
 import (
-	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
@@ -15,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // newTask returns the part of d that a plan holds: all that decides the contents of the outputs, apart
@@ -61,29 +59,23 @@ func compact(text string) string {
 	return string(value.AppendJSON(nil, v))
 }
 
-// compile returns the job that every piece runs. The error is the *jq.CompileError or the
-// *fault.UsageError that each piece would meet.
-func (p *Plan) compile() (job.Job, error) {
-	// Whoever submits a job must not see into the worker, or choose its folders: Access stays closed,
-	// and the fields that are free to change are the worker's to set.
-	d := p.Task.Fixed()
-	d.Output = catalog.Prefix(p.Dir)
-	if d.Rejects != "" {
-		if _, err := sharedDataset(option.Rejects, d.Rejects); err != nil {
-			return job.Job{}, err
-		}
+// sharedName returns name as a process in another working folder needs it.
+func sharedName(name string) (_ string, err error) {
+	if store.KindOf(name) == store.Local {
+		name, err = filepath.Abs(name)
 	}
-	if slices.ContainsFunc(d.Named, func(a job.Argument) bool { return a.Input != "" }) {
-		return job.Job{}, fault.Usagef("a variable must hold its records, since a worker reads no file for one")
+	if !utf8.ValidString(name) {
+		return "", fault.Usagef("the name %q is not UTF-8, so a plan cannot hold it", store.Display(name))
 	}
-	compiled, err := job.Compile(d, job.Access{RereadsArrays: true})
-	if err == nil {
-		compiled, err = compiled.Inherit(p.Inherited)
-	}
-	if err != nil {
-		return compiled, err
-	}
-	return compiled, compiled.CheckPieces()
+	return name, err
 }
 
-func number(piece int) string { return fmt.Sprintf("%06d", piece) }
+// sharedFolder is sharedName for the folder of an output. The result has no last slash.
+func sharedFolder(name string) (string, error) {
+	if kind := store.KindOf(name); kind != store.Local && kind != store.S3 {
+		return "", fault.Usagef("the output must be a folder or an s3:// prefix, not %s", store.Display(name))
+	} else if kind == store.S3 {
+		name = strings.TrimSuffix(name, "/")
+	}
+	return sharedName(name)
+}

@@ -35,6 +35,9 @@ const (
 
 var errStopping = errors.New("the worker is stopping")
 
+// An access is a way to reach S3.
+type access struct{ noSignRequest, requestPayer bool }
+
 // A Worker runs pieces. Set its fields before Run.
 type Worker struct {
 	Slots      int              // pieces at once
@@ -48,13 +51,13 @@ type Worker struct {
 	memory *spool.Budget
 	mu     sync.Mutex
 	plans  map[string]*Plan
-	stores map[Access]*store.Store
+	stores map[access]*store.Store
 }
 
 // Run blocks, doing the work on c's queue, until ctx ends. Pieces in progress are then abandoned
 // to other workers, and the error is nil.
 func (w *Worker) Run(ctx context.Context, c *Client) error {
-	w.client, w.plans, w.stores = c, map[string]*Plan{}, map[Access]*store.Store{}
+	w.client, w.plans, w.stores = c, map[string]*Plan{}, map[access]*store.Store{}
 	w.memory = spool.NewBudget(cmp.Or(w.Memory, spool.DefaultMemory()))
 	defer w.closeStores()
 	fatal := make(chan error, 1)
@@ -62,7 +65,7 @@ func (w *Worker) Run(ctx context.Context, c *Client) error {
 		MaxConcurrentActivityExecutionSize: w.Slots,
 		MaxHeartbeatThrottleInterval:       2 * c.heartbeat,
 		WorkerStopTimeout:                  stopTimeout,
-		// The workflow receipts its process with pieces that keep every core busy.
+		// The workflow shares its process with pieces that keep every core busy.
 		DeadlockDetectionTimeout: 10 * time.Second,
 		OnFatalError: func(err error) {
 			select {
@@ -98,7 +101,7 @@ func (w *Worker) piece(ctx context.Context, o order) (done Tally, err error) {
 	return done, err
 }
 
-func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
+func (w *Worker) end(ctx context.Context, o order) (next sequel, err error) {
 	label := o.Job + ": " + phases[o.Phase].endNoun
 	err = w.attempt(ctx, o, label, new(progress.Monitor), func(ctx context.Context, p phase, a assignment) (err error) {
 		next, err = p.end(a, ctx)
@@ -109,42 +112,33 @@ func (w *Worker) end(ctx context.Context, o order) (next *sequel, err error) {
 
 // assign turns an order into what a phase needs to carry it out.
 func (w *Worker) assign(ctx context.Context, o order, label string, monitor *progress.Monitor) (a assignment, err error) {
-	a.phase, a.piece, a.gates, a.folder.store = o.Phase, o.Piece, o.Gates, w.storeFor(o.Access)
-	a.folder.Plan, err = w.plan(ctx, a.folder.store, o)
-	if err != nil {
-		return a, err
-	}
 	if _, known := phases[o.Phase]; !known {
 		return a, fault.Usagef("this release of weir-cluster does not know the job's phase %q", o.Phase)
 	}
-	a.job, err = a.folder.compile()
+	log := func(text string) { w.client.notef("%s: %s", label, text) }
+	setup := job.Setup{Store: w.storeFor(o.Limits), Identities: w.Identities, Memory: w.memory, Stderr: w.Stderr, Warn: log, Notify: log, Monitor: monitor}
+	p, err := w.plan(ctx, folder{setup.Store, o.Dir}, o.Job)
+	if err == nil {
+		a, err = newAssignment(p, setup)
+	}
 	if err != nil {
 		return a, err
 	}
-	d := &a.job.Definition
-	d.Workers, d.SpoolDir, d.Rate, d.MaxPartitions = w.Cores, w.SpoolDir, o.Rate, o.Gates.MaxPartitions
-	if o.MaxRejects >= 0 {
-		d.MaxRejects = &o.MaxRejects
-	}
-	log := func(text string) { w.client.notef("%s: %s", label, text) }
-	a.setup = job.Setup{
-		Store: a.folder.store, Identities: w.Identities, Memory: w.memory,
-		Stderr: w.Stderr, Warn: log, Notify: log, Monitor: monitor,
-	}
-	err = a.load(ctx)
+	a.job.Definition.Workers, a.job.Definition.SpoolDir = w.Cores, w.SpoolDir
+	err = a.take(ctx, o.Piece, o.Limits)
 	return a, err
 }
 
 // storeFor returns a store that does as both the job's flags and the worker's say.
-func (w *Worker) storeFor(access Access) *store.Store {
+func (w *Worker) storeFor(l Limits) *store.Store {
 	own := w.client.store
-	access = Access{access.NoSignRequest || own.NoSignRequest, access.RequestPayer || own.RequestPayer}
+	key := access{l.NoSignRequest || own.NoSignRequest, l.RequestPayer || own.RequestPayer}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stores[access] == nil {
-		w.stores[access] = &store.Store{NoSignRequest: access.NoSignRequest, RequestPayer: access.RequestPayer, Warn: own.Warn}
+	if w.stores[key] == nil {
+		w.stores[key] = &store.Store{NoSignRequest: key.noSignRequest, RequestPayer: key.requestPayer, Warn: own.Warn}
 	}
-	return w.stores[access]
+	return w.stores[key]
 }
 
 func (w *Worker) closeStores() {
@@ -162,7 +156,7 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *pr
 	var heart sync.WaitGroup
 	defer heart.Wait()
 	defer cancel(nil)
-	heart.Go(func() { cancel(beat(ctx, cmp.Or(o.Heartbeat, w.client.heartbeat), monitor)) })
+	heart.Go(func() { cancel(beat(ctx, o.Heartbeat, monitor)) })
 
 	a, err := w.assign(ctx, o, label, monitor)
 	if err == nil {
@@ -179,7 +173,7 @@ func (w *Worker) attempt(ctx context.Context, o order, label string, monitor *pr
 	if temporal.IsCanceledError(err) {
 		return err
 	}
-	return a.folder.forTemporal(ctx, o.Piece, err)
+	return a.forTemporal(ctx, err)
 }
 
 // beat reports progress until ctx ends or the worker stops. Cancellation arrives in the replies.
@@ -198,28 +192,28 @@ func beat(ctx context.Context, period time.Duration, monitor *progress.Monitor) 
 	}
 }
 
-// plan returns the plan of o's job. The id is its hash, so a kept one cannot be stale.
-func (w *Worker) plan(ctx context.Context, s *store.Store, o order) (*Plan, error) {
+// plan returns the plan of a job. The id is the plan's hash, so one that has been kept cannot be stale.
+func (w *Worker) plan(ctx context.Context, f folder, id string) (*Plan, error) {
 	w.mu.Lock()
-	p := w.plans[o.Job]
+	p := w.plans[id]
 	w.mu.Unlock()
 	if p != nil {
 		return p, nil
 	}
-	p, err := readPlan(ctx, s, o.Dir)
-	if errors.Is(err, fs.ErrNotExist) && store.KindOf(o.Dir) == store.Local {
+	p, err := f.readPlan(ctx)
+	if errors.Is(err, fs.ErrNotExist) && store.KindOf(f.dir) == store.Local {
 		return nil, fmt.Errorf("%w (every worker must see the folder at this path)", err)
 	} else if err != nil {
 		return nil, err
 	}
-	if p.id != o.Job {
-		return nil, fault.Usagef("%s is no longer the plan of this job", statePath(o.Dir, planName))
+	if p.id != id {
+		return nil, fault.Usagef("%s is no longer the plan of this job", f.path(planName))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.plans) >= plansKept {
 		clear(w.plans)
 	}
-	w.plans[o.Job] = p
+	w.plans[id] = p
 	return p, nil
 }

@@ -25,7 +25,7 @@ import (
 // TestRunsAreBounded starts the last two runs of a job of 100,000 pieces, on the SDK's simulator.
 func TestRunsAreBounded(t *testing.T) {
 	const pieces, perRun, parallel = 100_000, 150, 7
-	s := Status{Pieces: pieces, Done: Tally{Pieces: pieces - 200}, PerRun: perRun, Heartbeat: DefaultHeartbeat, Limits: Limits{Parallel: parallel, MaxRejects: -1}}
+	s := Status{Pieces: pieces, Done: Tally{Pieces: pieces - 200}, PerRun: perRun, Heartbeat: DefaultHeartbeat, Limits: Limits{Parallel: parallel}}
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	var seen sync.Map
@@ -95,9 +95,9 @@ func TestHistoryStaysWithinLimits(t *testing.T) {
 
 	record := `"` + secret + `"` + "\n"
 	f := planned(t, job.Definition{Program: `. + "` + secret + `"`}, int64(len(record)), strings.Repeat(record, 2*perRun))
-	_, err = c.start(ctx, f.Plan, Limits{Parallel: 1, MaxRejects: -1}, perRun)
+	_, err = c.start(ctx, f.Plan, Limits{Parallel: 1}, perRun)
 	must(t, err)
-	s, err := c.Follow(ctx, f.id, func(progress.Snapshot) {})
+	s, err := c.Watch(ctx, f.id, func(progress.Snapshot) {})
 	must(t, err)
 	if got := records(t, f.Dir); strings.Count(got, "\n") != 2*perRun || s.Done.Files != 2*perRun {
 		t.Fatalf("%+v gave %s", s, got)

@@ -7,11 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
-	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -48,43 +45,12 @@ func (t target) unlined() bool {
 	return t.printer.Text() || f.Indent > 0 || f.Tab || f.Lines
 }
 
-// Datasets returns the outputs that are datasets, in the order of OutputNames. rewrites says that the
-// main one is an input too.
-func (j *Job) Datasets(rewrites bool) (outputs []DatasetOutput, _ error) {
-	if j.rule != nil {
-		return nil, fault.Usagef("%v looks into the dataset's files, which the pieces of a job cannot do; run it with weir, or replace whole partitions with %v",
-			j.Definition.changeOptions()[0], option.Replace)
-	}
-	for _, t := range j.targets() {
-		if !t.isDataset() {
-			continue
-		}
-		rows, err := j.newTable(t, false)
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, DatasetOutput{t.name, j.modeOf(t, rewrites), j.layoutOf(t), rows != nil && rows.Waits()})
-		if rows != nil {
-			rows.Close()
-		}
-	}
-	return outputs, nil
-}
-
 func (j *Job) rewrittenTree(list *input.List) *input.Tree {
 	trees := list.Trees()
 	if i := slices.IndexFunc(trees, j.rewrites); i >= 0 {
 		return trees[i]
 	}
 	return nil
-}
-
-// A DatasetOutput is an output that is a dataset, for a caller that gives Setup.Stages and commits them.
-type DatasetOutput struct {
-	Name   string
-	Mode   lake.Mode
-	Layout catalog.Layout
-	Waits  bool // it is a table that takes its columns from all results
 }
 
 // rewrites reports whether tree is the dataset in which the run replaces rows by its main output.
@@ -122,7 +88,7 @@ func (w *wiring) newDataset(_ context.Context, t target, datasets *lake.Group) (
 		return nil, err
 	}
 	var identity *lake.Identity
-	rewrites := false
+	rewrites := s.Gathering != nil && s.Gathering.Rewrites
 	if w.list != nil {
 		rewritten := j.rewrittenTree(w.list)
 		rewrites = rewritten != nil
@@ -147,7 +113,7 @@ func (j *Job) datasetOptions(t target, s Setup, rewrites bool) lake.SinkOptions 
 			Ending: "." + j.layoutOf(t).Format, Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
 			FileSize: d.FileSize, FileRecords: d.FileRecords, MaxPartitions: d.MaxPartitions, Workers: d.workers(),
 		},
-		Stage: s.Stages[t.name], Jobs: datasetJobs{j, t, s}, Identities: s.Identities,
+		Stage: s.Stages[t.name], Gathering: s.Gathering, Jobs: datasetJobs{j, t, s}, Identities: s.Identities,
 		Store: s.Store, Monitor: s.Monitor, Warn: s.Warn, Notify: s.Notify,
 	}
 	if o.Main {

@@ -5,9 +5,11 @@ import (
 	"errors"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
@@ -37,11 +39,17 @@ func (j Job) List(ctx context.Context, setup Setup) (*Listing, error) {
 	if err == nil {
 		err = checkNesting(j.targets(), setup)
 	}
+	if err == nil {
+		l.Rewritten = j.rewrittenTree(l.Files)
+	}
+	if l.Rewritten != nil && j.rule != nil {
+		err = fault.Usagef("the pieces of a job cannot update the rows that %v chooses in %s; run it with weir, or rewrite all rows with %v",
+			option.ReplaceWhere, l.Rewritten, option.Replace)
+	}
 	if err != nil {
 		l.Close()
 		return nil, err
 	}
-	l.Rewritten = j.rewrittenTree(l.Files)
 	return l, nil
 }
 

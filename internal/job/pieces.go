@@ -7,13 +7,14 @@ import (
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/option"
+	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
-// This file has what many runs need to share the programs that are over the whole input.
+// This file has what many runs need to do one job together, as the pieces of a cluster do.
 
-// A Piece is one of those runs.
+// A Piece is a run that shares the programs over the whole input with others.
 type Piece struct {
 	// Number is the place of its inputs among those of the others, from 0.
 	Number int
@@ -28,11 +29,42 @@ func (j Job) Plans() []*whole.Plan { return slices.Concat([]*whole.Plan{j.plans.
 // NewSpool returns one such as a run has, for work on the States of its Plans.
 func (j *Job) NewSpool(s Setup) *spool.Spool { return j.newSpool(s) }
 
+// TablesThatWait reports, for each output, whether it is a table that takes its columns from all results.
+func (j *Job) TablesThatWait() (waits []bool, _ error) {
+	for _, t := range j.targets() {
+		rows, err := j.newTable(t, false)
+		if err != nil {
+			return nil, err
+		}
+		waits = append(waits, rows != nil && rows.Waits())
+		if rows != nil {
+			rows.Close()
+		}
+	}
+	return waits, nil
+}
+
+// WithOutputs gives use the outputs of a run that reads nothing, for it to take through their steps, and
+// then closes them. Setup.Store is required.
+func (j Job) WithOutputs(ctx context.Context, setup Setup, use func(*sink.Set) error) error {
+	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.newSpool(setup), targets: j.targets()}
+	defer w.spool.Close()
+	outputs, err := w.newOutputs(ctx)
+	if err != nil {
+		return err
+	}
+	defer outputs.Close(ctx, false)
+	return use(outputs)
+}
+
 // CheckPieces is CheckSplit for runs that have a Piece.
 func (j *Job) CheckPieces() error {
 	d := &j.Definition
 	if d.Periodic() || j.countsLines() || j.sequential() && !d.NullInput && !d.Slurp {
 		return j.CheckSplit()
+	}
+	if d.Upsert != "" {
+		return fault.Usagef("under %v the last result with a key wins, which no piece of a job can know; run it with weir", option.Upsert)
 	}
 	if err := j.checkMainDivides(); err != nil {
 		return fault.Usagef("the program cannot be divided among machines: %v", err)

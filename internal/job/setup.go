@@ -46,6 +46,8 @@ type Setup struct {
 	Identities codec.Identities // open encrypted inputs
 	// Stages take the files of the datasets that have their names, which the caller commits.
 	Stages map[string]*lake.Stage
+	// Gathering, if set, has the datasets commit what other runs have staged. It is for Job.WithOutputs.
+	Gathering *lake.Gathering
 	// Piece, if set, makes the run one of many that share the programs over the whole input.
 	Piece *Piece
 	// Types, if set, are those of the columns of CSV input, as Job.SurveyTables has found them for many runs.

@@ -115,12 +115,10 @@ func (w *Writer) Restore(s *State) error {
 	if !s.Whole && (s.Hold != "") != (w.named != nil) || len(s.Open) > 0 && w.slots.most != anyFiles {
 		return ErrStale
 	}
-	w.stage.begun.Store(s.Begun)
-	w.finished = slices.Clone(s.Finished)
+	if err := w.adopt(s.Finished, s.Begun); err != nil {
+		return err
+	}
 	for _, f := range s.Finished {
-		if _, err := w.partition(partitionID(f.File)); err != nil {
-			return err
-		}
 		w.stage.remember(f.Name, f.Ticket)
 	}
 	for _, saved := range s.Open {
@@ -143,6 +141,18 @@ func (w *Writer) Restore(s *State) error {
 	}
 	w.stage.unsynced, w.hold.size = nil, s.HoldSize
 	return w.nameHold(w.stage.reopenLocal(s.Hold, s.HoldSize))
+}
+
+// adopt gives a new Writer the files that others have finished, which have used up so many numbers.
+func (w *Writer) adopt(finished []catalog.Staged, numbers int64) error {
+	w.stage.begun.Store(numbers)
+	w.finished = slices.Clone(finished)
+	for _, f := range finished {
+		if _, err := w.partition(partitionID(f.File)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *Writer) reopen(saved openFile) error {

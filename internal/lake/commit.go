@@ -27,19 +27,6 @@ type Change struct {
 	rewrite rewrite
 }
 
-// Commit makes the changes in one commit, which the first leads, as catalog.CommitAll describes it.
-func Commit(ctx context.Context, changes ...Change) error {
-	var plans []*plan
-	for _, c := range changes {
-		p, err := c.plan(ctx)
-		if err != nil {
-			return err
-		}
-		plans = append(plans, p)
-	}
-	return commitPlans(ctx, plans)
-}
-
 // A plan is a Change as the dataset's catalog takes it.
 type plan struct {
 	dataset *Dataset
@@ -47,6 +34,7 @@ type plan struct {
 	runs    []string // of the dataset after it
 }
 
+// commitPlans makes one commit, which the first plan leads, as catalog.CommitAll describes it.
 func commitPlans(ctx context.Context, plans []*plan) error {
 	parts := make([]catalog.Part, len(plans))
 	for i, p := range plans {
@@ -134,7 +122,7 @@ type rewrite struct {
 // refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.
 func refusal(err error) error {
 	if errors.As(err, new(catalog.Refusal)) {
-		return fault.Usagef("%v", err)
+		return fault.Usagef("%w", err)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -360,4 +361,17 @@ func TestListLostDuringAnInterruptedCommit(t *testing.T) {
 		p.wantTidy(t, "lake/")
 		return reached
 	})
+}
+
+// Commit makes the changes in one commit, as a Group does for its Sinks.
+func Commit(ctx context.Context, changes ...Change) error {
+	var plans []*plan
+	for _, c := range changes {
+		p, err := c.plan(ctx)
+		if err != nil {
+			return err
+		}
+		plans = append(plans, p)
+	}
+	return commitPlans(ctx, plans)
 }

@@ -1,7 +1,7 @@
 // Package lake is a destination of many files that are committed together, in a folder or under an s3:// prefix.
 //
 // [Open] takes a dataset and settles whatever the last run left. A [Writer] turns chunks of rows into
-// files that are staged: whole and durable, but not visible. [Commit] hands them to the dataset's
+// files that are staged: whole and durable, but not visible. A [Sink] hands them to the dataset's
 // catalog, which makes them the dataset's. A Dataset may commit any number of times, each with a new
 // Writer. After any failure, close it and open it again.
 package lake

@@ -40,6 +40,8 @@ type SinkOptions struct {
 	// Stage, if set, takes the files, for the caller to commit. The dataset is not opened, and Commit only
 	// hands them over to Stage.Batch.
 	Stage *Stage
+	// Gathering, if set, makes the Sink the one that commits such files. See Sink.Adopt.
+	Gathering *Gathering
 
 	Jobs         Jobs
 	Identities   codec.Identities // open the dataset's own files

@@ -19,7 +19,7 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	if o.Stage != nil {
 		return at, nil
 	}
-	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, Notify: o.Warn})
+	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, ClusterJob: o.Gathering != nil, Notify: o.Warn})
 	if err != nil {
 		return at, refusal(err)
 	}
@@ -42,6 +42,10 @@ func (s *Sink) recoverLeader() (at progress.Position, err error) {
 	s.group.leader = d
 	if s.group.Continue {
 		return s.group.recover(s.ctx)
+	}
+	if g := o.Gathering; g != nil {
+		s.repeats = d.HasRun(g.Run) && (!g.Rewrites || d.JustReplaced())
+		return at, nil
 	}
 	s.repeats, s.interrupted, err = d.findRepeat(s.ctx, o)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -28,6 +29,8 @@ type Base struct {
 	Keeps       bool            `json:"keeps,omitempty"`
 	PartitionBy []string        `json:"partition_by,omitempty"`
 	Columns     json.RawMessage `json:"columns,omitempty"`
+	// Rewritable says that the commit may write those files again, so that a column can be widened.
+	Rewritable bool `json:"rewritable,omitempty"`
 }
 
 // partName returns the name of the nth file of the commit, without its endings.
@@ -41,6 +44,21 @@ func (b Base) admit(name string, keys []string) error {
 		return nil
 	}
 	return catalog.Refusef("%s is %s, and the new files would be %s", name, describeKeys(b.PartitionBy), describeKeys(keys))
+}
+
+// A Gathering describes the job whose shares a Sink commits.
+type Gathering struct {
+	// Run is the job's fingerprint, by which the dataset knows that it has the result already.
+	Run string
+	// Rewrites says that the main dataset is an input too.
+	Rewrites bool
+}
+
+// Shares are what all those of one commit have staged.
+type Shares struct {
+	Count   int64
+	Files   []catalog.Staged
+	Columns json.RawMessage // of the files, if they are a table
 }
 
 // A Share is one of those that make up a commit.
@@ -69,6 +87,7 @@ func NewStage(s *store.Store, dir string, share Share) *Stage {
 	})
 	stage.admit = func(keys []string) error { return share.Base.admit(store.Display(dir), keys) }
 	stage.columns, stage.surveyed, stage.survey = share.Base.Columns, share.Columns, share.Survey
+	stage.rules = table.Rules{AddsFreely: share.Base.Stem != "", Rewrite: func() bool { return share.Base.Rewritable }}
 	return stage
 }
 
@@ -77,11 +96,6 @@ func (s *Stage) Batch() Batch { return s.batch }
 
 // Columns returns, at the same time, those of the Sink's table, or nil if it has none.
 func (s *Stage) Columns() json.RawMessage { return s.columns }
-
-// Discard removes files that have been staged for the dataset in dir, and will not be committed.
-func Discard(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) error {
-	return catalog.Discard(ctx, s, dir, files)
-}
 
 // Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
 // as an upload is once a lifecycle rule has aborted it.

@@ -164,12 +164,14 @@ func (s *Sink) plan(change Change) (err error) {
 	}
 	if o.Resume {
 		change.Run = run
+	} else if o.Gathering != nil {
+		change.Run = o.Gathering.Run
 	}
 	p, err := change.plan(s.ctx)
 	if err != nil {
 		return err
 	}
-	p.change.Run, p.change.Binding = run, o.Resume
+	p.change.Run, p.change.Binding = run, o.Resume || o.Gathering != nil
 	if s.ingestion != nil {
 		p.change.Notes[catalog.NoteTaken], err = s.ingestion.record.encode(s.dataset.state.Version, p.change.Add)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -44,6 +45,7 @@ type Stage struct {
 	settled   bool            // its rows have just the columns that it starts with
 	columns   json.RawMessage // of the files that the new ones must be like
 	surveyed  json.RawMessage // of the rows of all shares
+	rules     table.Rules     // for those files
 	batch     Batch           // that has been handed over
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -36,7 +35,7 @@ type txn struct {
 func (t *txn) begin(stage *Stage, earlier json.RawMessage) (err error) {
 	o := t.options
 	if o.Table != nil {
-		if err := t.startColumns(stage.columns, earlier); err != nil {
+		if err := t.startColumns(stage, earlier); err != nil {
 			return err
 		}
 	}
@@ -53,14 +52,15 @@ func (t *txn) begin(stage *Stage, earlier json.RawMessage) (err error) {
 }
 
 // startColumns gives the table the columns of the files that stay, and those of the earlier rows.
-func (t *txn) startColumns(ofFiles, earlier json.RawMessage) error {
+func (t *txn) startColumns(stage *Stage, earlier json.RawMessage) error {
 	rows := t.options.Table
-	stored, storedErr := readColumns(ofFiles)
+	stored, storedErr := readColumns(stage.columns)
 	seen, seenErr := readColumns(earlier)
 	if err := cmp.Or(storedErr, seenErr); err != nil {
 		return err
 	}
-	rules := table.Rules{Name: store.Display(t.options.Name)}
+	rules := stage.rules
+	rules.Name = store.Display(t.options.Name)
 	if t.removal != nil {
 		base := t.removal.dataset.base
 		rules.AddsFreely, rules.Rewrite = base.State().Shared, sync.OnceValue(func() bool { return t.removal.mayRewrite(t.ctx, base) })

@@ -150,16 +150,11 @@ func (w *Writer) partition(id string) (*partition, error) {
 		return nil, err
 	}
 	if len(w.order) == w.options.MaxPartitions {
-		return nil, TooManyPartitions(w.options.MaxPartitions, folders)
+		return nil, fault.Usagef("%s would be partition %d; partition by something coarser, or raise %v", folders, len(w.order)+1, option.MaxPartitions)
 	}
 	p := &partition{id: id, ratio: 1, lastRecord: -1}
 	w.partitions[id], w.order = p, append(w.order, p)
 	return p, nil
-}
-
-// TooManyPartitions returns the error for a partition that is one more than most.
-func TooManyPartitions(most int, partition string) error {
-	return fault.Usagef("%s would be partition %d; partition by something coarser, or raise %v", partition, most+1, option.MaxPartitions)
 }
 
 // Close frees what w holds. What it has staged stays, for the Dataset or the Stage to commit or discard.

@@ -52,7 +52,7 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 	var latest atomic.Pointer[progress.Snapshot]
 	latest.Store(new(progress.Snapshot))
 	w.display.Start(func() progress.Snapshot { return *latest.Load() })
-	status, err := client.Follow(ctx, id, func(p progress.Snapshot) { latest.Store(&p) })
+	status, err := client.Watch(ctx, id, func(p progress.Snapshot) { latest.Store(&p) })
 	w.display.Stop(err == nil)
 
 	const kept = "nothing was committed; the same command continues, and keeps the pieces that are done"
@@ -83,10 +83,13 @@ func (w watcher) watch(ctx context.Context, client *cluster.Client, id string) e
 
 // summarize mentions rejects even under --quiet.
 func (w watcher) summarize(outcome string, s cluster.Status) {
-	if !w.options.Quiet && s.Pieces == 0 { // its commit may be one of many, so the manifest does not tell its counts
+	if !w.options.Quiet && s.Pieces == 0 { // the job had ended before, and the dataset does not keep its counts
 		w.env.Notef("job %s %s; see %s", s.Job, outcome, s.Dir)
 	} else if !w.options.Quiet {
 		w.env.Notef("job %s %s: %s in %s; see %s", s.Job, outcome, count(s.Done.Written, "record"), count(s.Done.Files, "part"), s.Dir)
+	}
+	if !w.options.Quiet && s.Report != "" {
+		w.env.Note(s.Report)
 	}
 	if s.Done.Rejects > 0 {
 		w.env.Notef("%s rejected; see %s", count(s.Done.Rejects, "record"), s.Rejects)

@@ -94,6 +94,8 @@ func TestRefusals(t *testing.T) {
 		{2, ". in -o out --max-partitions 5", "needs --partition-by"},
 		{3, ". in -o out --partition-by {", "--partition-by:1"},
 		{2, ". in -o out --follow", "--follow is refused: a cluster job divides inputs that are whole"},
+		{2, ". in -o out --upsert .id", "which no piece can know"},
+		{2, ". in -o out --time .at", "one window may lie in many pieces"},
 		{2, ". in -o out --tab", "one record a line"},
 		{2, ". in -o out.gz", "-o takes a folder"},
 		{2, "-s transpose in -o out", "as a real array for transpose"},

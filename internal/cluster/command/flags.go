@@ -13,7 +13,7 @@ var sameFlags = []string{
 	"raw-input", "each", "encoding", "max-record",
 	"compact-output", "raw-output", "ascii-output", "sort-keys", "monochrome-output", "unbuffered", "binary",
 	"level", "max-rejects", "encrypt-to", "progress", "quiet", "min-records",
-	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace", "replace-where", "upsert", "multiline",
+	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace", "replace-where", "multiline",
 	"from", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal", "keep-formulas", "schema", "out-schema", "out-type",
 }
 
@@ -37,6 +37,7 @@ const (
 	workersOwn    = "it is a flag of weir-cluster worker, since it concerns that machine"
 	recordPerLine = "the inputs and the parts of a cluster job have one record a line"
 	noEnd         = "a cluster job divides inputs that are whole when it starts; weir itself can follow them"
+	noWindows     = "the records of one window may lie in many pieces; group them by their time in a program over the whole input"
 )
 
 // refusals says why run does not take the others.
@@ -45,12 +46,14 @@ var refusals = map[string]string{
 	"stream": recordPerLine, "seq": recordPerLine, "indent": recordPerLine, "tab": recordPerLine,
 	"join-output": recordPerLine, "raw-output0": recordPerLine,
 	"follow": noEnd, "skip-existing": noEnd, "until-idle": noEnd, "every": noEnd, "position": noEnd,
+	"time": noWindows, "late": noWindows,
 
 	"library-path": "a worker does not let programs read its files, so they cannot import modules",
 	"header":       "it may hold a secret, and would be stored in the plan; copy the input to S3 or a shared folder",
 	"color-output": "the parts of a cluster job are not for a terminal",
 	"shard":        "a cluster job divides its inputs by itself; --part-size says how",
 	"exit-status":  "pieces end in any order, so there is no last result",
+	"upsert":       "the last result with a key wins, which no piece can know; weir itself can upsert",
 	"stats":        "the manifest has the counts of a cluster job",
 }
 

@@ -66,13 +66,7 @@ func (r *run) Run(ctx context.Context, env *cli.Env, operands []string) error {
 	}
 	defer client.Close()
 
-	limits := cluster.Limits{Parallel: r.parallel, Rate: d.Rate, MaxRejects: -1}
-	limits.Gates = cluster.Gates{MinRecords: d.MinRecords, MaxRejectsPercent: d.MaxRejectsPercent, MaxPartitions: d.MaxPartitions}
-	limits.Access = cluster.Access{NoSignRequest: s.NoSignRequest, RequestPayer: s.RequestPayer}
-	if d.MaxRejects != nil {
-		limits.MaxRejects = *d.MaxRejects
-	}
-	complete, err := client.Start(ctx, plan, limits)
+	complete, err := client.Start(ctx, plan, cluster.LimitsOf(d, r.parallel))
 	if err != nil {
 		return interrupted(ctx, err)
 	}

@@ -260,7 +260,9 @@ func testLake(t *testing.T, s3 *testenv.S3Server) {
 	partitioned := []string{"-o", lake, "--to", "parquet", "--partition-by", "{odd: (.n % 2)}"}
 	weir(t, append([]string{"{n: 1001}", "late", "--append"}, partitioned...)...).finish(0)
 	startJob(t, append([]string{"{n: 1003}", s3.URL("raw/b/"), "--append"}, partitioned...)...).finish(0)
-	startJob(t, append([]string{"{n: 1000}", s3.URL("raw/b/"), "--replace"}, partitioned...)...).finish(0)
+	backfill := append([]string{"{n: 1000}", s3.URL("raw/b/")}, partitioned...)
+	startJob(t, append(backfill, "--replace")...).finish(5, "odd=0/ with 1 of its 151 rows", "nothing was committed")
+	startJob(t, append(backfill, "--replace-where", ".odd == 0")...).finish(0, "added 1 row and removed 151")
 	same(t, weir(t, "-s", "[length, .[0].n, .[1].n, (.[-2:][] | del(.odd))]", lake).finish(0),
 		`[153,1000,1,{"n":1001,"pad":null,"late":null},{"n":1003,"pad":null,"late":null}]`+"\n")
 	weir(t, "verify", lake).finish(0)

@@ -3,29 +3,22 @@ package cluster
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"sync"
-	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/weir-streams/weir/internal/progress"
 )
 
-const (
-	pollPeriod = time.Second
-	// pollTimeout ends a query that no worker answers.
-	pollTimeout = 3 * time.Second
-	// messagesKept bounds the memory of what has been said already.
-	messagesKept = 1000
-)
+// messagesKept bounds the memory of what has been said already.
+const messagesKept = 1000
 
-// Follow blocks until a job ends, through any outage of Temporal, and calls report about once a
+// Watch blocks until a job ends, through any outage of Temporal, and calls report about once a
 // second, from one goroutine at a time. The error is ErrCancelled or a *Failure if the job ended
 // badly. With any other, such as the cause of ctx, the job may be going on.
-func (c *Client) Follow(ctx context.Context, id string, report func(progress.Snapshot)) (Status, error) {
+func (c *Client) Watch(ctx context.Context, id string, report func(progress.Snapshot)) (Status, error) {
 	queue, err := c.find(ctx, id)
 	if err != nil {
 		return Status{}, err
@@ -49,35 +42,16 @@ func (c *Client) Follow(ctx context.Context, id string, report func(progress.Sna
 	return s, err
 }
 
-func (c *Client) await(ctx context.Context, id string) (s Status, err error) {
-	for warned := false; ; warned = true {
-		err := c.temporal.GetWorkflow(ctx, id, "").Get(ctx, &s)
-		switch {
-		case err == nil:
-			return s, nil
-		case ctx.Err() != nil:
-			return s, context.Cause(ctx)
-		case errors.As(err, new(*temporal.WorkflowExecutionError)):
-			return s, fromTemporal(ctx, c.store, err)
-		case errors.As(err, new(*serviceerror.NotFound)), errors.As(err, new(*serviceerror.NamespaceNotFound)),
-			errors.As(err, new(*serviceerror.PermissionDenied)):
-			return s, err
-		case !warned:
-			c.notef("Temporal does not answer (%v); still trying", err)
-		}
-		pause(ctx, pollPeriod)
+// tellNotes passes on the warnings of a complete job.
+func (c *Client) tellNotes(ctx context.Context, s Status) {
+	var lines []string
+	err := folder{c.store, s.Dir}.read(ctx, notesName(s.Job), &lines)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		c.notef("the job's warnings, if it had any, are in the workers' logs: %v", err)
 	}
-}
-
-// status asks a worker, since only they know the state of a workflow.
-func (c *Client) status(ctx context.Context, id string) (s Status, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
-	answer, err := c.temporal.QueryWorkflow(ctx, id, "", statusQuery)
-	if err == nil {
-		err = answer.Get(&s)
+	for _, line := range lines {
+		c.notef("%s", line)
 	}
-	return s, err
 }
 
 // A watcher adds up the pieces that are done and the heartbeats of those that are running.
@@ -132,6 +106,7 @@ func (w *watcher) poll(ctx context.Context) {
 	}
 }
 
+// once passes on a message, unless it has done so before.
 func (w *watcher) once(message string) {
 	if !w.said[message] && len(w.said) < messagesKept {
 		w.said[message] = true

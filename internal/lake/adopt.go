@@ -1,0 +1,32 @@
+package lake
+
+import (
+	"github.com/weir-streams/weir/internal/catalog"
+)
+
+// This file has what a Sink with SinkOptions.Gathering does between Begin and Prepare, in place of Write.
+
+// Base describes the commit that has been begun, to those who write its shares.
+func (s *Sink) Base() Base {
+	b := s.dataset.Base()
+	b.Rewritable = b.Columns != nil && s.options.Files.Parquet != nil && s.removal.mayRewrite(s.ctx, s.dataset.base)
+	return b
+}
+
+// Adopt makes the files of shares those of the commit that has been begun. They stay staged if it fails.
+func (s *Sink) Adopt(shares Shares) error {
+	o := &s.options
+	if o.Mode == ReplaceWhere {
+		if err := s.removal.choose(s.ctx); err != nil {
+			return refusal(err)
+		}
+	}
+	columns, err := readColumns(shares.Columns)
+	if err == nil && o.Table != nil {
+		err = o.Table.Add(columns)
+	}
+	if err != nil {
+		return refusal(catalog.Refusef("%s: %v", s.dataset.name, err))
+	}
+	return refusal(s.txn.writer.adopt(shares.Files, shares.Count))
+}

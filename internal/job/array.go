@@ -10,7 +10,10 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq"
+	"github.com/weir-streams/weir/internal/jq/comparison"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/stream"
 )
@@ -57,7 +60,7 @@ func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, need
 	if err != nil {
 		return err
 	}
-	j.needed = needs
+	j.needed, j.variable = needs, &arrayVariable{name: arg.Name, of: d}
 	_, err = j.withTables(ctx, s.withDefaults(), func(ctx context.Context, s Setup) (Result, error) {
 		held := j.newSpool(s)
 		defer held.Close()
@@ -71,6 +74,29 @@ func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, need
 		return Result{}, cmp.Or(source.Close(), err)
 	})
 	return err
+}
+
+// An arrayVariable is a variable of a job that holds the records of an input.
+type arrayVariable struct {
+	name string
+	of   *Definition
+}
+
+// comparisons returns where the job's program compares a field of those records with a constant.
+func (v *arrayVariable) comparisons() []comparison.Comparison {
+	var o jq.Options
+	for _, arg := range v.of.Named {
+		var known value.Value
+		if !strings.HasPrefix(arg.JSON, "[") { // an array may be large
+			known, _ = value.Parse(value.Bytes(arg.JSON)) // compiling the job reports any error
+		}
+		o.Named = append(o.Named, value.Member{Key: arg.Name, Value: known})
+	}
+	program, err := jq.Compile(". as $"+v.name+" | null | ("+v.of.Program+"\n)", o)
+	if err != nil {
+		return nil // it imports modules, or compiling the job will report the error
+	}
+	return program.Comparisons(comparison.OnlyRecords)
 }
 
 // An arrayText gathers the records of blocks.

@@ -39,10 +39,11 @@ type Job struct {
 	each      *format.Path
 	time      *jq.Program // of Definition.Time, or nil
 
-	partitionBy *jq.Program // nil if there is none
-	rule        *lake.Rule  // of ReplaceWhere or Upsert; nil if there is none
-	inherited   Inheritance // nil until it is known
-	compacts    bool        // the job is that of Compact
+	partitionBy *jq.Program    // nil if there is none
+	rule        *lake.Rule     // of ReplaceWhere or Upsert; nil if there is none
+	inherited   Inheritance    // nil until it is known
+	compacts    bool           // the job is that of Compact
+	variable    *arrayVariable // the job is that of readRecords, and fills this
 
 	schema, outSchema *schema.Schema // nil if there is none
 }

@@ -62,8 +62,11 @@ func (j Job) MayReadAsCSV(name string) bool {
 	return slices.ContainsFunc(j.csvFormats(), func(f *csv.Format) bool { return f.Ending == "" || f.Ending == format.ByEnding(name) || isArchive })
 }
 
-// comparedColumns returns the types of the constants with which the programs compare each column.
-func (j *Job) comparedColumns() map[string][]csv.Type {
+// comparisons returns where the programs compare a field of the records with a constant.
+func (j *Job) comparisons() []comparison.Comparison {
+	if j.variable != nil {
+		return j.variable.comparisons()
+	}
 	d, given := &j.Definition, comparison.Record
 	switch {
 	case d.Slurp && d.NullInput:
@@ -81,8 +84,13 @@ func (j *Job) comparedColumns() map[string][]csv.Type {
 		}
 		all = append(all, tee.Comparisons(given)...)
 	}
+	return all
+}
+
+// comparedColumns returns the types of the constants with which the programs compare each column.
+func (j *Job) comparedColumns() map[string][]csv.Type {
 	columns := map[string][]csv.Type{}
-	for _, c := range all {
+	for _, c := range j.comparisons() {
 		name, constant := c.Field.Key, csv.Text
 		if c.Field.Index >= 0 {
 			name = csv.UnnamedColumn(c.Field.Index)
@@ -90,7 +98,7 @@ func (j *Job) comparedColumns() map[string][]csv.Type {
 		if c.Constant == value.KindNumber {
 			constant = csv.Number
 		}
-		if (c.Field.Index >= 0) == d.NoHeader && !slices.Contains(columns[name], constant) {
+		if (c.Field.Index >= 0) == j.Definition.NoHeader && !slices.Contains(columns[name], constant) {
 			columns[name] = append(columns[name], constant)
 		}
 	}

@@ -37,8 +37,10 @@ func (p *headerParser) findHeader(o *outline) (at int, _ semblance) {
 	if seems == likeNames {
 		return candidate, likeNames
 	}
-	if above := candidate - 1; seems == likeData && above >= 0 && o.fits(o.rows[above]) && p.semblance(o, above) != likeData {
-		return above, likeEither
+	if seems == likeData {
+		if above := p.headerAbove(o, candidate); above >= 0 {
+			return above, likeEither
+		}
 	}
 	for at < candidate && p.isPlainTitle(o, at, candidate) {
 		at++
@@ -47,6 +49,20 @@ func (p *headerParser) findHeader(o *outline) (at int, _ semblance) {
 		return at, likeData
 	}
 	return at, likeEither
+}
+
+// headerAbove returns the index of the header of a row of data, among the rows just above it that were
+// passed over as titles, or -1. The nearest that looks like names is surer than the nearest of all.
+func (p *headerParser) headerAbove(o *outline, data int) int {
+	for i := data - 1; i >= max(data-usualTitles, 0) && o.fits(o.rows[i]); i-- {
+		if p.semblance(o, i) == likeNames {
+			return i
+		}
+	}
+	if above := data - 1; above >= 0 && o.fits(o.rows[above]) && p.semblance(o, above) != likeData {
+		return above
+	}
+	return -1
 }
 
 // mayBeTitle reports whether a row differs from a header in any way that a title would.
@@ -74,7 +90,9 @@ func (p *headerParser) isPlainTitle(o *outline, i, candidate int) bool {
 	setApart := slices.ContainsFunc(o.rows[i+1:candidate+1], func(row rowOutline) bool { return row.afterBlank })
 	if row.comment {
 		line, _ := p.lineAt(row.start)
-		isProse := len(line) == 1 || line[1] == ' ' || line[1] == '#' || row.spaces && !o.dialect.spaced
+		words, spaced := bytes.CutPrefix(line, []byte("# "))
+		isSentence := spaced && (o.width == 1 || bytes.Contains(words, []byte(" ")))
+		isProse := len(line) == 1 || isSentence || line[1] == '#' || row.spaces && !o.dialect.spaced
 		return isProse || setApart || slices.ContainsFunc(o.rows[i:candidate], func(row rowOutline) bool { return !o.fits(row) })
 	}
 	return row.filled == 1 && row.used == 1 && o.width > 1 || setApart && (!o.fits(row) || o.isSparse(row))
@@ -131,16 +149,18 @@ func asYear(text []byte) (year int, ok bool) {
 }
 
 // isRunOfYears reports whether years are names of columns. Above other years they must follow each other.
+// One alone is as likely to be an amount.
 func isRunOfYears(years []int, onlyYearsBelow bool) bool {
+	const longestStep = 50
 	if years[0] > years[len(years)-1] {
 		slices.Reverse(years)
 	}
 	for i := 1; i < len(years); i++ {
-		if step := years[i] - years[i-1]; step < 1 || step > 1 && onlyYearsBelow {
+		if step := years[i] - years[i-1]; step < 1 || step > 1 && onlyYearsBelow || step > longestStep {
 			return false
 		}
 	}
-	return len(years) > 1 || !onlyYearsBelow
+	return len(years) > 1
 }
 
 // A columnGlance is what the first rows show of a column, whichever the decimal mark is.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir-streams/weir/internal/option"
 )
@@ -81,12 +82,19 @@ func (p *headerParser) isUnits(r *row, columns []columnGlance) bool {
 	count := 0
 	for i, c := range r.cells {
 		if columns[i].seen.columnType() == Number {
-			seen |= p.glanceAtCell(p.text[c.start:c.end])
+			text := p.text[c.start:c.end]
+			seen |= p.glanceAtCell(text)
+			if bytes.ContainsFunc(text, isUnitSign) && !isNull(text, p.options.Missing) {
+				seen |= sawText
+			}
 			count++
 		}
 	}
 	return count >= 2 && seen&sawNumber == 0 && seen&sawText != 0
 }
+
+// isUnitSign reports whether a character is a unit by itself, although it is no letter.
+func isUnitSign(r rune) bool { return unicode.Is(unicode.Sc, r) || strings.ContainsRune("%‰°", r) }
 
 // isAside returns why the row at an offset is no record, if it is the units or the total of its file.
 func (h *header) isAside(offset, total int64) error {
@@ -199,7 +207,8 @@ func (h *header) explainAside(err error, r *row, text []byte, columns []column) 
 	if errors.Is(err, errUnits) {
 		for i, c := range r.cells[:min(len(r.cells), len(columns))] {
 			if columns[i].cellType == Number && c.end > c.start {
-				return option.Errorf("%w; if it is data, give each such column %v", err, typeFlag(h.names[i], Text))
+				return option.Errorf("%w; if it is the header, give %v, and if it is data, give each such column %v",
+					err, skipping(h.lines), typeFlag(h.names[i], Text))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package csv
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -51,9 +52,22 @@ func (e *flagError) Unwrap() error { return e.err }
 
 func flagErrorf(format string, args ...any) error { return &flagError{option.Errorf(format, args...)} }
 
-func firstLineIsDataError() error {
-	return option.Errorf("this looks like data, not a header: it has a number in every column of numbers; "+
-		"%v reads it as a row, and %v says that it is the header", option.NoHeader, option.SkipLines.With("0"))
+func skipping(lines int64) option.Name { return option.SkipLines.With(strconv.FormatInt(lines, 10)) }
+
+// firstLineIsDataError is given the number of lines above the line, and whether they are a single cell.
+func firstLineIsDataError(above int64, underOneCell bool) error {
+	err := option.Errorf("this looks like data, not a header: it has a number in every column of numbers; "+
+		"%v reads it as a row, and %v says that it is the header", option.NoHeader, skipping(above))
+	if underOneCell {
+		return option.Errorf("%w; if the table has one column, give a %v that is not in it", err, option.Separator)
+	}
+	return err
+}
+
+// twoHeadersError is given the number of lines above each.
+func twoHeadersError(first, second int64) error {
+	return option.Errorf("this may be the header, or a row under the header on line %d; %v says that it is the header, and %v that it is a row",
+		first+1, skipping(second), skipping(first))
 }
 
 func ambiguousMarkError(cell, column string) error {

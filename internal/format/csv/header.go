@@ -122,16 +122,9 @@ func (p *headerParser) parse() (*header, error) {
 	if h, err := p.parseFieldsLine(); h != nil || err != nil {
 		return h, err
 	}
-	table, err := p.chooseOutline()
+	table, at, err := p.chooseHeader()
 	if err != nil {
 		return nil, err
-	}
-	at, seems := p.findHeader(table)
-	if at == len(table.rows)-1 && !p.options.NoHeader && !p.ended && !p.full {
-		return nil, errNeedMore
-	}
-	if seems == likeData && !p.accepted {
-		return nil, p.fail(table.rows[at].start, firstLineIsDataError())
 	}
 	h, err := p.parseHeaderRow(table, at)
 	if err != nil {

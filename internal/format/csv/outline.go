@@ -26,7 +26,7 @@ type rowOutline struct {
 	afterBlank bool
 	broken     bool // its quoting is flawed, or it lacks a space that the dialect has
 	bareQuote  bool // a cell that is not quoted has a quote
-	spaces     bool // a space follows every separator
+	spaces     bool // a space follows some separator, and a quote each of the others
 }
 
 // An outline ends at whichever of these it reaches first. Comments count only towards the last.
@@ -36,6 +36,9 @@ const (
 	outlineBytes = 60 << 10 // unless it has hardly any rows; a followed file keeps this much of its start
 	outlineLines = 10_000
 )
+
+// usualTitles is the most lines of titles that a table usually has above it.
+const usualTitles = 6
 
 func (p *headerParser) outline(d dialect) *outline {
 	o, r := &outline{dialect: d}, &p.row
@@ -78,7 +81,8 @@ func (o *outline) isFull() bool {
 }
 
 func (d *dialect) outlineRow(r *row, text []byte) rowOutline {
-	o := rowOutline{spaces: len(r.cells) > 1}
+	var o rowOutline
+	lacksSpace := len(r.cells) == 1
 	for i, c := range r.cells {
 		if c.end > c.start {
 			o.filled, o.used = o.filled+1, i+1
@@ -87,10 +91,11 @@ func (d *dialect) outlineRow(r *row, text []byte) rowOutline {
 		if i > 0 && (c.end > c.start || i < len(r.cells)-1) {
 			between := text[r.cells[i-1].end:]
 			at := indexFrom(between, 0, d.separator) + 1
-			o.spaces = o.spaces && at < len(between) && between[at] == ' '
+			hasSpace := at < len(between) && between[at] == ' '
+			o.spaces, lacksSpace = o.spaces || hasSpace, lacksSpace || !hasSpace && !c.quoted
 		}
 	}
-	o.broken = r.flaw != noFlaw || d.spaced && !o.spaces
+	o.spaces, o.broken = o.spaces && !lacksSpace, r.flaw != noFlaw || d.spaced && lacksSpace
 	return o
 }
 
@@ -123,6 +128,12 @@ func (o *outline) fits(row rowOutline) bool {
 		row.cells == o.width-1 && o.used < o.width && row.cells > 1)
 }
 
+// opensWithSpaces reports whether the first row that fits, and is no padded title, has spaces after its separators.
+func (o *outline) opensWithSpaces() bool {
+	first := slices.IndexFunc(o.rows, func(row rowOutline) bool { return o.fits(row) && row.filled > 1 })
+	return first < 0 || o.rows[first].spaces
+}
+
 // firstRow returns the index of the first row that is no comment, or 0 if all are.
 func (o *outline) firstRow() int {
 	return max(slices.IndexFunc(o.rows, func(row rowOutline) bool { return !row.comment }), 0)
@@ -153,7 +164,6 @@ func (p *headerParser) isBetter(a, b *outline) bool {
 
 func (o *outline) likeness() likeness {
 	// Some lines of a table of one column may have a separator, but a long preamble is rarer than that.
-	const usualTitles = 6
 	rows := slices.DeleteFunc(slices.Clone(o.rows), func(row rowOutline) bool { return row.comment })
 	titles := slices.IndexFunc(rows, o.fits)
 	if o.width == 1 || titles < 0 {
@@ -186,7 +196,7 @@ func (p *headerParser) chooseOutline() (*outline, error) {
 	var best, widest *outline
 	for _, d := range p.dialects() {
 		o := p.outline(d)
-		if len(o.rows) == 0 {
+		if len(o.rows) == 0 || d.spaced && !o.opensWithSpaces() {
 			continue
 		}
 		if l := o.likeness(); l.score > 0 && !p.exact && (l.fromStart || p.guesses()) && (best == nil || p.isBetter(o, best)) {

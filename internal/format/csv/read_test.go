@@ -110,6 +110,17 @@ func TestAroundTheTable(t *testing.T) {
 		{name: "one line of data", text: "1,2.5,x\n", want: isData},
 		{name: "data with years", text: "Ada,1815,1852\nAlan,1912,1954\n", want: isData},
 		{name: "a header after all", text: "1,x\n2,y\n", options: ReadOptions{SkipLines: new(0)}, want: `{"1":2,"x":"y"}`},
+		{name: "one year", text: "ann,2000\nbob,350\n", want: isData},
+		{name: "amounts like years", text: "ann,1600,2000\nbob,350,9\n", want: isData},
+		{name: "data under a title", text: "Sales\n1,2\n3,4\n", want: "2: this looks like data, not a header: it has a number in every column of numbers; --no-header reads it as a row, and --skip-lines 1…"},
+		{name: "a gap and a sparse row", text: "a,b,c\n\nx,,\ny,1,2\nz,3,4\n", want: `{"a":"x","b":null,"c":null} {"a":"y","b":1,"c":2} {"a":"z","b":3,"c":4}`},
+		{name: "notes as wide as the table", text: "Account,12\nPeriod,May\n\nday,n\nx,5\ny,6\n", want: "4: this may be the header, or a row under the header on line 1; --skip-lines 3…"},
+		{name: "a list", text: "tags\nx\na;b\nc;d\ne;f\n", want: `{"tags":"x"} {"tags":"a;b"} {"tags":"c;d"} {"tags":"e;f"}`},
+		{name: "a list or a title", text: "User agent\nA/5 (X; Y)\nB/2 (X; Z)\nC/1 (V; Z)\n", want: "2: this may be the header, or a row under the header on line 1; --skip-lines 1…"},
+		{name: "a title over text", text: "Staff\na;b\nx;y\np;q\n", want: `{"a":"x","b":"y"} {"a":"p","b":"q"}`},
+		{name: "a header with # and a space over text", text: "# a,b\nx,y\np,q\n", want: `{"# a":"x","b":"y"} {"# a":"p","b":"q"}`},
+		{name: "signs for units", text: "t,a,b\n,$,-\nx,1,2\n", want: isUnits + ` {"t":"x","a":1,"b":2}`},
+		{name: "no space before a quote", text: "a, b\nx, y\np,\"q, r\"\n", want: `{"a":"x","b":"y"} {"a":"p","b":"q, r"}`},
 		{name: "years", text: "k,2020,2025\na,1,2\n", want: `{"k":"a","2020":1,"2025":2}`},
 	})
 }

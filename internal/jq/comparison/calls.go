@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/weir-streams/weir/internal/jq/syntax"
+	"github.com/weir-streams/weir/internal/jq/value"
 )
 
 // call is follow for a call of a builtin, a function or a parameter.
@@ -35,12 +36,18 @@ func (a *analysis) call(n *syntax.Node, in *origin, calls *binding) *origin {
 	return a.follow(f.Body, in, inner)
 }
 
-// builtin knows the builtins that pass values on as they are.
+// builtin knows the builtins that pass values on as they are, and a few that make the constants of comparisons.
 func (a *analysis) builtin(n *syntax.Node, in *origin, calls *binding) *origin {
 	arg := func(i int, input *origin) *origin { return a.follow(n.Args[i], input, calls) }
 	switch n.Name + "/" + strconv.Itoa(len(n.Args)) {
 	case "input/0", "inputs/0":
 		return a.inputs
+	case "env/0":
+		return &origin{texts: true}
+	case "tonumber/0", "fromdate/0", "now/0":
+		return ofKind(value.KindNumber)
+	case "tostring/0", "todate/0":
+		return ofKind(value.KindString)
 	case "values/0", "scalars/0", "objects/0", "debug/0":
 		return in
 	case "select/1", "debug/1":

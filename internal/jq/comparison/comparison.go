@@ -34,6 +34,7 @@ const (
 	Records            // an array of all
 	Null               // and input gives a record
 	NullAndArray       // and input gives an array of all
+	OnlyRecords        // an array of all, and input gives those of another source
 )
 
 // Of returns the comparisons in a program, each once.
@@ -50,6 +51,9 @@ func Of(program *syntax.Node, given Input) []Comparison {
 		a.follow(program, nil, nil)
 	case Null:
 		a.follow(program, nil, nil)
+	case OnlyRecords:
+		a.inputs = nil
+		a.follow(program, arrayOf(record), nil)
 	}
 	return a.found
 }
@@ -58,9 +62,20 @@ func Of(program *syntax.Node, given Input) []Comparison {
 type origin struct {
 	record    bool               // it is a record, but for the members
 	members   map[string]*origin // of an object, as the program has set them
+	whole     bool               // it has no members but those
 	item      *origin            // every element of an array
 	field     *Field
-	constants []value.Kind
+	constants []value.Kind // it is of one of these kinds, whatever the types of the fields are
+	value     *value.Value // it is this constant
+	texts     bool         // every member is a string, as those of the environment are
+}
+
+func ofKind(kind value.Kind) *origin { return &origin{constants: []value.Kind{kind}} }
+
+func constant(v value.Value) *origin { return &origin{constants: []value.Kind{v.Kind()}, value: &v} }
+
+func (o *origin) is(kind value.Kind) bool {
+	return o != nil && slices.Equal(o.constants, []value.Kind{kind})
 }
 
 func arrayOf(item *origin) *origin {
@@ -83,6 +98,14 @@ func (o *origin) index(key *syntax.Node) *origin {
 	switch {
 	case o == nil:
 		return nil
+	case o.texts:
+		return ofKind(value.KindString)
+	case o.value != nil && key.Op == syntax.Const:
+		found, err := new(value.Arena).Index(*o.value, key.Value)
+		if err != nil {
+			return nil
+		}
+		return constant(found)
 	case isName:
 		member, set := o.members[name]
 		if set || !o.record {
@@ -159,7 +182,7 @@ func (a *analysis) follow(n *syntax.Node, in *origin, calls *binding) *origin {
 	case syntax.Identity:
 		return in
 	case syntax.Const:
-		return &origin{constants: []value.Kind{n.Value.Kind()}}
+		return constant(n.Value)
 	case syntax.Var:
 		return a.vars[n.Symbol]
 	case syntax.Store:
@@ -198,11 +221,10 @@ func (a *analysis) follow(n *syntax.Node, in *origin, calls *binding) *origin {
 		a.follow(n.Args[1], nil, calls)
 		return nil
 	case syntax.Binary:
-		if left, right := arg(0), arg(1); slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Name) {
-			a.note(left, right)
-			a.note(right, left)
-		}
-		return nil
+		return a.operator(n.Name, arg(0), arg(1))
+	case syntax.Negate:
+		arg(0)
+		return ofKind(value.KindNumber)
 	case syntax.Object:
 		return a.object(n, in, calls)
 	case syntax.Assign:
@@ -214,13 +236,30 @@ func (a *analysis) follow(n *syntax.Node, in *origin, calls *binding) *origin {
 		return nil
 	case syntax.Call:
 		return a.call(n, in, calls)
-	case syntax.And, syntax.Or, syntax.Negate, syntax.Interpolate, syntax.SliceKey:
+	case syntax.And, syntax.Or, syntax.Interpolate, syntax.SliceKey:
 		for i := range n.Args {
 			arg(i)
 		}
 		return nil
 	}
 	a.followBlindly(n.Args, calls)
+	return nil
+}
+
+// operator notes a comparison, or returns the origin of the result of arithmetic.
+func (a *analysis) operator(name string, left, right *origin) *origin {
+	switch {
+	case slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, name):
+		a.note(left, right)
+		a.note(right, left)
+	case left.is(value.KindNumber) && right.is(value.KindNumber):
+		return ofKind(value.KindNumber)
+	case name == "+" && left != nil && right != nil && right.whole:
+		for name, member := range right.members {
+			left = left.with(name, member)
+		}
+		return left
+	}
 	return nil
 }
 
@@ -232,11 +271,11 @@ func (a *analysis) followBlindly(nodes []*syntax.Node, calls *binding) {
 }
 
 // note records a comparison, if it is one of a field with constants.
-func (a *analysis) note(field, constant *origin) {
-	if field == nil || field.field == nil || constant == nil {
+func (a *analysis) note(field, other *origin) {
+	if field == nil || field.field == nil || other == nil {
 		return
 	}
-	for _, kind := range constant.constants {
+	for _, kind := range other.constants {
 		c := Comparison{*field.field, kind}
 		if (kind == value.KindNumber || kind == value.KindString) && !slices.Contains(a.found, c) {
 			a.found = append(a.found, c)
@@ -245,7 +284,7 @@ func (a *analysis) note(field, constant *origin) {
 }
 
 func (a *analysis) object(n *syntax.Node, in *origin, calls *binding) *origin {
-	members := map[string]*origin{}
+	members, whole := map[string]*origin{}, true
 	for i := 0; i < len(n.Args); i += 2 {
 		a.follow(n.Args[i], in, calls)
 		member := a.follow(n.Args[i+1], in, calls)
@@ -253,9 +292,10 @@ func (a *analysis) object(n *syntax.Node, in *origin, calls *binding) *origin {
 			members[name] = member
 		} else {
 			clear(members) // it may take the place of any of them
+			whole = false
 		}
 	}
-	return &origin{members: members}
+	return &origin{members: members, whole: whole}
 }
 
 func (a *analysis) assign(n *syntax.Node, in *origin, calls *binding) *origin {

@@ -40,6 +40,10 @@ func TestComparisonsOfARecord(t *testing.T) {
 		`select(.x | IN(1, "a"))`:                   "x:number x:string",
 		`.y = 1 | del(.z) | (.x // 0) > 5`:          "x:number",
 		`.x |= if . > 5 then 5 else . end`:          "x:number",
+		`.x > 60 * 60, .y > ($id | tonumber)`:       "x:number y:number",
+		`.x == env.X, .y == $ARGS.named.id`:         "x:string y:string",
+		`. + {y: 1} | .x > 5`:                       "x:number",
+		`. + {(.k): 1} | .x > 5`:                    "",
 		`.x == null, .x == true, .x == .y, .x + 1`:  "",
 		`.x |= tonumber | select(.x > 5)`:           "",
 		`.x += "a" | .x == "5a"`:                    "",
@@ -71,6 +75,7 @@ func TestComparisonsOfAllRecords(t *testing.T) {
 		{comparison.Records, `sort_by(.x)[:3][] | .y == 1`, "y:number"},
 		{comparison.Records, `.x == 1`, ""},
 		{comparison.Null, `reduce (inputs | select(.x > 1)) as $r (0; select($r.y == "")) | .z == 1`, "x:number y:string"},
+		{comparison.OnlyRecords, `.[].x == 1, input.y == 1`, "x:number"},
 		{comparison.NullAndArray, `input[] | .x == 1`, "x:number"},
 	} {
 		if got := comparisons(t, c.program, c.given); got != c.want {

@@ -78,6 +78,8 @@ type layouts struct {
 	// anyKeys says that the keys of objects which are not wanted are no part of a layout. That
 	// takes twice the steps for them, but works where keys are data, such as names or ids.
 	anyKeys bool
+	// spanLines says that some glue may hold a newline, which the matcher does not count.
+	spanLines bool
 
 	parsed int // records that the parser has read
 	credit int // rises with hits and falls with misses
@@ -117,14 +119,18 @@ func (l *layouts) score(hits int, missed bool) {
 
 // startAfresh forgets all layouts, since the data may have changed, or its keys may be what varies.
 func (l *layouts) startAfresh() {
-	l.steps = l.steps[:0]
-	clear(l.states)
+	l.forget()
 	if !l.anyKeys {
 		l.anyKeys, l.rest, l.pause = true, 0, 0
 	}
 }
 
-// learn adds the layout of a record that lies on one line and has no repeated key.
+func (l *layouts) forget() {
+	l.steps, l.spanLines = l.steps[:0], false
+	clear(l.states)
+}
+
+// learn adds the layout of a record that has no repeated key.
 func (l *layouts) learn(d *Doc, root int, wanted Selection) {
 	// A few records are not worth the tables.
 	l.parsed++

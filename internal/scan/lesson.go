@@ -162,7 +162,7 @@ func dirtOf(glue []byte) Flags {
 	var flags Flags
 	for p := 0; p < len(glue); p++ {
 		switch glue[p] {
-		case ' ', '\t', '\r':
+		case ' ', '\t', '\r', '\n':
 			return Dirty
 		case '"':
 			end, ofKey := stringEnd(glue, p+1)

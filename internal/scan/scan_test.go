@@ -44,8 +44,9 @@ func checkPaths(t *testing.T, lesson, text []byte, oneLine bool) {
 	t.Helper()
 	want := transcript(parserOnly(oneLine), text)
 	eachPath(func(name string) {
-		s := &Scanner{OneLine: oneLine}
-		transcript(s, bytes.Repeat(append(slices.Clip(lesson), '\n'), 4))
+		s := new(Scanner) // what it learns may span lines, even if text may not
+		transcript(s, bytes.Repeat(append(slices.Clip(lesson), '\n'), 4+margin/(len(lesson)+1)))
+		s.OneLine = oneLine
 		if got := transcript(s, testenv.Guarded(t, text)); !slices.Equal(got, want) {
 			t.Fatalf("%s differs from the parser on %q:\n got %v\nwant %v", name, text, got, want)
 		}
@@ -121,10 +122,14 @@ func checkAgainstEncodingJSON(t *testing.T, text []byte) {
 	}
 }
 
+// learnable is how many of the samples, from the first, the matcher must take.
+const learnable = 4
+
 var samples = []string{
 	`{"a":1,"b":"x","c":[true,false,null],"d":{"e":-0.5e+10,"f":[]},"g":{}}`,
 	`{"a": 10.25, "b": "caf\u00e9 \"日本語\" \ud83c\udf0a \/", "c": [1, 2, [3]] }`,
 	`[{"a key that is longer than one step of glue can hold, and then some":0},{"k\n":"` + strings.Repeat("é水🌊x", 20) + `"}]`,
+	"{\n  \"a\": 1,\n  \"b\": [\r\n\t\"x\",\n\n" + strings.Repeat(" ", 70) + "{}\n  ],\"c\":\nnull\n}",
 	`{"a":1,"b":{"c":2,"\u0063":[3]},"a":{"x":4}}`,
 	`[0,-1,1.5,12345678901234567890123456789012345,1E5,-` + strings.Repeat("9", 54) + "." + strings.Repeat("0", 55) + `e-07,"` + "\x7f" + `"]`,
 }
@@ -176,7 +181,7 @@ func TestEveryShortNumber(t *testing.T) {
 
 func TestMatcherTakesLearnedRecords(t *testing.T) {
 	eachPath(func(name string) {
-		for _, sample := range samples[:3] {
+		for _, sample := range samples[:learnable] {
 			var s Scanner
 			transcript(&s, []byte(strings.Repeat(sample+"\r\n", 500)))
 			if s.layouts.parsed > 10 {

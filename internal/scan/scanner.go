@@ -84,7 +84,8 @@ func (s *Scanner) parseNext(b *Batch) *Error {
 	}
 	b.Records = append(b.Records, Record{Root: uint32(root), Line: uint32(line)})
 	// The matcher leaves the end of a text to the parser, so texts of one record gain nothing from learning.
-	if s.line == line && !s.keys.repeated && s.pos+margin <= len(s.text) {
+	if !s.keys.repeated && s.pos+margin <= len(s.text) {
+		s.layouts.spanLines = s.layouts.spanLines || s.line > line
 		s.layouts.learn(&b.Doc, root, s.Wanted)
 	}
 	return nil
@@ -93,6 +94,9 @@ func (s *Scanner) parseNext(b *Batch) *Error {
 // predict adds to b the records that the matcher recognises, and reports whether
 // there was any.
 func (s *Scanner) predict(b *Batch, enough int) bool {
+	if s.OneLine && s.layouts.spanLines {
+		s.layouts.forget()
+	}
 	if !s.layouts.worthTrying() {
 		return false
 	}
@@ -104,6 +108,9 @@ func (s *Scanner) predict(b *Batch, enough int) bool {
 			pos: s.pos, line: s.line, enough: enough,
 		}
 		s.marks.match(&m)
+		if s.layouts.spanLines {
+			m.line = s.countLines(&m, before)
+		}
 		b.Tape, b.Records, s.pos, s.line = m.tape, m.records, m.pos, m.line
 		found := len(b.Records) - before
 		if m.stop != stopFull || found > 0 {
@@ -111,6 +118,18 @@ func (s *Scanner) predict(b *Batch, enough int) bool {
 			return found > 0
 		}
 	}
+}
+
+// countLines corrects the lines of the records that m has found, from the given one on, and returns
+// the line on which m has stopped.
+func (s *Scanner) countLines(m *matcher, first int) int {
+	pos, line := s.pos, s.line
+	for i := first; i < len(m.records); i++ {
+		start := int(m.tape[m.records[i].Root].Start)
+		pos, line = start, line+bytes.Count(s.text[pos:start], []byte{'\n'})
+		m.records[i].Line = uint32(line)
+	}
+	return line + bytes.Count(s.text[pos:m.pos], []byte{'\n'})
 }
 
 // stopAt handles a bad record at s.pos. Good records before it are delivered first:

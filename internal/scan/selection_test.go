@@ -139,7 +139,7 @@ func TestMatcherLeavesOutWhatIsNotWanted(t *testing.T) {
 	const copies, leftToParser = 200, 10
 	eachPath(func(name string) {
 		for seed := range lottery(20) {
-			for _, sample := range samples[:3] {
+			for _, sample := range samples[:learnable] {
 				text := bytes.Repeat([]byte(sample+"\n"), copies)
 				_, all := selectedTranscript(parserOnly(false), text, seed)
 				if _, left := selectedTranscript(&Scanner{Wanted: seed}, text, seed); left*copies > all*leftToParser {

@@ -97,8 +97,8 @@ type Job struct {
 	RequestPayer bool
 	// From is --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending.
 	From string
-	// To is --to json|csv|tsv|parquet: write the output in this format, whatever its ending. So is each tee whose name
-	// promises no format.
+	// To is --to json|csv|tsv|parquet|delta: write the output in this format, whatever its ending. So is each tee whose
+	// name promises no format. delta makes a folder a Delta table, and its tees Parquet.
 	To string
 	// Separator is --separator CHAR: what parts the cells of CSV input, such as ';' or '\t' (default: as in the
 	// header).
@@ -212,6 +212,8 @@ type Job struct {
 	Time string
 	// Late is --late TIME: keep a window open until the inputs have passed its end by this much (default 1m).
 	Late *time.Duration
+	// At is --at WHEN: read Delta tables as they were at this version, or at this time in RFC 3339.
+	At string
 }
 
 // A Tee runs another program on the same records, in the same pass.

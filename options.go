@@ -76,5 +76,6 @@ func (j *Job) options() job.Definition {
 		Decimal:           j.Decimal,
 		Time:              j.Time,
 		Late:              j.Late,
+		At:                j.At,
 	}
 }

@@ -81,6 +81,8 @@ type Layout struct {
 	Compress  string `json:"compress,omitempty"`
 	Level     int    `json:"level,omitempty"`
 	Encrypted bool   `json:"encrypted,omitempty"`
+	// Delta says that a Delta log lists the files, in place of a manifest.
+	Delta bool `json:"delta,omitempty"`
 
 	// Keys name the folders of the partitions, outermost first, as they are spelled there. Program gave
 	// their values. It is empty if it is not known, and is never to be trusted.
@@ -133,6 +135,8 @@ const (
 
 // Options say how a Catalog is opened.
 type Options struct {
+	// Delta says that the lake is a Delta table, or is to become one.
+	Delta bool
 	// Resume keeps what an earlier run has staged, and its journal, until Clear is called.
 	Resume bool
 	// ClusterJob says that the folder JobState is the caller's.

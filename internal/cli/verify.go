@@ -11,7 +11,9 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/delta"
 	"github.com/weir-streams/weir/internal/flags"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -23,7 +25,7 @@ func verifyCommand() Command {
 		Summary:  "check a dataset against its manifest",
 		About: `Reads every file that the manifest lists and checks its size, SHA-256 and record count, and
 			that no other file lies beside them. DATASET is a path or an s3:// name, of a folder or of its
-			manifest. The exit status is 5 if anything differs.`,
+			manifest. A Delta table is checked against the sizes and row counts of its log. The exit status is 5 if anything differs.`,
 		New:      func() Runner { return new(verifier) },
 		Examples: []Example{{"Check a dataset", "weir verify s3://lake/clean/"}},
 	}
@@ -45,37 +47,66 @@ func (v *verifier) Run(ctx context.Context, env *Env, operands []string) error {
 	if err != nil {
 		return err
 	}
-	dir, snapshot, err := openManifest(ctx, s, operands[0])
+	found, err := findVerifiable(ctx, s, operands[0])
 	if err != nil {
 		return err
 	}
-	name := store.Join(dir, snapshot.Name)
 
 	var bytes, records atomic.Int64
-	rejectsSize, rejects := catalog.Total(snapshot.Dataset.Rejects)
 	display := NewDisplay(env, &v.options, false)
 	display.Start(func() progress.Snapshot {
-		return progress.Snapshot{Bytes: bytes.Load(), Total: snapshot.Dataset.Size + rejectsSize, Records: records.Load()}
+		return progress.Snapshot{Bytes: bytes.Load(), Total: found.size, Records: records.Load()}
 	})
-	report, err := catalog.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f catalog.File) {
+	report, err := found.verify(ctx, catalog.Verifier{Identities: identities, Workers: v.options.Definition.Workers, Checked: func(f catalog.File) {
 		bytes.Add(f.Size)
 		records.Add(f.Records)
-	}}.Verify(ctx, snapshot)
+	}})
 	display.Stop(false)
 
 	for _, fault := range report.Faults {
-		env.Notef("%s: %s", store.Join(dir, fault.Name), fault.Problem)
+		env.Notef("%s: %s", store.Join(found.dir, fault.Name), fault.Problem)
 	}
 	switch {
 	case err != nil:
 		return err
 	case len(report.Faults) > 0:
-		return WithStatus(fmt.Errorf("%s: failed, with %s", name, count(int64(len(report.Faults)), "fault")), statusBadInput)
+		return WithStatus(fmt.Errorf("%s: failed, with %s", found.name, count(int64(len(report.Faults)), "fault")), statusBadInput)
 	case v.options.Quiet:
 		return nil
 	}
-	_, err = fmt.Fprintln(env.Stdout, verdict(report, rejects))
+	_, err = fmt.Fprintln(env.Stdout, verdict(report, found.rejects))
 	return err
+}
+
+// A verifiable is a dataset or a Delta table, as its last commit has it.
+type verifiable struct {
+	dir, name string // name is that of its manifest or its log
+	size      int64  // of all files, or 0 if that is not known
+	rejects   int64
+	verify    func(context.Context, catalog.Verifier) (catalog.Report, error)
+}
+
+func findVerifiable(ctx context.Context, s *store.Store, name string) (verifiable, error) {
+	isTable, err := input.IsDeltaTable(ctx, s, name)
+	if err != nil {
+		return verifiable{}, err
+	}
+	if isTable {
+		latest, err := delta.NewTable(s, name).Latest(ctx)
+		if err != nil {
+			return verifiable{}, fmt.Errorf("%s: %w", store.Display(name), err)
+		}
+		return verifiable{dir: name, name: store.Join(name, delta.LogFolder), verify: latest.Verify}, nil
+	}
+	dir, contents, err := openManifest(ctx, s, name)
+	if err != nil {
+		return verifiable{}, err
+	}
+	rejectsSize, rejects := catalog.Total(contents.Dataset.Rejects)
+	return verifiable{
+		dir: dir, name: store.Join(dir, contents.Name), size: contents.Dataset.Size + rejectsSize, rejects: rejects,
+		verify: func(ctx context.Context, v catalog.Verifier) (catalog.Report, error) { return v.Verify(ctx, contents) },
+	}, nil
 }
 
 // verdict describes a dataset that has no faults.

@@ -68,9 +68,9 @@ func (o *Options) declared() map[string][]Flag {
 		"Tables": {
 			{Name: "from", Values: "json|csv|tsv|parquet|container", Set: Text(&d.From),
 				Help: "read every input in this format, whatever its ending"},
-			{Name: "to", Values: "json|csv|tsv|parquet", Set: Text(&d.To),
+			{Name: "to", Values: "json|csv|tsv|parquet|delta", Set: Text(&d.To),
 				Help:   "write the output in this format, whatever its ending",
-				Detail: "So is each tee whose name promises no format."},
+				Detail: "So is each tee whose name promises no format. `delta` makes a folder a [Delta table](delta.md), and its tees Parquet."},
 			{Name: "separator", Values: "CHAR", Set: separator(&d.Separator),
 				Help: "what parts the cells of CSV input, such as `';'` or `'\\t'` (default: as in the header)"},
 			{Name: "no-header", Set: Switch(&d.NoHeader),
@@ -151,6 +151,8 @@ func (o *Options) declared() map[string][]Flag {
 				Detail: "If the dataset is an input too, the program sees just those rows. `true` means every row."},
 			{Name: "upsert", Values: "KEY", Set: once(&d.Upsert),
 				Help: "replace the rows for which this program gives the same as for a result, and add the other results"},
+			{Name: "at", Values: "WHEN", Set: once(&d.At),
+				Help: "read [Delta tables](delta.md) as they were at this version, or at this time in RFC 3339"},
 		},
 		"Following": {
 			{Name: "follow", Set: Switch(&d.Follow),

@@ -23,6 +23,7 @@ const (
 	NameParquet Name = "parquet"
 
 	NameContainer Name = "container" // is only read, and no ending promises it
+	NameDelta     Name = "delta"     // is only written: Parquet files with a Delta log
 )
 
 // Names are all of them, as the flags' help lists them. A table's name is also the ending of its files.

@@ -62,7 +62,20 @@ func markOf(entry string) catalogs {
 
 // IsDeltaTable blocks until it knows whether the folder dir has a Delta log.
 func IsDeltaTable(ctx context.Context, s *store.Store, dir string) (bool, error) {
+	if kind := store.KindOf(dir); kind != store.Local && kind != store.S3 {
+		return false, nil
+	}
 	return hasFolder(ctx, s, catalog.Prefix(dir)+"_delta_log/")
+}
+
+// InDeltaTable blocks until it knows whether t is a Delta table, or a part of one.
+func (t *Tree) InDeltaTable(ctx context.Context, s *store.Store) (bool, error) {
+	for folder := t.root; ; folder = parentOf(folder) {
+		found, err := hasFolder(ctx, s, folder+"_delta_log/")
+		if found || err != nil || !isKeyFolder(folder) {
+			return found, err
+		}
+	}
 }
 
 func hasFolder(ctx context.Context, s *store.Store, name string) (bool, error) {

@@ -20,7 +20,7 @@ const carriesState = "a program that carries state between records (-n, -s, inpu
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkRanges, j.checkReading, j.checkLogs, j.checkWindows, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkEndpoints, j.checkDatasets, j.checkGates, j.checkPeriods} {
+	for _, step := range []func() error{j.checkRanges, j.checkReading, j.checkLogs, j.checkWindows, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkEndpoints, j.checkDatasets, j.checkDelta, j.checkGates, j.checkPeriods} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -68,11 +68,6 @@ func (d *Definition) checkFollow() error {
 	if _, replaced := localTarget(d.Position); d.Position != "" && (store.KindOf(d.Position) != store.Local || !replaced && exists(d.Position)) {
 		return fault.Usagef("%v needs a local file, and %s is not one", option.Position, store.Display(d.Position))
 	}
-	for _, name := range d.Inputs {
-		if store.KindOf(name) != store.Local {
-			return fault.Usagef("%v needs local files, and %s is not one", option.Follow, store.Display(name))
-		}
-	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/delta"
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
@@ -43,6 +44,8 @@ type Job struct {
 	rule        *lake.Rule     // of ReplaceWhere or Upsert; nil if there is none
 	inherited   Inheritance    // nil until it is known
 	compacts    bool           // the job is that of Compact
+	tidying     *lake.Tidying  // of a follower's compaction; else nil
+	table       *delta.Table   // the input, if the run reads its new rows; else nil
 	variable    *arrayVariable // the job is that of readRecords, and fills this
 
 	schema, outSchema *schema.Schema // nil if there is none

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/sink"
@@ -49,6 +50,9 @@ func (o datasetJobs) Copy(ctx context.Context, files []input.Request, to *lake.S
 	outer, t := &o.job.Definition, o.dataset
 	d, s := o.inner(".", files)
 	d.Output, d.To, d.Compress, d.Level = t.name, t.format, string(t.compress), t.level
+	if t.delta {
+		d.To = format.NameDelta
+	}
 	d.Recipients, d.FileSize, d.FileRecords = outer.Recipients, outer.FileSize, outer.FileRecords
 	s.Stages = map[string]*lake.Stage{t.name: to}
 	j, err := Compile(d, Access{})

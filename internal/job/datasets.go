@@ -107,7 +107,7 @@ func (w *wiring) newDataset(_ context.Context, t target, datasets *lake.Group) (
 func (j *Job) datasetOptions(t target, s Setup, rewrites bool) lake.SinkOptions {
 	d := &j.Definition
 	o := lake.SinkOptions{
-		Name: t.name, Main: t.role == roleMain, Rejects: t.role == roleRejects, Mode: j.modeOf(t, rewrites),
+		Name: t.name, Main: t.role == roleMain, Rejects: t.role == roleRejects, Mode: j.modeOf(t, rewrites), Tidying: j.tidying,
 		Layout: j.layoutOf(t), Printer: t.printer, Resume: d.Resume, Takes: d.Resume && d.Append,
 		Files: lake.WriterOptions{
 			Ending: "." + j.layoutOf(t).Format, Unlined: t.unlined(), Compression: t.compression(), Recipients: d.Recipients,
@@ -162,12 +162,16 @@ func (j Job) ExplainDataset(ctx context.Context, setup Setup) (string, error) {
 // Compact joins the small files in each partition of the dataset d.Output, and deletes the files that it no
 // longer needs. Of d it heeds only how files are stored, and how the run is to work.
 func Compact(ctx context.Context, d Definition, setup Setup) error {
+	return compact(ctx, d, setup, nil)
+}
+
+func compact(ctx context.Context, d Definition, setup Setup, how *lake.Tidying) error {
 	d.Program, d.NullInput = "empty", true
 	j, err := Compile(d, Access{})
 	if err != nil {
 		return err
 	}
-	j.compacts = true
+	j.compacts, j.tidying = true, how
 	_, err = j.Run(ctx, setup)
 	return err
 }

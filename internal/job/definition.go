@@ -84,9 +84,9 @@ type Definition struct {
 
 	// --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending
 	From format.Name `json:"from,omitempty" resume:"fixed" topic:"Tables"`
-	// --to json|csv|tsv|parquet: write the output in this format, whatever its ending
+	// --to json|csv|tsv|parquet|delta: write the output in this format, whatever its ending
 	//
-	// So is each tee whose name promises no format.
+	// So is each tee whose name promises no format. `delta` makes a folder a [Delta table](delta.md), and its tees Parquet.
 	To format.Name `json:"to,omitempty" resume:"fixed" topic:"Tables"`
 	// --separator CHAR: what parts the cells of CSV input, such as `';'` or `'\t'` (default: as in the header)
 	Separator string `json:"separator,omitempty" resume:"fixed" topic:"Tables" set:"separator"`
@@ -224,6 +224,9 @@ type Definition struct {
 	Time string `json:"time,omitempty" resume:"fixed" topic:"Following" set:"once"`
 	// --late TIME: keep a window open until the inputs have passed its end by this much (default 1m)
 	Late *time.Duration `json:"late,omitempty" resume:"free" topic:"Following" set:"optionalDuration"`
+
+	// --at WHEN: read [Delta tables](delta.md) as they were at this version, or at this time in RFC 3339
+	At string `json:"at,omitempty" resume:"fixed" topic:"Datasets" set:"once"`
 }
 
 // An Argument is one of the programs' variables.

@@ -38,7 +38,7 @@ func (j *Job) FindInheritance(ctx context.Context, s *store.Store) (Inheritance,
 		if snapshot == nil {
 			continue // whoever opens it says what is wrong
 		}
-		if taken := j.takeFrom(t, snapshot.State()); taken.Format+taken.Compress+taken.Program != "" {
+		if taken := j.takeFrom(t, snapshot.State()); taken.Format+taken.Compress+taken.Program != "" || taken.Delta {
 			found[t.name] = taken
 		}
 	}
@@ -48,6 +48,7 @@ func (j *Job) FindInheritance(ctx context.Context, s *store.Store) (Inheritance,
 // takeFrom returns the parts of a dataset's layout that the options leave open for t.
 func (j *Job) takeFrom(t target, state catalog.State) (taken catalog.Layout) {
 	d, stored := &j.Definition, state.Layout
+	taken.Delta = stored.Delta
 	formatIsOpen := (d.To == "" || t.role == roleRejects) && format.ByEnding(t.name) == "" && t.ending() == ".ndjson"
 	if formatIsOpen && (stored.IsTable() || stored.Format == "json") || j.compacts {
 		taken.Format = stored.Format
@@ -69,6 +70,7 @@ func (j *Job) takeFrom(t target, state catalog.State) (taken catalog.Layout) {
 }
 
 func (t *target) inherit(l catalog.Layout) {
+	t.delta = t.delta || l.Delta
 	if l.IsTable() {
 		t.format = format.Name(l.Format)
 	}
@@ -133,7 +135,7 @@ func (j *Job) layoutOf(t target) catalog.Layout {
 	inherited := j.inherited[t.name]
 	l := catalog.Layout{
 		Format: cmp.Or(inherited.Format, t.ending()[1:]), Compress: string(t.compress), Level: t.level,
-		Encrypted: len(j.Definition.Recipients) > 0, Program: inherited.Program,
+		Encrypted: len(j.Definition.Recipients) > 0, Delta: t.delta, Program: inherited.Program,
 	}
 	if t.format != format.NameParquet {
 		l.Compress = string(t.compression().Format)

@@ -54,6 +54,7 @@ func (j *Job) newList(ctx context.Context, s Setup, held *spool.Spool) (*input.L
 		MissingInTurn: s.Writers[d.mainName()] != nil,
 		Written:       writtenFiles(s.Writers),
 		Filter:        j.filter(),
+		ReadTable:     j.tableReader(s.Store),
 	}
 	if !d.NoHeader && !d.RawInput {
 		selection.CheckDataset = lake.CheckHeaders

@@ -24,6 +24,7 @@ type target struct {
 	name     string
 	role     role
 	format   format.Name // of a table; else ""
+	delta    bool        // it is a Delta table, or is to become one
 	printer  format.Printer
 	compress codec.Format // "" to go by the name
 	level    int
@@ -55,6 +56,7 @@ func (j *Job) targets() []target {
 		} else {
 			targets[i].format = d.tableOf(t.name, t.role)
 		}
+		targets[i].delta = t.role == roleMain && d.To == format.NameDelta
 		targets[i].inherit(j.inherited[t.name])
 	}
 	return targets
@@ -130,7 +132,7 @@ func (w *wiring) newOutputs(ctx context.Context) (*sink.Set, error) {
 		Store: s.Store, Resume: d.Resume, File: d.Position, ReplacesInput: len(w.replaced) > 0, HeldBack: w.job.holdsBack(),
 	}}
 	// A follower that keeps no position would repeat what the datasets of its tees hold.
-	datasets := &lake.Group{Continue: d.Follow && (lake.IsName(d.Output) || d.Position != ""), Follower: w.job.followerID()}
+	datasets := &lake.Group{Continue: (d.Follow || w.job.table != nil) && (lake.IsName(d.Output) || d.Position != ""), Follower: w.job.followerID()}
 	for _, t := range w.targets {
 		out, err := w.newDestination(ctx, t, datasets)
 		switch {

@@ -48,7 +48,9 @@ func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
 	if failure := j.variables.sumFailure.Load(); failure != nil {
 		return Result{}, *failure
 	}
+	wait := w.tidyBeside(ctx, &loop)
 	result, err := run.Run(ctx, loop)
+	wait()
 	if err == nil && j.Definition.Periodic() { // whose periods are committed before the last result is known
 		err = j.judge(result)
 	}

@@ -20,6 +20,11 @@ func (w *wiring) findInputs(ctx context.Context) (err error) {
 	if s.Posted != nil {
 		return nil
 	}
+	j.table, err = j.findTable(ctx, s)
+	if err != nil || j.table != nil {
+		j.Definition.Resume = false // the position in the commit stands in for a journal
+		return err
+	}
 	if j.Definition.Follow {
 		w.followed, err = follow.NewLocal(ctx, s.Store, j.Definition.Inputs, s.Notify)
 		if err != nil {
@@ -30,6 +35,9 @@ func (w *wiring) findInputs(ctx context.Context) (err error) {
 	w.list, err = j.newList(ctx, s, w.spool)
 	if err == nil {
 		err = j.checkTrees(w.targets, s, w.list.Trees())
+	}
+	if err == nil {
+		err = j.checkMoment(ctx, s.Store, w.list.Trees())
 	}
 	if err == nil {
 		w.replaced, err = checkOverlaps(w.targets, s.Writers, w.list)
@@ -61,6 +69,8 @@ func (w *wiring) chooseSource(period time.Duration) source.Source {
 	case s.Posted != nil:
 		s.Posted.Reader, s.Posted.PieceSize = newReader(), w.sizes.block
 		return s.Posted
+	case j.table != nil:
+		return w.tableSource(period, newReader)
 	case d.Follow:
 		dir, _ := os.Getwd() // without it, relative names lead nowhere
 		return &source.Followed{

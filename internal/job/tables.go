@@ -46,7 +46,7 @@ func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
 	in.Marks = slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
-	if j.Definition.Follow {
+	if d.Follow && j.table == nil {
 		in.Refusal = parquetGrows
 	}
 	if d.Rejects != "" {
@@ -100,7 +100,10 @@ func (d *Definition) tableOf(name string, r role) format.Name {
 	case roleRejects:
 		chosen = byName
 	}
-	if !chosen.IsTable() {
+	switch {
+	case chosen == format.NameDelta:
+		return format.NameParquet
+	case !chosen.IsTable():
 		return ""
 	}
 	return chosen
@@ -141,19 +144,25 @@ func (j *Job) newTable(t target, live bool) (table.Table, error) {
 		o.FirstResult = live
 		return table.NewText(func(s *shape.Shape) (table.Layout, error) { return csv.NewLayout(s, text), nil }, o)
 	case format.NameParquet:
-		return table.NewParquet(table.ParquetOptions{Pages: t.pages(), Given: given}, o), nil
+		return table.NewParquet(table.ParquetOptions{Pages: t.pages(), Given: given, Delta: t.delta}, o), nil
 	default:
 		return nil, nil
 	}
 }
 
+// checkFormat refuses a name that is neither known nor the one more that an option takes.
+func checkFormat(name, more format.Name) error {
+	if name == "" || name == more || name.Known() {
+		return nil
+	}
+	return fault.Usagef("%q is not a format: one of %s, %s", name, strings.ReplaceAll(format.Names, "|", ", "), more)
+}
+
 // checkTables refuses the options of tables that cannot work.
 func (j *Job) checkTables() error {
 	d := &j.Definition
-	for _, name := range []format.Name{d.From, d.To} {
-		if name != "" && !name.Known() && (name != format.NameContainer || name == d.To) {
-			return fault.Usagef("%q is not a format: one of %s", name, strings.ReplaceAll(format.Names, "|", ", "))
-		}
+	if err := cmp.Or(checkFormat(d.From, format.NameContainer), checkFormat(d.To, format.NameDelta)); err != nil {
+		return err
 	}
 	switch {
 	case d.From != "" && d.RawInput:

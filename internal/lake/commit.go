@@ -65,6 +65,9 @@ func (c Change) plan(ctx context.Context) (_ *plan, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.mode == Create {
+		change.Depends = func(catalog.File) bool { return true }
+	}
 	if d.mode >= ReplacePartitions {
 		if err := d.planReplacing(ctx, &change); err != nil {
 			return nil, err

@@ -9,6 +9,12 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 )
 
+// Tidying describes a compaction that a follower repeats as it goes.
+type Tidying struct {
+	// Vacuum asks for the deletion of the files that are past retention, which lists the whole table.
+	Vacuum bool
+}
+
 // findSmall returns the files that a compaction joins: in each partition that has two small files,
 // all from the first of those on. New files come last in their partition, so a large file
 // among the small ones has to be copied too, for the rows to keep their order.
@@ -19,12 +25,30 @@ func (h *holding) findSmall() (chosen []choice) {
 	}
 	isSmall := func(c choice) bool { return c.file.Size < cmp.Or(h.options.Files.FileSize, DefaultFileSize)/2 }
 	for _, files := range byFolder(all) {
+		if h.options.Tidying != nil {
+			files = lastTier(files, isSmall)
+		}
 		first := slices.IndexFunc(files, isSmall)
 		if first >= 0 && slices.ContainsFunc(files[first+1:], isSmall) {
 			chosen = append(chosen, files[first:]...)
 		}
 	}
 	return chosen
+}
+
+// lastTier returns the small files at the end of a partition, back to one that is over twice as large as all those
+// after it. Joining just those copies each row a logarithmic number of times, and leaves as few files.
+func lastTier(files []choice, isSmall func(choice) bool) []choice {
+	const tiny = 64 << 10 // a file that costs less to copy than to open
+	first, later := len(files), int64(0)
+	for ; first > 0; first-- {
+		c := files[first-1]
+		if !isSmall(c) || later > 0 && c.file.Size > max(2*later, tiny) {
+			break
+		}
+		later += c.file.Size
+	}
+	return files[first:]
 }
 
 // relist mends a manifest that has lost some of its lists.

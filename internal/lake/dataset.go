@@ -61,7 +61,11 @@ type Dataset struct {
 // Open blocks until it has taken the dataset called name and has completed or undone a commit that
 // was interrupted. The Dataset must be closed.
 func Open(ctx context.Context, s *store.Store, name string, o catalog.Options) (*Dataset, error) {
-	d := &Dataset{store: s, name: store.Display(name), catalog: catalog.NewFolder(s, name, o)}
+	chosen, err := newCatalog(ctx, s, name, o)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dataset{store: s, name: store.Display(name), catalog: chosen}
 	base, err := d.catalog.Load(ctx)
 	if err == nil {
 		d.moveTo(base)
@@ -71,18 +75,6 @@ func Open(ctx context.Context, s *store.Store, name string, o catalog.Options) (
 		return nil, errors.Join(err, d.Suspend())
 	}
 	return d, nil
-}
-
-// Peek blocks until it has read the last commit of the dataset called name, and changes nothing. It
-// returns nil if there is no such commit.
-func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, error) {
-	contents, err := catalog.Open(ctx, s, name)
-	if errors.Is(err, catalog.ErrNone) || errors.Is(err, catalog.ErrUnfinished) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return contents.Snapshot(), nil
 }
 
 // moveTo makes base the commit that the next one follows.

@@ -23,6 +23,8 @@ type SinkOptions struct {
 	Main, Rejects bool
 	Mode          Mode
 	Rule          *Rule // for ReplaceWhere and Upsert
+	// Tidying, if set, makes a Compact one of the many that a follower runs.
+	Tidying *Tidying
 
 	Layout      catalog.Layout // of the new files, apart from its keys and columns
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil

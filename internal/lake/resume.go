@@ -19,7 +19,7 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	if o.Stage != nil {
 		return at, nil
 	}
-	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Resume: o.Resume, ClusterJob: o.Gathering != nil, Notify: o.Warn})
+	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Delta: o.Layout.Delta, Resume: o.Resume, ClusterJob: o.Gathering != nil, Notify: o.Warn})
 	if err != nil {
 		return at, refusal(err)
 	}

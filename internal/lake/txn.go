@@ -150,6 +150,8 @@ func (t *txn) report(before catalog.State) error {
 	removed -= recordsOf(change.Add) - added
 	message := fmt.Sprintf("%s: added %s and removed %s", d.name, countRows(added), humanize.Comma(removed))
 	switch {
+	case t.options.Tidying != nil && !t.options.Tidying.Vacuum:
+		return nil
 	case t.options.Mode == Compact:
 		deleted, err := d.catalog.Vacuum(t.ctx, d.base)
 		if err != nil {

@@ -67,4 +67,5 @@ var (
 	Decimal       = Name{"--decimal", "Job.Decimal"}
 	Time          = Name{"--time", "Job.Time"}
 	Late          = Name{"--late", "Job.Late"}
+	At            = Name{"--at", "Job.At"}
 )

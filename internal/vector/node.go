@@ -47,6 +47,8 @@ type Node struct {
 
 	Column int  // of a Leaf, among those of the file
 	Type   Type // of a Leaf
+	// Narrower, if set, is the type that the file stores a Leaf in. Its values are widened as they are decoded.
+	Narrower *Type
 
 	Value value.Value // of a Constant
 

@@ -2,6 +2,8 @@
 // that holds it: which fields its path adds, which of its columns count, and which rows are deleted.
 package view
 
+import "github.com/weir-streams/weir/internal/column"
+
 // A View is all that a reader must know of a file beyond its bytes. The zero View changes nothing.
 // Cluster plans store it.
 type View struct {
@@ -42,6 +44,8 @@ type Column struct {
 	Stored string `json:"stored,omitempty"` // as the files spell it, in any case
 	ID     int32  `json:"id,omitempty"`
 	Type   Type   `json:"type"`
+	// Required says that the table allows no null here.
+	Required bool `json:"required,omitempty"`
 	// Precision and Scale are those of a Decimal.
 	Precision int `json:"precision,omitempty"`
 	Scale     int `json:"scale,omitempty"`
@@ -55,7 +59,7 @@ type Type string
 
 // The types of a column.
 const (
-	Void         Type = "void" // it has only nulls, and no file stores it
+	Void         Type = "void" // it has only nulls
 	Boolean      Type = "boolean"
 	Byte         Type = "byte"
 	Short        Type = "short"
@@ -74,3 +78,40 @@ const (
 	Array        Type = "array"
 	Map          Type = "map"
 )
+
+// PlainKinds pairs the types that need no more than a name with the kinds of package column.
+var PlainKinds = [...]struct {
+	Type Type
+	Kind column.Kind
+}{
+	{Boolean, column.Boolean}, {Byte, column.Int8}, {Short, column.Int16}, {Integer, column.Int32}, {Long, column.Int64},
+	{Float, column.Float}, {Double, column.Double}, {String, column.String}, {JSON, column.JSON}, {Binary, column.Binary},
+	{Date, column.Date}, {Void, column.Null},
+}
+
+// ColumnType returns the type of c for a writer of Parquet. It says which columns allow no null only if rules is set.
+func (c Column) ColumnType(rules bool) *column.Type {
+	t := &column.Type{Required: rules && c.Required}
+	switch c.Type {
+	case Struct:
+		t.Kind = column.Struct
+		for _, child := range c.Children {
+			t.Fields = append(t.Fields, column.Field{Name: child.Name, Type: child.ColumnType(rules)})
+		}
+	case Array:
+		t.Kind, t.Elem = column.List, c.Children[0].ColumnType(rules)
+	case Map:
+		t.Kind, t.Key, t.Elem = column.Map, c.Children[0].ColumnType(false), c.Children[1].ColumnType(rules)
+	case Decimal:
+		t.Kind, t.Precision, t.Scale = column.Decimal, c.Precision, c.Scale
+	case Timestamp, TimestampNTZ:
+		t.Kind, t.Unit, t.UTC = column.Timestamp, column.Micros, c.Type == Timestamp
+	default:
+		for _, plain := range PlainKinds {
+			if plain.Type == c.Type {
+				t.Kind = plain.Kind
+			}
+		}
+	}
+	return t
+}

@@ -13,7 +13,7 @@ var sameFlags = []string{
 	"raw-input", "each", "encoding", "max-record",
 	"compact-output", "raw-output", "ascii-output", "sort-keys", "monochrome-output", "unbuffered", "binary",
 	"level", "max-rejects", "encrypt-to", "progress", "quiet", "min-records",
-	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace", "replace-where", "multiline",
+	"partition-by", "max-partitions", "file-size", "file-records", "append", "replace", "replace-where", "at", "multiline",
 	"from", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal", "keep-formulas", "schema", "out-schema", "out-type",
 }
 

@@ -38,7 +38,7 @@ type Input struct {
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
 func (in *Input) Claims(text *input.Text) bool {
-	return in.Always || text.EndsAsParquet() || opensWithMagic(text) || format.ByEnding(text.File.Label) == format.NameParquet && !format.OpensWithJSON(text)
+	return in.Always || text.File.Request.View.Schema != nil || text.EndsAsParquet() || opensWithMagic(text) || format.ByEnding(text.File.Label) == format.NameParquet && !format.OpensWithJSON(text)
 }
 
 func opensWithMagic(text *input.Text) bool {

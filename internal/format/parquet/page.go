@@ -187,6 +187,13 @@ func (d *pageDecoder) decodeDictionary(encoding format.Encoding, body []byte, si
 func (d *pageDecoder) decodeValues(encoding format.Encoding, data []byte, count int) (err error) {
 	v, leaf := &d.page.vector, d.chunk.leaf
 	v.Values, err = decodeValues(leaf, encoding, data, count, d.held, &d.chunk.pageRoom)
+	if err == nil && leaf.Narrower != nil {
+		var fits bool
+		v.Values, fits = leaf.Type.Widen(*leaf.Narrower, v.Values, count)
+		if !fits {
+			return damaged("a value is too large for the table's type")
+		}
+	}
 	v.Suspect = err == nil && leaf.Type.Form == vector.String && !allUTF8(&v.Values, count)
 	return err
 }

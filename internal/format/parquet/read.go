@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
@@ -69,4 +71,17 @@ func asError(err error) error {
 		return damaged("%v", damage)
 	}
 	return err
+}
+
+// ReadFooter returns all that the footer of a file says.
+func ReadFooter(source io.ReaderAt, size int64) (*format.FileMetaData, error) {
+	encoded, err := (&File{source: source}).readFooter(size, maxFooter)
+	if err != nil {
+		return nil, err
+	}
+	meta := new(format.FileMetaData)
+	if _, err := decodeThrift(encoded, meta); err != nil {
+		return nil, damaged("its footer cannot be decoded: %v", err)
+	}
+	return meta, nil
 }

@@ -59,7 +59,7 @@ const groupsAhead = 8
 
 // newScan fails if a needed column cannot be read. The scan must be closed once its blocks are done.
 func (f *File) newScan(o Options) (*rowScan, error) {
-	root, err := applyView(f.root, o.View)
+	root, err := applyView(f.root, o.View, o.Marks)
 	if err != nil {
 		return nil, err
 	}

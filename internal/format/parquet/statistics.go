@@ -54,7 +54,7 @@ func (f *File) rangeOf(leaf *vector.Node, s *statistics, rows int64) filter.Rang
 		Values: leaf.Defined == 0 || !s.Nulls.Valid || s.Nulls.V != rows || len(s.Max) > 0,
 	}
 	r.NaN = r.Values && t.Form == vector.Float && (!s.NaNs.Valid || s.NaNs.V != 0)
-	if r.Values && f.ordersByType(leaf) && isBound(t, s.Min) && isBound(t, s.Max) && len(s.Max) > 0 {
+	if r.Values && leaf.Narrower == nil && f.ordersByType(leaf) && isBound(t, s.Min) && isBound(t, s.Max) && len(s.Max) > 0 {
 		var a value.Arena
 		r.Min, r.Max = t.Value(&a, s.Min), t.Value(&a, s.Max)
 		r.Bounded = !r.Min.IsNaN() && !r.Max.IsNaN() && a.Compare(r.Min, r.Max) <= 0

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"unicode/utf8"
@@ -17,7 +18,7 @@ var errTooFew = errors.New("it holds fewer values than it says")
 
 // decodeValues decodes count values of a leaf, in any encoding but a dictionary's.
 func decodeValues(leaf *vector.Node, encoding format.Encoding, src []byte, count int, held *buffers, memory *claim) (vector.Values, error) {
-	physical, width := leaf.Element.Type.V, leaf.Type.Width
+	physical, width := leaf.Element.Type.V, cmp.Or(leaf.Narrower, &leaf.Type).Width
 	isBool, isInt := physical == format.Boolean, physical == format.Int32 || physical == format.Int64
 	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
 	switch {

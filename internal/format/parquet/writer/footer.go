@@ -16,14 +16,19 @@ import (
 
 const maxFooter = 256 << 20
 
-// Describe returns the footer of a file that has these row groups. With jsonAsText, its JSON columns
-// are declared to be strings.
-func Describe(layout *shred.Layout, groups []format.RowGroup, jsonAsText bool) *format.FileMetaData {
+// Describe returns the footer of a file that has these row groups. With forDelta, its JSON columns, and
+// those that have only nulls, are declared to be strings.
+func Describe(layout *shred.Layout, groups []format.RowGroup, forDelta bool) *format.FileMetaData {
 	meta := &format.FileMetaData{Version: 1, CreatedBy: "weir", RowGroups: groups}
 	row := layout.Row
-	if jsonAsText {
+	if forDelta {
+		for i, leaf := range layout.Leaves {
+			for g := 0; leaf.Type.Kind == column.Null && g < len(groups); g++ {
+				groups[g].Columns[i].MetaData.Type = format.ByteArray // pages of nulls are the same for every type
+			}
+		}
 		row = row.WithLeaves(func(leaf *column.Type) *column.Type {
-			if leaf.Kind == column.JSON {
+			if leaf.Kind == column.JSON || leaf.Kind == column.Null {
 				return column.Of(column.String)
 			}
 			return leaf

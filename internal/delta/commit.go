@@ -1,0 +1,294 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/store"
+)
+
+// mostRivals is how many commits of others may come between a commit's last look at the log and its own
+// version. It bounds the search for a commit that was interrupted.
+const mostRivals = 1000
+
+// A proposal is a commit on its way into the log.
+type proposal struct {
+	*Catalog
+	change catalog.Change
+	onto   *Snapshot // the latest version that it is known to be able to follow
+
+	footers []*footer              // of change.Add
+	removed map[string]*fileAction // the additions that it undoes, by path
+	notes   map[string]int64       // the numbers of the files of change.Notes
+	marker  string
+}
+
+// Commit implements catalog.Catalog. It gives the files their names, where no reader of the log sees them
+// yet, and then tries to create the next version, again after each commit that it loses to and can follow.
+func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalog.Change) (catalog.Snapshot, error) {
+	b := on.(*base)
+	if err := b.Permits(len(change.Remove) > 0 && !change.SameRows); err != nil {
+		return nil, err
+	}
+	change.ID = cmp.Or(change.ID, newID())
+	p := &proposal{Catalog: c, change: change, onto: b.Snapshot, notes: map[string]int64{}}
+	ctx = context.WithoutCancel(ctx)
+	var made *commit
+	err := p.prepare(ctx)
+	if err == nil {
+		made, err = p.race(ctx)
+	}
+	if errors.Is(err, catalog.ErrUnsettled) {
+		return nil, err
+	} else if err != nil {
+		p.withdraw(ctx, errors.As(err, new(catalog.Refusal)))
+		return nil, err
+	}
+	next, err := p.finish(ctx, made)
+	if err != nil {
+		return nil, catalog.Unsettled(c.failure(err))
+	}
+	return next, nil
+}
+
+// prepare stores all that the commit will refer to.
+func (p *proposal) prepare(ctx context.Context) error {
+	t := p.table
+	if p.local() { // before the files, so that a first commit that dies leaves no plain folder of Parquet
+		if err := os.Mkdir(t.dir+LogFolder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if p.onto.version < 0 {
+			if err := t.store.Disk().SyncDir(t.dir + "."); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.findRemoved(ctx); err != nil {
+		return err
+	}
+	if err := catalog.Publish(ctx, t.store, t.dir, p.change.Add); err != nil {
+		return err
+	}
+	if err := p.readFooters(ctx); err != nil {
+		return err
+	}
+	for key, note := range p.change.Notes {
+		if err := p.storeNote(ctx, key, note); err != nil {
+			return err
+		}
+	}
+	// Others may have written much since the base was read, and each of their versions would cost a try.
+	if err := p.catchUp(ctx); err != nil || p.change.Run == "" {
+		return err
+	}
+	p.marker = t.own(markerPrefix + strings.Join([]string{p.writer, fmt.Sprint(p.onto.version + 1), p.change.ID, p.change.Run}, "-"))
+	return t.store.Put(ctx, p.marker, nil)
+}
+
+func (p *proposal) findRemoved(ctx context.Context) error {
+	p.removed = map[string]*fileAction{}
+	if len(p.change.Remove) == 0 {
+		return nil
+	}
+	wanted := map[string]bool{}
+	for _, f := range p.change.Remove {
+		wanted[p.table.dir+f.Name] = true
+	}
+	err := p.onto.eachLive(ctx, checkpointQuery{}, func(f *fileAction) error {
+		if name, _, _ := p.table.locate(f.Path); wanted[name] {
+			p.removed[f.key().path] = f
+		}
+		return nil
+	})
+	if err == nil && len(p.removed) < len(wanted) {
+		err = catalog.ErrConflict
+	}
+	if err != nil {
+		return p.failure(err)
+	}
+	return nil
+}
+
+// storeNote gives the note a file whose number is higher than that of the note which it replaces.
+func (p *proposal) storeNote(ctx context.Context, key string, note []byte) error {
+	if note == nil {
+		p.notes[key] = 0
+		return nil
+	}
+	for number := max(time.Now().UnixMicro(), p.onto.noteNumber(key)+1); ; number++ {
+		err := p.putNew(ctx, p.table.own(noteFile(key, number)), note)
+		if !errors.Is(err, store.ErrConflict) {
+			p.notes[key] = number
+			return err
+		}
+	}
+}
+
+func (c *Catalog) putNew(ctx context.Context, name string, data []byte) error {
+	return c.table.store.PutNew(ctx, name, c.table.own(catalog.StagedPrefix+newID()), data)
+}
+
+// catchUp moves the proposal past the commits that others have made, or refuses to.
+func (p *proposal) catchUp(ctx context.Context) error {
+	for {
+		rival, err := p.table.readCommit(ctx, p.onto.version+1)
+		if errors.Is(err, fs.ErrNotExist) {
+			return p.checkNotCleaned(ctx)
+		}
+		if err == nil {
+			err = p.pass(rival)
+		}
+		if err != nil {
+			return p.failure(err)
+		}
+	}
+}
+
+// checkNotCleaned refuses to go on from a version so old that the log has forgotten it. The next one would
+// seem free, and a commit under that number would never be read.
+func (p *proposal) checkNotCleaned(ctx context.Context) error {
+	h, err := p.table.readHint(ctx)
+	if err != nil || h.Version <= max(p.onto.version, 0) {
+		return err
+	}
+	if _, err := p.table.store.Stat(ctx, p.table.commitName(p.onto.version+1)); !errors.Is(err, fs.ErrNotExist) {
+		return err // it has been made this very moment
+	}
+	return p.failure(conflict(h.Version, "has come since, and the log no longer has those before it"))
+}
+
+// race returns the commit once it is in the log.
+func (p *proposal) race(ctx context.Context) (*commit, error) {
+	for range mostRivals {
+		made, err := p.draft(ctx)
+		if err != nil {
+			return nil, p.failure(err)
+		}
+		text, err := made.encode()
+		if err != nil {
+			return nil, err
+		}
+		putErr := p.putNew(ctx, p.table.commitName(made.version), text)
+		if putErr == nil {
+			return made, nil
+		}
+		lost := errors.Is(putErr, store.ErrConflict)
+		switch rival, err := p.table.readCommit(ctx, made.version); {
+		case err == nil && rival.info.TxnID == p.change.ID && (lost || !p.local()): // only the answer was lost
+			return made, nil
+		case err == nil && rival.info.TxnID != p.change.ID:
+			if err := p.pass(rival); err != nil {
+				return nil, p.failure(err)
+			}
+		case errors.Is(err, fs.ErrNotExist) && lost: // S3 has turned down two requests that met
+		case errors.Is(err, fs.ErrNotExist) && p.local():
+			return nil, putErr
+		default: // a request that has timed out may still take effect
+			return nil, catalog.Unsettled(fmt.Errorf("%w; the log of %s tells whether version %d was committed", putErr, p.name, made.version))
+		}
+	}
+	return nil, p.failure(catalog.ErrConflict)
+}
+
+func (c *commit) encode() ([]byte, error) {
+	actions := []action{{CommitInfo: &c.info}, {Protocol: c.protocol}, {Metadata: c.metadata}}
+	for _, x := range c.txns {
+		actions = append(actions, action{Txn: x})
+	}
+	for _, f := range c.removes {
+		actions = append(actions, action{Remove: f})
+	}
+	for _, f := range c.adds {
+		actions = append(actions, action{Add: f})
+	}
+	var text []byte
+	for _, a := range actions {
+		if a == (action{}) {
+			continue
+		}
+		line, err := json.Marshal(a)
+		if err != nil {
+			return nil, err
+		}
+		text = append(append(text, line...), '\n')
+	}
+	return text, nil
+}
+
+// withdraw removes what prepare has stored, for a commit that has not come about. A journal may count on
+// the files, so they stay unless another try would be refused too. Vacuum takes what is left.
+func (p *proposal) withdraw(ctx context.Context, refused bool) {
+	names := []string{p.marker}
+	for key, number := range p.notes {
+		names = append(names, p.table.own(noteFile(key, number)))
+	}
+	if refused || !p.change.Binding {
+		for _, f := range p.change.Add {
+			names = append(names, p.table.dir+f.Name)
+		}
+	}
+	_ = p.table.removeAll(ctx, names)
+	if p.local() && p.onto.version < 0 {
+		p.created = append(p.created, p.table.dir+LogFolder)
+	}
+}
+
+// removeAll removes those of the files that are there.
+func (t *Table) removeAll(ctx context.Context, names []string) error {
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return catalog.Each(ctx, names, func(name string) error {
+		if store.KindOf(name) != store.Local {
+			return t.store.Remove(ctx, name)
+		}
+		if err := t.store.Disk().Remove(name); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+// finish does what follows a commit, and returns the table as it then is.
+func (p *proposal) finish(ctx context.Context, made *commit) (catalog.Snapshot, error) {
+	s, err := p.onto.after(made)
+	if err != nil {
+		return nil, err
+	}
+	var spent []string
+	for key := range maps.Keys(p.notes) {
+		if number := p.onto.noteNumber(key); number != 0 {
+			spent = append(spent, p.table.own(noteFile(key, number)))
+		}
+	}
+	for _, ticket := range p.change.Scratch {
+		spent = append(spent, p.table.dir+ticket)
+	}
+	_ = p.table.removeAll(ctx, spent) // Vacuum takes what is left
+	if p.options.Resume {
+		if err := p.table.store.Remove(ctx, p.JournalName()); err != nil {
+			return nil, err
+		}
+	}
+	if s.wantsCheckpoint() {
+		if shorter, err := p.writeCheckpoint(ctx, s); err == nil {
+			s = shorter
+		} else {
+			p.notify("its checkpoint is left to a later commit: " + err.Error())
+		}
+	}
+	next, err := p.base(ctx, s)
+	if err == nil && p.marker != "" {
+		err = p.table.removeAll(ctx, []string{p.marker})
+	}
+	return next, err
+}

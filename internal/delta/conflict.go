@@ -1,0 +1,65 @@
+package delta
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir-streams/weir/internal/catalog"
+)
+
+// A conflictError is catalog.ErrConflict with its reason.
+type conflictError string
+
+func (e conflictError) Error() string { return string(e) }
+func (conflictError) Unwrap() error   { return catalog.ErrConflict }
+
+func conflict(version int64, what string) error {
+	return conflictError(fmt.Sprintf("another writer's version %d %s; nothing was published, so run this again", version, what))
+}
+
+// pass moves the proposal past another writer's commit, unless that has changed what it relies on. Whether
+// the new files still fit the columns is judged by draft.
+func (p *proposal) pass(rival *commit) error {
+	next, err := p.onto.after(rival)
+	if err != nil {
+		return err
+	}
+	if p.onto.metadata != nil && next.metadata.ID != p.onto.metadata.ID {
+		return conflict(rival.version, "has made it another table")
+	}
+	if err := next.checkWritable(len(p.removed) > 0 && !p.change.SameRows); err != nil {
+		return err
+	}
+	for _, x := range rival.txns {
+		key, isNote := strings.CutPrefix(x.AppID, notesApp)
+		if _, same := p.change.Notes[key]; isNote && same {
+			return conflict(rival.version, "comes from a run that reads the same inputs, or keeps the same record of them")
+		}
+	}
+	for _, f := range rival.removes {
+		if p.removed[f.key().path] != nil || p.dependsOn(p.onto, f) {
+			return conflict(rival.version, "has removed rows that this run has read, or replaces")
+		}
+	}
+	for _, f := range rival.adds {
+		// A compaction's files are harmless, unless they hold rows of files that were meant to go.
+		if p.removed[f.key().path] != nil || p.dependsOn(next, f) {
+			return conflict(rival.version, "has added rows that this run should have read, or replaced")
+		}
+	}
+	p.onto = next
+	return nil
+}
+
+// dependsOn reports whether the proposal would have been another, had it known of a change to this file.
+func (p *proposal) dependsOn(s *Snapshot, f *fileAction) bool {
+	if p.change.Depends == nil || !f.DataChange {
+		return false
+	}
+	partition, err := s.schema.newPartitions().of(f)
+	if err != nil {
+		return true // a removal need not say where its file was
+	}
+	v, err := s.viewOf(liveFile{f, partition})
+	return err != nil || p.change.Depends(catalog.File{Name: f.key().path, Size: f.Size, Keys: partition.folders, View: &v})
+}

@@ -40,6 +40,10 @@ func readLayers(t *testing.T, root fs.FS) (layers []string) {
 	return layers
 }
 
+func isSource(name string) bool {
+	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go")
+}
+
 // indexOf returns the place in dirs of dir, or else of its nearest parent, or -1.
 func indexOf(dirs []string, dir string) int {
 	for ; !slices.Contains(dirs, dir); dir = path.Dir(dir) {
@@ -55,7 +59,7 @@ func TestImportsPointDownTheArchitecturesList(t *testing.T) {
 	layers, checked := readLayers(t, root), 0
 	err := fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
 		dir := path.Dir(name)
-		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || indexOf(outside, dir) >= 0 {
+		if err != nil || !isSource(name) || indexOf(outside, dir) >= 0 {
 			return err
 		}
 		layer := indexOf(layers, dir)

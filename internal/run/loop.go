@@ -9,57 +9,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/progress"
-	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/source"
 )
-
-// A loop is one call of Run. Only that goroutine uses its fields.
-type loop struct {
-	Options
-
-	kept      commit        // the last
-	attempted commit        // the last that was begun, which may have come about even if it failed
-	earlier   []sink.Result // what had been committed to the outputs when they were last opened
-	pause     time.Duration // before the last try of outputs that keep failing
-	worked    bool          // the outputs have begun a period
-
-	state     eval.State // after the last results that were written
-	torn      bool       // see eval.Stage.Torn
-	halted    bool
-	refused   bool // by Options.Judge
-	delivery  delivery
-	resumable bool
-}
-
-// A commit is a run at the end of one of its periods.
-type commit struct {
-	at      progress.Position
-	state   eval.State
-	outputs []sink.Result
-}
 
 // errEnded stops the periods of a source after the last.
 var errEnded = errors.New("the run has ended")
 
-// Run blocks until the last period is committed, and closes the outputs. The Result is meaningful also
-// after an error.
-func Run(ctx context.Context, o Options) (Result, error) {
-	l := &loop{Options: o, delivery: newDelivery(o.CheckpointEvery)}
-	err := l.persist(ctx)
-	if mismatch, ok := errors.AsType[progress.Mismatch](err); ok {
-		err = fault.Usagef("cannot resume: %v; to start over, remove %s or run without %v", mismatch, l.Outputs.Journal.Name(), option.Resume)
-	} else if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	l.resumable = l.suspend(ctx, err)
-	return l.result(), err
-}
-
-// run is the loop.
+// run is the loop. The work on a period may fail, and yet leave results that are to be committed.
 func (l *loop) run(ctx context.Context) error {
 	from, err := l.recover(ctx)
 	if err != nil || from.Stage == progress.Published {
@@ -76,8 +34,11 @@ func (l *loop) run(ctx context.Context) error {
 	err = periods(ctx, func(period source.Period) error {
 		failure := l.work(ctx, period)
 		at, err := l.end(ctx, period, failure)
-		if err != nil || at.Stage != progress.RunEnded && at.Periods == l.kept.at.Periods {
-			return cmp.Or(err, failure)
+		if err != nil {
+			return err
+		}
+		if at.Stage != progress.RunEnded && at.Periods == l.kept.at.Periods { // there is nothing new to commit
+			return failure
 		}
 		if err := l.Outputs.Prepare(ctx, at); err != nil {
 			return err
@@ -171,13 +132,6 @@ func (l *loop) hasResults() bool {
 		fresh -= output.Records
 	}
 	return fresh > 0
-}
-
-// complete adds to a source's position what the loop knows.
-func (l *loop) complete(at progress.Position) progress.Position {
-	at.Types = l.Tables.Save()
-	at.Command, at.Done, at.Carried = l.Command, l.state.Tally, l.state.Carried
-	return at
 }
 
 // approve returns why the outputs, which are prepared, must not be published.

@@ -47,27 +47,3 @@ func (r Result) Outputs() []sink.Result {
 	}
 	return all
 }
-
-func (l *loop) result() Result {
-	done, read := l.state.Tally, l.Source.Stats()
-	r := Result{
-		Bytes: done.Bytes, Records: done.Records, Rejects: done.Rejects, Last: done.Last, Causes: l.state.Causes,
-		Files: read.Files, Unread: read.Unread, ReadPipe: read.ReadPipe,
-		RowsSkipped: l.Tables.Skipped(), Spooled: l.Spool.Written(), Elapsed: time.Since(l.Began),
-		FilesSkipped: l.Monitor.FilesSkipped.Load(), RowGroupsSkipped: l.Monitor.RowGroupsSkipped.Load(),
-		Halted: l.halted, ResumedAt: l.Monitor.ResumedAt.Load(), Resumable: l.resumable,
-	}
-	var outputs []sink.Result
-	for i, d := range l.Outputs.All() {
-		outputs = append(outputs, d.Result())
-		if l.earlier != nil {
-			outputs[i].Size += l.earlier[i].Size
-			outputs[i].Records += l.earlier[i].Records
-		}
-	}
-	r.Output, r.Tees = outputs[0], outputs[1:1+len(l.Outputs.Tees)]
-	if l.Outputs.Rejects != nil {
-		r.RejectsOutput = &outputs[len(outputs)-1]
-	}
-	return r
-}

@@ -10,25 +10,11 @@ import (
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
-	"github.com/weir-streams/weir/stream"
 )
 
 // slowCheckpoint is how long one may take before the next is put off in proportion. That of a
 // dataset syncs a file for each partition.
 const slowCheckpoint = 100 * time.Millisecond
-
-// A delivery is what the loop remembers from the results of one block to those of the next.
-type delivery struct {
-	pacer *stream.Pacer // is charged in seconds
-	due   time.Time     // of the next checkpoint
-	// boundary is the present period while the outputs hold just what comes before the loop's state, so
-	// that a checkpoint can be made. At other times it is nil.
-	boundary *source.Period
-}
-
-func newDelivery(checkpointEvery time.Duration) delivery {
-	return delivery{pacer: stream.NewPacer(1, time.Second), due: time.Now().Add(checkpointEvery)}
-}
 
 // work runs the programs on the blocks of a period, on every core, and writes their results in order on
 // this goroutine. Reading keeps to the same pace, since every queue on the way is bounded.

@@ -10,8 +10,6 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-const digestEnding = ".sha256"
-
 // prepareDigest writes the file that is to lie beside a whole output and hold its SHA-256, if one is wanted.
 func (f *File) prepareDigest() error {
 	result := f.Result()

@@ -40,14 +40,6 @@ func (s *Set) All() []Destination {
 	return all
 }
 
-// failure gives an error of an output its kind and the output's name.
-func failure(d Destination, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fault.Output(d.Result().Name, err)
-}
-
 // Recover takes every output, and returns the position from which the run goes on: that of its journal,
 // or else of the main output.
 func (s *Set) Recover(ctx context.Context) (progress.Position, error) {

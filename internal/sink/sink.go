@@ -2,7 +2,7 @@
 //
 // Each output is a [Destination], which takes the results of a period in a [Txn]. A [Set] is all outputs
 // of a run, and commits them together with the run's position. A [File] is the usual output. Another
-// kind implements Destination, and passes the tests of package sinktest.
+// kind implements Destination, and is a row in the contract tests of package job.
 package sink
 
 import (
@@ -10,16 +10,17 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/progress"
 )
 
-// A Chunk is consecutive results for one sink. Chunks are reused, so a sink keeps nothing of one.
+// A Chunk is consecutive results for one output. Chunks are reused, so an output keeps nothing of one.
 type Chunk struct {
-	Text   []byte // from the sink's Encoder
+	Text   []byte // from the output's Encoder
 	Values int64
 
-	// The sink's Packer fills one of these, and may reuse what it left there the last time.
+	// The output's Packer fills one of these, and may reuse what it left there the last time.
 	Packed codec.Block
 	Detail any
 }
@@ -28,7 +29,7 @@ type Chunk struct {
 // It may be given a chunk again after the chunk's text was cut short.
 type Packer func(*Chunk) error
 
-// Compressors are those of one worker. Sinks share them, because their tables are large.
+// Compressors are those of one worker. Outputs share them, because their tables are large.
 type Compressors map[codec.Compression]*codec.Compressor
 
 // For returns the compressor for c.
@@ -39,7 +40,7 @@ func (all Compressors) For(c codec.Compression) *codec.Compressor {
 	return all[c]
 }
 
-// An Encoding makes the chunks of one sink. Each worker calls its methods once.
+// An Encoding makes the chunks of one output. Each worker calls its methods once.
 type Encoding interface {
 	NewEncoder(ctx context.Context) format.Encoder
 	NewPacker(Compressors) Packer
@@ -123,4 +124,12 @@ type Forgetful interface {
 type Acknowledger interface {
 	// Acknowledge is the last step of such a repeat. Nothing can fail after it.
 	Acknowledge()
+}
+
+// failure gives an error of an output its kind and the output's name.
+func failure(d Destination, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Output(d.Result().Name, err)
 }

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
+	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/stream"
 )
 
 // The pauses between tries of outputs that have failed.
@@ -14,6 +17,20 @@ const (
 	firstPause   = time.Second
 	longestPause = 30 * time.Second
 )
+
+// Run blocks until the last period is committed, and closes the outputs. The Result is meaningful also
+// after an error.
+func Run(ctx context.Context, o Options) (Result, error) {
+	l := &loop{Options: o, delivery: delivery{pacer: stream.NewPacer(1, time.Second), due: time.Now().Add(o.CheckpointEvery)}}
+	err := l.persist(ctx)
+	if mismatch, ok := errors.AsType[progress.Mismatch](err); ok {
+		err = fault.Usagef("cannot resume: %v; to start over, remove %s or run without %v", mismatch, l.Outputs.Journal.Name(), option.Resume)
+	} else if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	l.resumable = l.suspend(ctx, err)
+	return l.result(), err
+}
 
 // persist runs the loop. If the outputs fail and can be reopened, it drops their period and recovers as a
 // new run would, as often as it takes. The source still has what was not committed, so nothing is held

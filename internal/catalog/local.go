@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/option"
 )
 
 const lockPath = Bookkeeping + "/lock"
@@ -188,7 +190,7 @@ func (f *Folder) checkCase(partitions []string) error {
 			}
 			name := parent + folder
 			if other, ok := spelled[strings.ToLower(name)]; ok && other != name {
-				return Refusef("%s and %s would be one folder in %s, whose file system ignores case; use ascii_downcase in --partition-by", other, name, f.name)
+				return fault.Usagef("%s and %s would be one folder in %s, whose file system ignores case; use ascii_downcase in %v", other, name, f.name, option.PartitionBy)
 			}
 			spelled[strings.ToLower(name)], parent = name, name+"/"
 		}

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
+
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // A charset is a text encoding. The zero value passes bytes on as they are.
@@ -101,7 +102,7 @@ func refuseUnmarkedUTF16(head []byte) error {
 	if !strings.Contains(`{["`, string(head[low:low+1])) && !bytes.Contains(head, []byte(newline)) {
 		return nil
 	}
-	return &Error{Layer: "UTF-16", Err: errors.New("the text has no byte-order mark; read it with --encoding " + name)}
+	return &Error{Layer: "UTF-16", Err: option.Errorf("the text has no byte-order mark; read it with %v", option.Encoding.With(name))}
 }
 
 // latin1 is Windows-1252, as on the web, with its five unused bytes read as the

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/input"
@@ -15,7 +14,7 @@ import (
 // A Name is a format as --from and --to spell it.
 type Name string
 
-// The formats that have names.
+// The formats that have names. The declaration of each option, in job.Definition, lists those that it takes.
 const (
 	NameJSON    Name = "json"
 	NameCSV     Name = "csv"
@@ -25,12 +24,6 @@ const (
 	NameContainer Name = "container" // is only read, and no ending promises it
 	NameDelta     Name = "delta"     // is only written: Parquet files with a Delta log
 )
-
-// Names are all of them, as the flags' help lists them. A table's name is also the ending of its files.
-const Names = string(NameJSON + "|" + NameCSV + "|" + NameTSV + "|" + NameParquet)
-
-// Known reports whether n is one of Names.
-func (n Name) Known() bool { return slices.Contains(strings.Split(Names, "|"), string(n)) }
 
 // IsTable reports whether the format has columns.
 func (n Name) IsTable() bool { return n != "" && n != NameJSON && n != NameContainer }
@@ -48,10 +41,9 @@ func ByEnding(name string) Name {
 			name = strings.TrimSuffix(name, ending)
 		case ".json", ".ndjson", ".jsonl":
 			return NameJSON
+		case ".csv", ".tsv", ".parquet":
+			return Name(ending[1:])
 		default:
-			if named := Name(strings.TrimPrefix(ending, ".")); named.Known() {
-				return named
-			}
 			return ""
 		}
 	}

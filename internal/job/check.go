@@ -16,7 +16,8 @@ const DefaultMaxRecord = ndjson.DefaultMaxRecord
 // share a block with the longest.
 const MostRecord = (scan.MaxText + 1) / 2
 
-const carriesState = "a program that carries state between records (-n, -s, input, inputs or halt)"
+// statefulProgram is a phrase for refusals. It is an error only so that it can carry its options.
+var statefulProgram = option.Errorf("a program that carries state between records (%v, %v, input, inputs or halt)", option.NullInput, option.Slurp)
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
@@ -57,7 +58,7 @@ func (j *Job) checkPrograms() error {
 	case d.Shard.Count > 0:
 		return j.CheckSplit()
 	case d.Resume && j.startsAfresh():
-		return fault.Usagef("%v cannot save %s, unless it begins with foreach inputs", option.Resume, carriesState)
+		return fault.Usagef("%v cannot save %v, unless it begins with foreach inputs", option.Resume, statefulProgram)
 	}
 	return nil
 }
@@ -66,9 +67,9 @@ func (j *Job) checkPrograms() error {
 func (j *Job) CheckSplit() error {
 	switch {
 	case j.Definition.Periodic():
-		return fault.Usagef("%s is for input that has no end, so it cannot run in shards", j.Definition.periodFlag())
+		return fault.Usagef("%v is for input that has no end, so it cannot run in shards", j.Definition.periodOption())
 	case j.carriesState():
-		return fault.Usagef("%s needs the whole input, so it cannot run in shards", carriesState)
+		return fault.Usagef("%v needs the whole input, so it cannot run in shards", statefulProgram)
 	case j.countsLines():
 		return fault.Usagef("a program that uses input_line_number cannot run in shards: they do not know their first line")
 	}

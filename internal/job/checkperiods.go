@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"os"
 	"slices"
 
@@ -25,32 +26,32 @@ func (j *Job) checkPeriods() error {
 		return fault.Usagef("%v needs no %v: the same command continues from its last commit, or from %v",
 			option.Follow, option.Resume, option.Position.With("FILE"))
 	case d.Resume:
-		return fault.Usagef("%v cannot be combined with %s, which commits as it goes", option.Resume, d.periodFlag())
+		return fault.Usagef("%v cannot be combined with %v, which commits as it goes", option.Resume, d.periodOption())
 	case d.Shard.Count > 0:
-		return fault.Usagef("%v divides inputs by their size, so it cannot be combined with %s", option.Shard, d.periodFlag())
+		return fault.Usagef("%v divides inputs by their size, so it cannot be combined with %v", option.Shard, d.periodOption())
 	case d.Replace || d.ReplaceWhere != "":
-		return fault.Usagef("%v cannot be combined with %s, whose commits add to each other; %v can replace rows as they come",
-			d.changeOptions()[0], d.periodFlag(), option.Upsert)
+		return fault.Usagef("%v cannot be combined with %v, whose commits add to each other; %v can replace rows as they come",
+			d.changeOptions()[0], d.periodOption(), option.Upsert)
 	case d.MinRecords > 0 || d.MaxRejectsPercent != nil:
-		return fault.Usagef("%v and a share for %v judge a run before anything is published, and %s publishes as it goes",
-			option.MinRecords, option.MaxRejects, d.periodFlag())
+		return fault.Usagef("%v and a share for %v judge a run before anything is published, and %v publishes as it goes",
+			option.MinRecords, option.MaxRejects, d.periodOption())
 	case d.ExitStatus && slices.ContainsFunc(d.OutputNames(), lake.IsName):
-		return fault.Usagef("%v judges a run before its dataset is published, and %s publishes as it goes", option.ExitStatus, d.periodFlag())
+		return fault.Usagef("%v judges a run before its dataset is published, and %v publishes as it goes", option.ExitStatus, d.periodOption())
 	case !j.readsInput():
-		return fault.Usagef("%s has nothing to wait for: under %v, the program reads records only by input or inputs",
-			d.periodFlag(), option.NullInput)
+		return fault.Usagef("%v has nothing to wait for: under %v, the program reads records only by input or inputs",
+			d.periodOption(), option.NullInput)
 	case d.Follow:
 		return d.checkFollow()
 	}
 	return nil
 }
 
-// periodFlag returns the flag that makes d Periodic.
-func (d *Definition) periodFlag() string {
+// periodOption returns the option that makes d Periodic.
+func (d *Definition) periodOption() option.Name {
 	if d.Follow {
-		return "--follow"
+		return option.Follow
 	}
-	return "--every"
+	return option.Every
 }
 
 func (d *Definition) checkFollow() error {
@@ -61,7 +62,7 @@ func (d *Definition) checkFollow() error {
 	case d.Each != "" || d.streams():
 		return fault.Usagef("%v and %v read a file from its start, so they cannot be combined with %v", option.Each, option.Stream, option.Follow)
 	case d.From == format.NameParquet:
-		return fault.Usagef("%v parquet cannot be combined with %v: %s", option.From, option.Follow, parquetGrows)
+		return fault.Usagef("%v parquet cannot be combined with %v: %v", option.From, option.Follow, errParquetGrows)
 	case d.Position != "" && lake.IsName(d.Output):
 		return fault.Usagef("a dataset keeps the position in each of its commits, so it takes no %v", option.Position)
 	}
@@ -71,7 +72,7 @@ func (d *Definition) checkFollow() error {
 	return nil
 }
 
-const parquetGrows = "only JSON, lines and CSV can be read while they grow"
+var errParquetGrows = errors.New("only JSON, lines and CSV can be read while they grow")
 
 func exists(name string) bool {
 	_, err := os.Stat(name)
@@ -92,10 +93,10 @@ func (j *Job) checkPeriodOutputs(s Setup) error {
 				option.Position, t.name)
 		case lake.IsName(t.name) || t.name == os.DevNull:
 		case lake.IsName(d.Output):
-			return fault.Usagef("with %s, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodFlag(), label(t.name))
+			return fault.Usagef("with %v, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodOption(), label(t.name))
 		case t.isEndpoint():
 		case s.Writers[t.name] == nil && (published || store.KindOf(t.name) != store.Local):
-			return fault.Usagef("with %s, %s could not be published until the run ends; name a dataset, such as %s/", d.periodFlag(), t.name, t.name)
+			return fault.Usagef("with %v, %s could not be published until the run ends; name a dataset, such as %s/", d.periodOption(), t.name, t.name)
 		}
 	}
 	return nil

@@ -106,11 +106,11 @@ func (t target) check(encrypted bool) error {
 	}
 	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.bareName()), ".age"))
 	if t.compress == "" && slices.Contains(unwritable, ending) {
-		advice := "name it .gz or .zst"
+		refusal := fault.Usagef("%s: weir does not write %s; name it .gz or .zst", t.name, ending)
 		if t.role == roleMain {
-			advice += ", or say what is meant with --compress gzip, zstd or none"
+			return fault.Usagef("%v, or say what is meant with %v gzip, zstd or none", refusal, option.Compress)
 		}
-		return fault.Usagef("%s: weir does not write %s; %s", t.name, ending, advice)
+		return refusal
 	}
 	compression := t.compression()
 	if t.format == format.NameParquet {

@@ -7,27 +7,28 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 )
 
-// compileSchema returns nil if the flag was not given.
-func compileSchema(flag string, source *schema.Source) (*schema.Schema, error) {
+// compileSchema returns nil if the option was not given.
+func compileSchema(of option.Name, source *schema.Source) (*schema.Schema, error) {
 	if source == nil {
 		return nil, nil //nolint:nilnil // see above
 	}
 	compiled, err := schema.Compile(source)
 	if err != nil {
-		return nil, fault.Usagef("%s: %v", flag, err)
+		return nil, fault.Usagef("%v: %v", of, err)
 	}
 	return compiled, nil
 }
 
 func (j *Job) compileSchemas() (err error) {
-	j.schema, err = compileSchema("--schema", j.Definition.Schema)
+	j.schema, err = compileSchema(option.Schema, j.Definition.Schema)
 	if err == nil {
-		j.outSchema, err = compileSchema("--out-schema", j.Definition.OutSchema)
+		j.outSchema, err = compileSchema(option.OutSchema, j.Definition.OutSchema)
 	}
 	return err
 }
@@ -60,7 +61,7 @@ func (j *Job) mainEncoding(main sink.Encoding) sink.Encoding {
 	return checked
 }
 
-// A checkedEncoding is an sink.Encoding whose encoders refuse what does not fit a schema.
+// A checkedEncoding is a sink.Encoding whose encoders refuse what does not fit a schema.
 type checkedEncoding struct {
 	sink.Encoding
 	schema *schema.Schema

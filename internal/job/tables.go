@@ -2,7 +2,6 @@ package job
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +36,7 @@ func (j *Job) tableFormats(s Setup) []format.Format {
 	case d.From != "":
 		return nil
 	case d.Each != "" || d.Stream:
-		return []format.Format{&parquet.Input{Refusal: "--each and --stream look into JSON text"}}
+		return []format.Format{&parquet.Input{Refusal: option.Errorf("%v and %v look into JSON text", option.Each, option.Stream)}}
 	}
 	return append([]format.Format{j.parquetFormat()}, separated...)
 }
@@ -47,7 +46,7 @@ func (j *Job) parquetFormat() *parquet.Input {
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
 	in.Marks = slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
 	if d.Follow && j.table == nil {
-		in.Refusal = parquetGrows
+		in.Refusal = errParquetGrows
 	}
 	if d.Rejects != "" {
 		in.Needs = reach.All // a reject has the whole row
@@ -127,7 +126,7 @@ func (t target) pages() codec.Compression {
 // reads the output as it is written.
 func (j *Job) newTable(t target, live bool) (table.Table, error) {
 	d := &j.Definition
-	o := table.Options{SortKeys: t.printer.Format.SortKeys, Compression: t.compression(), Workers: cmp.Or(d.Workers, runtime.GOMAXPROCS(0))}
+	o := table.Options{SortKeys: t.printer.Format.SortKeys, Compression: t.compression(), Workers: d.workers()}
 	if t.role == roleMain && j.outSchema != nil {
 		o.Columns = j.outSchema.Columns()
 	}
@@ -150,18 +149,18 @@ func (j *Job) newTable(t target, live bool) (table.Table, error) {
 	}
 }
 
-// checkFormat refuses a name that is neither known nor the one more that an option takes.
-func checkFormat(name, more format.Name) error {
-	if name == "" || name == more || name.Known() {
+// checkFormat refuses a name that is not among those that its option takes.
+func checkFormat(name format.Name, choices []string) error {
+	if name == "" || slices.Contains(choices, string(name)) {
 		return nil
 	}
-	return fault.Usagef("%q is not a format: one of %s, %s", name, strings.ReplaceAll(format.Names, "|", ", "), more)
+	return fault.Usagef("%q is not a format: one of %s", name, strings.Join(choices, ", "))
 }
 
 // checkTables refuses the options of tables that cannot work.
 func (j *Job) checkTables() error {
 	d := &j.Definition
-	if err := cmp.Or(checkFormat(d.From, format.NameContainer), checkFormat(d.To, format.NameDelta)); err != nil {
+	if err := cmp.Or(checkFormat(d.From, option.FromFormats), checkFormat(d.To, option.ToFormats)); err != nil {
 		return err
 	}
 	switch {

@@ -63,5 +63,5 @@ func noteOnRows(t table.Table) string {
 	case types&shape.Object != 0:
 		return "some of its rows were not objects, and may not fit the header"
 	}
-	return "its rows are not objects, so its files have no header; read them with --no-header"
+	return "its rows are not objects, so its files have no header; read them with " + option.NoHeader.Flag
 }

@@ -17,7 +17,8 @@ import (
 // commands are the folders that speak for a command, or make its flags.
 var commands = []string{"internal/cli", "internal/flags", "internal/cluster/command", "internal/demo", "internal/option", "internal/scan/gen"}
 
-var flagInText = regexp.MustCompile(`(^|[ (])(--[a-z]|-[a-zA-Z]($|[ ,;)]))`)
+// flagInText leaves alone the short flags that weir does not have, since messages name those of other programs too.
+var flagInText = regexp.MustCompile(`(^|[ (])(--[a-z]{2}|-[aejnorsLRS]($|[ ,;)]))`)
 
 // flagsAsText returns where a file spells a flag in a string, or gives an option to a function that
 // keeps only its words. The library could word neither as a field.

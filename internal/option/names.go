@@ -69,3 +69,9 @@ var (
 	Late          = Name{"--late", "Job.Late"}
 	At            = Name{"--at", "Job.At"}
 )
+
+// These are the formats that the declarations of the options list.
+var (
+	FromFormats = []string{"json", "csv", "tsv", "parquet", "container"}
+	ToFormats   = []string{"json", "csv", "tsv", "parquet", "delta"}
+)

@@ -7,7 +7,11 @@ import (
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/syntax"
+	"github.com/weir-streams/weir/internal/option"
 )
+
+// spills is said of what a step can spool.
+var spills = "spooled past " + option.Memory.Flag
 
 // Explain returns the steps of the plan in plain words, with what each holds, one on each line.
 func (p *Plan) Explain() string {
@@ -37,7 +41,7 @@ func ExplainFile(f *jq.File) string {
 			e.step(depth, "with each output of %s:", sketch(x.Rows))
 			depth++
 		}
-		e.step(depth, "index by %s; holds the keys and %s, spooled past --memory", sketch(x.Key), fieldsOf(x.Needs))
+		e.step(depth, "index by %s; holds the keys and %s, %s", sketch(x.Key), fieldsOf(x.Needs), spills)
 	}
 	if needs := f.Needs.Items(); needs != nil {
 		e.step(1, "make a real array; holds %s, and CANNOT be spooled", fieldsOf(needs))
@@ -68,7 +72,6 @@ func (e *explanation) flow(f *flow, depth int) {
 }
 
 func (e *explanation) use(u *use, depth int) {
-	const spills = "spooled past --memory"
 	switch u.kind {
 	case reduceFailure, reducePlace, tableSlice:
 	case reduceCount:

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/weir-streams/weir/internal/option"
 )
 
 // A Notice tells the user, once, of a step that cannot spill and has passed the budget. It is safe
@@ -26,7 +28,7 @@ func (n *Notice) Holds(step string, size int64) {
 	}
 	n.once.Do(func() {
 		limit := humanize.IBytes(uint64(n.options.Spool.Limit()))
-		n.options.Notify(fmt.Sprintf("%s cannot be spooled, and holds more than --memory (%s); going on", step, limit))
+		n.options.Notify(fmt.Sprintf("%s cannot be spooled, and holds more than %v (%s); going on", step, option.Memory, limit))
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -132,15 +131,15 @@ func (w *sorter) Records(b *format.Batch) error {
 func (w *sorter) refusal(failure error) error {
 	switch {
 	case failure != nil:
-		return fmt.Errorf("%v: %w", option.Time, failure)
+		return option.Errorf("%v: %w", option.Time, failure)
 	case w.outputs != 1:
-		return fmt.Errorf("%v must give one value for a record, and gave %d", option.Time, w.outputs)
+		return option.Errorf("%v must give one value for a record, and gave %d", option.Time, w.outputs)
 	case w.badTime != nil:
 		return w.badTime
 	}
 	w.sorted.Latest = max(w.sorted.Latest, w.time)
 	if w.time < w.Sorting.Closed {
-		return fmt.Errorf("the record is late: the window of its time (%s) has closed; a longer %v waits for such records", text(w.time), option.Late)
+		return option.Errorf("the record is late: the window of its time (%s) has closed; a longer %v waits for such records", text(w.time), option.Late)
 	}
 	return nil
 }
@@ -158,7 +157,7 @@ func timeOf(a *value.Arena, v value.Value) (int64, error) {
 	case value.KindNumber:
 		seconds, fraction := math.Modf(v.Float())
 		if !(math.Abs(seconds) < furthest) {
-			return 0, fmt.Errorf("%v gave %s, which is too far from 1970 to be seconds", option.Time, value.Describe(v))
+			return 0, option.Errorf("%v gave %s, which is too far from 1970 to be seconds", option.Time, value.Describe(v))
 		}
 		// A float has no more than microseconds, and 0.3 must not fall before 0.3 seconds.
 		return int64(seconds)*1e9 + int64(math.Round(fraction*1e6))*1e3, nil
@@ -170,7 +169,7 @@ func timeOf(a *value.Arena, v value.Value) (int64, error) {
 		t, _ = time.Parse(time.RFC3339, written) // the zero time is refused below
 	}
 	if math.Abs(float64(t.Unix())) >= furthest {
-		return 0, fmt.Errorf("%v gave %s, which is neither seconds nor an RFC 3339 time between the years 1717 and 2223", option.Time, value.Describe(v))
+		return 0, option.Errorf("%v gave %s, which is neither seconds nor an RFC 3339 time between the years 1717 and 2223", option.Time, value.Describe(v))
 	}
 	return t.UnixNano(), nil
 }

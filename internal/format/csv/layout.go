@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/table"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
@@ -105,11 +106,11 @@ func (l *Layout) Notes() []string {
 	case 0:
 		return nil
 	case 1:
-		return []string{"1 cell " + GuardedNote}
+		return []string{"1 cell " + guardedNote}
 	default:
-		return []string{fmt.Sprintf("%d cells %s", n, GuardedNote)}
+		return []string{fmt.Sprintf("%d cells %s", n, guardedNote)}
 	}
 }
 
-// GuardedNote is how the note about apostrophes ends.
-const GuardedNote = "that a spreadsheet would run as a formula got a leading '; --keep-formulas turns that off"
+// guardedNote is how the note about apostrophes ends.
+var guardedNote = "that a spreadsheet would run as a formula got a leading '; " + option.KeepFormulas.Flag + " turns that off"

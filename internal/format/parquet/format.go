@@ -31,7 +31,7 @@ type Input struct {
 	// Always claims every file, and not only those that begin as Parquet or are named so.
 	Always bool
 	// Refusal, if set, says why the run cannot read a table.
-	Refusal string
+	Refusal error
 	// MaxWindow is that of [codec.Options].
 	MaxWindow int64
 }
@@ -51,8 +51,8 @@ func opensWithMagic(text *input.Text) bool {
 func (in *Input) Split(ctx context.Context, text *input.Text, sizes format.Sizes) (format.Splitter, error) {
 	file := text.File
 	switch r := file.Request.Range; {
-	case in.Refusal != "":
-		return nil, fault.Usagef("%s is Parquet, and %s", file.Label, in.Refusal)
+	case in.Refusal != nil:
+		return nil, fault.Usagef("%s is Parquet, and %v", file.Label, in.Refusal)
 	case r != nil && (r.Start == r.End || r.Start > 0 && !text.Plain()):
 		return format.Empty{}, nil
 	}

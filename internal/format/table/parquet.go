@@ -12,6 +12,7 @@ import (
 	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/parquet/writer"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
@@ -197,7 +198,7 @@ func (t *Parquet) finalPlan() *shred.Plan {
 		t.notes = append(t.notes, "its older files lack the new columns, so readers that list its files must join their schemas by name")
 	}
 	if len(plan.Layout.Leaves) == 0 {
-		t.notes = append(t.notes, "the Parquet file has no columns, which some readers refuse; --out-schema can give it some")
+		t.notes = append(t.notes, "the Parquet file has no columns, which some readers refuse; "+option.OutSchema.Flag+" can give it some")
 	}
 	return plan
 }

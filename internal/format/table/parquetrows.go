@@ -8,6 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
 
@@ -64,8 +65,8 @@ func (t *terms) explain(misfit *shape.MisfitError) error {
 
 // rewriteCommand tells how to change the type of a column in all the files of a dataset.
 func rewriteCommand(dataset string, path shape.Path, t *column.Type) string {
-	return fmt.Sprintf("this rewrites it: weir . %[1]s -o %[1]s --replace-where true --out-type %s",
-		shellWord(dataset), shellWord(path.String()+"="+t.String()))
+	return fmt.Sprintf("this rewrites it: weir . %s %v %[1]s %[3]v true %v %s",
+		shellWord(dataset), option.Output, option.ReplaceWhere, option.OutTypes, shellWord(path.String()+"="+t.String()))
 }
 
 func shellWord(text string) string {

@@ -50,6 +50,12 @@ func names(all []declaration) string {
 			text += fmt.Sprintf("%s = Name{%q, %q}\n", d.field, d.usualFlag(), "Job."+cmp.Or(d.public, d.field))
 		}
 	}
+	text += ")\n\n// These are the formats that the declarations of the options list.\nvar (\n"
+	for _, d := range all {
+		if d.goType == "format.Name" {
+			text += fmt.Sprintf("%sFormats = %#v\n", d.field, strings.Split(d.values, "|"))
+		}
+	}
 	return text + ")\n"
 }
 

@@ -44,6 +44,8 @@ type Block struct {
 	// NoArray says that the text is one top-level value in which the path of Elements leads to no array.
 	// With TooLarge, it is the head of such a value.
 	NoArray bool
+
+	Part Part
 }
 
 // Options configure a Cutter. Pool, BlockSize and MaxRecord are required.
@@ -74,6 +76,9 @@ type Options struct {
 	MidLine bool
 	// Stop, with Lines and if not 0, ends the input before the first line that begins at or after it.
 	Stop int64
+
+	// LongArray, if set, says which records are taken apart. Lines must not be counted.
+	LongArray *LongArray
 
 	// Lend, if set, is asked before each read. It returns nil, or the reader's next bytes in a slab that
 	// holds at most BlockSize. One that ends between records becomes a block without being copied.

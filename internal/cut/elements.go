@@ -27,6 +27,7 @@ type elements struct {
 	matched int  // how many of the open containers are entered as path says
 	inside  bool // the innermost container is the array
 	found   bool // in this top-level value
+	single  bool // the walk ends with the first top-level value
 
 	offset, line int64 // where that value begins
 }
@@ -101,6 +102,8 @@ func (e *elements) closed(bracket byte, _ bool) error {
 		e.inside, e.complete = false, e.out.Slab != nil
 	}
 	switch {
+	case len(e.stack) == 0 && e.found && e.single:
+		e.err = io.EOF
 	case len(e.stack) > 0 || e.found:
 	case e.o.KeepNoArray:
 		e.handOutValue([]byte{bracket})

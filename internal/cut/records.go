@@ -11,10 +11,10 @@ import (
 // Records returns a Cutter whose records are the top-level values of r, or with Options.Lines its
 // lines. Joined, its blocks are the input. Without Lines, a TooLarge block is the last.
 func Records(r io.Reader, o Options) Cutter {
-	if o.Eager || o.Line > 0 {
+	if o.Eager || o.Line > 0 || o.LongArray != nil && min(o.LongArray.Size, o.MaxRecord) < o.BlockSize {
 		o.FileSize = 0
 	}
-	return &records{o: o, r: r, skipping: o.MidLine}
+	return &records{o: o, r: r, skipping: o.MidLine, keptWhole: -1}
 }
 
 type records struct {
@@ -30,9 +30,16 @@ type records struct {
 	lent     bool         // the end of buf was, so it is worth the search to leave no tail
 	long     *stream.Pool // for blocks that a record stretches
 	window   []byte       // for looks into o.File
+
+	walk      *elements // of the record that is being taken apart, which has taken over buf
+	walked    int       // newlines in that record, up to the end of its last block
+	keptWhole int64     // the offset of the last long record that had no long array
 }
 
 func (c *records) Next() (Block, error) {
+	if c.walk != nil {
+		return c.nextPart()
+	}
 	for {
 		if c.skipping {
 			c.skip()
@@ -43,7 +50,14 @@ func (c *records) Next() (Block, error) {
 		if b, ok := c.leaveInFile(); ok {
 			return b, nil
 		}
-		if n := c.cut(); n > 0 {
+		n, array := c.cut(), c.findArray()
+		if array == 0 && len(c.buf) > 0 {
+			c.walk = c.o.walkRecord(c.reader(), c.buf, c.err)
+			return c.nextPart()
+		} else if array < n {
+			n, c.follower = array, follower{}
+		}
+		if n > 0 {
 			return c.take(n), nil
 		}
 		if c.tooLarge() {
@@ -56,11 +70,6 @@ func (c *records) Next() (Block, error) {
 		if c.lent {
 			continue
 		}
-		r := c.r
-		if c.o.File != nil {
-			at := c.o.Offset + int64(len(c.buf))
-			r = io.NewSectionReader(c.o.File, at, math.MaxInt64-at)
-		}
 		if c.slab == nil {
 			c.slab = c.o.Pool.Get()
 			c.buf = c.slab.Bytes
@@ -68,8 +77,17 @@ func (c *records) Next() (Block, error) {
 		if c.o.cramped(c.buf) {
 			c.grow()
 		}
-		c.buf, c.err = c.o.fill(r, c.buf)
+		c.buf, c.err = c.o.fill(c.reader(), c.buf)
 	}
+}
+
+// reader returns what comes after buf.
+func (c *records) reader() io.Reader {
+	if c.o.File == nil {
+		return c.r
+	}
+	at := c.o.Offset + int64(len(c.buf))
+	return io.NewSectionReader(c.o.File, at, math.MaxInt64-at)
 }
 
 // borrow adds what Options.Lend gives to buf, and reports whether there was anything.

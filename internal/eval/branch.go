@@ -25,6 +25,7 @@ type branch struct {
 	truthy bool // the last value was
 
 	machine   *jq.Machine      // runs the program, unless it has a Plan
+	resting   *jq.Machine      // is swapped with it for the elements of a long array, and back
 	extractor *whole.Extractor // and else takes what the Plan needs of the records
 	encoder   format.Encoder
 	ender     format.RecordEnder // the encoder, if it is one

@@ -20,6 +20,9 @@ type Branch struct {
 	Program  *jq.Program
 	Plan     *whole.Plan // if not nil, the program is over the whole input, and runs by this
 	Encoding sink.Encoding
+	// Elements runs the program on blocks that have a format.ArrayPart. Only the main program may collect
+	// them, and only for a *format.Printer.
+	Elements *whole.Elementwise
 	Name     string // of the output, for the errors of a tee
 }
 

@@ -29,8 +29,9 @@ type evaluator struct {
 	emit    func(*Results) error
 	stopped error // what emit returned, after which it is not called again
 
-	block    *format.Block // whose results are being made; nil before the first
-	batch    *format.Batch // holds the current record, if there is one
+	block    *format.Block     // whose results are being made; nil before the first
+	array    *format.ArrayPart // of that block, or nil
+	batch    *format.Batch     // holds the current record, if there is one
 	index    int
 	results  *Results
 	badBytes int // in results.bad
@@ -93,12 +94,16 @@ func (s *Stage) newWorker() func(context.Context, *format.Block, func(*Results) 
 	return func(ctx context.Context, b *format.Block, emit func(*Results) error) error {
 		if e == nil {
 			e = s.newEvaluator(ctx, nil)
-			e.takeTurns(ctx)
+			e.takeTurns()
 			loader.Done = ctx.Done()
 		}
 		e.emit = packer.before(emit)
 		e.begin(b)
+		e.turnTo(b.Array())
 		lines, err := loader.Visit(b, e)
+		if err == nil {
+			err = e.endArray()
+		}
 		if err != nil {
 			return e.fail(err)
 		}

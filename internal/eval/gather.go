@@ -103,23 +103,25 @@ func (e *evaluator) fail(err error) error {
 }
 
 // takeTurns lets the encoders of a worker wait until the blocks before its own are done.
-func (e *evaluator) takeTurns(ctx context.Context) {
-	wait := func() error {
-		turn, signal := make(chan struct{}), e.stage.newResults()
-		signal.block, signal.turn = e.block, turn
-		if err := e.handOn(signal); err != nil {
-			return err
-		}
-		select {
-		case <-turn:
-		case <-ctx.Done():
-			e.stopped = context.Cause(ctx)
-		}
-		return e.stopped
-	}
+func (e *evaluator) takeTurns() {
 	for _, b := range e.branches {
 		if taker, ok := b.encoder.(format.TurnTaker); ok {
-			taker.SetWait(wait)
+			taker.SetWait(e.awaitTurn)
 		}
 	}
+}
+
+// awaitTurn blocks until all that the blocks before the present one gave has been delivered.
+func (e *evaluator) awaitTurn() error {
+	turn, signal := make(chan struct{}), e.stage.newResults()
+	signal.block, signal.turn = e.block, turn
+	if err := e.handOn(signal); err != nil {
+		return err
+	}
+	select {
+	case <-turn:
+	case <-e.ctx.Done():
+		e.stopped = context.Cause(e.ctx)
+	}
+	return e.stopped
 }

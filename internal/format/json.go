@@ -21,6 +21,8 @@ type JSON struct {
 	Diverting bool
 	// CountLines gives each block its Line, for a program that asks for line numbers.
 	CountLines bool
+	// Arrays, if set, says which records are read as the elements of an array.
+	Arrays *Arrays
 	// Needs returns the parts of a record that must be indexed. It is nil if all must.
 	Needs func() *reach.Set
 }
@@ -43,6 +45,9 @@ func (j *JSON) Split(_ context.Context, text *input.Text, sizes Sizes) (Splitter
 	}
 	if !hasRecords(text, text.Plain()) {
 		return Empty{}, nil
+	}
+	if j.Arrays != nil {
+		return j.splitArrays(text, sizes)
 	}
 	byLine := j.byLine(text.File)
 	if byLine && opensIndented(text) {
@@ -73,6 +78,11 @@ func hasRecords(text *input.Text, splittable bool) bool {
 
 // splitRecords cuts text between its values, or with o.Lines between its lines.
 func splitRecords(text *input.Text, sizes Sizes, o cut.Options, countLines bool) (Splitter, error) {
+	cutter, err := cutRecords(text, sizes, o, countLines)
+	return &recordSplitter{cutter, text}, err
+}
+
+func cutRecords(text *input.Text, sizes Sizes, o cut.Options, countLines bool) (cut.Cutter, error) {
 	f := text.File
 	o.Pool, o.BlockSize, o.MaxRecord = sizes.Slabs, sizes.Block, sizes.MaxRecord
 	o.Eager, o.Offset = text.Live(), f.From.Offset
@@ -83,7 +93,7 @@ func splitRecords(text *input.Text, sizes Sizes, o cut.Options, countLines bool)
 	if countLines {
 		o.Line, o.AwaitNewline = f.From.Lines+1, true
 	}
-	if text.Plain() && f.Request.Range != nil {
+	if o.Lines && text.Plain() && f.Request.Range != nil {
 		o.Stop = f.Request.Range.End
 	}
 	if text.Random() {
@@ -93,7 +103,7 @@ func splitRecords(text *input.Text, sizes Sizes, o cut.Options, countLines bool)
 	if err := text.SkipTo(o.Offset); err != nil {
 		return nil, err
 	}
-	return &recordSplitter{cut.Records(text, o), text}, nil
+	return cut.Records(text, o), nil
 }
 
 type recordSplitter struct {

@@ -43,7 +43,10 @@ func (j *JSON) NewDecoder(sizes Sizes) Decoder {
 
 func (d *jsonDecoder) Reset(b *Block, text []byte, whole bool) {
 	d.block, d.text, d.whole, d.start, d.lines = b, text, whole, 0, 0
-	d.byLine = b != nil && d.format.byLine(b.File)
+	d.byLine = b != nil && d.format.byLine(b.File) && b.Detail != spanning{}
+	if b != nil && b.Array() != nil {
+		d.lines = b.Array().skipped
+	}
 	d.scanner.OneLine, d.scanner.Seq = d.byLine, d.format.Seq
 	d.moveTo(0)
 }
@@ -95,7 +98,7 @@ func (d *jsonDecoder) refuseBlock(b *Batch) (*BadRecord, error) {
 	if d.start == len(d.text) {
 		return nil, io.EOF
 	}
-	bad := d.block.Oversized(0, 0, d.text, d.maxRecord)
+	bad := d.block.Oversized(0, d.lines, d.text, d.maxRecord)
 	if !d.byLine {
 		// Junk is better named as such, as it is when it fits in a block.
 		invalid, ok := errors.AsType[*scan.Error](d.scanner.Scan(&b.Scanned))
@@ -153,7 +156,7 @@ func (d *jsonDecoder) describe(e *scan.Error) *BadRecord {
 		text, _, _ = bytes.Cut(text, newline)
 		var err error = e
 		if e.Cause == scan.Unfinished && !d.format.Diverting {
-			err = fmt.Errorf("%w; shards need one record a line, so if its values span lines, pass the input through `weir .` first", e)
+			err = inShard(e)
 		}
 		return d.invalid(start, line, cut.TrimLineEnd(text), e, err)
 	}
@@ -178,6 +181,11 @@ func (d *jsonDecoder) describe(e *scan.Error) *BadRecord {
 	bad := d.invalid(start, line, text, e, e)
 	bad.Below = int64(bytes.Count(text[:at], newline))
 	return bad
+}
+
+// inShard adds advice to the error of a record that does not end on its line.
+func inShard(err error) error {
+	return fmt.Errorf("%w; shards need one record a line, so if its values span lines, pass the input through `weir .` first", err)
 }
 
 var errSequence = option.Errorf("invalid JSON: the record begins with RS, as in json-seq, which needs %v", option.Seq)

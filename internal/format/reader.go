@@ -137,7 +137,7 @@ func (c *fileCutter) run(ctx context.Context) error {
 		if f.Request.Range != nil {
 			done = min(done, f.Share())
 		}
-		b.File, b.Done, b.format, b.mayIdle = f, f.Before+done, format, text.Live()
+		b.File, b.Done, b.format, b.mayIdle = f, f.Before+done, cmp.Or(b.format, format), text.Live()
 		if b.InFile {
 			b.text = text
 			text.Hold()

@@ -42,8 +42,10 @@ func (j *JSON) newWalk(text *input.Text, sizes Sizes) Splitter {
 func (w *walk) Next() (Block, error) {
 	for {
 		b, err := w.cutter.Next()
-		if err != nil {
-			return Block{}, w.explain(err)
+		if met, ok := errors.AsType[*cut.Error](err); ok {
+			return Block{}, explainWalk(met, w.text.File, w.each, w.maxRecord)
+		} else if err != nil {
+			return Block{}, err
 		}
 		if trimTo(&b, w.text.File.From.Offset) {
 			block := FromCut(b, w.text)
@@ -74,13 +76,10 @@ func trimTo(b *cut.Block, offset int64) bool {
 	return true
 }
 
-// explain turns a fault that the walk met between records into a *fault.RecordError.
-func (w *walk) explain(err error) error {
-	met, ok := errors.AsType[*cut.Error](err)
-	if !ok {
-		return err
-	}
-	bad := &fault.RecordError{File: w.text.File.Label, Line: met.Line, Offset: met.Offset, Err: met.Err, Between: true}
+// explainWalk describes a fault that a walk met between records.
+func explainWalk(met *cut.Error, file *input.File, each *Path, maxRecord int) *fault.RecordError {
+	err := met.Err
+	bad := &fault.RecordError{File: file.Label, Line: met.Line, Offset: met.Offset, Err: met.Err, Between: true}
 	if len(met.Text) > 0 {
 		bad.Record = met.Text
 	}
@@ -93,9 +92,9 @@ func (w *walk) explain(err error) error {
 	case errors.Is(err, cut.ErrTooDeep):
 		bad.Cause = fault.CauseTooDeep
 	case errors.Is(err, cut.ErrTooLarge):
-		bad.Cause, bad.Err, bad.Cut = fault.CauseTooLarge, fault.TooLarge("a key or value", w.maxRecord), true
+		bad.Cause, bad.Err, bad.Cut = fault.CauseTooLarge, fault.TooLarge("a key or value", maxRecord), true
 	case errors.Is(err, cut.ErrNoArray):
-		bad.Cause, bad.Err = fault.CauseNoArray, w.each.missing()
+		bad.Cause, bad.Err = fault.CauseNoArray, each.missing()
 	}
 	return bad
 }

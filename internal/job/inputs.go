@@ -40,7 +40,7 @@ func (j *Job) formats(s Setup) []format.Format {
 	}
 	return append(j.tableFormats(s), &format.JSON{
 		Seq: d.Seq, Stream: d.Stream, Each: j.each, Diverting: d.Rejects != "", CountLines: j.countsLines(),
-		Needs: sync.OnceValue(j.needs),
+		Needs: sync.OnceValue(j.needs), Arrays: j.longArrays(s),
 	})
 }
 

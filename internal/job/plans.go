@@ -14,6 +14,8 @@ type plans struct {
 	main   *whole.Plan
 	noMain error         // why the main program has none, if it is over the whole input
 	tees   []*whole.Plan // for each tee
+
+	elements []*whole.Elementwise // as planElements gives them
 }
 
 func (j *Job) makePlans() (p plans) {
@@ -23,6 +25,7 @@ func (j *Job) makePlans() (p plans) {
 	case d.NullInput && !d.Slurp && j.main.Reads():
 		p.main, p.noMain = whole.Inputs(j.main)
 	}
+	p.elements = j.planElements()
 	for _, tee := range j.tees {
 		p.tees = append(p.tees, planSummary(tee))
 	}
@@ -51,7 +54,7 @@ func (j *Job) Explain() string {
 	for _, f := range j.variables.files {
 		text += whole.ExplainFile(f)
 	}
-	text += j.explainMain()
+	text += j.explainMain() + j.explainArrays()
 	for i, plan := range j.plans.tees {
 		steps := eachRecord
 		if plan != nil {

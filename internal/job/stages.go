@@ -39,6 +39,12 @@ func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) (_ *eval
 	for i, tee := range d.Tees {
 		o.Tees = append(o.Tees, eval.Branch{Program: j.tees[i], Plan: j.plans.tees[i], Encoding: outputs.Tees[i], Name: label(tee.Output)})
 	}
+	if plans := j.plans.elements; plans != nil {
+		o.Main.Elements = plans[0]
+		for i := range o.Tees {
+			o.Tees[i].Elements = plans[1+i]
+		}
+	}
 	if outputs.Rejects != nil {
 		o.Rejects = &eval.Rejects{Encoding: outputs.Rejects, Max: -1}
 		if d.MaxRejects != nil {

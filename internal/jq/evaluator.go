@@ -10,6 +10,13 @@ import (
 // Tree returns the program's syntax, for a caller that takes it apart and runs the parts with an [Evaluator].
 func (p *Program) Tree() *syntax.Node { return p.root }
 
+// WithTree returns a Program that runs an expression which was made from the parts of p.
+func (p *Program) WithTree(root *syntax.Node) *Program {
+	other := *p
+	other.root = root
+	return &other
+}
+
 // A Foreign implements a node of kind [syntax.Foreign]. It has One or Many.
 type Foreign struct {
 	// One gives the one output, from the input and the values of the node's arguments.
@@ -57,9 +64,8 @@ type Evaluator struct{ machine *Machine }
 
 // NewEvaluator returns an Evaluator. It does not use the Host's Emit.
 func (p *Program) NewEvaluator(ctx context.Context, h Host) *Evaluator {
-	empty := *p
-	empty.root, h.Emit = self(), nil
-	return &Evaluator{machine: empty.NewMachine(ctx, h)}
+	h.Emit = nil
+	return &Evaluator{machine: p.WithTree(self()).NewMachine(ctx, h)}
 }
 
 // Arena returns the arena in which the expressions compute. The caller resets it.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/weir-streams/weir/internal/scan"
 )
 
 // This file lets Records hand out a long record as the elements of one array in it.
@@ -70,14 +72,12 @@ func (o *Options) opensLongArray(head []byte) bool {
 			return false
 		}
 	}
-	var f follower
-	_, how := f.follow(head[e.pos-len("["):])
-	return how == open
+	return scan.ContainerEnd(head[e.pos-len("["):]) == 0
 }
 
 // overflows reports whether text begins with an array or an object that is longer than MaxRecord.
 func (o *Options) overflows(text []byte) bool {
-	return len(text) > o.MaxRecord && text[0]|0x20 == '{' && ValueEnd(text) > o.MaxRecord
+	return len(text) > o.MaxRecord && text[0]|0x20 == '{' && scan.ContainerEnd(text[:o.MaxRecord]) == 0
 }
 
 // walkRecord returns a walk of the record that begins in buf and goes on in r, whose last error was readErr.

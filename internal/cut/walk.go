@@ -272,6 +272,10 @@ func (w *walker) key(text []byte, top *container) bool {
 }
 
 func (w *walker) leaf(text []byte) bool {
+	if n := w.joinContainers(text); n > 0 {
+		w.takeLeaf(text[:n])
+		return true
+	}
 	n, how := w.follower.follow(text)
 	if how == open && w.follower.in == inScalar && w.readErr == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		how, w.follower = closed, follower{}
@@ -284,11 +288,35 @@ func (w *walker) leaf(text []byte) bool {
 	case how == open:
 		return false
 	case w.whole && how == closed && !markInScalar(text[:n]) || w.check(text[:n]):
-		w.visitor.leaf(text[:n])
-		w.passLines(n)
-		w.want = wantComma
+		w.takeLeaf(text[:n])
 	}
 	return true
+}
+
+func (w *walker) takeLeaf(text []byte) {
+	w.visitor.leaf(text)
+	w.passLines(len(text))
+	w.want = wantComma
+}
+
+// joinContainers makes one leaf of the elements that text begins with, as far as they are whole containers
+// (BenchmarkElements). It blanks the commas between them, and returns their length. Unlike the follower it
+// cannot tell whether the end of a bad element is certain, so it leaves a walk alone that goes on after one.
+func (w *walker) joinContainers(text []byte) (n int) {
+	if w.follower != (follower{}) || text[0]|0x20 != '{' || w.o.KeepNoArray {
+		return 0
+	}
+	text = text[:min(len(text), w.o.MaxRecord)]
+	comma := 0
+	scan.ContainerEnds(text, func(end int) bool {
+		if comma > 0 {
+			text[comma] = ' '
+		}
+		n, comma = end, firstSolid(text, end)
+		next := firstSolid(text, comma+1)
+		return next < len(text) && text[comma] == ',' && text[next]|0x20 == '{' && w.out.Size+n < w.o.BlockSize
+	})
+	return n
 }
 
 // markInScalar reports whether token is a scalar with a byte-order mark in it, which a scanner would

@@ -11,7 +11,7 @@ import (
 )
 
 // LongArraySize is the length from which the array of a record is worth reading an element at a time.
-const LongArraySize = 8 << 20
+const LongArraySize = 4 << 20
 
 // Arrays ask for each record with a long array at Path to be read as the elements of that array.
 // They exclude every other option of JSON but Needs. The blocks of such a record have an [ArrayPart], and no other part of it is kept.

@@ -42,3 +42,8 @@ func plainAVX2(text []byte) int
 //
 //go:noescape
 func prefetch(from *byte, size int)
+
+// nestingAVX2 is markNestingPortable for a text that is not empty.
+//
+//go:noescape
+func nestingAVX2(text []byte, marks *[4]uint64)

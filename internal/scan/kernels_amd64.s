@@ -711,3 +711,72 @@ loop:
 	SUBQ       $0x40, CX
 	JGT        loop
 	RET
+
+// func nestingAVX2(text []byte, marks *[4]uint64)
+// Requires: AVX, AVX2
+TEXT ·nestingAVX2(SB), NOSPLIT, $0-32
+	MOVQ           text_base+0(FP), AX
+	MOVQ           text_len+8(FP), CX
+	MOVQ           marks+24(FP), DX
+	VBROADCASTI128 table11<>+0(SB), Y0
+	VBROADCASTI128 table12<>+0(SB), Y1
+	VBROADCASTI128 table13<>+0(SB), Y2
+	VBROADCASTI128 table14<>+0(SB), Y3
+	VBROADCASTI128 table15<>+0(SB), Y4
+	ADDQ           AX, CX
+
+loop:
+	VMOVDQU   (AX), Y5
+	VPOR      Y5, Y4, Y6
+	VPCMPEQB  Y5, Y0, Y7
+	VPMOVMSKB Y7, BX
+	MOVL      BX, (DX)
+	VPCMPEQB  Y5, Y1, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 8(DX)
+	VPCMPEQB  Y6, Y2, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 16(DX)
+	VPCMPEQB  Y6, Y3, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 24(DX)
+	VMOVDQU   32(AX), Y5
+	VPOR      Y5, Y4, Y6
+	VPCMPEQB  Y5, Y0, Y7
+	VPMOVMSKB Y7, BX
+	MOVL      BX, 4(DX)
+	VPCMPEQB  Y5, Y1, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 12(DX)
+	VPCMPEQB  Y6, Y2, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 20(DX)
+	VPCMPEQB  Y6, Y3, Y5
+	VPMOVMSKB Y5, BX
+	MOVL      BX, 28(DX)
+	ADDQ      $0x20, DX
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JCS       loop
+	VZEROUPPER
+	RET
+
+DATA table11<>+0(SB)/8, $0x2222222222222222
+DATA table11<>+8(SB)/8, $0x2222222222222222
+GLOBL table11<>(SB), RODATA|NOPTR, $16
+
+DATA table12<>+0(SB)/8, $0x5c5c5c5c5c5c5c5c
+DATA table12<>+8(SB)/8, $0x5c5c5c5c5c5c5c5c
+GLOBL table12<>(SB), RODATA|NOPTR, $16
+
+DATA table13<>+0(SB)/8, $0x7b7b7b7b7b7b7b7b
+DATA table13<>+8(SB)/8, $0x7b7b7b7b7b7b7b7b
+GLOBL table13<>(SB), RODATA|NOPTR, $16
+
+DATA table14<>+0(SB)/8, $0x7d7d7d7d7d7d7d7d
+DATA table14<>+8(SB)/8, $0x7d7d7d7d7d7d7d7d
+GLOBL table14<>(SB), RODATA|NOPTR, $16
+
+DATA table15<>+0(SB)/8, $0x2020202020202020
+DATA table15<>+8(SB)/8, $0x2020202020202020
+GLOBL table15<>(SB), RODATA|NOPTR, $16

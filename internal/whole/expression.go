@@ -99,7 +99,8 @@ func hasOneValue(n node) bool {
 	}
 	switch signature(n) {
 	case "first/0", "last/0", "map/1", "map_values/1", "with_entries/1", "add/1", "any/1", "all/1", "any/2", "all/2", "IN/1", "IN/2",
-		"isempty/1", "del/1", "pick/1", "sort_by/1", "group_by/1", "unique_by/1", "min_by/1", "max_by/1", "input_filename/0", "env/0":
+		"isempty/1", "del/1", "pick/1", "sort_by/1", "group_by/1", "unique_by/1", "min_by/1", "max_by/1", "input_filename/0", "env/0",
+		"INDEX/1", "INDEX/2":
 		return true
 	case "getpath/1", "setpath/2", "nth/1", "error/0", "error/1", "sub/2", "sub/3", "gsub/2", "gsub/3":
 		return all(n.Args)

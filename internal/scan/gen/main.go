@@ -30,6 +30,7 @@ func main() {
 	match()
 	plain()
 	prefetch()
+	nesting()
 	Generate()
 }
 

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package scan
+
+func markNesting(text []byte, marks []nestingMarks) { markNestingPortable(text, marks) }

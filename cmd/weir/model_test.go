@@ -165,8 +165,12 @@ func (h *history) afterKill(c command) (completed bool) {
 	}
 	interrupted := h.rng.IntN(4) == 0
 	if interrupted {
-		h.log = append(h.log, "  another run commits")
-		other := job.Definition{Program: "empty", NullInput: true, Output: h.lake, Append: true}
+		// The second must read the dataset as it is once the dead run's commit has been settled.
+		other := []job.Definition{
+			{Program: "empty", NullInput: true, Output: h.lake, Append: true},
+			{Program: ".", Inputs: []string{h.lake}, Output: h.lake, Replace: true},
+		}[h.rng.IntN(2)]
+		h.log = append(h.log, "  another run commits: "+other.Program)
 		if _, err := h.try(command{Definition: other}, false); err != nil {
 			h.fatalf("%v", err)
 		}

@@ -120,6 +120,9 @@ type Change struct {
 	Notes map[string][]byte
 	// Run, if set, stands for the command and its inputs, for Catalog.Interrupted.
 	Run string
+	// Unacknowledged says that the run has more to publish, so that the commit counts as interrupted
+	// until Catalog.Forget is called.
+	Unacknowledged bool
 	// Binding says that a journal counts on the commit, so that a run that fails must not undo it.
 	Binding bool
 	// Scratch holds the tickets of local files that are of no use after the commit.

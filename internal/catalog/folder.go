@@ -46,7 +46,7 @@ type Folder struct {
 
 // NewFolder returns the catalog of the dataset called name, and changes nothing.
 func NewFolder(s *store.Store, name string, o Options) *Folder {
-	return &Folder{store: s, options: o, name: store.Display(name), dir: name, work: name}
+	return &Folder{store: s, options: o, name: store.Display(name), dir: name, work: name, interrupted: map[string]int64{}}
 }
 
 func (f *Folder) local() bool { return isLocal(f.dir) }

@@ -23,7 +23,8 @@ type Intent struct {
 	// Resumable says that a journal counts on the commit, so that a run that fails must not undo it.
 	Resumable bool `json:"resumable,omitempty"`
 	// Run is Change.Run.
-	Run string `json:"run,omitempty"`
+	Run            string `json:"run,omitempty"`
+	unacknowledged bool   // as in the Change
 
 	// Datasets that commit together name each other, local ones by relative paths. The leader's
 	// intent is stored last, and decides for all.

@@ -81,7 +81,6 @@ func (f *Folder) surveyBookkeeping(ctx context.Context) error {
 		return err
 	}
 	unseen := f.base.bookkeeping()
-	f.interrupted = map[string]int64{}
 	var strays []string
 	for _, info := range infos {
 		name := path.Base(filepath.ToSlash(info.Name))

@@ -31,6 +31,7 @@ func TestEachVersionIsReadByItsManifest(t *testing.T) {
 	for dir, want := range map[string][]string{
 		"testdata/v1/": {"part-000000.ndjson.gz", "part-000001.ndjson.gz"},
 		"testdata/v2/": {"d=1/part-000000.ndjson.gz", "d=1/part-000002.ndjson.gz", "d=a%2Fb/part-000001.ndjson.gz"},
+		"testdata/v3/": {"d=1/part-000000.ndjson.gz", "d=1/part-000002.ndjson.gz", "d=a%2Fb/part-000001.ndjson.gz"},
 	} {
 		snapshot, err := Open(t.Context(), new(store.Store), dir)
 		must(t, err)

@@ -19,7 +19,7 @@ func (f *Folder) plan(ctx context.Context, base Snapshot, c Change) (*Intent, er
 	if base.State().Version != f.base.Commit {
 		return nil, f.secondWriter()
 	}
-	intent := &Intent{Manifest: f.base, Resumable: c.Binding, Run: c.Run, Publish: c.Add}
+	intent := &Intent{Manifest: f.base, Resumable: c.Binding, Run: c.Run, unacknowledged: c.Unacknowledged, Publish: c.Add}
 	m := &intent.Manifest
 	if m.ID != "" {
 		m.Earlier = append(slices.Clone(m.Earlier[max(0, len(m.Earlier)+1-maxEarlier):]), m.ID)

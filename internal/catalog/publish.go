@@ -65,10 +65,11 @@ func (f *Folder) finish(ctx context.Context, intent *Intent) error {
 	if err := f.remove(ctx, intent.Remove); err != nil {
 		return err
 	}
-	if !f.committing && intent.Run != "" { // the commit is that of a run that died
+	if died := !f.committing; intent.Run != "" && (died || intent.unacknowledged) {
 		if err := f.store.Put(ctx, f.path(markerPath(intent.Run, intent.Manifest.Commit)), nil); err != nil {
 			return err
 		}
+		f.interrupted[intent.Run] = intent.Manifest.Commit
 	}
 	// A run must not fail by this last step. It would be repeated, and only the intent, which may be gone
 	// after all, could tell the repeat that there is nothing to do.

@@ -53,8 +53,8 @@ func (a assignment) commit(ctx context.Context) (end sequel, _ error) {
 
 // gather returns what the pieces of all passes have staged for each output, if that passes the gates. It
 // stores their warnings for the client.
-func (a assignment) gather(ctx context.Context) (shares []lake.Shares, err error) {
-	shares = make([]lake.Shares, len(a.outputs))
+func (a assignment) gather(ctx context.Context) (shares []lake.Batch, err error) {
+	shares = make([]lake.Batch, len(a.outputs))
 	var notes noteCounts
 	total, err := a.gatherPass(ctx, shares, &notes)
 	if err != nil {
@@ -78,13 +78,13 @@ func (a assignment) gather(ctx context.Context) (shares []lake.Shares, err error
 }
 
 // gatherPass adds to shares and notes what the pieces of the present pass have left.
-func (a assignment) gatherPass(ctx context.Context, shares []lake.Shares, notes *noteCounts) (Tally, error) {
+func (a assignment) gatherPass(ctx context.Context, shares []lake.Batch, notes *noteCounts) (Tally, error) {
 	_, stage := a.pass()
 	return a.eachReceipt(ctx, stage, func(piece *receipt) error {
 		for i := range shares {
 			shares[i].Files = append(shares[i].Files, piece.staged(i)...)
 			if a.writes(i) {
-				shares[i].Count++
+				shares[i].Numbers++
 			}
 		}
 		for i, columns := range piece.Columns {

@@ -34,8 +34,8 @@ func (a assignment) run(ctx context.Context, columns []json.RawMessage, survey b
 	}
 	made.Read, made.Rejected, made.Written, made.Notes = result.Records, result.Rejects, result.Output.Records, warnings()
 	for _, name := range a.outputs {
-		stage := a.setup.Stages[name]
-		made.Files, made.Columns = append(made.Files, stage.Batch().Files), append(made.Columns, stage.Columns())
+		staged := a.setup.Stages[name].Batch()
+		made.Files, made.Columns = append(made.Files, staged.Files), append(made.Columns, staged.Columns)
 	}
 	return &made, nil
 }

@@ -99,7 +99,7 @@ func (w *wiring) newDataset(_ context.Context, t target, datasets *lake.Group) (
 		}
 	}
 	o := j.datasetOptions(t, s, rewrites)
-	o.Table, o.Identity, o.Files.Spool = rows, identity, w.spool
+	o.Files.Table, o.Identity, o.Files.Spool = rows, identity, w.spool
 	return datasets.NewSink(o), nil
 }
 

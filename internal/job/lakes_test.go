@@ -8,9 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // joined returns the results of a program on a dataset, joined.
@@ -59,6 +61,28 @@ func TestALostRecordOfInputsIsNotTakenForAnEmptyOne(t *testing.T) {
 	mustRun(t, d, unsynced())
 	if got := joined(t, "lake/", "."); got != "12" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// The dataset commits before the file does, so a run can end between the two.
+func TestARepeatAddsNothingTwiceBesideAFile(t *testing.T) {
+	useMemoryDisk(t)
+	for step := 1; ; step++ {
+		t.Chdir(t.TempDir())
+		writeFile(t, "in", "1")
+		d := job.Definition{Program: ".", Inputs: []string{"in"}, Output: "out", Tees: []job.Tee{{Program: ".", Output: "tee/"}}, Append: true}
+		mustRun(t, d, unsynced())
+		fsys := &disktest.FS{FailAt: step, Dead: true}
+		_, err := run(t.Context(), d, job.Setup{Store: &store.Store{FS: fsys}})
+		if err != nil {
+			mustRun(t, d, unsynced())
+		}
+		if got := joined(t, "tee/", "."); got != "11" {
+			t.Fatalf("step %d: got %s after %v", step, got, err)
+		}
+		if !fsys.Failed() {
+			return
+		}
 	}
 }
 

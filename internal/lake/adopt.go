@@ -8,13 +8,13 @@ import (
 
 // Base describes the commit that has been begun, to those who write its shares.
 func (s *Sink) Base() Base {
-	b := s.dataset.Base()
-	b.Rewritable = b.Columns != nil && s.options.Files.Parquet != nil && s.removal.mayRewrite(s.ctx, s.dataset.base)
+	b := s.dataset.stage.share.Base
+	b.Rewritable = b.Columns != nil && s.txn.writer.parquet != nil && s.removal.mayRewrite(s.ctx, s.dataset.base)
 	return b
 }
 
 // Adopt makes the files of shares those of the commit that has been begun. They stay staged if it fails.
-func (s *Sink) Adopt(shares Shares) error {
+func (s *Sink) Adopt(shares Batch) error {
 	o := &s.options
 	if o.Mode == ReplaceWhere {
 		if err := s.removal.choose(s.ctx); err != nil {
@@ -22,11 +22,11 @@ func (s *Sink) Adopt(shares Shares) error {
 		}
 	}
 	columns, err := readColumns(shares.Columns)
-	if err == nil && o.Table != nil {
-		err = o.Table.Add(columns)
+	if err == nil && o.Files.Table != nil {
+		err = o.Files.Table.Add(columns)
 	}
 	if err != nil {
 		return refusal(catalog.Refusef("%s: %v", s.dataset.name, err))
 	}
-	return refusal(s.txn.writer.adopt(shares.Files, shares.Count))
+	return refusal(s.txn.writer.adopt(shares.Files, shares.Numbers))
 }

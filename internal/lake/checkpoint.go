@@ -71,7 +71,7 @@ func (w *Writer) WantsCheckpoint() bool {
 // it between records, or after Finish. One that ends no file is made even if the context has ended.
 func (w *Writer) Checkpoint() (*State, error) {
 	if w.whole {
-		return &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Whole: true, Base: w.stage.base}, nil
+		return &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Whole: true, Base: w.stage.share.Base.ID}, nil
 	}
 	if !w.endsFiles() {
 		defer func(ctx context.Context) { w.ctx = ctx }(w.ctx)
@@ -85,7 +85,7 @@ func (w *Writer) Checkpoint() (*State, error) {
 	} else if err := w.drainAll(w.order, w.endsFiles()); err != nil {
 		return nil, err
 	}
-	s := &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Base: w.stage.base}
+	s := &State{Begun: w.stage.begun.Load(), Finished: slices.Clone(w.finished), Base: w.stage.share.Base.ID}
 	if w.named != nil {
 		s.Hold, s.HoldSize, s.Backlogs = w.named.ticket, w.hold.size, map[string]backlog{}
 	}

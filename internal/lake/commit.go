@@ -11,95 +11,35 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 )
 
-// maxRuns is how many fingerprints of runs a dataset keeps.
-const maxRuns = 64
-
-// A Change is what a commit does to one dataset, in the Mode that was given to Begin.
-type Change struct {
-	Dataset *Dataset
-	Batch
-
-	// Run, if set, is a fingerprint for Dataset.HasRun.
-	Run string
-	// Columns are those of the files, if they are a table.
-	Columns json.RawMessage
-
-	rewrite rewrite
-}
-
-// A plan is a Change as the dataset's catalog takes it.
-type plan struct {
-	dataset *Dataset
-	change  catalog.Change
-	runs    []string // of the dataset after it
-}
-
-// commitPlans makes one commit, which the first plan leads, as catalog.CommitAll describes it.
-func commitPlans(ctx context.Context, plans []*plan) error {
-	parts := make([]catalog.Part, len(plans))
-	for i, p := range plans {
-		parts[i] = catalog.Part{Catalog: p.dataset.catalog, Base: p.dataset.base, Change: p.change}
-	}
-	snapshots, err := catalog.CommitAll(ctx, parts...)
-	if err != nil && !errors.Is(err, catalog.ErrUnsettled) {
-		return err
-	}
-	for _, p := range plans {
-		p.dataset.stage = nil
-	}
-	for i, snapshot := range snapshots {
-		plans[i].dataset.moveTo(snapshot)
-		plans[i].dataset.runs = plans[i].runs
-	}
-	return err
-}
-
-// plan works out what the catalog is to do. Its error is a *fault.GateError if the guard refuses that.
-func (c Change) plan(ctx context.Context) (_ *plan, err error) {
-	d := c.Dataset
-	change := catalog.Change{
-		Add: c.newFiles(), Remove: c.rewrite.removed, Depends: c.rewrite.depends, Numbers: c.Numbers, Scratch: c.scratch,
-		Whole: d.mode.whole(), SameRows: d.mode == Compact, Binding: c.Run != "", Notes: map[string][]byte{},
-	}
-	change.Layout, err = c.layout(change.Add)
-	if err != nil {
-		return nil, err
+// plan works out what the catalog is to do for the commit that has been begun. Its error is a
+// *fault.GateError if the guard refuses that.
+func (d *Dataset) plan(ctx context.Context, b Batch, r rewrite) (err error) {
+	d.change = catalog.Change{
+		Add: newFiles(r.kept, b.Files), Remove: r.removed, Depends: r.depends, Numbers: b.Numbers, Scratch: b.scratch,
+		Whole: d.mode.whole(), SameRows: d.mode == Compact, Notes: map[string][]byte{},
 	}
 	if d.mode == Create {
-		change.Depends = func(catalog.File) bool { return true }
+		d.change.Depends = func(catalog.File) bool { return true }
 	}
-	if d.mode >= ReplacePartitions {
-		if err := d.planReplacing(ctx, &change); err != nil {
-			return nil, err
-		}
+	d.change.Layout, err = d.layoutWith(d.change.Add, b.Columns)
+	if err != nil || d.mode < ReplacePartitions {
+		return err
 	}
-	runs := d.runs
-	if len(runs) > 0 && len(change.Remove) > 0 && d.mode > Compact {
-		runs, change.Notes[catalog.NoteRuns] = nil, nil
-	}
-	if c.Run != "" {
-		runs = append(slices.Clone(runs[max(0, len(runs)+1-maxRuns):]), c.Run)
-		change.Notes[catalog.NoteRuns], err = json.Marshal(runs)
-	}
-	return &plan{d, change, runs}, err
+	return d.planReplacing(ctx, &d.change)
 }
 
 // newFiles returns the files by partition. In each, the rows that were there come before the results.
-func (c Change) newFiles() []catalog.Staged {
+func newFiles(kept, results []catalog.Staged) []catalog.Staged {
 	byName := func(a, b catalog.Staged) int { return catalog.ByName(a.File, b.File) }
-	files := slices.Concat(slices.SortedFunc(slices.Values(c.rewrite.kept), byName), slices.SortedFunc(slices.Values(c.Files), byName))
+	files := slices.Concat(slices.SortedFunc(slices.Values(kept), byName), slices.SortedFunc(slices.Values(results), byName))
 	slices.SortStableFunc(files, func(a, b catalog.Staged) int { return strings.Compare(a.Partition(), b.Partition()) })
 	return files
 }
 
-// layout returns that of the dataset once it has these files, whose keys it checks.
-func (c Change) layout(files []catalog.Staged) (catalog.Layout, error) {
-	d := c.Dataset
+// layoutWith returns the layout of the dataset once it has these files, whose keys it checks.
+func (d *Dataset) layoutWith(files []catalog.Staged, columns json.RawMessage) (catalog.Layout, error) {
 	layout := d.layout
-	layout.Keys, layout.Columns = d.state.Layout.Keys, c.Columns
-	if c.Columns == nil {
-		layout.Columns = d.stage.columns
-	}
+	layout.Keys, layout.Columns = d.state.Layout.Keys, columns
 	if len(files) == 0 {
 		return layout, nil
 	}
@@ -115,11 +55,24 @@ func (c Change) layout(files []catalog.Staged) (catalog.Layout, error) {
 	return layout, d.stage.admit(layout.Keys)
 }
 
-// A rewrite is the files that a commit removes, and the new files with those of their rows that stay.
-type rewrite struct {
-	removed []catalog.File
-	kept    []catalog.Staged
-	depends func(catalog.File) bool // see catalog.Change
+// commitPlanned makes one commit of what the datasets have planned. The first leads it, as
+// catalog.CommitAll describes.
+func commitPlanned(ctx context.Context, datasets ...*Dataset) error {
+	parts := make([]catalog.Part, len(datasets))
+	for i, d := range datasets {
+		parts[i] = catalog.Part{Catalog: d.catalog, Base: d.base, Change: d.change}
+	}
+	snapshots, err := catalog.CommitAll(ctx, parts...)
+	if err != nil && !errors.Is(err, catalog.ErrUnsettled) {
+		return err
+	}
+	for i, d := range datasets {
+		d.stage = nil
+		if err == nil {
+			d.moveTo(snapshots[i])
+		}
+	}
+	return err
 }
 
 // refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.

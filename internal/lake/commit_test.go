@@ -1,7 +1,6 @@
 package lake
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -145,12 +144,11 @@ func TestSecondLocalWriterIsRefused(t *testing.T) {
 	for range 2 { // while it is new, and once it exists
 		d, err := Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 		must(t, err)
-		change, err := stageRows(t.Context(), d, write{"", Append, before})
-		must(t, err)
+		must(t, stageRows(t.Context(), d, write{"", Append, before}))
 		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, catalog.ErrConflict) {
 			t.Fatalf("got %v", err)
 		}
-		must(t, Commit(t.Context(), change))
+		must(t, commitPlanned(t.Context(), d))
 		if err := p.run(p.store(), write{"lake/", Append, added}); !errors.Is(err, catalog.ErrConflict) {
 			t.Fatalf("after a commit, got %v", err)
 		}
@@ -297,10 +295,9 @@ func TestManyCommits(t *testing.T) {
 			enough := strings.Count(want[partition], "\n")/2 + 1 // for the guard
 			w.rows[partition] = strings.Repeat(fmt.Sprintln(commit), enough+rng.IntN(200))
 		}
-		change, err := stageRows(t.Context(), d, w)
-		must(t, err)
-		change.Run = fmt.Sprint("run ", commit)
-		must(t, Commit(t.Context(), change))
+		must(t, stageRows(t.Context(), d, w))
+		must(t, d.noteRun(t.Context(), fmt.Sprint("run ", commit)))
+		must(t, commitPlanned(t.Context(), d))
 		want = want.after(w.mode, w.rows)
 		if commit%10 == 9 {
 			p.want(t, "lake/", want)
@@ -310,8 +307,8 @@ func TestManyCommits(t *testing.T) {
 	must(t, d.Close(t.Context()))
 	d, err = Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
 	must(t, err)
-	if !d.HasRun("run 39") || d.HasRun("run 29") {
-		t.Errorf("runs %q", d.runs)
+	if runs, err := d.runs(t.Context()); !slices.Contains(runs, "run 39") || slices.Contains(runs, "run 29") {
+		t.Errorf("runs %q, %v", runs, err)
 	}
 	must(t, d.Close(t.Context()))
 }
@@ -361,17 +358,4 @@ func TestListLostDuringAnInterruptedCommit(t *testing.T) {
 		p.wantTidy(t, "lake/")
 		return reached
 	})
-}
-
-// Commit makes the changes in one commit, as a Group does for its Sinks.
-func Commit(ctx context.Context, changes ...Change) error {
-	var plans []*plan
-	for _, c := range changes {
-		p, err := c.plan(ctx)
-		if err != nil {
-			return err
-		}
-		plans = append(plans, p)
-	}
-	return commitPlans(ctx, plans)
 }

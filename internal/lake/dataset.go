@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -51,11 +50,11 @@ type Dataset struct {
 
 	base  catalog.Snapshot
 	state catalog.State // of base
-	runs  []string      // catalog.NoteRuns
 
 	mode   Mode
 	layout catalog.Layout // of the new files
 	stage  *Stage         // nil when no commit has been begun, or when its files are no longer the Dataset's to discard
+	change catalog.Change // once the commit has been planned
 }
 
 // Open blocks until it has taken the dataset called name and has completed or undone a commit that
@@ -67,35 +66,15 @@ func Open(ctx context.Context, s *store.Store, name string, o catalog.Options) (
 	}
 	d := &Dataset{store: s, name: store.Display(name), catalog: chosen}
 	base, err := d.catalog.Load(ctx)
-	if err == nil {
-		d.moveTo(base)
-		err = d.readRuns(ctx)
-	}
 	if err != nil {
 		return nil, errors.Join(err, d.Suspend())
 	}
+	d.moveTo(base)
 	return d, nil
 }
 
 // moveTo makes base the commit that the next one follows.
 func (d *Dataset) moveTo(base catalog.Snapshot) { d.base, d.state = base, base.State() }
-
-func (d *Dataset) readRuns(ctx context.Context) error {
-	runs, err := d.base.Note(ctx, catalog.NoteRuns)
-	if err != nil || runs == nil {
-		return err
-	}
-	return json.Unmarshal(runs, &d.runs)
-}
-
-// HasRun reports whether a recent commit was given this Change.Run, and nothing was replaced since.
-func (d *Dataset) HasRun(run string) bool { return slices.Contains(d.runs, run) }
-
-// JustReplaced reports whether the last commit replaced files.
-func (d *Dataset) JustReplaced() bool { return d.state.Replaced == d.state.Version }
-
-// JournalName returns where the run may keep a journal until the next commit.
-func (d *Dataset) JournalName() string { return d.catalog.JournalName() }
 
 // Begin readies the next commit, whose files have this layout apart from its keys and columns. It returns
 // the Stage for them.
@@ -104,10 +83,8 @@ func (d *Dataset) Begin(mode Mode, layout catalog.Layout) (*Stage, error) {
 		return nil, err
 	}
 	d.mode, d.layout = mode, layout
-	base := d.Base()
-	d.stage = newStage(d.store, d.catalog.Dir(), catalog.Bookkeeping, base.partName)
-	d.stage.base, d.stage.columns = base.ID, base.Columns
-	d.stage.admit = func(keys []string) error { return base.admit(d.name, keys) }
+	d.stage = newStage(d.store, d.catalog.Dir(), catalog.Bookkeeping, Share{Base: d.Base()})
+	d.stage.label = d.name
 	return d.stage, nil
 }
 
@@ -143,7 +120,7 @@ func (d *Dataset) Close(ctx context.Context) error {
 	if err := d.catalog.Close(ctx, false); err != nil || d.stage == nil {
 		return err
 	}
-	return d.stage.Discard(ctx)
+	return d.stage.discard(ctx)
 }
 
 // Suspend lets go of the dataset, and leaves the staged files and the journal to a run that resumes.

@@ -20,8 +20,8 @@ type encoders struct {
 func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 	o := c.options
 	e := &encoder{rows: &o.Printer, columns: c.columns, dropsKeys: o.Layout.Format == string(format.NameParquet)}
-	if o.Table != nil {
-		e.rows = o.Table.NewEncoder()
+	if o.Files.Table != nil {
+		e.rows = o.Files.Table.NewEncoder()
 	}
 	if o.Stage != nil {
 		e.partition = []byte(o.Stage.partition)
@@ -33,8 +33,8 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
 		e.partitioner.alwaysKeep, e.partitioner.columns = e.rule != nil, e.columns
 	}
-	if o.Files.Parquet != nil && o.Mode != Upsert {
-		return &gatherer{encoder: e, invitation: &c.invitation, columns: o.Files.Parquet.NewGatherer()}
+	if parquet, ok := o.Files.Table.(*table.Parquet); ok && o.Mode != Upsert {
+		return &gatherer{encoder: e, invitation: &c.invitation, columns: parquet.NewGatherer()}
 	}
 	return e
 }
@@ -48,8 +48,8 @@ func (c *encoders) newPacker(all sink.Compressors) sink.Packer {
 }
 
 func (c *encoders) newRowPacker(all sink.Compressors) sink.Packer {
-	if c.options.Table != nil {
-		return newTablePacker(c.options.Table)
+	if c.options.Files.Table != nil {
+		return newTablePacker(c.options.Files.Table)
 	}
 	compressor := all.For(c.options.Files.Compression)
 	return func(chunk *sink.Chunk) error {

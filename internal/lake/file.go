@@ -9,23 +9,10 @@ import (
 	"github.com/weir-streams/weir/internal/format/table"
 )
 
-// A Table is a format whose files are not just their rows one after another, as CSV and Parquet.
-type Table interface {
-	// Waits reports whether no file can be begun until every row has been seen. A Writer then keeps
-	// all rows aside, or drafts of their files, and calls NewFile only from Finish.
-	Waits() bool
-	// NewFile begins a file on w. It is called from several goroutines at once.
-	NewFile(w *codec.Writer) (TableFile, error)
-}
-
-// A TableFile is one file of a Table, used by one goroutine at a time.
-type TableFile interface {
-	// Write takes whole rows, as they were marked in chunks, and does not keep them.
+// A tableFile is a table.File, or the draft of one.
+type tableFile interface {
 	Write(rows []byte) error
-	// Flush writes the rows that are held back, so that the size of the file is known.
 	Flush() error
-	// Finish ends the file. To abandon one, drop it.
-	Finish() error
 }
 
 // A file takes rows through its format, compression, encryption and the hash to a Stage.
@@ -34,8 +21,8 @@ type file struct {
 	records int64
 	text    int64 // bytes of rows taken
 
-	table       TableFile
-	draft       *table.Draft  // behind table, until the file is finished
+	table       tableFile     // nil if the file is just its rows
+	draft       *table.Draft  // the same as table, if that is one
 	tablePacker *codec.Writer // compresses what table writes
 	state       codec.State   // of the compression of text, which any packer can continue
 	packer      *packer       // the last that did
@@ -112,13 +99,11 @@ func (ps *packers) take() *packer {
 	return p
 }
 
-const encryptedEnding = ".age"
-
 // Endings returns all those of a file whose format has this ending.
 func Endings(ending string, c codec.Compression, encrypted bool) string {
 	ending += c.Format.Ending()
 	if encrypted {
-		ending += encryptedEnding
+		ending += ".age"
 	}
 	return ending
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format/table"
 )
 
 // connect makes the way from compression to staged.
@@ -26,11 +27,12 @@ func (w *Writer) connect(f *file, staged stagedFile) (err error) {
 
 // startFile gives p its next file.
 func (w *Writer) startFile(p *partition) (err error) {
+	p.file = new(file)
 	if w.drafting() {
-		w.startDraft(p)
+		p.file.draft = w.parquet.NewDraft(w.ctx, w.shelf)
+		p.file.table = p.file.draft
 		return nil
 	}
-	p.file = new(file)
 	if err := w.stageFile(p); err != nil || w.options.Table == nil {
 		return err
 	}
@@ -86,11 +88,16 @@ func (w *Writer) finishFile(p *partition) error {
 
 // seal writes the end of each layer of f.
 func (w *Writer) seal(f *file) error {
-	err := w.packers.with(f, func(text *codec.Writer) error {
-		if f.table == nil {
+	err := w.packers.with(f, func(text *codec.Writer) (err error) {
+		switch {
+		case f.table == nil:
 			return text.Finish()
+		case f.draft != nil:
+			_, err = f.draft.Finish(f.tablePacker)
+		default:
+			err = f.table.(table.File).Finish()
 		}
-		if err := f.table.Finish(); err != nil {
+		if err != nil {
 			return err
 		}
 		return f.tablePacker.Finish()
@@ -197,14 +204,10 @@ func (p *partition) measure() {
 	}
 }
 
-// drafting reports whether a file that is begun now is a draft.
+// drafting reports whether a file that is begun now is a draft. A Parquet file need not wait for the last
+// row of the commit, although its columns do: a draft encodes rows as they come, and gets its name and its
+// place in the Stage when the Writer finishes.
 func (w *Writer) drafting() bool { return w.shelf != nil && !w.finishing }
-
-func (w *Writer) startDraft(p *partition) {
-	d := w.options.Parquet.NewDraft(w.ctx, w.shelf)
-	p.file = &file{draft: d}
-	p.file.table = draftFile{d, p.file}
-}
 
 // setDraftAside ends the rows of the draft of p.
 func (w *Writer) setDraftAside(p *partition) error {

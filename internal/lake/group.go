@@ -23,7 +23,7 @@ type Group struct {
 
 	appends  bool              // the datasets hold earlier periods of this job
 	periods  int64             // how many
-	prepared []*txn            // for the next commit, in order
+	prepared []*Sink           // for the next commit, in order
 	position progress.Position // after it
 }
 
@@ -51,27 +51,27 @@ func (g *Group) recover(ctx context.Context) (at progress.Position, _ error) {
 
 // commit commits what has been prepared, unless that would change nothing.
 func (g *Group) commit(ctx context.Context) (err error) {
-	txns, before := g.prepared, g.leader.state
+	sinks, before := g.prepared, g.leader.state
 	g.prepared = nil
-	var plans []*plan
-	idle := len(txns) == 0 || g.appends && g.position.Periods == g.periods || txns[0].options.Mode == Compact
-	for _, t := range txns {
-		plans, idle = append(plans, t.plan), idle && len(t.plan.change.Add) == 0
+	var datasets []*Dataset
+	idle := len(sinks) == 0 || g.appends && g.position.Periods == g.periods || g.leader.mode == Compact
+	for _, s := range sinks {
+		datasets, idle = append(datasets, s.dataset), idle && len(s.dataset.change.Add) == 0
 	}
 	if g.Continue {
-		plans[0].change.Notes[g.positionKey()], err = g.position.Encode()
+		g.leader.change.Notes[g.positionKey()], err = g.position.Encode()
 	}
 	if err == nil && !idle {
-		err = commitPlans(ctx, plans)
+		err = commitPlanned(ctx, datasets...)
 	}
 	if err != nil {
 		return err
 	}
 	g.appends, g.periods = true, g.position.Periods
-	for _, t := range txns {
-		t.committed(t.plan.change.Add)
-		if t.options.Main {
-			err = t.report(before)
+	for _, s := range sinks {
+		s.noteCommitted(s.dataset.change.Add)
+		if s.options.Main {
+			err = s.report(before)
 		}
 	}
 	return err

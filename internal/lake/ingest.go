@@ -37,7 +37,11 @@ func (t *ingestion) takeInputs(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	committed, _, err := id.committedByVersion2(ctx, d.runs)
+	runs, err := d.runs(ctx)
+	if err != nil {
+		return err
+	}
+	committed, _, err := id.committedByVersion2(ctx, runs)
 	if err != nil {
 		return err
 	}
@@ -143,11 +147,8 @@ func (t *ingestion) keepLearned(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	base, err := d.catalog.Commit(ctx, d.base, catalog.Change{Layout: d.state.Layout, Notes: map[string][]byte{catalog.NoteTaken: record}})
-	if err == nil {
-		d.moveTo(base)
-	}
-	return err
+	d.change = catalog.Change{Layout: d.state.Layout, Notes: map[string][]byte{catalog.NoteTaken: record}}
+	return commitPlanned(ctx, d)
 }
 
 // checkLastPartitions refuses to call the work done if a partition that the last run wrote has been deleted by hand.
@@ -171,7 +172,7 @@ func (t *ingestion) checkLastPartitions(ctx context.Context) error {
 // dropOutdatedJournal removes the checkpoint of a run that had other inputs. Files keep arriving for a job
 // that ingests them, so the next run must not be refused for that. It starts over, and loses only time.
 func (t *ingestion) dropOutdatedJournal(ctx context.Context) error {
-	name := t.dataset.JournalName()
+	name := t.dataset.catalog.JournalName()
 	text, _, err := t.options.Store.Get(ctx, name)
 	if err != nil || !t.options.Main {
 		return nil //nolint:nilerr // there is none, or whoever reads it next reports the error

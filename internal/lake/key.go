@@ -15,11 +15,12 @@ import (
 	"github.com/weir-streams/weir/internal/option"
 )
 
-// A keyForm says which strings a format does not give back as they were written. The key of a result must
+// A keyForm says which values a format does not give back as they were written. The key of a result must
 // still equal that of the row which an earlier upsert has made of it.
 type keyForm struct {
 	cells bool // CSV reads "12" as a number, and keeps the apostrophe that it has put before a formula
 	times bool // a column of timestamps gives every time with the same digits, and in UTC
+	nulls bool // a table gives null for each member that an object has lacked
 }
 
 // keyFormOf returns the form of keys in a dataset of this format, which has these columns so far.
@@ -32,20 +33,21 @@ func keyFormOf(key *Rule, fileFormat string, columns json.RawMessage) (keyForm, 
 				return keyForm{}, fault.Usagef("%v reads %s, and a row of CSV has no fields within fields; give the results a column for it", option.Upsert, inner[0].shown)
 			}
 		}
-		return keyForm{cells: true}, nil
+		return keyForm{cells: true, nulls: true}, nil
 	}
 	stored, err := readColumns(columns)
 	if err != nil || stored == nil {
 		return keyForm{}, err
 	}
 	row, _ := stored.RowType()
-	return keyForm{times: readsTime(row, reads)}, nil
+	return keyForm{times: readsWhole(row, reads, column.Timestamp, column.Int96), nulls: readsWhole(row, reads, column.Struct)}, nil
 }
 
-// readsTime reports whether a timestamp is among what is read of a value of this type.
-func readsTime(t *column.Type, reads *reach.Set) bool {
-	isRead := func(field column.Field) bool { return readsTime(field.Type, reads.Field(field.Name)) }
-	return reads != nil && (t.Kind == column.Timestamp || t.Kind == column.Int96 || slices.ContainsFunc(t.Fields, isRead))
+// readsWhole reports whether all of a value of one of the kinds is among what is read of a value of type t.
+func readsWhole(t *column.Type, reads *reach.Set, kinds ...column.Kind) bool {
+	isRead := func(field column.Field) bool { return readsWhole(field.Type, reads.Field(field.Name), kinds...) }
+	isWhole := t.Kind != column.Struct || reads.IsAll()
+	return reads != nil && (isWhole && slices.Contains(kinds, t.Kind) || slices.ContainsFunc(t.Fields, isRead))
 }
 
 // append appends bytes that are the same for keys that are equal in jq, or that are stored alike.
@@ -65,12 +67,14 @@ func (f keyForm) asStored(arena *value.Arena, v value.Value) value.Value {
 	case v.Kind() == value.KindObject:
 		members := arena.Fields(arena.Len(v))[:0]
 		for _, member := range arena.Members(v) {
-			members = append(members, value.Member{Key: member.Key, Value: f.asStored(arena, member.Value)})
+			if stored := f.asStored(arena, member.Value); !f.nulls || stored.Kind() != value.KindNull {
+				members = append(members, value.Member{Key: member.Key, Value: stored})
+			}
 		}
 		return arena.Object(members)
 	case v.Kind() == value.KindString && f.cells:
 		return asCell(arena.Str(v))
-	case v.Kind() == value.KindString:
+	case v.Kind() == value.KindString && f.times:
 		return asTime(arena.Str(v))
 	}
 	return v

@@ -199,14 +199,14 @@ type write struct {
 	rows contents
 }
 
-func stageRows(ctx context.Context, d *Dataset, w write) (Change, error) {
+func stageRows(ctx context.Context, d *Dataset, w write) error {
 	stage, err := d.Begin(w.mode, catalog.Layout{Format: cmp.Or(d.state.Layout.Format, "txt")})
 	if err != nil {
-		return Change{}, err
+		return err
 	}
 	writer, err := NewWriter(ctx, stage, WriterOptions{Ending: ".txt", FileRecords: 1, Spool: spool.New(spool.Options{Budget: spool.NewBudget(1 << 20)})})
 	if err != nil {
-		return Change{}, err
+		return err
 	}
 	defer writer.Close() //nolint:errcheck // the test looks at what is left
 	var chunk Chunk
@@ -218,29 +218,31 @@ func stageRows(ctx context.Context, d *Dataset, w write) (Change, error) {
 	}
 	chunk.Pack(nil)
 	if err := writer.Write(&chunk); err != nil {
-		return Change{}, err
+		return err
 	}
 	batch, err := writer.Finish()
-	return Change{Dataset: d, Batch: batch}, err
+	if err != nil {
+		return err
+	}
+	return d.plan(ctx, batch, rewrite{})
 }
 
 // run commits the writes together, as one command would.
 func (p place) run(s *store.Store, writes ...write) error {
 	ctx := context.Background()
-	var changes []Change
+	var datasets []*Dataset
 	for _, w := range writes {
 		d, err := Open(ctx, s, p.root+w.name, catalog.Options{})
 		if err != nil {
 			return err
 		}
 		defer d.Close(ctx) //nolint:errcheck // as above
-		change, err := stageRows(ctx, d, w)
-		if err != nil {
+		if err := stageRows(ctx, d, w); err != nil {
 			return err
 		}
-		changes = append(changes, change)
+		datasets = append(datasets, d)
 	}
-	return Commit(ctx, changes...)
+	return commitPlanned(ctx, datasets...)
 }
 
 func exists(name string) bool {

@@ -6,7 +6,6 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/option"
@@ -28,9 +27,8 @@ type SinkOptions struct {
 
 	Layout      catalog.Layout // of the new files, apart from its keys and columns
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil
-	Printer     format.Printer // of the rows, unless there is a Table
-	Table       table.Table    // the Sink closes it
-	// Files says what files are made. The Sink fills in Table, Parquet, Checkpoints and Stored.
+	Printer     format.Printer // of the rows, unless Files has a Table
+	// Files says what files are made. The Sink fills in Checkpoints and Stored.
 	Files WriterOptions
 
 	// Identity is set for a run whose inputs end. With it, a run that is repeated after a kill adds nothing.

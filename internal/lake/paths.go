@@ -11,13 +11,49 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/view"
 )
 
 // A rulePath is a path that a Rule reads, with a program that has an output if a row has the path.
 type rulePath struct{ shown, program string }
+
+// paths returns those that r reads. Each condition is analysed alone, so that one which reads a whole row
+// does not hide the paths of the others.
+func (r *Rule) paths() (paths []rulePath) {
+	wanted := reach.All()
+	if r.Name == option.ReplaceWhere {
+		wanted = reach.Surface()
+	}
+	for _, n := range operands(r.Given.Tree(), syntax.And, syntax.Or) {
+		paths = append(paths, pathsOf(reach.Of(n, wanted).Input, rulePath{program: "."})...)
+	}
+	return paths
+}
+
+// operands takes n apart wherever it is joined by one of the operators.
+func operands(n *syntax.Node, operators ...syntax.Op) []*syntax.Node {
+	if !slices.Contains(operators, n.Op) {
+		return []*syntax.Node{n}
+	}
+	return append(operands(n.Args[0], operators...), operands(n.Args[1], operators...)...)
+}
+
+// Assigns reports whether a condition of r is an assignment, as in .day = "d1", which is true of every row.
+func (r *Rule) Assigns() bool { return isAssignment(r.Given.Tree()) }
+
+func isAssignment(n *syntax.Node) bool {
+	switch n.Op {
+	case syntax.And, syntax.Or:
+		return slices.ContainsFunc(n.Args, isAssignment)
+	case syntax.If: // as select is
+		return isAssignment(n.Args[0])
+	}
+	return n.Op == syntax.Assign
+}
 
 // pathsOf returns the longest paths of named members in a set, which is what is read at the path above.
 func pathsOf(set *reach.Set, above rulePath) (paths []rulePath) {
@@ -51,7 +87,7 @@ func (h *holding) checkPaths(ctx context.Context) error {
 		return nil
 	}
 	errFound := errors.New("a row has the path")
-	for _, p := range pathsOf(h.options.Rule.Given.Needs().Input, rulePath{program: "."}) {
+	for _, p := range h.options.Rule.paths() {
 		if slices.ContainsFunc(h.request(h.files[0]).View.Fields, func(key view.Field) bool { return p.shown == memberText(key.Name) }) {
 			continue
 		}
@@ -63,7 +99,7 @@ func (h *holding) checkPaths(ctx context.Context) error {
 			}
 		}
 		if err == nil {
-			return fault.Usagef("%v reads %s, which no row of %s has", h.options.Rule.Name, p.shown, store.Display(h.dir))
+			return fault.Usagef("%v reads %s, which no row of %s has", h.options.Rule.Name, p.shown, store.Display(h.options.Name))
 		} else if !errors.Is(err, errFound) {
 			return err
 		}

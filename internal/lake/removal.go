@@ -80,7 +80,7 @@ func (r *removal) mayRewrite(ctx context.Context, base catalog.Snapshot) bool {
 // beside those of w. columns are the table's after the commit, and u is nil unless that is an upsert.
 func (r *removal) rewrite(ctx context.Context, w *Writer, u *upsert, columns json.RawMessage) (rewrite, error) {
 	o := r.options
-	outgrown := o.Table != nil && o.Table.Outgrows()
+	outgrown := o.Files.Table != nil && o.Files.Table.Outgrows()
 	if !outgrown && o.Mode != Compact && o.Mode != ReplaceWhere && o.Mode != Upsert {
 		return rewrite{}, nil
 	}

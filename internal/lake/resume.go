@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/progress"
@@ -44,8 +45,9 @@ func (s *Sink) recoverLeader() (at progress.Position, err error) {
 		return s.group.recover(s.ctx)
 	}
 	if g := o.Gathering; g != nil {
-		s.repeats = d.HasRun(g.Run) && (!g.Rewrites || d.JustReplaced())
-		return at, nil
+		runs, err := d.runs(s.ctx)
+		s.repeats = slices.Contains(runs, g.Run) && (!g.Rewrites || d.justReplaced())
+		return at, err
 	}
 	s.repeats, s.interrupted, err = d.findRepeat(s.ctx, o)
 	switch {
@@ -83,7 +85,7 @@ func (s *Sink) JournalName() string {
 	if s.dataset == nil {
 		return ""
 	}
-	return s.dataset.JournalName()
+	return s.dataset.catalog.JournalName()
 }
 
 // WantsCheckpoint implements sink.Resumable. A dataset that gets few rows goes by the other outputs,

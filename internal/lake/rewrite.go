@@ -15,6 +15,13 @@ import (
 	"github.com/weir-streams/weir/internal/view"
 )
 
+// A rewrite is the files that a commit removes, and the new files with those of their rows that stay.
+type rewrite struct {
+	removed []catalog.File
+	kept    []catalog.Staged
+	depends func(catalog.File) bool // see catalog.Change
+}
+
 // rewrite stages the chosen rows in new files, to take the place of the files that they are in. Those of
 // a partition must be together, and in order. columns are those of the table after the commit.
 func (h *holding) rewrite(ctx context.Context, stage *Stage, kept []choice, columns json.RawMessage) (r rewrite, err error) {

@@ -33,7 +33,7 @@ type holding struct {
 func newHolding(ctx context.Context, o *SinkOptions, dir string, base catalog.Snapshot) (h *holding, err error) {
 	h = &holding{options: o, dir: dir, layout: base.State().Layout, textKeys: map[string]bool{}}
 	if o.Rule != nil && h.layout.Format == textFormat {
-		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(dir), o.Rule.Name)
+		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(o.Name), o.Rule.Name)
 	}
 	h.files, err = stream.Collect(ctx, base.Files(nil), math.MaxInt)
 	for _, f := range h.files {

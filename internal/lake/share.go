@@ -6,11 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -38,14 +36,6 @@ func (b Base) partName(n int64) string {
 	return catalog.PartPrefix + b.Stem + strings.TrimPrefix(catalog.PartName(b.Next+n), catalog.PartPrefix)
 }
 
-// admit refuses files that are partitioned by other keys than those that will stay beside them.
-func (b Base) admit(name string, keys []string) error {
-	if !b.Keeps || slices.Equal(keys, b.PartitionBy) {
-		return nil
-	}
-	return catalog.Refusef("%s is %s, and the new files would be %s", name, describeKeys(b.PartitionBy), describeKeys(keys))
-}
-
 // A Gathering describes the job whose shares a Sink commits.
 type Gathering struct {
 	// Run is the job's fingerprint, by which the dataset knows that it has the result already.
@@ -54,11 +44,15 @@ type Gathering struct {
 	Rewrites bool
 }
 
-// Shares are what all those of one commit have staged.
-type Shares struct {
-	Count   int64
-	Files   []catalog.Staged
-	Columns json.RawMessage // of the files, if they are a table
+// A Batch is the files that have been staged for one commit, or for a share of it.
+type Batch struct {
+	Files []catalog.Staged
+	// Numbers is how many file numbers they have used up.
+	Numbers int64
+	// Columns are those of the files, if they are a table.
+	Columns json.RawMessage
+
+	scratch []string // staged files that are of no use after the commit
 }
 
 // A Share is one of those that make up a commit.
@@ -78,24 +72,15 @@ type Share struct {
 // No share knows how many files the others have, and an upload keeps the name that it was begun
 // with. So the first file of share 7 is part-000007, and the next is part-000007_000001.
 func NewStage(s *store.Store, dir string, share Share) *Stage {
-	first := share.Base.partName(int64(share.Number))
-	stage := newStage(s, dir, catalog.JobState, func(n int64) string {
+	stage, first := newStage(s, dir, catalog.JobState, share), share.Base.partName(int64(share.Number))
+	stage.name = func(n int64) string {
 		if n == 0 {
 			return first
 		}
 		return first + "_" + strings.TrimPrefix(catalog.PartName(n), catalog.PartPrefix)
-	})
-	stage.admit = func(keys []string) error { return share.Base.admit(store.Display(dir), keys) }
-	stage.columns, stage.surveyed, stage.survey = share.Base.Columns, share.Columns, share.Survey
-	stage.rules = table.Rules{AddsFreely: share.Base.Stem != "", Rewrite: func() bool { return share.Base.Rewritable }}
+	}
 	return stage
 }
-
-// Batch returns the files of a Sink that was given s, once that has committed.
-func (s *Stage) Batch() Batch { return s.batch }
-
-// Columns returns, at the same time, those of the Sink's table, or nil if it has none.
-func (s *Stage) Columns() json.RawMessage { return s.columns }
 
 // Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
 // as an upload is once a lifecycle rule has aborted it.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
@@ -27,7 +26,7 @@ type Sink struct {
 	removal   *removal
 	ingestion *ingestion // nil unless the Sink leads, under SinkOptions.Takes
 	// repeats says that the dataset has this run's result already, so chunks are only counted. interrupted
-	// is the fingerprint of the run that gave it that, if that run did not live to see it.
+	// is the run's fingerprint, if the catalog knows it by that until Acknowledge.
 	repeats     bool
 	interrupted string
 
@@ -47,12 +46,7 @@ type Sink struct {
 func (g *Group) NewSink(o SinkOptions) *Sink {
 	s := &Sink{options: o, group: g, leads: o.Stage == nil && !g.led, txn: &txn{}}
 	s.encoders.options, g.led = &s.options, g.led || s.leads
-	files := &s.options.Files
-	if o.Table != nil {
-		files.Table = tableFiles{o.Table, o.Stage != nil && o.Stage.settled}
-		files.Parquet, _ = o.Table.(*table.Parquet)
-	}
-	files.Checkpoints, files.Stored = o.keepsCheckpoints(), s.stored
+	s.options.Files.Checkpoints, s.options.Files.Stored = o.keepsCheckpoints(), s.stored
 	return s
 }
 
@@ -69,7 +63,7 @@ func (s *Sink) NewPacker(all sink.Compressors) sink.Packer { return s.encoders.n
 
 // Costly implements sink.Encoding.
 func (s *Sink) Costly() bool {
-	return s.options.Table == nil && s.options.Files.Compression.Format.Ending() != ""
+	return s.options.Files.Table == nil && s.options.Files.Compression.Format.Ending() != ""
 }
 
 // Begin implements sink.Destination.
@@ -83,9 +77,9 @@ func (s *Sink) Begin() (sink.Txn, error) {
 // begin readies the Sink for the chunks of a commit. A run that resumes gives its checkpoint.
 func (s *Sink) begin(checkpoint savedSink) error {
 	o := &s.options
-	s.txn = &txn{ctx: s.ctx, options: o, encoders: &s.encoders, removal: s.removal, committed: s.noteCommitted}
+	s.txn = &txn{ctx: s.ctx, options: o, encoders: &s.encoders, removal: s.removal}
 	if o.Stage != nil {
-		return s.txn.begin(o.Stage, o.Stage.surveyed)
+		return s.txn.begin(o.Stage, o.Stage.share.Columns)
 	}
 	if o.Resume {
 		if err := s.dataset.Clear(checkpoint.Writer); err != nil {
@@ -119,10 +113,10 @@ func (s *Sink) Flush() error { return nil }
 func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
 	s.group.position = at
 	if at.Stage != progress.Working && !s.repeats {
-		change, err := s.txn.finish()
+		err := s.txn.finish()
 		if err == nil {
 			s.warnOfTable()
-			err = s.plan(change)
+			err = s.joinCommit()
 		}
 		if err != nil {
 			return progress.Output{}, refusal(err)
@@ -134,62 +128,45 @@ func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
 	return s.checkpoint()
 }
 
-// warnOfTable tells the user what they should know of the files of the Sink's table, if it has one.
-func (s *Sink) warnOfTable() {
-	o := &s.options
-	if o.Table == nil {
-		return
-	}
-	notes := o.Table.Notes()
-	if note := noteOnRows(o.Table); note != "" && !s.notedRows {
-		notes, s.notedRows = append(notes, note), true
-	}
-	for _, note := range notes {
-		o.Warn(store.Display(o.Name) + ": " + note)
-	}
-}
-
-// plan hands a change to the Group, with what a repeat of the run will know it by.
-func (s *Sink) plan(change Change) (err error) {
-	o := &s.options
+// joinCommit adds the planned change to the Group's next commit, with what a repeat of the run will know it by.
+func (s *Sink) joinCommit() (err error) {
+	o, d := &s.options, s.dataset
 	if o.Stage != nil {
 		return nil
 	}
-	var run string
-	if s.leads && o.Identity != nil && s.ingestion == nil {
-		run, err = o.Identity.fingerprint(s.ctx)
-		if err != nil {
-			return err
-		}
+	s.group.prepared = append(s.group.prepared, s)
+	if s.ingestion != nil {
+		d.change.Notes[catalog.NoteTaken], err = s.ingestion.record.encode(d.state.Version, d.change.Add)
+	} else if s.leads && o.Identity != nil {
+		d.change.Run, err = o.Identity.fingerprint(s.ctx)
 	}
-	if o.Resume {
-		change.Run = run
-	} else if o.Gathering != nil {
-		change.Run = o.Gathering.Run
-	}
-	p, err := change.plan(s.ctx)
 	if err != nil {
 		return err
 	}
-	p.change.Run, p.change.Binding = run, o.Resume || o.Gathering != nil
-	if s.ingestion != nil {
-		p.change.Notes[catalog.NoteTaken], err = s.ingestion.record.encode(s.dataset.state.Version, p.change.Add)
+	if !o.Main && !o.Resume { // the main output is published after this commit
+		d.change.Unacknowledged, s.interrupted = true, d.change.Run
 	}
-	s.txn.plan, s.group.prepared = p, append(s.group.prepared, s.txn)
-	return err
+	d.change.Binding = o.Resume || o.Gathering != nil
+	switch {
+	case o.Resume:
+		return d.noteRun(s.ctx, d.change.Run)
+	case o.Gathering != nil:
+		return d.noteRun(s.ctx, o.Gathering.Run)
+	}
+	return d.noteRun(s.ctx, "")
 }
 
 // checkpoint makes the rows so far durable, and returns what Resume needs.
 func (s *Sink) checkpoint() (saved progress.Output, err error) {
 	var detail savedSink
-	if !s.options.keepsCheckpoints() && s.txn.plan == nil {
+	if !s.options.keepsCheckpoints() && !s.txn.finished {
 		return saved, errors.New("an upsert or an update has no checkpoints")
 	}
 	if !s.repeats {
 		detail.Writer, err = s.txn.writer.Checkpoint()
 	}
 	if err == nil {
-		detail.Columns, err = storedColumns(s.options.Table)
+		detail.Columns, err = storedColumns(s.options.Files.Table)
 	}
 	if err != nil {
 		return saved, refusal(err)
@@ -204,21 +181,12 @@ func (s *Sink) checkpoint() (saved progress.Output, err error) {
 // Commit implements sink.Txn.
 func (s *Sink) Commit() error {
 	if stage := s.options.Stage; stage != nil {
-		columns, err := storedColumns(s.options.Table)
-		if err == nil {
-			stage.handOver(s.txn.batch, columns)
-			s.noteCommitted(s.txn.batch.Files)
-		}
-		return err
+		stage.batch, stage.staged = s.txn.batch, nil
+		s.noteCommitted(stage.batch.Files)
+	} else if s.leads {
+		return refusal(s.group.commit(s.ctx))
 	}
-	if !s.leads {
-		return nil
-	}
-	err := s.group.commit(s.ctx)
-	if err == nil {
-		s.Acknowledge()
-	}
-	return refusal(err)
+	return nil
 }
 
 func (s *Sink) noteCommitted(files []catalog.Staged) {
@@ -248,8 +216,8 @@ func (s *Sink) Close() error {
 	if s.removal != nil && s.removal.release != nil {
 		s.removal.release()
 	}
-	if s.options.Table != nil {
-		s.options.Table.Close()
+	if s.options.Files.Table != nil {
+		s.options.Files.Table.Close()
 	}
 	err := s.txn.close()
 	switch {
@@ -258,7 +226,7 @@ func (s *Sink) Close() error {
 	case s.dataset != nil:
 		return errors.Join(err, s.dataset.Close(s.ctx))
 	case s.options.Stage != nil && s.ctx != nil:
-		return errors.Join(err, s.options.Stage.Discard(context.WithoutCancel(s.ctx)))
+		return errors.Join(err, s.options.Stage.discard(context.WithoutCancel(s.ctx)))
 	}
 	return err
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
-	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -26,36 +26,39 @@ const keptOpen = 32
 type Stage struct {
 	store  *store.Store
 	dir    string
+	label  string // of the dataset, for messages
+	share  Share
 	prefix string // of the tickets of local files
-	base   string // the ID of the commit that the files are to follow
 	name   func(n int64) string
-	admit  func(keys []string) error
 
 	begun   atomic.Int64 // files that have been given a name
 	tickets atomic.Int64 // given out
 	open    atomic.Int32 // local files
 
 	mu       sync.Mutex
-	staged   []catalog.Staged // all that Discard removes; only the names and tickets are set
+	staged   []catalog.Staged // all that discard removes; only the names and tickets are set
 	unsynced []*localFile
 
 	// These are for a Stage whose files another Stage, or another process, commits.
 	partition string // of all rows, if the run has no program that gives it
-	survey    bool
-	settled   bool            // its rows have just the columns that it starts with
-	columns   json.RawMessage // of the files that the new ones must be like
-	surveyed  json.RawMessage // of the rows of all shares
-	rules     table.Rules     // for those files
-	batch     Batch           // that has been handed over
+	settled   bool   // its rows have just the columns that it starts with
+	batch     Batch  // that has been handed over
 }
 
-// newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist
-// in dir. name gives the name of the nth file, from 0 and without endings; later names must sort later.
-func newStage(s *store.Store, dir, folder string, name func(n int64) string) *Stage {
+// newStage returns a Stage for files of the dataset in dir. Local ones wait in folder, which must exist in dir.
+func newStage(s *store.Store, dir, folder string, share Share) *Stage {
 	return &Stage{
-		store: s, dir: dir, name: name, admit: func([]string) error { return nil },
+		store: s, dir: dir, label: store.Display(dir), share: share, name: share.Base.partName,
 		prefix: folder + "/" + catalog.StagedPrefix + strings.ToLower(rand.Text()[:12]) + "-",
 	}
+}
+
+// admit refuses files that are partitioned by other keys than those that will stay beside them.
+func (s *Stage) admit(keys []string) error {
+	if b := &s.share.Base; b.Keeps && !slices.Equal(keys, b.PartitionBy) {
+		return catalog.Refusef("%s is %s, and the new files would be %s", s.label, describeKeys(b.PartitionBy), describeKeys(keys))
+	}
+	return nil
 }
 
 // nextName returns the name of a new file, without its folders and endings.
@@ -63,8 +66,8 @@ func (s *Stage) nextName() string { return s.name(s.begun.Add(1) - 1) }
 
 // within returns the Stage for a job that copies rows of one partition, and that starts with these columns.
 func (s *Stage) within(partition string, columns json.RawMessage) *Stage {
-	inner := newStage(s.store, s.dir, catalog.Bookkeeping, func(int64) string { return s.nextName() })
-	inner.partition, inner.columns, inner.settled = partition, columns, true
+	inner := newStage(s.store, s.dir, catalog.Bookkeeping, Share{Base: Base{Columns: columns}})
+	inner.partition, inner.settled, inner.name = partition, true, func(int64) string { return s.nextName() }
 	return inner
 }
 
@@ -112,13 +115,11 @@ func (s *Stage) sync(ctx context.Context) error {
 	return s.store.Disk().SyncDir(store.Join(s.dir, folder))
 }
 
-// handOver gives Batch and Columns their answers. The files are no longer the Stage's to discard.
-func (s *Stage) handOver(b Batch, columns json.RawMessage) {
-	s.batch, s.columns, s.staged = b, columns, nil
-}
+// Batch returns the files of a Sink that was given s, once that has committed. They are the caller's to discard.
+func (s *Stage) Batch() Batch { return s.batch }
 
-// Discard removes all that has been staged. Close the Writer first.
-func (s *Stage) Discard(ctx context.Context) error {
+// discard removes all that has been staged. Close the Writer first.
+func (s *Stage) discard(ctx context.Context) error {
 	staged := s.staged
 	s.staged = nil
 	return catalog.Discard(ctx, s.store, s.dir, staged)
@@ -238,12 +239,3 @@ func (f *localFile) rest() error {
 
 func (f *localFile) finish() (string, error) { return f.ticket, f.close() }
 func (f *localFile) abandon() error          { return f.close() }
-
-// A Batch is the files that Writers have staged for one commit.
-type Batch struct {
-	Files []catalog.Staged
-	// Numbers is how many file numbers they have used up.
-	Numbers int64
-
-	scratch []string // staged files that are of no use after the commit
-}

@@ -1,12 +1,16 @@
 package lake
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk/disktest"
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -36,5 +40,22 @@ func TestStoredCommitsAreCompleted(t *testing.T) {
 		p.want(t, "main/", before.after(ReplacePartitions, added))
 		p.want(t, "tee/", before.after(ReplacePartitions, added))
 		p.wantTidy(t, "main/", "tee/")
+	}
+}
+
+// The sample has taken /tmp/sample/in/a, of 20 bytes, and then one more file.
+func TestStoredRecordOfInputsIsRead(t *testing.T) {
+	p := newPlace(t, "local")
+	must(t, os.CopyFS(p.root+"lake", os.DirFS("../catalog/testdata/v3")))
+	d, err := Open(t.Context(), p.store(), p.root+"lake/", catalog.Options{})
+	must(t, err)
+	record, err := readTaken(t.Context(), d)
+	must(t, errors.Join(err, d.Close(t.Context())))
+	file := record.Files[shortHash("/tmp/sample/in/a", 15)]
+	if fresh := file.take(input.Range{End: 25}); len(record.Files) != 2 || !slices.Equal(fresh, []input.Range{{Start: 20, End: 25}}) {
+		t.Errorf("%v are new, by %+v", fresh, record)
+	}
+	if l := d.state.Layout; l.Program != "{d}" || l.Compress != "gzip" || d.state.Next != 3 {
+		t.Errorf("the dataset is %+v", d.state)
 	}
 }

@@ -5,21 +5,10 @@ import (
 	"fmt"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/shape"
 )
-
-// tableFiles makes a table.Table a Table.
-type tableFiles struct {
-	table   table.Table
-	settled bool // no row will add to its columns
-}
-
-func (t tableFiles) Waits() bool { return !t.settled && t.table.Waits() }
-
-func (t tableFiles) NewFile(w *codec.Writer) (TableFile, error) { return t.table.NewFile(w) }
 
 // readColumns returns nil if none are stored.
 func readColumns(stored json.RawMessage) (columns *shape.Shape, _ error) {

@@ -65,20 +65,15 @@ type condition struct {
 
 func newKeyJudge(ctx context.Context, predicate *jq.Program) *keyJudge {
 	j := &keyJudge{evaluator: predicate.NewEvaluator(ctx, jq.Host{}), verdicts: map[string]verdict{}}
-	j.add(predicate.Tree())
+	for _, n := range operands(predicate.Tree(), syntax.And) {
+		j.conditions = append(j.conditions, condition{reach.Of(n, reach.All()).Input, j.evaluator.Compile(n, j.take)})
+	}
 	return j
 }
 
-func (j *keyJudge) add(n *syntax.Node) {
-	if n.Op == syntax.And {
-		j.add(n.Args[0])
-		j.add(n.Args[1])
-		return
-	}
-	j.conditions = append(j.conditions, condition{reach.Of(n, reach.All()).Input, j.evaluator.Compile(n, func(v value.Value) error {
-		j.holds = j.holds || v.Truthy()
-		return nil
-	})})
+func (j *keyJudge) take(output value.Value) error {
+	j.holds = j.holds || output.Truthy()
+	return nil
 }
 
 func (j *keyJudge) of(f catalog.File) verdict {

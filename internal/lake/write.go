@@ -87,6 +87,13 @@ func (w *Writer) Finish() (Batch, error) {
 	return batch, w.stage.sync(w.ctx)
 }
 
+// A columnFile is a Parquet file or a draft of one.
+type columnFile interface {
+	Add(*shred.Fragment) error
+	// Plan returns the one that it would now take fragments of, or nil.
+	Plan() *shred.Plan
+}
+
 // An invitation asks for the results of a partition as fragments of a plan.
 type invitation struct {
 	partition string
@@ -96,7 +103,7 @@ type invitation struct {
 // takesFragments reports whether a file may end where a fragment does, since no limit is finer than that.
 func (w *Writer) takesFragments() bool {
 	o := &w.options
-	return o.Parquet != nil && o.FileSize >= leastDraftedSize && o.FileRecords == math.MaxInt64
+	return w.parquet != nil && o.FileSize >= leastDraftedSize && o.FileRecords == math.MaxInt64
 }
 
 // invitation returns the one that holds after the last Write, or nil.

@@ -23,12 +23,14 @@ const (
 	DefaultMaxPartitions = 10_000
 )
 
+// leastDraftedSize is the least FileSize at which files begin as drafts, which know their size only roughly.
+const leastDraftedSize = 32 << 20
+
 // WriterOptions say what files a Writer makes, and what it may use for that.
 type WriterOptions struct {
-	Ending      string         // of the format, such as ".ndjson"; those of compression and encryption follow
-	Unlined     bool           // rows are not one a line
-	Table       Table          // nil if a file is just its rows
-	Parquet     *table.Parquet // the same as Table, if it is one
+	Ending      string      // of the format, such as ".ndjson"; those of compression and encryption follow
+	Unlined     bool        // rows are not one a line
+	Table       table.Table // nil if a file is just its rows; the Sink closes it
 	Compression codec.Compression
 	Recipients  []string
 
@@ -54,6 +56,7 @@ type Writer struct {
 	ctx     context.Context
 	stage   *Stage
 	options WriterOptions
+	parquet *table.Parquet // options.Table, if it is one
 	endings string
 	packers packers
 	slots   slots
@@ -111,15 +114,16 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 	w.packers.turns = make(chan struct{}, cmp.Or(o.Workers, runtime.GOMAXPROCS(0)))
 	w.spooled, w.compactAt = o.Spool.NewBuffer(), o.Spool.Limit()
 	w.hold.file = w.spooled
+	w.parquet, _ = o.Table.(*table.Parquet)
 
-	waits, readable := o.Table != nil && o.Table.Waits(), stage.local() && len(o.Recipients) == 0
+	waits, readable := o.Table != nil && o.Table.Waits() && !stage.settled, stage.local() && len(o.Recipients) == 0
 	switch {
 	case o.Table != nil && o.Checkpoints && readable:
 		w.slots.most = noFiles
 		return w, w.nameHold(stage.createLocal())
 	case waits && o.Checkpoints:
 		return nil, fault.Usagef("%v needs %v for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known", option.Resume, option.OutSchema)
-	case waits && o.Parquet != nil && o.FileSize >= leastDraftedSize:
+	case waits && w.parquet != nil && o.FileSize >= leastDraftedSize:
 		w.slots.most, w.shelf = fewFiles, table.NewShelf(o.Spool)
 	case waits:
 		w.slots.most = noFiles

@@ -13,21 +13,26 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
 // framed is a Table whose files have a first and a last line, and which holds rows back until Flush.
-type framed struct{ waits bool }
+type framed struct {
+	table.Table // whose other methods a Writer does not call
+	waits       bool
+}
 
 type framedFile struct {
+	table.File
 	w    io.Writer
 	held []byte
 }
 
 func (t framed) Waits() bool { return t.waits }
 
-func (framed) NewFile(w *codec.Writer) (TableFile, error) {
-	return &framedFile{w: w, held: []byte("head\n")}, nil
+func (framed) NewFile(to table.Destination) (table.File, error) {
+	return &framedFile{w: to.(io.Writer), held: []byte("head\n")}, nil
 }
 
 func (f *framedFile) Write(rows []byte) error {
@@ -134,7 +139,8 @@ func writePieces(t *testing.T, rng *rand.Rand, p place, o WriterOptions, pieces 
 		if !stops {
 			batch, err := w.Finish()
 			must(t, err)
-			must(t, Commit(t.Context(), Change{Dataset: d, Batch: batch}))
+			must(t, d.plan(t.Context(), batch, rewrite{}))
+			must(t, commitPlanned(t.Context(), d))
 		}
 	}
 	for i := 0; o.Checkpoints && i < 3; i++ {
@@ -151,7 +157,7 @@ func TestEveryRowLandsInOrder(t *testing.T) {
 		kind, partitions, size := []string{"local", "s3"}[rng.IntN(2)], []int{0, 3, 9, 70}[rng.IntN(4)], 1<<rng.IntN(3)<<20
 		o := WriterOptions{
 			Ending:      ".txt",
-			Table:       []Table{nil, nil, nil, framed{}, framed{waits: true}}[rng.IntN(5)],
+			Table:       []table.Table{nil, nil, nil, framed{}, framed{waits: true}}[rng.IntN(5)],
 			Compression: codec.Compression{Format: []codec.Format{codec.None, codec.Gzip, codec.Zstd}[rng.IntN(3)]},
 			FileSize:    []int64{0, 40_000, 300_000}[rng.IntN(3)],
 			FileRecords: []int64{0, 0, 700}[rng.IntN(3)],
@@ -242,7 +248,7 @@ func TestIdlePartitionsGiveUpTheirFiles(t *testing.T) {
 
 func TestWriterRefusals(t *testing.T) {
 	p := newPlace(t, "s3")
-	stage := newStage(p.store(), p.root, "", catalog.PartName)
+	stage := newStage(p.store(), p.root, "", Share{})
 	o := WriterOptions{MaxPartitions: 2, Spool: spool.New(spool.Options{})}
 	w, err := NewWriter(t.Context(), stage, o)
 	must(t, err)

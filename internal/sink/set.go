@@ -57,8 +57,8 @@ func (s *Set) Recover(ctx context.Context) (progress.Position, error) {
 	}
 	if kept[0].Stage == progress.Published {
 		err := s.checkPublished(kept)
-		if main, ok := s.Main.(Acknowledger); ok && err == nil {
-			main.Acknowledge()
+		if err == nil {
+			s.acknowledge()
 		}
 		return kept[0], err
 	}
@@ -209,7 +209,19 @@ func (s *Set) Commit(ctx context.Context) error {
 		}
 	}
 	s.txns = nil
-	return s.Journal.afterCommit(ctx, s.prepared)
+	if err := s.Journal.afterCommit(ctx, s.prepared); err != nil {
+		return err
+	}
+	s.acknowledge()
+	return nil
+}
+
+func (s *Set) acknowledge() {
+	for _, d := range s.All() {
+		if output, ok := d.(Acknowledger); ok {
+			output.Acknowledge()
+		}
+	}
 }
 
 // Close lets go of the outputs, the main one last, since its lock guards the journal. It discards what was

@@ -120,9 +120,9 @@ type Forgetful interface {
 	Present() bool
 }
 
-// An Acknowledger is a Destination that finds a run published only until a repeat of it has succeeded.
+// An Acknowledger is a Destination that finds a run published only until that run, or a repeat of it, has succeeded.
 type Acknowledger interface {
-	// Acknowledge is the last step of such a repeat. Nothing can fail after it.
+	// Acknowledge is the last step of a run, or of a period. Nothing can fail after it.
 	Acknowledge()
 }
 

@@ -33,9 +33,6 @@ func (j *Job) compileForDataset() (err error) {
 		j.rule, err = j.compileRule(option.Upsert, d.Upsert, "[%s\n]")
 	case d.ReplaceWhere != "" && strings.TrimSpace(d.ReplaceWhere) != "true":
 		j.rule, err = j.compileRule(option.ReplaceWhere, d.ReplaceWhere, "any((%s\n); .)")
-		if err == nil && j.rule.Assigns() {
-			err = fault.Usagef("%v has an assignment, which is true of every row; to compare, write ==", option.ReplaceWhere)
-		}
 	}
 	return err
 }

@@ -42,19 +42,6 @@ func operands(n *syntax.Node, operators ...syntax.Op) []*syntax.Node {
 	return append(operands(n.Args[0], operators...), operands(n.Args[1], operators...)...)
 }
 
-// Assigns reports whether a condition of r is an assignment, as in .day = "d1", which is true of every row.
-func (r *Rule) Assigns() bool { return isAssignment(r.Given.Tree()) }
-
-func isAssignment(n *syntax.Node) bool {
-	switch n.Op {
-	case syntax.And, syntax.Or:
-		return slices.ContainsFunc(n.Args, isAssignment)
-	case syntax.If: // as select is
-		return isAssignment(n.Args[0])
-	}
-	return n.Op == syntax.Assign
-}
-
 // pathsOf returns the longest paths of named members in a set, which is what is read at the path above.
 func pathsOf(set *reach.Set, above rulePath) (paths []rulePath) {
 	if set == nil || set.IsAll() {

@@ -7,11 +7,13 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/view"
 )
 
@@ -27,6 +29,9 @@ const (
 // findWhere returns the rows of which the predicate is true. It reads only the files whose partition
 // does not decide that.
 func (h *holding) findWhere(ctx context.Context, judge *keyJudge) ([]choice, error) {
+	if assigns(h.options.Rule.Given.Tree()) {
+		return nil, fault.Usagef("%v has an assignment, which is true of every row; to compare, write ==", option.ReplaceWhere)
+	}
 	if err := h.checkPaths(ctx); err != nil {
 		return nil, err
 	}
@@ -48,6 +53,14 @@ func (h *holding) findWhere(ctx context.Context, judge *keyJudge) ([]choice, err
 	}}
 	err := search.runAll(ctx, h, h.options.Rule.Text, undecided)
 	return append(chosen, divide(undecided, rows)...), err
+}
+
+// assigns reports whether a condition is an assignment, as .day = "d1" is.
+func assigns(n *syntax.Node) bool {
+	if n.Op == syntax.And || n.Op == syntax.Or || n.Op == syntax.Call && n.Name == "select" {
+		return slices.ContainsFunc(n.Args, assigns)
+	}
+	return n.Op == syntax.Assign || n.Op == syntax.If && assigns(n.Args[0])
 }
 
 // A keyJudge evaluates those conditions of a predicate, "a and b and c", that read only the keys of partitions.

@@ -17,7 +17,7 @@ func originalsFirst(a, b *file) int {
 
 // A kinship finds the files that a file could be a copy of, without comparing every pair.
 type kinship struct {
-	writers map[string][]*file // of each family, the live file and the deleted ones
+	writers map[string][]*file // of each family, the deleted files and then the live one
 	byText  []kin
 }
 
@@ -37,7 +37,9 @@ func byText(a, b kin) int {
 func newKinship(files []*file) *kinship {
 	k := &kinship{writers: map[string][]*file{}}
 	for _, x := range files {
-		if x.live() || x.unlinked {
+		if x.unlinked {
+			k.writers[x.family] = slices.Insert(k.writers[x.family], 0, x)
+		} else if x.live() {
 			k.writers[x.family] = append(k.writers[x.family], x)
 		}
 		if x.end.Offset > 0 {

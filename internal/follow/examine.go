@@ -78,11 +78,10 @@ func (f *Follower) measure(ctx context.Context, x *file) error {
 	}
 
 	x.packed = true
-	var ended bool
-	x.head, ended, err = readUpTo(text, make([]byte, window))
+	x.head, err = io.ReadAll(io.LimitReader(text, window))
 	l := x.log
 	switch {
-	case ended:
+	case err == nil && len(x.head) < window:
 		x.end = newMark(int64(len(x.head)), x.head, x.head)
 	case x.source != nil && beginAlike(x.head, x.source.head) && l.Seen.Offset == 0 && !x.still(f.system.Now()):
 		return errBeingPacked
@@ -102,12 +101,16 @@ func (f *Follower) measurePlain(x *file) error {
 	if err := f.open.readAt(x, x.head, 0); err != nil {
 		return err
 	}
+	if x.Size <= window {
+		x.end = newMark(x.Size, x.head, x.head)
+		return nil
+	}
 	end, err := f.markAt(x, x.Size)
 	if err != nil {
 		return err
 	}
 	// A truncation between the two reads would join one text's head to another's end.
-	again, err := f.markAt(x, int64(len(x.head)))
+	again, err := f.markAt(x, window)
 	if err == nil && again.Tail != end.Head {
 		return errChanged
 	}
@@ -117,29 +120,15 @@ func (f *Follower) measurePlain(x *file) error {
 
 // findEnd reads the rest of a text that began with a whole head.
 func findEnd(ctx context.Context, head []byte, rest io.Reader) (mark, error) {
-	buf := make([]byte, window+64<<10)
-	length := int64(copy(buf, head))
+	const step = 64 << 10
+	tail, length := bytes.NewBuffer(slices.Clone(head)), int64(len(head))
 	for ctx.Err() == nil {
-		more, ended, err := readUpTo(rest, buf[window:])
-		length += int64(len(more))
-		copy(buf, buf[len(more):window+len(more)])
-		if ended || err != nil {
-			return newMark(length, head, buf[:window]), err
+		n, err := tail.ReadFrom(io.LimitReader(rest, step))
+		length += n
+		if n < step || err != nil {
+			return newMark(length, head, tail.Bytes()), err
 		}
+		tail.Next(step)
 	}
 	return mark{}, context.Cause(ctx)
-}
-
-// readUpTo fills buf. Unlike io.ReadFull, it tells the end of a text from a stream that is cut short.
-func readUpTo(r io.Reader, buf []byte) (_ []byte, ended bool, err error) {
-	n := 0
-	for n < len(buf) && err == nil {
-		var more int
-		more, err = r.Read(buf[n:])
-		n += more
-	}
-	if err == io.EOF { // a wrapped EOF is a failure
-		return buf[:n], true, nil
-	}
-	return buf[:n], false, err
 }

@@ -2,16 +2,15 @@ package follow
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
 )
 
-// A state is what a Follower has made of a file.
+// A state is what a Follower has made of a file. An examination may find any file unready or damaged, and
+// any file becomes undecided when it loses its log. Only a judgement makes a file waiting.
 type state string
 
 const (
@@ -22,23 +21,8 @@ const (
 	reading   state = "reading"   // it holds its log, and gets turns
 )
 
-// next returns the other states that a file can go to. An examination finds any file unready or damaged,
-// and any file becomes undecided when it loses its log.
-func (s state) next() []state {
-	switch s {
-	case undecided, waiting:
-		return []state{undecided, unready, damaged, waiting, reading}
-	case unready, damaged, reading:
-		return []state{undecided, unready, damaged}
-	}
-	return nil
-}
-
 // become is the one way in which the state of a file changes. It drops what belonged to the last state.
 func (x *file) become(s state) {
-	if s != x.state && !slices.Contains(x.state.next(), s) {
-		panic(fmt.Sprintf("follow: %s cannot go from %s to %s", x.Name, x.state, s))
-	}
 	x.state = s
 	switch s {
 	case unready, damaged:
@@ -58,6 +42,7 @@ type file struct {
 
 	stray      bool      // the inputs do not name it: see strays.go
 	unlinked   bool      // it has no name that can be found, and is read through its handle
+	hasWriter  bool      // a file has been seen under the name of its family
 	stillSince time.Time // since when it has neither been written nor rotated
 
 	// What the last examination found.
@@ -73,10 +58,11 @@ type file struct {
 	comparedAt mark  // where the original's text ended when the two were compared
 
 	// For this round.
-	family  string // see log.family
-	source  *file  // the file that it is named as the compression of, or nil
-	rotated bool   // its writer has moved on, or is about to
-	limit   int64  // how far it may be read
+	family  string    // see log.family
+	source  *file     // the file that it is named as the compression of, or nil
+	rotated bool      // its writer has moved on, or is about to
+	age     time.Time // by which it is ordered among rotated files
+	limit   int64     // how far it may be read
 
 	stuckAt      int64 // a limit before which no record ends
 	stuckResting bool  // the file was resting when that was found
@@ -104,6 +90,18 @@ func (x *file) onTrial() bool { return x.stray && x.log.Name == "" }
 
 // live reports whether x has the name under which its family is written.
 func (x *file) live() bool { return !x.unlinked && filepath.Clean(x.Name) == x.family }
+
+// series names the logs of which each continues the one before it. That is the family of x, if anything has
+// been written under its name. Otherwise x may only look rotated, as worker-123456.log does, and stands alone.
+func (x *file) series() string {
+	if x.hasWriter || x.log.First == filepath.Base(x.family) {
+		return x.family
+	}
+	return filepath.Join(filepath.Dir(x.Name), x.log.First)
+}
+
+// small reports whether the head of x is all its text, so that it can be read without being opened again.
+func (x *file) small() bool { return x.end.Offset <= window }
 
 func (x *file) still(now time.Time) bool { return now.Sub(x.stillSince) >= patience }
 

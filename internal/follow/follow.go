@@ -36,8 +36,6 @@ const (
 	shortestPoll = time.Second
 	// shortestRest lets a writer's lines gather between rounds.
 	shortestRest = time.Millisecond
-
-	defaultMaxOpen = 64
 )
 
 // Options configure a Follower. System, PieceSize and MaxRecord are required.
@@ -52,7 +50,9 @@ type Options struct {
 	Header    func(p input.Piece) (text []byte, columns []string)
 	PieceSize int // the usual length of a Piece
 	MaxRecord int // a longer line is cut off, a little past this length
-	MaxOpen   int // files; 0 is 64
+	MaxOpen   int // files; 0 is as many as the process can spare
+	// Retried keeps a deleted file open until a position lies at its end, so that Inherit can pass it on.
+	Retried bool
 
 	Dir  string            // the working folder, which a position notes for the sake of Foreign
 	Lag  *Lag              // if set, is kept up to date
@@ -98,8 +98,19 @@ func New(o Options, position []byte) (*Follower, error) {
 	now := o.System.Now()
 	f := &Follower{options: o, system: o.System, files: map[ID]*file{}, hurry: true, began: now.UnixNano(), lastCame: now}
 	f.slabs.Size = o.PieceSize
-	f.open = handles{system: o.System, most: cmp.Or(o.MaxOpen, defaultMaxOpen), codec: o.Codec}
+	f.open = handles{system: o.System, most: cmp.Or(o.MaxOpen, spareFiles()), codec: o.Codec}
 	return f, f.restore(position)
+}
+
+// Inherit takes over the open files of a Follower whose pieces are to be read again, since some of them may
+// have been deleted meanwhile. It must be called before Next.
+func (f *Follower) Inherit(former *Follower) {
+	for _, x := range slices.Clone(former.open.files) {
+		if x.state == reading {
+			heir := f.see(sighting{Info: x.Info, stray: x.stray, wanted: x.stray}, false, f.system.Now())
+			f.open.keep(heir, former.open.release(x))
+		}
+	}
 }
 
 // Close closes the files that are open, but not the System.
@@ -237,7 +248,7 @@ func (f *Follower) Unread() int64 { return f.options.Lag.unread.Load() }
 func (f *Follower) Waiting() (lines []string) {
 	for _, x := range f.sorted() {
 		switch {
-		case x.onTrial():
+		case x.onTrial(), x.state == waiting && x.original != nil && x.original.unlinked:
 		case x.state == unready:
 			lines = append(lines, x.Name+" cannot be read yet: "+x.trouble.Err.Error())
 		case x.state == waiting && x.original != nil:

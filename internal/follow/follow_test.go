@@ -19,6 +19,8 @@ type scene struct {
 	warnings []string
 }
 
+const fewOpen = 64
+
 func newScene(t *testing.T, pattern string) *scene {
 	s := &scene{T: t, system: newFakeSystem(pattern)}
 	s.start(nil)
@@ -30,7 +32,8 @@ func (s *scene) start(position []byte) {
 	s.Helper()
 	var err error
 	s.follower, err = New(Options{
-		System: s.system, PieceSize: 1 << 10, MaxRecord: 1 << 20, Warn: func(text string) { s.warnings = append(s.warnings, text) },
+		System: s.system, PieceSize: 1 << 10, MaxRecord: 1 << 20, MaxOpen: fewOpen,
+		Warn: func(text string) { s.warnings = append(s.warnings, text) },
 	}, position)
 	if err != nil {
 		s.Fatal(err)
@@ -238,7 +241,7 @@ func TestManyFilesAreFollowedWithFewOpenAndIdleReadsNothing(t *testing.T) {
 	}
 	before := s.system.bytesRead
 	s.want("")
-	if s.system.mostOpened > defaultMaxOpen || s.system.bytesRead != before {
+	if s.system.mostOpened > fewOpen || s.system.bytesRead != before {
 		t.Errorf("%d files were open, and %d bytes were read for nothing", s.system.mostOpened, s.system.bytesRead-before)
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 )
 
+// mostOpen is the most files that a Follower keeps open. It is more than a node has containers.
+const mostOpen = 1024
+
 // handles keeps the files open that were used last, and reads their text. Being open lets a file be
 // finished after it was deleted, and keeps its ID from going to another.
 type handles struct {
@@ -27,7 +30,10 @@ type handles struct {
 // use opens x if need be. It returns errChanged if the name of x no longer leads to it.
 func (h *handles) use(x *file) error {
 	if x.handle != nil {
-		h.files = append(slices.DeleteFunc(h.files, func(other *file) bool { return other == x }), x)
+		if h.files[len(h.files)-1] != x {
+			h.remove(x)
+			h.keep(x, x.handle)
+		}
 		return nil
 	}
 	if len(h.files) >= h.most {
@@ -44,18 +50,37 @@ func (h *handles) use(x *file) error {
 		_ = handle.Close() // it was only read
 		return cmp.Or(err, x.changed())
 	}
-	x.handle, h.files = handle, append(h.files, x)
+	h.keep(x, handle)
 	return nil
 }
 
-func (h *handles) close(x *file) {
-	if x.handle == nil {
-		return
+// keep makes x the file that was used last. Only the last few keep their starts, which are large.
+func (h *handles) keep(x *file, handle Handle) {
+	const starts = 64
+	x.handle, h.files = handle, append(h.files, x)
+	if len(h.files) > starts {
+		h.files[len(h.files)-1-starts].start = nil
 	}
+}
+
+func (h *handles) remove(x *file) {
+	i := slices.Index(h.files, x)
+	h.files = slices.Delete(h.files, i, i+1)
+}
+
+// release parts x from its handle, which is then the caller's.
+func (h *handles) release(x *file) Handle {
+	handle := x.handle
 	h.stopUnpacking(x)
-	_ = x.handle.Close() // it was only read
+	h.remove(x)
 	x.handle, x.start = nil, nil
-	h.files = slices.DeleteFunc(h.files, func(other *file) bool { return other == x })
+	return handle
+}
+
+func (h *handles) close(x *file) {
+	if x.handle != nil {
+		_ = h.release(x).Close() // it was only read
+	}
 }
 
 // readAt fills p with text that x had when it was examined.

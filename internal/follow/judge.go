@@ -68,11 +68,20 @@ func (f *Follower) placeOrphans(unknown []*file) error {
 	if len(f.orphans) == 0 {
 		return nil
 	}
-	// A short text may be no more than what every file begins with, so long ones choose first.
-	slices.SortStableFunc(f.orphans, func(a, b *log) int {
-		return cmp.Or(cmp.Compare(b.Read.Offset, a.Read.Offset), cmp.Compare(b.Seen.Offset, a.Seen.Offset))
-	})
-	claimantsOf := indexClaimants(unknown)
+	// A short text may be no more than what every file begins with, so those that match more choose first.
+	claimantsOf, matched := indexClaimants(unknown), map[*log]int64{}
+	for _, l := range f.orphans {
+		matched[l] = l.Read.Offset
+		if l.Seen == l.Read {
+			continue
+		}
+		if _, whole, err := f.findHeir(l, claimantsOf(l)); err != nil {
+			return err
+		} else if whole {
+			matched[l] = l.Seen.Offset
+		}
+	}
+	slices.SortStableFunc(f.orphans, func(a, b *log) int { return cmp.Compare(matched[b], matched[a]) })
 	placed := map[*log]bool{}
 	defer func() { f.orphans = slices.DeleteFunc(f.orphans, func(l *log) bool { return placed[l] }) }()
 	for _, l := range f.orphans {
@@ -96,21 +105,23 @@ func (f *Follower) placeOrphans(unknown []*file) error {
 // under any name, and those of its stem. Where a stem has a great many, only the likely ones count.
 func indexClaimants(unknown []*file) func(*log) []*file {
 	const many = 256
-	byID, byStem, byFamily, byEnd := map[ID]*file{}, map[string][]*file{}, map[string][]*file{}, map[mark][]*file{}
+	byID, byEnd := map[ID]*file{}, map[mark][]*file{}
+	byStem, byFamily, byPlainName := map[string][]*file{}, map[string][]*file{}, map[string][]*file{}
 	for _, x := range unknown {
-		stem := stemOf(x.Name)
+		stem, plainName := stemOf(x.Name), withoutCompression(x.Name)
 		byID[x.ID], byStem[stem] = x, append(byStem[stem], x)
 		byFamily[x.family] = append(byFamily[x.family], x)
+		byPlainName[plainName] = append(byPlainName[plainName], x)
 		byEnd[x.end] = append(byEnd[x.end], x)
 	}
 	return func(l *log) []*file {
-		family := l.family(l.Name)
 		stem := stemOf(l.Name)
-		claimants := byStem[stem]
+		claimants, likely := byStem[stem], byFamily[l.family(l.Name)]
+		if len(likely) > many && l.First != l.origin { // it is one of many such as part-000123.json
+			likely = byPlainName[withoutCompression(l.Name)]
+		}
 		if len(claimants) > many {
-			claimants = slices.DeleteFunc(slices.Concat(byEnd[l.Seen], byFamily[family]), func(x *file) bool {
-				return stemOf(x.Name) != stem
-			})
+			claimants = slices.DeleteFunc(slices.Concat(byEnd[l.Seen], likely), func(x *file) bool { return stemOf(x.Name) != stem })
 		}
 		if x := byID[l.ID]; x != nil && sameBirth(x.born, l.Born) {
 			return append([]*file{x}, claimants...)
@@ -183,16 +194,18 @@ func (f *Follower) bequeath(l *log, heir *file) {
 	heir.adopt(l)
 }
 
-// tidyFiles lets go of the deleted files from which nothing more can come.
+// tidyFiles lets go of the deleted files from which nothing more will come. A writer that is slow to reopen
+// its log goes on writing to one, even after it has been compressed.
 func (f *Follower) tidyFiles(now time.Time) {
 	for _, x := range f.sorted() {
-		read := x.unlinked && x.log.Read == x.end
+		read := x.unlinked && x.log.Read == x.end && x.still(now)
+		saved := !f.options.Retried || x.log.saved == x.end
 		switch {
 		case read && len(x.log.Copies) > 0: // one of the copies takes over
 			f.orphan(x)
 			f.forget(x)
 			f.hurry = true
-		case read && x.still(now), x.unlinked && x.trouble != nil:
+		case read && saved, x.unlinked && x.trouble != nil:
 			f.forget(x)
 		}
 	}

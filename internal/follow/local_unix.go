@@ -39,6 +39,13 @@ func describeBy(name string, stat func(*unix.Stat_t) error) (Info, error) {
 	}, nil
 }
 
+// spareFiles leaves most of the files that the process may open to its outputs.
+func spareFiles() int {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // it fails only for an unknown resource
+	return int(min(max(limit.Cur/8, 16), mostOpen))
+}
+
 // openShared does not block even if the name has just been given to a FIFO.
 func openShared(name string) (*os.File, error) {
 	return os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)

@@ -35,6 +35,8 @@ func describeOpen(file *os.File) (Info, error) {
 	}, nil
 }
 
+func spareFiles() int { return mostOpen }
+
 // openShared lets the file be renamed and deleted while it is open, which os.Open does not.
 func openShared(name string) (*os.File, error) { return open(name, windows.GENERIC_READ) }
 

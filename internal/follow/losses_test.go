@@ -139,6 +139,67 @@ func TestADeletedLogThatWasStillNeededIsReportedByTheNextRun(t *testing.T) {
 	s.wantSaid(s.warnings, "at least 2 B of it")
 }
 
+func TestDeletedFilesAreReadAgainAfterAFailedCommit(t *testing.T) {
+	s := newScene(t, "*")
+	s.system.add("a.log", "1\n")
+	s.want("1\n")
+	committed := s.follower.Position()
+	s.system.add("a.log", "2\n")
+	s.system.add("b.log", "3\n")
+	s.want("2\n3\n")
+	s.system.remove("a.log")
+	s.system.remove("b.log")
+	for range 2 {
+		s.follower.options.Retried = true
+		s.want("")
+		s.pass(2 * patience)
+		s.want("")
+		failed := s.follower
+		s.start(committed)
+		s.follower.Inherit(failed)
+		failed.Close()
+		s.want("2\n3\n")
+	}
+	s.follower.options.Retried = true
+	s.follower.Position()
+	s.pass(2 * patience)
+	s.want("")
+	s.wantSaid(s.warnings, "")
+	if s.system.opened > 0 {
+		t.Errorf("%d deleted files are open after their commit", s.system.opened)
+	}
+}
+
+func TestLinesWrittenAfterTheCompressionAreRead(t *testing.T) {
+	s := newScene(t, "*")
+	s.system.add("a.log", "1\n")
+	s.want("1\n")
+	written := s.system.names["a.log"]
+	s.system.rename("a.log", "a.log.1")
+	s.compress("a.log.1")
+	s.want("")
+	s.wantSaid(s.follower.Waiting(), "")
+	s.system.write(written, []byte("2\n"))
+	s.want("2\n")
+	s.pass(2 * patience)
+	s.want("")
+	s.whileDown(func() {})
+	s.want("")
+}
+
+func TestFilesThatOnlyLookRotatedAreNoSeries(t *testing.T) {
+	s := newScene(t, "*")
+	for _, name := range []string{"app.log.1", "app.log", "worker-100001.log", "worker-100002.log"} {
+		s.system.add(name, name+"\n")
+	}
+	if err := s.follower.Survey(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(s.follower.Behind(), " "); got != "app.log app.log worker-100001.log worker-100002.log" {
+		t.Errorf("the series are %s", got)
+	}
+}
+
 func TestLagGrowsWhileNothingIsRead(t *testing.T) {
 	s := newScene(t, "*")
 	s.system.add("a.log", "1\n2")

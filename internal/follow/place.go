@@ -25,7 +25,7 @@ func (m mark) inAllLanes() Offsets { return Offsets{m.Offset, m.Offset, m.Offset
 
 // A Place is where a Piece began, or where something in it did.
 type Place struct {
-	Family string  // names the logs that are written under one name in turn
+	Series string  // names the logs that are written under one name in turn, or else this log alone
 	At     Offsets // the first byte that is meant of each lane, or Beyond
 
 	// These are what an earlier run left: the lines of a lane before Needed are to be passed over, and
@@ -41,7 +41,7 @@ type Place struct {
 func (x *file) place() Place {
 	l := x.log
 	return Place{
-		Family: x.family, At: l.Read.inAllLanes(), Needed: l.Needed, Given: l.Given,
+		Series: x.series(), At: l.Read.inAllLanes(), Needed: l.Needed, Given: l.Given,
 		log: l, read: l.Read, lines: l.Lines,
 	}
 }

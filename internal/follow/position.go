@@ -47,6 +47,7 @@ type log struct {
 	origin   string // of First, once it is needed
 	restored bool   // from a position, and its file has not been examined since
 	searched bool   // the folder has been searched since its file was lost
+	saved    mark   // Read, as the last position has it
 	heir     *file  // of an orphan, the waiting file that holds it
 }
 
@@ -120,7 +121,8 @@ func (f *Follower) PositionBefore(unfinished, needed []Place) []byte {
 	}
 	logs := make([]*log, 0, len(all))
 	for _, l := range all {
-		logs = append(logs, l.rewound(unfinishedIn[l], neededIn[l]))
+		rewound := l.rewound(unfinishedIn[l], neededIn[l])
+		logs, l.saved = append(logs, rewound), rewound.Read
 		if !filepath.IsAbs(l.label()) {
 			p.Dir = f.options.Dir
 		}

@@ -143,6 +143,9 @@ func (f *Follower) loadStart(x *file) error {
 	want := min(x.end.Offset, input.HeadSize)
 	if x.handle != nil && int64(len(x.start)) == want {
 		return nil
+	} else if x.small() {
+		x.start = x.head
+		return nil
 	}
 	start := make([]byte, want)
 	if err := f.open.readAt(x, start, 0); err != nil {
@@ -155,18 +158,23 @@ func (f *Follower) loadStart(x *file) error {
 // load returns n bytes of x's text, in f.slab if they fit, and keeps in f.before up to a window of the
 // bytes before them.
 func (f *Follower) load(x *file, offset int64, n int) ([]byte, error) {
+	if f.slab == nil {
+		f.slab = f.slabs.Get()
+	}
+	text := slices.Grow(f.slab.Bytes[:0], n)[:n] // a long record's buffer is not kept
 	before := min(offset, window)
 	f.before = slices.Grow(f.before[:0], 2*window)[:before]
+	if x.small() {
+		copy(f.before, x.head)
+		copy(text, x.head[offset:])
+		return text, nil
+	}
 	if err := f.open.readAt(x, f.before, offset-before); err != nil {
 		return nil, err
 	}
 	if at := x.log.Read; offset == at.Offset && offset > 0 && xxhash.Sum64(f.before) != at.Tail {
 		return nil, x.changed()
 	}
-	if f.slab == nil {
-		f.slab = f.slabs.Get()
-	}
-	text := slices.Grow(f.slab.Bytes[:0], n)[:n] // a long record's buffer is not kept
 	if err := f.open.readAt(x, text, offset); err != nil {
 		return nil, err
 	}

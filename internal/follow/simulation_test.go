@@ -30,6 +30,7 @@ type simulation struct {
 	banner   string
 	narrow   bool // the inputs name only the files that are being written
 
+	failed    *Follower // whose output has failed, so that the next one inherits its files
 	position  []byte
 	committed []string
 	pending   []taken
@@ -129,15 +130,29 @@ func (s *simulation) run(ctx context.Context) error {
 	return s.check()
 }
 
-// live runs a follower for some calls, commits now and then, and crashes.
+// start returns a follower that continues from the last commit.
+func (s *simulation) start() (*Follower, error) {
+	f, err := New(s.options, s.position)
+	if s.failed != nil {
+		f.Inherit(s.failed)
+		s.failed.Close()
+	}
+	s.failed, s.pending = nil, nil
+	return f, err
+}
+
+// live runs a follower for some calls and commits now and then. Then it crashes, or its output fails.
 func (s *simulation) live(ctx context.Context, calls int) error {
 	s.system.trace("start from %s", s.position)
-	f, err := New(s.options, s.position)
+	f, err := s.start()
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	s.pending = nil
+	if s.random.IntN(3) == 0 {
+		s.failed = f
+	} else {
+		defer f.Close()
+	}
 	for range calls {
 		piece, err := f.Next(ctx, Limits{Deadline: s.system.now.Add(20 * time.Millisecond)})
 		if err != nil && !errors.Is(err, ErrTimeout) {
@@ -178,12 +193,11 @@ func (s *simulation) commit(f *Follower, but int) {
 // catchUp reads all that is left, and waits out every doubt.
 func (s *simulation) catchUp(ctx context.Context) error {
 	s.system.trace("catch up from %s", s.position)
-	f, err := New(s.options, s.position)
+	f, err := s.start()
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	s.pending = nil
 	for range 3 {
 		for err = nil; err == nil; {
 			var piece input.Piece
@@ -244,7 +258,8 @@ func (s *simulation) checkOrder(service *service) error {
 	last := -1
 	for _, line := range s.committed {
 		var n int
-		if rest, ok := strings.CutPrefix(line, service.name+" "); ok {
+		late := service.lossy && service.optional[line] // it may have been written to a file that was deleted
+		if rest, ok := strings.CutPrefix(line, service.name+" "); ok && !late {
 			_, _ = fmt.Sscan(rest[:min(len(rest), 8)], &n) // check has seen that it is a record
 			if n < last {
 				return fmt.Errorf("%s %d came after %d", service.name, n, last)

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -17,9 +18,13 @@ import (
 func (f *Follower) addStrays(found listing) error {
 	// Some programs keep only whole seconds of an original's time.
 	const coarse = int64(2 * time.Second)
-	since := map[string]int64{} // for each family, the time after which a rotation may have news
+	since := map[string]int64{}  // for each family, the time after which a rotation may have news
+	links := map[string]string{} // for each family, the link that names it or did
 	for _, l := range f.logs() {
 		family := l.family(l.Name)
+		if l.Link != "" {
+			links[family] = l.Link
+		}
 		if earlier, known := since[family]; !known || l.written()-coarse < earlier {
 			since[family] = l.written() - coarse
 		}
@@ -41,10 +46,7 @@ func (f *Follower) addStrays(found listing) error {
 			continue
 		}
 		family := newLog(seen.Name).family(seen.Name)
-		if _, known := since[family]; known {
-			continue
-		}
-		if filepath.Clean(seen.Name) != family {
+		if _, known := since[family]; known || filepath.Clean(seen.Name) != family {
 			continue // a file such as app-20260101.log is no sign that the inputs mean the other days too
 		}
 		newFamilies[family], since[family] = true, f.began
@@ -68,6 +70,7 @@ func (f *Follower) addStrays(found listing) error {
 				continue
 			}
 			if info, err := f.system.Stat(name); err == nil && !found.has(info.ID) && info.Modified.UnixNano() > after {
+				info.Link = cmp.Or(info.Link, links[family])
 				found[info.ID] = sighting{Info: info, stray: true, wanted: newFamilies[family]}
 			}
 		}

@@ -114,7 +114,7 @@ func (f *Follower) update(found listing) {
 	now := f.system.Now()
 	for _, x := range f.sorted() {
 		seen, there := found[x.ID]
-		if !there && x.handle != nil && (x.state == reading || x.end.Offset == 0) {
+		if !there && x.handle != nil && (x.state == reading || x.state == undecided && !x.onTrial() || x.end.Offset == 0) {
 			info, err := x.handle.Stat() // if that fails, the handle is stale and the file is gone
 			seen, there = sighting{Info: info, stray: x.stray}, err == nil
 			seen.Name, seen.View = x.Name, x.View
@@ -124,19 +124,32 @@ func (f *Follower) update(found listing) {
 			f.forget(x)
 			continue
 		}
-		if x.inDoubt(seen.Info) {
-			x.Name = seen.Name // from which its next log takes its name
-			f.orphan(x)
-		}
-		x.observe(seen, !found.has(x.ID), now)
+		f.see(seen, !found.has(x.ID), now)
 	}
 	for id, seen := range found {
 		if f.files[id] == nil {
-			f.files[id] = &file{state: undecided, log: newLog(seen.Name)}
-			f.files[id].observe(seen, false, now)
+			f.see(seen, false, now)
 		}
 	}
-	f.byName = nil
+}
+
+// see returns the file of a sighting, which is new or has been brought up to date.
+func (f *Follower) see(seen sighting, unlinked bool, now time.Time) *file {
+	x := f.files[seen.ID]
+	switch {
+	case x == nil:
+		x = &file{state: undecided, log: newLog(seen.Name)}
+		f.files[seen.ID] = x
+	case x.inDoubt(seen.Info):
+		x.Name = seen.Name // from which its next log takes its name
+		f.orphan(x)
+		f.byName = nil
+	}
+	if x.Name != seen.Name {
+		f.byName = nil
+	}
+	x.observe(seen, unlinked, now)
+	return x
 }
 
 // inDoubt reports whether the marks of x cannot show what has happened to it, so that its log must be
@@ -185,7 +198,7 @@ func (f *Follower) examineAll(ctx context.Context) (changed error) {
 	}
 	for _, x := range files { // by name, so a file comes before its compression
 		name := filepath.Clean(x.Name)
-		x.limit, x.source = math.MaxInt64, nil
+		x.limit, x.source, x.age = math.MaxInt64, nil, x.Modified
 		if plain := withoutCompression(name); plain != name {
 			x.source = named[plain]
 		}
@@ -203,6 +216,7 @@ func (f *Follower) examineAll(ctx context.Context) (changed error) {
 		}
 		x.family = x.log.family(name)
 		writer := named[x.family]
+		x.hasWriter = x.hasWriter || writer != nil
 		x.rotated = x.unlinked || name != x.family && (filepath.Base(name) != x.log.First || x.packed || writer != nil)
 		if (x.stray || x.unlinked) && writer != nil {
 			x.Link, x.View = writer.Link, writer.View

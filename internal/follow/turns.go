@@ -43,6 +43,8 @@ func (f *Follower) planTurns() {
 	for _, x := range f.sorted() {
 		if x.state == unready {
 			beingPacked[x.source] = true
+		} else if x.packed && x.original != nil && x.original.unlinked && x.end == x.original.end {
+			x.original.age = x.Modified // which compares with the times of other compressions
 		}
 		unread += x.unread()
 	}
@@ -70,7 +72,7 @@ func olderFirst(a, b *file) int {
 	}
 	return cmp.Or(
 		falseFirst(!a.packed && !a.unlinked, !b.packed && !b.unlinked),
-		a.Modified.Compare(b.Modified),
+		a.age.Compare(b.age),
 		cmp.Compare(generation(b.Name), generation(a.Name)),
 	)
 }
@@ -114,28 +116,32 @@ func (f *Follower) takeTurn(now time.Time) (input.Piece, error) {
 	return input.Piece{}, nil
 }
 
-// Behind returns the families that had more to read at the last survey, and still have.
-func (f *Follower) Behind() (families []string) {
-	for _, x := range f.sorted() {
-		if x.unread() > 0 && x.stuckAt != x.end.Offset || x.state == waiting && x.live() || f.round.behind[x.family] {
-			families = append(families, x.family)
-		}
-	}
-	return families
+// behind reports whether x had more to read at the last survey and still has, or comes after a file that has.
+func (f *Follower) behind(x *file) bool {
+	return x.unread() > 0 && x.stuckAt != x.end.Offset || x.state == waiting && x.live() || f.round.behind[x.series()]
 }
 
-// Quiet returns for how long nothing has been written to each family, as of the last survey. It is 0 for
-// one that is Behind.
+// Behind returns each Place.Series that has more to read.
+func (f *Follower) Behind() (series []string) {
+	for _, x := range f.sorted() {
+		if f.behind(x) {
+			series = append(series, x.series())
+		}
+	}
+	return series
+}
+
+// Quiet returns for how long nothing has been written to each Place.Series, as of the last survey. It is 0
+// for one that is Behind.
 func (f *Follower) Quiet() map[string]time.Duration {
 	quiet := map[string]time.Duration{}
 	for _, x := range f.sorted() {
-		still := f.round.began.Sub(x.stillSince)
-		if other, known := quiet[x.family]; !x.onTrial() && (!known || still < other) {
-			quiet[x.family] = still
+		series, still := x.series(), f.round.began.Sub(x.stillSince)
+		if f.behind(x) {
+			quiet[series] = 0
+		} else if other, known := quiet[series]; !x.onTrial() && (!known || still < other) {
+			quiet[series] = still
 		}
-	}
-	for _, family := range f.Behind() {
-		quiet[family] = 0
 	}
 	return quiet
 }

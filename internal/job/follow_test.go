@@ -381,3 +381,15 @@ func TestFollowerStaysTheSame(t *testing.T) {
 		t.Errorf("got %d records, want %d in order", strings.Count(got, "\n"), written)
 	}
 }
+
+func TestRecordsAreNotJoinedAcrossFilesThatOnlyLookRotated(t *testing.T) {
+	dir := t.TempDir()
+	appendFile(dir+"/worker-100001.log", "E1\n a\n")
+	appendFile(dir+"/worker-100002.log", " b\nE2\n")
+	d := catchingUp(dir, "[input_filename[-5:], .]")
+	d.Inputs, d.Output, d.RawInput, d.Multiline = []string{dir + "/worker-*"}, "", true, "^E"
+	got, _, err := capture(t, d, job.Setup{})
+	if want := `["2.log"," b"]` + "\n" + `["1.log","E1\n a"]` + "\n" + `["2.log","E2"]` + "\n"; got != want || err != nil {
+		t.Errorf("got\n%s%v", got, err)
+	}
+}

@@ -23,7 +23,7 @@ const lastLook = 250 * time.Millisecond
 // Followed is the Source of files that grow. Its Place is the position of a follow.Follower.
 type Followed struct {
 	Files     *follow.Local
-	Options   follow.Options // Read fills in System, WholeRecords, Header and Lag
+	Options   follow.Options // Read fills in System, WholeRecords, Header, Retried and Lag
 	NewReader func() *format.Reader
 	Joined    *format.Joined // if set, a record may take several lines, and this is its format
 	InFlight  int            // at least as many as the blocks that can be between the reader and the outputs
@@ -46,7 +46,7 @@ type Followed struct {
 	skipped  []byte // the place after what SkipExisting has passed over
 	began    []byte // the place at which the present period began
 
-	families    map[string]*family
+	joining     map[string]*openSeries
 	quietDue    time.Time  // when to look next for open records whose logs have gone quiet
 	queued      []*portion // that have been read, and not sent
 	recent      []*portion // the last that were sent in this period
@@ -71,7 +71,7 @@ func (f *Followed) Read(ctx context.Context, from progress.Position) (stream.Str
 	if err := f.open(ctx); err != nil {
 		return nil, err
 	}
-	f.families, f.queued, f.needed = map[string]*family{}, nil, nil
+	f.joining, f.queued, f.needed = map[string]*openSeries{}, nil, nil
 	f.bytes, f.sent, f.done = from.Done.Bytes, from.Done.Bytes, false
 	f.quietDue = time.Now()
 	var err error
@@ -88,10 +88,14 @@ func (f *Followed) Read(ctx context.Context, from progress.Position) (stream.Str
 
 // open makes a follower that continues from f.began.
 func (f *Followed) open(ctx context.Context) error {
-	f.Close()
+	former := f.follower
+	if former != nil {
+		defer former.Close()
+		f.reader.Close()
+	}
 	f.reader, f.follower = f.NewReader(), nil
 	o := f.Options
-	o.Lag = &f.lag
+	o.Lag, o.Retried = &f.lag, f.ExactlyOnce
 	f.Monitor.SetLag(func() int64 { return f.lag.Bytes(f.Files.Look(context.Background())) })
 	o.System, o.WholeRecords, o.Header = f.Files, f.reader.WholeRecords, f.reader.Header
 	follower, err := follow.New(o, f.began)
@@ -102,6 +106,9 @@ func (f *Followed) open(ctx context.Context) error {
 	name, err := follower.Foreign(ctx)
 	if name != "" {
 		return fault.Usagef("%s keeps the position of a job that follows other files, such as %s; name those too, or give this job one of its own", f.Keeper, name)
+	}
+	if former != nil {
+		follower.Inherit(former)
 	}
 	return err
 }
@@ -153,7 +160,7 @@ func (f *Followed) read(ctx, stoppable context.Context, deadline time.Time) erro
 	switch {
 	case !f.stopped.IsZero():
 		limits, stoppable = follow.Limits{Deadline: f.stopped.Add(lastLook), Idle: time.Nanosecond}, ctx
-	case len(f.families) > 0 && (deadline.IsZero() || f.quietDue.Before(deadline)):
+	case len(f.joining) > 0 && (deadline.IsZero() || f.quietDue.Before(deadline)):
 		limits.Deadline = f.quietDue
 	}
 	piece, err := f.follower.Next(stoppable, limits)
@@ -229,8 +236,8 @@ func (f *Followed) end(_ context.Context, r Reached) (progress.Position, error) 
 		at.Place = f.began
 	}
 	waiting := f.follower.Waiting()
-	for _, name := range slices.Sorted(maps.Keys(f.families)) {
-		waiting = append(waiting, f.families[name].last.Name+" ends in a record that may have more lines")
+	for _, name := range slices.Sorted(maps.Keys(f.joining)) {
+		waiting = append(waiting, f.joining[name].last.Name+" ends in a record that may have more lines")
 	}
 	for _, line := range waiting {
 		f.Options.Warn(line + "; it is left to the next run")
@@ -238,9 +245,9 @@ func (f *Followed) end(_ context.Context, r Reached) (progress.Position, error) 
 	return at, nil
 }
 
-// behind returns the families of logs that have more to read, or a record that is open.
+// behind returns the series of logs that have more to read, or a record that is open.
 func (f *Followed) behind() []string {
-	return slices.AppendSeq(f.follower.Behind(), maps.Keys(f.families))
+	return slices.AppendSeq(f.follower.Behind(), maps.Keys(f.joining))
 }
 
 // Stats implements Source. No followed file is ever read to its end.

@@ -30,7 +30,7 @@ type portion struct {
 	damage  *follow.Damage
 }
 
-// A trail is the latest pieces of one family of logs.
+// A trail is the latest pieces of one series of logs.
 type trail []step
 
 type step struct {
@@ -77,9 +77,9 @@ func (p *portion) offsetsOf(bad *fault.RecordError) (from join.Offsets, found bo
 	return from, i >= 0
 }
 
-// A family is the logs that are written under one name in turn, while a record of theirs is open. A record
+// An openSeries is the logs that are written under one name in turn, while a record of theirs is open. A record
 // may begin in one of them and end in the next.
-type family struct {
+type openSeries struct {
 	joiner *join.Joiner
 	trail  trail // since the first line that the joiner holds
 	last   input.Piece
@@ -96,56 +96,56 @@ func (f *Followed) fromPiece(piece input.Piece) *portion {
 		return &portion{file: piece.File(s.start), start: s.start, end: s.end, shift: piece.Offset - s.start, trail: trail{s}, from: allLanes(s.start)}
 	}
 	defer piece.Release()
-	fam := f.families[place.Family]
-	if fam == nil {
+	series := f.joining[place.Series]
+	if series == nil {
 		o := f.Joined.Options
 		o.Live = true
-		fam = &family{joiner: join.New(o)}
-		f.families[place.Family] = fam
+		series = &openSeries{joiner: join.New(o)}
+		f.joining[place.Series] = series
 	}
-	fam.trail, fam.shift = append(fam.trail, s), piece.Offset-s.start
-	fam.last = input.Piece{Name: piece.Name, View: piece.View}
+	series.trail, series.shift = append(series.trail, s), piece.Offset-s.start
+	series.last = input.Piece{Name: piece.Name, View: piece.View}
 	lines := join.Lines{Text: piece.Text, Offset: s.start, Line: piece.Lines + 1}
 	for lane := range join.Lanes {
-		lines.Needed[lane], lines.Given[lane] = place.Needed[lane]-fam.shift, place.Given[lane]-fam.shift
+		lines.Needed[lane], lines.Given[lane] = place.Needed[lane]-series.shift, place.Given[lane]-series.shift
 	}
-	return f.join(place.Family, s.start, func(b *join.Batch) { fam.joiner.Add(b, lines) })
+	return f.join(place.Series, s.start, func(b *join.Batch) { series.joiner.Add(b, lines) })
 }
 
-// join returns the portion of the records that a call of a family's joiner ends, or nil if it ends none.
+// join returns the portion of the records that a call of the joiner of a series ends, or nil if it ends none.
 func (f *Followed) join(name string, start int64, call func(*join.Batch)) *portion {
-	fam := f.families[name]
-	p := &portion{start: start, end: f.bytes, shift: fam.shift, trail: fam.trail, from: fam.joiner.Open(), slab: f.reader.Slab()}
+	series := f.joining[name]
+	p := &portion{start: start, end: f.bytes, shift: series.shift, trail: series.trail, from: series.joiner.Open(), slab: f.reader.Slab()}
 	for lane := range p.from {
 		p.from[lane] = min(p.from[lane], start)
 	}
 	batch := join.Batch{Text: p.slab.Bytes[:0]}
 	call(&batch)
-	open := fam.joiner.Open()
-	for len(fam.trail) > 0 && fam.trail[0].end <= slices.Min(open[:]) {
-		fam.trail = fam.trail[1:]
+	open := series.joiner.Open()
+	for len(series.trail) > 0 && series.trail[0].end <= slices.Min(open[:]) {
+		series.trail = series.trail[1:]
 	}
-	if len(fam.trail) == 0 {
-		delete(f.families, name)
+	if len(series.trail) == 0 {
+		delete(f.joining, name)
 	}
 	if len(batch.Records) == 0 {
 		p.slab.Release()
 		return nil
 	}
-	p.file = &input.File{Request: input.Request{Name: fam.last.Name, View: fam.last.View}, Label: fam.last.Name}
+	p.file = &input.File{Request: input.Request{Name: series.last.Name, View: series.last.View}, Label: series.last.Name}
 	p.slab.Bytes, p.records = batch.Text, batch.Records
 	return p
 }
 
-// endQuietRecords queues the open records of the families to which nothing has been written for a while.
+// endQuietRecords queues the open records of the series to which nothing has been written for a while.
 // With all set, it queues every open record.
 func (f *Followed) endQuietRecords(all bool) {
-	if len(f.families) == 0 {
+	if len(f.joining) == 0 {
 		return
 	}
 	quiet := f.follower.Quiet()
-	for _, name := range slices.Sorted(maps.Keys(f.families)) {
-		joiner := f.families[name].joiner
+	for _, name := range slices.Sorted(maps.Keys(f.joining)) {
+		joiner := f.joining[name].joiner
 		end := joiner.End
 		if pause, there := quiet[name]; there && !all {
 			end = func(b *join.Batch) { joiner.Pause(b, pause) }
@@ -199,8 +199,8 @@ func (f *Followed) sendPiece(feed format.Feed, p *portion) error {
 
 // unfinished returns the places from which lines have been read, but have not been given to the reader.
 func (f *Followed) unfinished() (places []follow.Place) {
-	for _, fam := range f.families {
-		places = append(places, fam.trail.places(fam.joiner.Open())...)
+	for _, series := range f.joining {
+		places = append(places, series.trail.places(series.joiner.Open())...)
 	}
 	for _, p := range f.queued {
 		places = append(places, p.trail.places(p.from)...)

@@ -35,9 +35,9 @@ type Windowed struct {
 	followed *Followed // nil if the Input is none
 	mark     window.Mark
 	reached  Reached          // in the Input
-	latest   map[string]int64 // of each family of logs, the latest time so far; a pipe is the family ""
+	latest   map[string]int64 // of each series of logs, the latest time so far; a pipe is the series ""
 	holds    []hold
-	lastHold map[string]hold // of each family
+	lastHold map[string]hold // of each series
 
 	sent     []*portion // in this period of a Followed
 	badSince time.Time  // when the first bad record came that the Store holds; zero if it has none
@@ -150,9 +150,9 @@ func (w *Windowed) sort(ctx context.Context, period Period) (latest map[*input.F
 // advance moves the mark after a period, and tells a Followed what the windows that stay open need.
 func (w *Windowed) advance(latest map[*input.File]int64, fresh bool) {
 	now := time.Now()
-	pass := func(family string, t int64) {
-		if before, known := w.latest[family]; !known || before < t {
-			w.latest[family] = min(t, now.UnixNano())
+	pass := func(series string, t int64) {
+		if before, known := w.latest[series]; !known || before < t {
+			w.latest[series] = min(t, now.UnixNano())
 		}
 	}
 	var behind []string
@@ -163,7 +163,7 @@ func (w *Windowed) advance(latest map[*input.File]int64, fresh bool) {
 	} else {
 		for _, p := range w.sent {
 			if t, timed := latest[p.file]; timed {
-				pass(p.trail[0].place.Family, t)
+				pass(p.trail[0].place.Series, t)
 				w.hold(p, window.Of(t, w.Sorting.Length).End)
 			}
 		}
@@ -183,19 +183,19 @@ func (w *Windowed) advance(latest map[*input.File]int64, fresh bool) {
 	for _, h := range w.holds {
 		w.followed.needed = append(w.followed.needed, h.places...)
 	}
-	// A family whose windows have all closed holds the mark back just as well without a time.
+	// A series whose windows have all closed holds the mark back just as well without a time.
 	maps.DeleteFunc(w.latest, func(_ string, t int64) bool { return t < w.mark.Closed })
 	maps.DeleteFunc(w.lastHold, func(_ string, h hold) bool { return h.until <= w.mark.Closed })
 }
 
-// passed returns the time that the inputs have passed, given the families that have more to read.
+// passed returns the time that the inputs have passed, given the series that have more to read.
 func (w *Windowed) passed(behind []string) int64 {
 	passed := int64(window.Never)
 	for _, t := range w.latest {
 		passed = max(passed, t)
 	}
-	for _, family := range behind {
-		t, known := w.latest[family]
+	for _, series := range behind {
+		t, known := w.latest[series]
 		if !known {
 			return window.Never
 		}
@@ -207,12 +207,12 @@ func (w *Windowed) passed(behind []string) int64 {
 // hold keeps the position before p until a time, unless it is kept at an earlier place of that log for as long.
 func (w *Windowed) hold(p *portion, until int64) {
 	h := hold{p.trail.places(p.from), until}
-	family := p.trail[0].place.Family
-	last, held := w.lastHold[family]
+	series := p.trail[0].place.Series
+	last, held := w.lastHold[series]
 	if held && last.until >= until && len(h.places) == 1 && len(last.places) == 1 && h.places[0].SameLog(last.places[0]) {
 		return
 	}
-	w.holds, w.lastHold[family] = append(w.holds, h), h
+	w.holds, w.lastHold[series] = append(w.holds, h), h
 }
 
 // Stats implements Source.

@@ -42,7 +42,7 @@ func TestWindowsOfFilesThatEndAreWholeAndInOrder(t *testing.T) {
 	}
 	appendFile(dir+"/a", texts[0].String())
 	appendFile(dir+"/b", texts[1].String())
-	d := job.Definition{Program: listMinute, Slurp: true, Time: ".t", Every: time.Minute, Inputs: []string{dir + "/a", dir + "/b"}, Output: dir + "/out", Memory: 1 << 20}
+	d := job.Definition{Program: listMinute, Slurp: true, Time: ".t", Every: time.Minute, Inputs: []string{dir + "/a", dir + "/b"}, Output: dir + "/out", Memory: 1 << 18}
 	if result := mustRun(t, d, job.Setup{}); result.Spooled == 0 || result.Records != 20_000 || readBack(t, ".", d.Output) != byMinute(times) {
 		t.Errorf("it spooled %d bytes of %d records, and gave\n%.500s", result.Spooled, result.Records, readBack(t, ".", d.Output))
 	}

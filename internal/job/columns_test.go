@@ -1,20 +1,29 @@
 package job_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
-var columnSeed = flag.Int("column-seed", 1, "the seed of the random tables, and of the programs that run on them")
+var (
+	columnSeed     = flag.Int("column-seed", 1, "the seed of the random tables, and of the programs that run on them")
+	columnPrograms = flag.Int("column-programs", 80, "how many programs run on each of those tables")
+)
 
 // A questioner makes random programs about the tables of testdata/typed_tables.py.
 type questioner struct{ *rand.Rand }
@@ -39,30 +48,58 @@ func (q questioner) test(depth int) string {
 		return fmt.Sprintf("(%s %s %s)", q.test(depth-1), q.oneOf("and", "and", "or"), q.test(depth-1))
 	case depth > 0 && kind == 3:
 		return fmt.Sprintf("(%s | not)", q.test(depth-1))
+	case kind == 4:
+		return q.formula(1) + operator + q.formula(1)
 	case kind < 7:
 		return q.number() + operator + q.oneOf("0", " -0", "1.10", "2.5", "5", "12", "19", "1e300", "9007199254740993", "9223372036854775807", "null", `"a"`, "infinite")
 	case kind < 9:
-		return q.oneOf(".at", ".day", ".at[:10]", ".long", ".long[:5]", ".s", ".o.s", ".bytes", ".ok", q.path()) + operator +
-			q.oneOf(`"2026-01-02"`, `"2026-01-02T04:00:00.001"`, `"2026-01-15"`, `"aaa07"`, `"aaa15"`, `"ab"`, `"b"`, `""`, `"MA=="`, "true", "null", "3")
+		return q.oneOf(".at", ".day", ".at[:10]", ".long", ".long[:5]", ".long[:2]", ".s[:1]", ".s", ".o.s", ".bytes", ".ok", q.path()) + operator +
+			q.oneOf(`"2026-01-02"`, `"2026-01-02T04:00:00.001"`, `"2026-01-15"`, `"aaa07"`, `"aaa15"`, `"ab"`, `"b"`, `"é"`, `""`, `"MA=="`, "true", "null", "3")
 	}
 	return q.oneOf(".ok", q.path(), `(.s // "" | test("a"))`, `(.long | startswith("aaa1"))`, "(.i | IN(1, 2, null))", ".n > .f", `(.o.l | length > 1)`,
 		`any(.l[]?; .s > "b")`, ".i + 1 > 5", `has("none")`, `(.key | . % 2 == 0)`, `(.f | isnan)`, `.o.l[]? > 5`, `(.i | numbers > 2)`)
 }
 
+// formula mostly keeps to the columns that can have plain numbers and no nulls.
+func (q questioner) formula(depth int) string {
+	if depth == 0 {
+		return q.oneOf(".id", ".id", ".x", ".x", ".cents", ".cents", ".n", ".f", ".i", q.number(), q.oneOf("0", "1", "2.50", "0.1", "(-3)", "1e14"))
+	}
+	a, b := q.formula(q.IntN(depth)), q.formula(q.IntN(depth))
+	return "(" + q.oneOf(a+q.oneOf("+", "-", "*", "/", "%")+b, a+"+"+b, a+"*"+b, "-"+a, a+" | "+q.oneOf("floor", "ceil", "round", "trunc", ". * .", ". / 4", "7"),
+		"if "+q.test(0)+" then "+a+" else "+b+" end") + ")"
+}
+
 func (q questioner) value() string {
-	return q.oneOf(q.number(), q.number(), q.number(), q.path(), "-"+q.number(), "(-("+q.number()+" // 0))", "("+q.number()+" // 1) * 1.5", "(.s | length)", "("+q.number()+" | values)")
+	return q.oneOf(q.number(), q.number(), q.number(), q.path(), "-"+q.number(), "(-("+q.number()+" // 0))", "("+q.number()+" // 1) * 1.5", "(.s | length)",
+		"("+q.number()+" | values)", q.formula(0), q.formula(1), q.formula(2), q.formula(3))
+}
+
+func (q questioner) key() string {
+	return q.oneOf(q.path(), q.path(), ".s, .ok", "[.i, .o.s]", "[.at[:13], .s, .key]", ".long[:4]", ".s[:1]", ".f > 5", "("+q.formula(1)+" | floor)",
+		".at["+q.oneOf(":7", ":10", ":14", "11:13", ":16", ":19", ":23")+"]", `if `+q.test(0)+` then "a" elif `+q.test(0)+` then 1.0 else 1 end`)
+}
+
+// update is one of a reduce that is divided among workers.
+func (q questioner) update() string {
+	place, amount := ".[$r | "+q.oneOf(".s", `.s // "none"`, ".long[:4]", ".at[:10] | tostring")+"]", "($r | "+q.value()+")"
+	return q.oneOf("0; . + "+amount, "null; . + "+amount, `""; . + `+amount, "{}; "+place+" += 1", "{}; "+place+" += "+amount,
+		"{}; "+place+" |= ([., "+amount+"] | max)", `{a: "", b: []}; .a += `+amount+" | .b += $r.id", "{}; "+place+" |= {n: (.n + 1), sum: (.sum + "+amount+")}")
 }
 
 func (q questioner) reducer() string {
 	prefix := q.oneOf("", "", "", "map(select("+q.test(1)+")) | ", "map(.o) | map({n, s, f: .n, id: .l}) | ")
-	return "(" + prefix + q.oneOf("length", "map("+q.value()+") | "+q.oneOf("add", "add", "add | -(. // 0)", "min", "max", "length", "unique", "sort[:3]"),
+	return "(" + prefix + q.oneOf("length", "map("+q.formula(2)+") | add", "group_by("+q.key()+") | map([length, (map(.x) | add)])",
+		"map("+q.value()+") | "+q.oneOf("add", "add", "add | -(. // 0)", "min", "max", "length", "unique", "sort[:3]"),
 		q.oneOf("min_by", "max_by")+"("+q.value()+") | [.id, .s]", ".[0].id", ".[-1].id", ".[:3] | map(.id)",
 		"sort_by("+q.value()+") | "+q.oneOf(".[:4]", ".[-4:]", "reverse | .[:2]")+" | map(.id)") + ")"
 }
 
 func (q questioner) definition() job.Definition {
-	key := q.oneOf(q.path(), q.path(), ".s, .ok", "[.i, .o.s]", ".at[:10]", ".f > 5")
-	switch q.IntN(8) {
+	key := q.key()
+	switch q.IntN(10) {
+	case 8, 9:
+		return job.Definition{Program: "reduce " + q.oneOf("inputs", "(inputs | select("+q.test(0)+"))") + " as $r (" + q.update() + ")", NullInput: true}
 	case 0, 1:
 		return job.Definition{Program: "select(" + q.test(2) + ") | " + q.oneOf(".id", "[.id, .long, .l, .o]", "select("+q.test(0)+") | [.id, input_line_number]")}
 	case 2:
@@ -75,18 +112,49 @@ func (q questioner) definition() job.Definition {
 	return job.Definition{Program: fmt.Sprintf("%sgroup_by(%s)[] | [(.[0] | [%s]), %s, %s]", q.oneOf("", "map(select("+q.test(1)+")) | "), key, key, q.reducer(), q.reducer()), Slurp: true}
 }
 
+// blurStatistics takes out some of what a file's footer says of its values, and cuts the bounds of some texts short.
+func blurStatistics(t *testing.T, name string, r *rand.Rand) {
+	t.Helper()
+	file := must(os.ReadFile(name))
+	start := len(file) - 8 - int(binary.LittleEndian.Uint32(file[len(file)-8:]))
+	var footer format.FileMetaData
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), bytes.Clone(file[start:len(file)-8]), &footer); err != nil {
+		t.Fatal(err)
+	}
+	for _, group := range footer.RowGroups {
+		for i := range group.Columns {
+			switch s, length := &group.Columns[i].MetaData.Statistics, 1+r.IntN(4); r.IntN(8) {
+			case 0:
+				s.Min, s.Max, s.MinValue, s.MaxValue = nil, nil, nil, nil
+			case 1:
+				s.Min, s.Max, s.MinValue = nil, nil, nil
+			case 2, 3, 4:
+				if group.Columns[i].MetaData.Type == format.ByteArray && len(s.MaxValue) > length && s.MaxValue[length-1] < 0xff {
+					s.MinValue, s.MaxValue = s.MinValue[:min(length, len(s.MinValue))], append(s.MaxValue[:length-1], s.MaxValue[length-1]+1)
+				}
+			}
+		}
+	}
+	encoded := must(thrift.Marshal(new(thrift.CompactProtocol), &footer))
+	file = binary.LittleEndian.AppendUint32(append(file[:start], encoded...), uint32(len(encoded)))
+	if err := os.WriteFile(name, append(file, "PAR1"...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // Under a schema every row is made a record with all its columns, so no shortcut is taken.
 var anyRecord = &schema.Source{URI: "file:///any", Texts: map[string]string{"file:///any": "{}"}}
 
 func TestShortcutsOnColumnsChangeNothing(t *testing.T) {
 	t.Parallel()
-	const tables, programs = 6, 50
+	tables, programs := 6, *columnPrograms
 	folder := t.TempDir()
 	testenv.Python(t, "testdata/typed_tables.py", folder, strconv.Itoa(tables), strconv.Itoa(*columnSeed))
 	var skipped, failed int64
 	for table := range tables {
 		q := questioner{rand.New(rand.NewPCG(uint64(*columnSeed), uint64(table)))}
 		mixed, plain := filepath.Join(folder, strconv.Itoa(table), "mixed"), filepath.Join(folder, strconv.Itoa(table), "plain")
+		blurStatistics(t, filepath.Join(mixed, "key=4", "a.parquet"), q.Rand)
 		for i := range programs {
 			d := q.definition()
 			if i == 0 {
@@ -108,7 +176,7 @@ func TestShortcutsOnColumnsChangeNothing(t *testing.T) {
 			}
 		}
 	}
-	if skipped == 0 || failed == 0 || failed > tables*programs/3 {
+	if skipped == 0 || failed == 0 || failed > int64(tables*programs/2) {
 		t.Errorf("%d row groups were skipped and %d programs failed, so too little was tried", skipped, failed)
 	}
 }
@@ -124,6 +192,9 @@ func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
 		"group_by(.k) | map([.[0].k, length]) | .[:50]",
 		"map(.f) | unique | [length, .[-1]]",
 		"[group_by(.g)[] | [(map(.f) | add), (map(.n) | add), (max_by(.f) | .k)]], (group_by(.k) | length)",
+		"group_by(.k[:4]) | map([(map(.f) | add), (map(.g * 2) | add), (group_by(.g % 3) | map(length))])",
+		"reduce .[] as $r ({}; .[$r.k[:3]] += $r.f)",
+		"map(.k) | [min, max], (sort | .[:3])",
 	} {
 		for _, memory := range []int64{0, 64 << 10} {
 			d := job.Definition{Program: program, Slurp: true, Inputs: []string{name}, Workers: 2, Memory: memory}

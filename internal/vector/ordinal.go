@@ -2,19 +2,17 @@ package vector
 
 import (
 	"math"
-	"slices"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 )
 
 // An ordinal is an int64 that stands for a stored value, so that comparing two values of a column
 // takes no more than comparing integers. The ordinal of an Int is the number itself.
 
-// NullOrdinal stands for null. It lies below the span of every Type.
-const NullOrdinal = math.MinInt64
-
 // Span returns the ordinals among which a greater one stands for a value that is greater to jq, and equal
 // ones for equal values. NaN and the years past 9999 lie outside. It reports false if t has no ordinals.
 func (t Type) Span() (least, greatest int64, ok bool) {
-	least, greatest = NullOrdinal+1, math.MaxInt64
+	least, greatest = math.MinInt64+1, math.MaxInt64
 	switch narrow := t.Width == 4; {
 	case t.Form == Bool:
 		return 0, 1, true
@@ -64,11 +62,6 @@ func (t Type) Ordinal(raw []byte) int64 {
 	}
 }
 
-// OrdinalOfDouble returns that of a Float of 8 bytes.
-func OrdinalOfDouble(f float64) int64 {
-	return signedMagnitude(int64(math.Float64bits(f)), math.MaxInt64)
-}
-
 // Stored returns a stored value that has this ordinal, which lies in the span.
 func (t Type) Stored(ordinal int64) []byte {
 	if t.Form == Float && ordinal < 0 {
@@ -77,52 +70,61 @@ func (t Type) Stored(ordinal int64) []byte {
 	return littleEndian.AppendUint64(nil, uint64(ordinal))[:t.Width]
 }
 
-// Bits overwrites dst with the stored value of each of some rows, widened with its sign, for a leaf
-// that has ordinals and is in no list. What it gives for a null is arbitrary.
+// Bits overwrites dst with the stored value of each of some rising rows, widened with its sign, for a
+// leaf that has ordinals and is in no list. What it gives for a null is arbitrary.
 func (v *Vector) Bits(dst []int64, rows []int32) []int64 {
-	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
-	data, indices := v.Values.Data, v.Indices
-	switch width := v.Values.Width; {
-	case width == 8 && indices == nil:
-		for i, row := range rows {
-			dst[i] = int64(littleEndian.Uint64(data[8*int(row):][:8]))
+	dst = Resize(dst, len(rows))
+	switch dense := consecutive(rows); {
+	case v.Indices == nil && dense && v.Values.Width == 8:
+		for i, stored := range unsafecast.Slice[[8]byte](v.Values.Data)[rows[0]:][:len(dst)] {
+			dst[i] = int64(littleEndian.Uint64(stored[:]))
 		}
-	case width == 8:
-		for i, row := range rows {
-			dst[i] = int64(littleEndian.Uint64(data[8*int(indices[row]):][:8]))
-		}
-	case width == 4:
-		for i, row := range rows {
-			dst[i] = int64(int32(littleEndian.Uint32(v.At(row))))
-		}
+	case v.Indices == nil:
+		widen(dst, &v.Values, rows)
+	case dense:
+		widen(dst, &v.Values, v.Indices[rows[0]:][:len(rows)])
 	default:
 		for i, row := range rows {
-			dst[i] = int64(v.At(row)[0])
+			dst[i] = int64(v.Indices[row])
 		}
+		widen(dst, &v.Values, dst)
 	}
 	return dst
 }
 
-// Ordinals is Bits, with the ordinal of each row.
-func (v *Vector) Ordinals(dst []int64, leaf *Node, rows []int32) []int64 {
-	dst = v.Bits(dst, rows)
-	switch t := leaf.Type; {
+// widen sets dst to the values that have some indices.
+func widen[I int32 | uint32 | int64](dst []int64, values *Values, indices []I) {
+	dst = dst[:len(indices)]
+	switch values.Width {
+	case 8:
+		stored := unsafecast.Slice[[8]byte](values.Data)
+		for i, index := range indices {
+			dst[i] = int64(littleEndian.Uint64(stored[index][:]))
+		}
+	case 4:
+		stored := unsafecast.Slice[[4]byte](values.Data)
+		for i, index := range indices {
+			dst[i] = int64(int32(littleEndian.Uint32(stored[index][:])))
+		}
+	default:
+		for i, index := range indices {
+			dst[i] = int64(values.Data[index])
+		}
+	}
+}
+
+// Ordinals turns what [Vector.Bits] gives into ordinals, in place.
+func (t Type) Ordinals(bits []int64) []int64 {
+	switch {
 	case t.Form == Float:
 		magnitude := int64(1)<<(8*t.Width-1) - 1
-		for i, bits := range dst {
-			dst[i] = signedMagnitude(bits, magnitude)
+		for i, stored := range bits {
+			bits[i] = signedMagnitude(stored, magnitude)
 		}
 	case t.Form == Unsigned && t.Width == 4:
-		for i := range dst {
-			dst[i] &= math.MaxUint32
+		for i := range bits {
+			bits[i] &= math.MaxUint32
 		}
 	}
-	if v.Definitions != nil {
-		for i, row := range rows {
-			if v.Definitions[row] != leaf.Defined {
-				dst[i] = NullOrdinal
-			}
-		}
-	}
-	return dst
+	return bits
 }

@@ -16,6 +16,22 @@ func (t Type) unitsPerSecond() int64 {
 	return [...]int64{1, 1e3, 1e6, 1e9}[t.Scale/3]
 }
 
+// UnitsWithSamePrefix returns the length of the days, hours, minutes or seconds within which the text of
+// a Timestamp begins with the same characters. It returns 1 if so many reach into the fraction.
+func (t Type) UnitsWithSamePrefix(characters int) int64 {
+	switch {
+	case characters <= len("2026-01-01T"):
+		return secondsPerDay * t.unitsPerSecond()
+	case characters <= len("2026-01-01T08:"):
+		return 60 * 60 * t.unitsPerSecond()
+	case characters <= len("2026-01-01T08:30:"):
+		return 60 * t.unitsPerSecond()
+	case characters <= len("2026-01-01T08:30:00."):
+		return t.unitsPerSecond()
+	}
+	return 1
+}
+
 // appendTime gives all the times of a column the digits of its unit, so that text order is time order.
 func (t Type) appendTime(dst, raw []byte) []byte {
 	var seconds, fraction int64

@@ -7,6 +7,7 @@ package vector
 import (
 	"sync"
 
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 )
@@ -21,6 +22,8 @@ type Batch struct {
 	Rows []int32
 	// Skipped counts rows before these that were ruled out without being read.
 	Skipped int64
+	// Before counts the rows of its block that come before row 0.
+	Before int
 	// MaxRow is the length, as JSON, past which a row is bad.
 	MaxRow int
 	Source
@@ -32,18 +35,9 @@ type Source interface {
 	Column(leaf *Node) (*Vector, error)
 	// Load decodes the columns of several leaves, which is quicker than asking for one after another.
 	Load(leaves []*Node) error
+	// Range returns what the file says of the values of a leaf that is in no list, without reading them.
+	Range(leaf *Node) filter.Range
 }
-
-// AllRows returns the numbers from 0 up to n, which is at most MaxRows. They must not be changed.
-func AllRows(n int) []int32 { return allRows()[:n:n] }
-
-var allRows = sync.OnceValue(func() []int32 {
-	rows := make([]int32, MaxRows)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
-})
 
 // A Vector is the entries of one column in a Batch. An entry is a value or a null. A column that is
 // in no list has one for each row.
@@ -95,6 +89,17 @@ func (v *Values) At(i int) []byte {
 	return v.Data[v.Starts[i]+v.Gap : v.Starts[i+1]]
 }
 
+// From returns the values from one on.
+func (v *Values) From(first int) Values {
+	rest := *v
+	if v.Width > 0 {
+		rest.Data = v.Data[first*v.Width:]
+	} else {
+		rest.Starts = v.Starts[first:]
+	}
+	return rest
+}
+
 // A Dictionary is the values that the entries of a column refer to, in one row group. Any number of
 // goroutines may use it.
 type Dictionary struct {
@@ -104,6 +109,14 @@ type Dictionary struct {
 
 	once sync.Once
 	made []value.Value
+}
+
+// Booleans is the dictionary of every column of booleans, whose stored bits are its indices.
+var Booleans = &Dictionary{Values: Values{Data: []byte{0, 1}, Width: 1}, Len: 2}
+
+// Entries returns the entries of d from one on, as a vector with no nulls.
+func (d *Dictionary) Entries(first int) *Vector {
+	return &Vector{Values: d.Values.From(first), Suspect: d.Suspect}
 }
 
 // jqValues returns the value of each entry, or nil if they are not worth making beforehand.

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
 )
@@ -16,23 +18,32 @@ const (
 	runHeader            = 1 + 4
 )
 
-// addRun gives a sum of the present group so many addends, and returns the share and the place in its
-// payloads at which their words are to be written.
-func (g *group) addRun(u *use, form value.Form, count int) (s *share, at int) {
-	s = &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32]
+// addRun gives a sum of the present group some addends.
+func (g *group) addRun(u *use, form value.Form, words []int64) {
+	s, size := &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32], runHeader+8*len(words)
 	g.addWordStep(u, uint64(len(s.payloads)), runForm)
-	if need := len(s.payloads) + runHeader + 8*count; need > cap(s.payloads) { // once, and not little by little
-		s.payloads = slices.Grow(s.payloads, max(need, g.x.work.PartSize/len(g.shares)+8*vector.MaxRows)-len(s.payloads))
+	if len(s.payloads)+size > cap(s.payloads) { // once, and not little by little
+		s.payloads = slices.Grow(s.payloads, max(size, g.x.work.PartSize/len(g.shares)+8*vector.MaxRows-len(s.payloads)))
 	}
-	s.payloads = binary.LittleEndian.AppendUint32(append(s.payloads, byte(form)), uint32(count))
-	at = len(s.payloads)
-	s.payloads = s.payloads[:at+8*count]
-	g.x.size += runHeader + 8*count
-	return s, at
+	s.payloads = binary.LittleEndian.AppendUint32(append(s.payloads, byte(form)), uint32(len(words)))
+	run := unsafecast.Slice[[8]byte](s.payloads[len(s.payloads):cap(s.payloads)])[:len(words)]
+	for i, word := range words {
+		binary.LittleEndian.PutUint64(run[i][:], uint64(word))
+	}
+	s.payloads, g.x.size = s.payloads[:len(s.payloads)+8*len(words)], g.x.size+size
+}
+
+// stepsOf returns the steps that a share has for an ordered reducer.
+func (s *share) stepsOf(turn int) *[]step {
+	for len(s.steps) <= turn {
+		s.steps = append(s.steps, nil)
+	}
+	return &s.steps[turn]
 }
 
 // takeRun adds a run to the number in some slots. If the state is no number yet, it takes the addends as steps.
-func (s *shard) takeRun(u *use, slots []byte, run *step, from *share, named *names) error {
+func (s *shard) takeRun(u *use, slots []byte, from *share, i int, named *names) error {
+	run := &from.steps[u.turn][i]
 	stored := from.payloads[run.word:]
 	form, words := value.Form(stored[0]), stored[runHeader:][:8*binary.LittleEndian.Uint32(stored[1:])]
 	if sum, sumForm := wordOf(slots, u); *sumForm != value.NoForm {
@@ -43,7 +54,10 @@ func (s *shard) takeRun(u *use, slots []byte, run *step, from *share, named *nam
 	for i := range steps {
 		steps[i] = step{binary.LittleEndian.Uint64(words[8*i:]), run.group, form}
 	}
-	single := &share{steps: make([][]step, u.turn+1)}
-	single.steps[u.turn] = steps
+	single := &share{marks: make([][]mark, u.turn+1)}
+	*single.stepsOf(u.turn) = steps
+	if u.kind == reduceFold {
+		single.marks[u.turn] = slices.Repeat(from.marks[u.turn][i:i+1], len(steps))
+	}
 	return s.takeSteps(u, steps, single, named)
 }

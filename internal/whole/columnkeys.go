@@ -22,7 +22,7 @@ type keyPasser struct {
 // newKeyPasser returns nil if more is asked of the groups.
 func newKeyPasser(g *group) *keyPasser {
 	p, scope := &keyPasser{group: g}, g.grouping.group
-	if len(scope.tables) > 0 || len(scope.elements.branches) > 0 {
+	if !g.grouping.atTop() || len(scope.tables) > 0 || len(scope.elements.branches) > 0 {
 		return nil
 	}
 	for _, u := range scope.reducers {

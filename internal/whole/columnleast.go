@@ -33,6 +33,7 @@ type columnLeast struct {
 	era    int // of the groups, that these are for
 	scale  compute.Scale
 
+	numbers    []uint32
 	candidates []int32 // indices among the rows, and then the rows themselves
 	chosen     []bool  // for each group
 }
@@ -78,12 +79,10 @@ func (l *columnLeast) apply(b *vector.Batch) error {
 		turn = -1
 	}
 	l.candidates = l.candidates[:0]
-	limits, ofRow := l.limits, l.groups.ofRow
-	for i, row := range l.rows {
-		if number, rank := ofRow[row%vector.MaxRows], ordinals[i]^turn; rank <= limits[number] {
-			l.admit(number, rank)
-			l.candidates = append(l.candidates, int32(i))
-		}
+	numbers := l.groups.numbersOf(&l.numbers, l.rows)
+	for i := nextWithin(l.limits, numbers, ordinals, turn, 0); i < len(numbers); i = nextWithin(l.limits, numbers, ordinals, turn, i+1) {
+		l.admit(numbers[i], ordinals[i]^turn)
+		l.candidates = append(l.candidates, int32(i))
 	}
 	l.dropBeaten(ordinals, turn)
 	if len(l.candidates) == 0 {
@@ -99,6 +98,17 @@ func (l *columnLeast) apply(b *vector.Batch) error {
 		c.x.arena.Reset()
 		return c.x.evaluator.Run(l.put, row)
 	})
+}
+
+// nextWithin returns the first index, from one on, at which a rank is within the limit of its group.
+//
+//go:noinline
+func nextWithin(limits []int64, numbers []uint32, ordinals []int64, turn int64, i int) int {
+	ordinals = ordinals[:len(numbers)]
+	for uint(i) < uint(len(numbers)) && ordinals[i]^turn > limits[numbers[i]] {
+		i++
+	}
+	return i
 }
 
 // touchStates brings the states that the candidates will change into the cache, as hashTable.findAll does for keys.

@@ -25,6 +25,8 @@ type ColumnExtractor struct {
 	top     columnStep
 	builder *vector.Builder // of the rows that a reducer may keep
 
+	counter uint64 // of the Extractor, before the batch
+
 	rest, lastRest int // for how many more batches it does not try, and for how many it last did not
 }
 
@@ -66,10 +68,20 @@ func (c *ColumnExtractor) Add(b *vector.Batch) (taken bool, err error) {
 	if c.x.top.entry == 0 {
 		c.x.top.enter(nil)
 	}
+	c.counter, c.x.counter = c.x.counter, c.x.counter+vector.MaxRows*mostTurns
 	if err := c.top.apply(b); err != nil {
 		return false, err
 	}
 	return true, c.x.settle()
+}
+
+// mostTurns is more than the ordered reducers of any scope, since each takes a step to plan.
+const mostTurns = maxSteps + 1
+
+// counterOf returns the count of a row's step for a fold. As for records, the counts rise from fold to fold
+// and then from row to row, so that the first of several failures can be told.
+func (c *ColumnExtractor) counterOf(row int32, u *use) uint64 {
+	return c.counter + uint64(row)*mostTurns + uint64(u.turn) + 1
 }
 
 // A columnFlow takes the elements of a flow. Its element expression makes each of them from its row.
@@ -89,7 +101,7 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 	if purity := jq.PurityOf(element); !purity.Pure || !purity.Single {
 		return nil
 	}
-	if slices.ContainsFunc(f.keys, func(key *sortKey) bool { return key.otherwise != nil || !jq.PurityOf(key.filter).Pure }) {
+	if slices.ContainsFunc(f.keys, func(key *sortKey) bool { return !jq.PurityOf(key.filter).Pure }) {
 		return nil
 	}
 	compiled, want := &columnFlow{}, compute.WantRows
@@ -97,7 +109,7 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 		compiled.sieve = compute.NewSieve(c.ctx, test)
 	}
 	for _, u := range f.uses {
-		if u.kind == reduceSum {
+		if u.kind == reduceSum || u.kind == reduceFold {
 			want = compute.WantWords
 		}
 	}
@@ -107,12 +119,15 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 		case reduceFailure: // a batch in which something fails is not taken
 		case reduceCount:
 			compiled.steps = append(compiled.steps, &columnCount{use: u, groups: groups})
-		case reduceSum:
-			compiled.steps = append(compiled.steps, &columnSum{use: u, groups: groups, addends: compiled.elements})
-		case reduceLeast:
+		case reduceSum, reduceFold:
+			if u.fold != nil && !u.fold.adds {
+				return nil
+			}
+			compiled.steps = append(compiled.steps, &columnSum{c: c, use: u, groups: groups, addends: compiled.elements})
+		case reduceLeast, reducePlace:
 			compiled.steps = append(compiled.steps, c.least(u, element, groups))
-		case tableGroups, tableDistinct:
-			compiled.steps = append(compiled.steps, c.grouping(u, element))
+		case tableGroups, tableDistinct, tableEntries:
+			compiled.steps = append(compiled.steps, c.grouping(u, element, groups))
 		default:
 			return nil
 		}
@@ -171,30 +186,6 @@ func (f *columnFlow) apply(b *vector.Batch) error {
 		if err := f.steps[i].apply(b); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-type columnCount struct {
-	use    *use
-	groups *rowGroups
-	rows   []int32
-}
-
-func (c *columnCount) prepare(_ *vector.Batch, rows []int32) (bool, error) {
-	c.rows = rows
-	return true, nil
-}
-
-func (c *columnCount) apply(*vector.Batch) error {
-	g := c.groups.group
-	if c.groups.isTop() {
-		g.addCount(c.use, uint64(len(c.rows)))
-		return nil
-	}
-	slots, entries, numbers := g.hash.entries, c.groups.entries, c.groups.ofRow
-	for _, row := range c.rows {
-		addToSlot(slots[entries[numbers[row]]:], c.use, 1)
 	}
 	return nil
 }

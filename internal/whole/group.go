@@ -136,11 +136,8 @@ func (g *group) addPayloadStep(u *use, payload []byte) {
 
 func (g *group) addWordStep(u *use, word uint64, form value.Form) {
 	place := binary.LittleEndian.Uint64(g.slots()[u.slot:])
-	s := &g.shares[place>>32]
-	for len(s.steps) <= u.turn {
-		s.steps = append(s.steps, nil)
-	}
-	s.steps[u.turn] = append(s.steps[u.turn], step{word, uint32(place), form})
+	steps := g.shares[place>>32].stepsOf(u.turn)
+	*steps = append(*steps, step{word, uint32(place), form})
 	g.x.size += stepSize
 }
 

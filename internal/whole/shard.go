@@ -195,7 +195,7 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 		word, form := wordOf(slots, u)
 		switch {
 		case next.form == runForm:
-			if err := s.takeRun(u, slots, next, from, named); err != nil {
+			if err := s.takeRun(u, slots, from, i, named); err != nil {
 				return err
 			}
 		case next.form != value.NoForm && *form != value.NoForm:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
@@ -44,6 +45,7 @@ func (r *batchReader) next() *vector.Batch {
 	}
 	r.rows, r.serial = rowRange{r.rows.end, min(r.rows.end+vector.MaxRows, b.rows.end)}, r.serial+1
 	r.batch = vector.Batch{Table: b.scan.table, Rows: vector.AllRows(int(r.rows.end - r.rows.first)), MaxRow: o.MaxRow, Source: r}
+	r.batch.Before = int(r.rows.first - b.rows.first)
 	if !r.begun {
 		r.begun, r.batch.Skipped = true, b.skipped
 		for range o.Deleted.Within(b.first-b.skipped, b.first) {
@@ -51,7 +53,7 @@ func (r *batchReader) next() *vector.Batch {
 		}
 	}
 	if o.Deleted != nil {
-		all, first, from := r.batch.Rows, b.first+r.before(), int64(0)
+		all, first, from := r.batch.Rows, b.first+int64(r.batch.Before), int64(0)
 		r.live = r.live[:0]
 		for row := range o.Deleted.Within(first, first+int64(len(all))) {
 			r.live, from = append(r.live, all[from:row-first]...), row-first+1
@@ -62,8 +64,13 @@ func (r *batchReader) next() *vector.Batch {
 	return &r.batch
 }
 
-// before returns how many rows of the block come before the batch.
-func (r *batchReader) before() int64 { return r.rows.first - r.block.rows.first }
+// Range implements vector.Source.
+func (r *batchReader) Range(leaf *vector.Node) filter.Range {
+	g := r.block.group
+	c := g.chunks[g.scan.slots[leaf.Column]]
+	c.rangeKnown.Do(func() { c.valueRange = g.rangeInGroup(c.leaf) })
+	return c.valueRange
+}
 
 // Load implements vector.Source.
 func (r *batchReader) Load(leaves []*vector.Node) error {
@@ -171,10 +178,8 @@ func (p *page) part(rows rowRange, from, to int) vector.Vector {
 		v.Indices, v.Definitions = v.Indices[from:to], v.Definitions[from:to]
 	case v.Indices != nil:
 		v.Indices = v.Indices[from:to]
-	case v.Values.Width > 0:
-		v.Values.Data = v.Values.Data[from*v.Values.Width:]
 	default:
-		v.Values.Starts = v.Values.Starts[from:]
+		v.Values = v.Values.From(from)
 	}
 	return v
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
@@ -19,6 +20,9 @@ type chunk struct {
 	extent     extent
 	decompress decompressor
 	spans      spans // of a remote file
+
+	rangeKnown sync.Once
+	valueRange filter.Range
 
 	pageRoom, dictionaryRoom claim // of the group's memory
 	pageText, dictionaryText claim // of its text

@@ -77,7 +77,7 @@ func (d *blockDecoder) Next(b *format.Batch) (*format.BadRecord, error) {
 		return nil, d.failure(err)
 	}
 	b.Table, b.Rows, b.RowLines = d.batch.Table, rows, append(b.RowLines[:0], d.rest[:len(rows)]...)
-	b.LinesBefore, d.rest = int(d.batches.before()), d.rest[len(rows):]
+	b.LinesBefore, d.rest = d.batch.Before, d.rest[len(rows):]
 	return nil, nil
 }
 
@@ -119,7 +119,7 @@ func (d *blockDecoder) finish() error {
 }
 
 func (d *blockDecoder) badRecord(bad *vector.BadRow) *format.BadRecord {
-	line := int(d.batches.before()) + int(bad.Row)
+	line := d.batch.Before + int(bad.Row)
 	if !errors.Is(bad.Cause, vector.ErrTooLong) {
 		return d.block.Bad(0, line, bad.Text, fault.CauseRow, bad.Cause)
 	}

@@ -33,7 +33,7 @@ func join(v *vector.Vector, leaf *vector.Node, pages []*page, rows rowRange) err
 		if source.Definitions != nil {
 			copy(v.Definitions[at:], source.Definitions[from:to])
 		} else {
-			fill(v.Definitions[at:], leaf.Defined)
+			vector.Fill(v.Definitions[at:], leaf.Defined)
 		}
 		if source.Repetitions != nil {
 			v.Repetitions = append(v.Repetitions, source.Repetitions[from:to]...)

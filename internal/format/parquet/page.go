@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"hash/crc32"
 	"math/bits"
@@ -260,6 +261,8 @@ func (d *pageDecoder) decodeEntries(repetitions, definitions []byte, encoding fo
 		v.Dictionary, v.Values = nil, vector.Values{Data: make([]byte, leaf.Type.Width), Width: leaf.Type.Width, Starts: []uint32{0, 0}}
 	case usesDictionary(encoding):
 		err = d.decodeIndices(data, count)
+	case leaf.Type.Form == vector.Bool && (encoding == format.Plain || encoding == format.RLE):
+		err = d.decodeBooleans(encoding, data, count)
 	default:
 		v.Dictionary = nil
 		err = d.decodeValues(encoding, data, count)
@@ -275,7 +278,7 @@ func (d *pageDecoder) decodeLevels(src []byte, highest uint8) ([]uint8, error) {
 	if err := decodeRuns(levels, src, bits.Len8(highest)); err != nil {
 		return nil, err
 	}
-	if greatest(levels) > highest {
+	if !allBelow(levels, bits.Len8(highest), int(highest)+1) {
 		return nil, errors.New("a level is deeper than the schema")
 	}
 	return levels, nil
@@ -305,9 +308,23 @@ func (d *pageDecoder) decodeIndices(src []byte, count int) error {
 	if err := decodeRuns(v.Indices[:count], src[1:], int(src[0])); err != nil {
 		return err
 	}
-	if int64(greatest(v.Indices[:count])) >= int64(v.Dictionary.Len) {
+	if !allBelow(v.Indices[:count], int(src[0]), v.Dictionary.Len) {
 		return errors.New("it refers to a value that the dictionary lacks")
 	}
+	return nil
+}
+
+// decodeBooleans is decodeIndices for the bits of booleans.
+func (d *pageDecoder) decodeBooleans(encoding format.Encoding, src []byte, count int) error {
+	v := &d.page.vector
+	v.Dictionary, v.Values, v.Indices = vector.Booleans, vector.Booleans.Values, d.held.words(d.page.entries)
+	if encoding == format.RLE {
+		runs, _, err := cutPrefixed(src)
+		return cmp.Or(err, decodeRuns(v.Indices[:count], runs, 1))
+	} else if 8*len(src) < count {
+		return errTooFew
+	}
+	unpackRun(new(runUnpacker), v.Indices[:count], src, 1)
 	return nil
 }
 

@@ -2,8 +2,15 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // decodeRuns fills dst from the RLE encoding: runs of one number, and runs of numbers packed in
@@ -34,7 +41,11 @@ func decodeRuns[T uint8 | uint32](dst []T, src []byte, width int) error {
 		} else {
 			var number [4]byte
 			copy(number[:], src[:size])
-			fill(dst[:count], T(binary.LittleEndian.Uint32(number[:])))
+			repeated := binary.LittleEndian.Uint32(number[:])
+			if uint64(repeated)>>width != 0 {
+				return errors.New("a number has more bits than it should")
+			}
+			vector.Fill(dst[:count], T(repeated))
 		}
 		dst, src = dst[count:], src[size:]
 	}
@@ -71,24 +82,25 @@ func isOneRun(src []byte, count int, number uint8) bool {
 	return size > 0 && size < len(src) && header&1 == 0 && header>>1 >= uint64(count) && src[size] == number
 }
 
-// greatest is slices.Max, with several comparisons under way at once (BenchmarkQuestions).
-func greatest[T uint8 | uint32](numbers []T) T {
-	var a, b, c, d T
-	for ; len(numbers) >= 4; numbers = numbers[4:] {
-		a, b, c, d = max(a, numbers[0]), max(b, numbers[1]), max(c, numbers[2]), max(d, numbers[3])
+// allBelow reports whether numbers that were stored in width bits are all below a limit. It adds to each
+// what takes the limit to its highest bit, a word at a time (BenchmarkQuestions).
+func allBelow[T uint8 | uint32](numbers []T, width, limit int) bool {
+	size := bits.Len32(uint32(^T(0)))
+	top := uint64(1) << (size - 1)
+	if uint64(limit) >= 1<<width {
+		return true
+	} else if width >= size {
+		return len(numbers) == 0 || int64(slices.Max(numbers)) < int64(limit)
 	}
-	for _, n := range numbers {
-		a = max(a, n)
+	each, blocks := math.MaxUint64/uint64(^T(0)), unsafecast.Slice[[32]byte](numbers)
+	addend, all := each*(top-uint64(limit)), uint64(0)
+	for i := range blocks {
+		b := &blocks[i]
+		all |= binary.NativeEndian.Uint64(b[0:]) + addend | (binary.NativeEndian.Uint64(b[8:]) + addend) |
+			(binary.NativeEndian.Uint64(b[16:]) + addend) | (binary.NativeEndian.Uint64(b[24:]) + addend)
 	}
-	return max(a, b, c, d)
-}
-
-func fill[T any](dst []T, v T) {
-	const short = 16
-	for i := range min(len(dst), short) {
-		dst[i] = v
+	for _, number := range numbers[len(blocks)*32*8/size:] {
+		all |= uint64(number) + top - uint64(limit)
 	}
-	for done := short; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
+	return all&(each*top) == 0
 }

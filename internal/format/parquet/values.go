@@ -28,13 +28,6 @@ func decodeValues(leaf *vector.Node, encoding format.Encoding, src []byte, count
 		return indexByteArrays(src, count, held)
 	case encoding == format.Plain:
 		return fixedValues(src, width, count)
-	case encoding == format.RLE && isBool:
-		runs, _, err := cutPrefixed(src)
-		if err != nil {
-			return vector.Values{}, err
-		}
-		bools := vector.Values{Data: make([]byte, count), Width: 1}
-		return bools, decodeRuns(bools.Data, runs, 1)
 	case encoding == format.ByteStreamSplit && width > 0 && !isBool:
 		return joinStreams(src, width, count, held)
 	case encoding == format.DeltaBinaryPacked && isInt,
@@ -51,6 +44,7 @@ func fixedValues(src []byte, width, count int) (vector.Values, error) {
 	return vector.Values{Data: src, Width: width}, nil
 }
 
+// unpackBools is for a dictionary of booleans, which few writers make.
 func unpackBools(src []byte, count int) (vector.Values, error) {
 	if 8*len(src) < count {
 		return vector.Values{}, errTooFew

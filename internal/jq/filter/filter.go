@@ -76,12 +76,13 @@ func (t *Test) Order(a *value.Arena, v value.Value) (int, bool) {
 	case v.Kind() != value.KindString:
 		return 0, false
 	default:
-		v = value.String(firstCharacters(a.Str(v), t.Prefix))
+		v = value.String(FirstCharacters(a.Str(v), t.Prefix))
 	}
 	return a.Compare(v, t.Constant), true
 }
 
-func firstCharacters(s string, n int) string {
+// FirstCharacters returns s[:n] as jq means it.
+func FirstCharacters(s string, n int) string {
 	for at := range s {
 		if n == 0 {
 			return s[:at]

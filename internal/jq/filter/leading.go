@@ -86,6 +86,19 @@ func PathOf(n *syntax.Node) ([]string, bool) {
 	return nil, false
 }
 
+// CutPath returns the keys that n begins by looking up, and what it does with the value there. That is nil
+// if n is only the path.
+func CutPath(n *syntax.Node) (path []string, rest *syntax.Node) {
+	for stages := appendStages(nil, n); len(stages) > 0; stages = stages[1:] {
+		more, ok := PathOf(stages[0])
+		if !ok {
+			return path, syntax.Chain(stages...)
+		}
+		path = append(path, more...)
+	}
+	return path, nil
+}
+
 // lookup is the reverse of PathOf.
 func lookup(path []string) *syntax.Node {
 	n := syntax.Chain()
@@ -103,6 +116,17 @@ var operators = []struct {
 	{"!=", [3]bool{true, false, true}}, {">=", [3]bool{false, true, true}}, {">", [3]bool{false, false, true}},
 }
 
+// Holds says whether n holds if its left side is less than, equal to or greater than its right. It reports
+// false if n is no comparison.
+func Holds(n *syntax.Node) ([3]bool, bool) {
+	for _, o := range operators {
+		if n.Op == syntax.Binary && n.Name == o.name {
+			return o.holds, true
+		}
+	}
+	return [3]bool{}, false
+}
+
 // An analysis turns conditions into tests.
 type analysis struct {
 	program *jq.Program
@@ -111,6 +135,11 @@ type analysis struct {
 
 // maxSteps bounds an analysis, which looks at a function anew for each call.
 const maxSteps = 2000
+
+// TestOf returns the test of a condition, which is a part of program.
+func TestOf(program *jq.Program, condition *syntax.Node) *Test {
+	return (&analysis{program: program}).test(nil, condition)
+}
 
 // test returns the test for a condition whose input is the value at a path of the record.
 func (a *analysis) test(at []string, n *syntax.Node) *Test {
@@ -190,40 +219,50 @@ func (a *analysis) comparison(t Test, at []string, n *syntax.Node) (_ Test, ok b
 		t.Path, t.Constant, t.Holds = slices.Concat(at, path), value.Bool(false), [3]bool{false, false, true}
 		return t, true
 	}
-	for _, o := range operators {
-		if n.Op != syntax.Binary || n.Name != o.name {
-			continue
-		}
-		term := n.Args[0]
-		t.Holds = o.holds
-		t.Constant, ok = a.constant(n.Args[1])
-		if !ok {
-			term, t.Holds = n.Args[1], [3]bool{o.holds[2], o.holds[1], o.holds[0]}
-			t.Constant, ok = a.constant(n.Args[0])
-		}
-		term, t.Prefix = cutPrefix(term)
-		path, isPath := PathOf(term)
-		t.Path = slices.Concat(at, path)
-		return t, ok && isPath
+	t.Holds, ok = Holds(n)
+	if !ok {
+		return t, false
 	}
-	return t, false
+	term := n.Args[0]
+	t.Constant, ok = a.constant(n.Args[1])
+	if !ok {
+		slices.Reverse(t.Holds[:])
+		term = n.Args[1]
+		t.Constant, ok = a.constant(n.Args[0])
+	}
+	term, t.Prefix = cutPrefix(term)
+	path, isPath := PathOf(term)
+	t.Path = slices.Concat(at, path)
+	return t, ok && isPath
 }
 
 // cutPrefix takes a slice such as [:10] from the end of n, and returns its length, or else 0.
 func cutPrefix(n *syntax.Node) (target *syntax.Node, length int) {
-	if n.Op != syntax.Index || n.Optional || n.Args[1].Op != syntax.Const || n.Args[1].Value.Kind() != value.KindObject {
-		return n, 0
-	}
-	var a value.Arena
-	from, okFrom := a.Get(n.Args[1].Value, "start")
-	to, okTo := a.Get(n.Args[1].Value, "end")
-	if !okFrom || !okTo || to.Kind() != value.KindNumber || from.Kind() != value.KindNull && !a.Equal(from, value.Int(0)) {
-		return n, 0
-	}
-	if end, ok := to.Int(); ok && end > 0 && end < 1<<20 {
-		return n.Args[0], int(end)
+	if start, end, ok := SliceOf(n); ok && start == 0 {
+		return n.Args[0], end
 	}
 	return n, 0
+}
+
+// SliceOf returns the bounds of a slice such as x[11:13], if n is one whose bounds both count from the start.
+func SliceOf(n *syntax.Node) (start, end int, ok bool) {
+	if n.Op != syntax.Index || n.Optional || n.Args[1].Op != syntax.Const || n.Args[1].Value.Kind() != value.KindObject {
+		return 0, 0, false
+	}
+	bound := func(name string) int {
+		v, found := new(value.Arena).Get(n.Args[1].Value, name)
+		if found && v.Kind() == value.KindNull {
+			return 0
+		} else if v.Kind() != value.KindNumber {
+			return -1
+		}
+		if i, whole := v.Int(); whole && i >= 0 && i < 1<<20 {
+			return int(i)
+		}
+		return -1
+	}
+	start, end = bound("start"), bound("end")
+	return start, end, start >= 0 && end > 0
 }
 
 // constant returns the value of an expression that always gives one and the same scalar, other than NaN.

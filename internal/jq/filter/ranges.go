@@ -34,9 +34,9 @@ func (t *Test) outcomes(a *value.Arena, known func([]string) (Range, bool)) Outc
 	switch t.Op {
 	case Compare:
 		if r, ok := known(t.Path); ok {
-			return t.outcomesIn(a, r)
+			return t.OutcomesIn(a, r)
 		} else if len(t.Path) == 1 {
-			return t.outcomesIn(a, Range{Values: true})
+			return t.OutcomesIn(a, Range{Values: true})
 		}
 	case Pure:
 		return t.onExactFields(known)
@@ -54,7 +54,8 @@ func (t *Test) outcomes(a *value.Arena, known func([]string) (Range, bool)) Outc
 	return False | True | Unsure
 }
 
-func (t *Test) outcomesIn(a *value.Arena, r Range) (set Outcome) {
+// OutcomesIn returns the set of outcomes that a Compare may have on the values of a Range.
+func (t *Test) OutcomesIn(a *value.Arena, r Range) (set Outcome) {
 	if r.Nulls {
 		set |= t.Of(a, value.Value{})
 	}

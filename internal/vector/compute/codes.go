@@ -1,8 +1,8 @@
 package compute
 
 import (
-	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -10,21 +10,22 @@ import (
 )
 
 // Rows that store the same in all the columns of an Expression have the same result. Each such combination
-// gets a code, which lasts from one row group to the next, and is evaluated once.
+// gets a code, which lasts from one row group to the next, and is evaluated once. So does each number
+// that a classifier comes to.
 
 // A coder is the part of an Expression that gives out codes.
 type coder struct {
-	known   codeTable        // the code of each combination of stored values
-	ofNulls map[uint8]uint32 // and of each level of null, if there is one leaf
-	fresh   []int32          // a row for each code that has no result yet
-	held    int              // bytes in the results
-	resting int              // for how many more batches no codes are given
+	columns    []*columnCoder // for each leaf
+	pairs      []pairCoder    // each joins the codes so far with those of one more column
+	classifier *formula       // or nil
+	numbers    codeTable      // of the classifier, or of the one row that stands for all if there is no leaf
+	byNumbers  bool           // the present codes are those of numbers
+	rows       int            // that have been given them
+	held       int            // bytes in the results
+	resting    int            // for how many more batches no codes are given
 
-	vectors      []*vector.Vector     // of the batch, for each leaf
-	dictionaries []*vector.Dictionary // that byIndices is for
-	byIndices    []uint32             // one more than the code of each combination of indices, or 0
-	codes        []uint32
-	key, text    []byte
+	codes []uint32
+	text  []byte
 }
 
 // The bounds of what an Expression remembers.
@@ -34,12 +35,24 @@ const (
 	restFor  = 256 // batches
 )
 
-func (c *coder) size() int { return c.held + len(c.known.keys) }
+func (c *coder) size() int {
+	size := c.held
+	for _, column := range c.columns {
+		size += len(column.known.long)
+	}
+	return size
+}
 
 func (x *Expression) forget() {
 	c := &x.coder
-	c.known.reset()
-	c.ofNulls, c.fresh, c.byIndices, c.held = map[uint8]uint32{}, c.fresh[:0], c.byIndices[:0], 0
+	for _, column := range c.columns {
+		column.forget()
+	}
+	for i := range c.pairs {
+		c.pairs[i].forget()
+	}
+	c.numbers.reset()
+	c.rows, c.held = 0, 0
 	clear(x.Results)
 	x.Results, x.Era = x.Results[:0], x.Era+1
 }
@@ -49,211 +62,168 @@ func (x *Expression) forget() {
 func (x *Expression) Codes(b *vector.Batch, rows []int32) ([]uint32, error) {
 	x.use(b.Table)
 	c := &x.coder
-	if len(x.Results) > maxCodes || c.size() > maxHeld {
-		x.forget()
+	if c.resting > 0 {
+		c.resting--
+		return nil, nil
 	}
-	combinations, err := x.load(b)
+	numbers, err := x.numbersToCode(b, rows)
 	if err != nil {
 		return nil, err
 	}
-	c.codes = slices.Grow(c.codes[:0], len(rows))[:len(rows)]
-	switch {
-	case combinations > 0:
-		x.codeByIndices(rows, combinations)
-	case c.resting > 0:
-		c.resting--
-		return nil, nil
-	case !x.codeByValues(rows):
-		c.resting = restFor
+	if len(x.Results) > maxCodes || c.size() > maxHeld || c.byNumbers != (numbers != nil) {
 		x.forget()
-		return nil, nil
 	}
-	if err := x.evaluateFresh(b); err != nil || c.size() > 2*maxHeld {
+	c.byNumbers = numbers != nil
+	var codes []uint32
+	var from *codeTable
+	if c.byNumbers || len(c.columns) == 0 {
+		codes, from = c.codeNumbers(numbers, rows), &c.numbers
+	} else {
+		codes, from, err = c.codeColumns(b, rows)
+	}
+	if err == nil && codes != nil {
+		c.rows += len(rows)
+		err = x.evaluateFresh(b, from.fresh)
+	}
+	if err != nil || codes == nil || c.size() > 2*maxHeld {
+		c.resting = restFor
 		x.forget()
 		return nil, err
 	}
-	return c.codes, nil
+	return codes, nil
 }
 
-// codeByValues looks up each row, and reports false as soon as too many are new.
-func (x *Expression) codeByValues(rows []int32) bool {
-	const trial = 1024 // rows that may all differ
-	c := &x.coder
-	for i, row := range rows {
-		if len(c.fresh) > trial+i/4 {
-			return false
-		}
-		c.codes[i] = x.codeOf(row)
+// numbersToCode returns what the classifier comes to, unless there is none or the one column has a dictionary.
+func (x *Expression) numbersToCode(b *vector.Batch, rows []int32) ([]float64, error) {
+	if err := b.Load(x.leaves); err != nil || x.coder.classifier == nil {
+		return nil, err
 	}
-	return true
+	if len(x.leaves) == 1 {
+		if v, err := b.Column(x.leaves[0]); err != nil || v.Dictionary != nil && v.Dictionary.Len <= maxCodes/2 {
+			return nil, err
+		}
+	}
+	return x.coder.classifier.evaluate(b, rows)
 }
 
-// load gets the vectors of b. It returns how many combinations their indices have, or 0 if that is not few.
-func (x *Expression) load(b *vector.Batch) (combinations int, err error) {
-	c := &x.coder
-	if err := b.Load(x.leaves); err != nil {
-		return 0, err
+// codeNumbers returns the code of each number, or nil if they differ too much. With no numbers, all rows have one code.
+func (c *coder) codeNumbers(numbers []float64, rows []int32) []uint32 {
+	c.codes, c.numbers.fresh = vector.Resize(c.codes, len(rows)), c.numbers.fresh[:0]
+	if numbers == nil {
+		clear(c.codes)
+		c.numbers.codeOfWord(0, rows[0])
 	}
-	combinations = 1
-	for i, leaf := range x.leaves {
-		v, err := b.Column(leaf)
-		if err != nil {
-			return 0, err
-		}
-		if v.Dictionary != c.dictionaries[i] {
-			c.byIndices = c.byIndices[:0]
-		}
-		c.vectors[i], c.dictionaries[i] = v, v.Dictionary
-		combinations *= radix(leaf, v)
-		if combinations > maxCodes {
-			combinations = 0
-		}
-	}
-	return combinations, nil
-}
-
-// radix returns how many digits an entry of v can have, or 0 if it has none. A null has the digit of its
-// level, and the values have those after.
-func radix(leaf *vector.Node, v *vector.Vector) int {
-	switch {
-	case leaf.Repeated > 0:
-	case v.Dictionary != nil:
-		return int(leaf.Defined) + v.Dictionary.Len
-	case leaf.Type.Form == vector.Bool:
-		return int(leaf.Defined) + 2
-	}
-	return 0
-}
-
-// codeByIndices looks up each combination of indices once.
-func (x *Expression) codeByIndices(rows []int32, combinations int) {
-	c := &x.coder
-	var only *vector.Vector // the one vector, if it has a dictionary
-	if len(x.leaves) == 1 && c.vectors[0].Dictionary != nil {
-		only = c.vectors[0]
-	}
-	if len(c.byIndices) == 0 {
-		c.byIndices = slices.Grow(c.byIndices, combinations)[:combinations]
-		clear(c.byIndices)
-		if only != nil && 8*len(rows) > combinations {
-			c.known.findAll(c.byIndices[x.leaves[0].Defined:], &only.Values)
-		}
-	}
-	codes, byIndices := c.codes[:len(rows)], c.byIndices
-	if only != nil && only.Definitions == nil {
-		ofValues, indices, all := byIndices[x.leaves[0].Defined:], only.Indices, uint32(0)
-		for i, row := range rows {
-			code := ofValues[indices[row]] - 1
-			codes[i], all = code, all|code
-		}
-		if all != math.MaxUint32 { // which it is if some value has no code yet
-			return
-		}
-	}
-	clear(codes)
-	for i, leaf := range x.leaves {
-		addDigits(codes, leaf, c.vectors[i], rows)
-	}
-	for i, combination := range codes {
-		if byIndices[combination] == 0 {
-			byIndices[combination] = x.codeOf(rows[i]) + 1
-		}
-		codes[i] = byIndices[combination] - 1
-	}
-}
-
-// addDigits puts the digit that each row has in v at the end of its number.
-func addDigits(numbers []uint32, leaf *vector.Node, v *vector.Vector, rows []int32) {
-	base, nulls := uint32(radix(leaf, v)), uint32(leaf.Defined)
-	numbers = numbers[:len(rows)]
-	if indices := v.Indices; v.Dictionary != nil && v.Definitions == nil {
-		for i, row := range rows {
-			numbers[i] = numbers[i]*base + nulls + indices[row]
-		}
-		return
-	}
-	for i, row := range rows {
-		digit := uint32(v.Level(leaf, row))
-		if digit == nulls && v.Dictionary != nil {
-			digit += v.Indices[row]
-		} else if digit == nulls {
-			digit += uint32(min(v.At(row)[0], 1))
-		}
-		numbers[i] = numbers[i]*base + digit
-	}
-}
-
-// codeOf returns the code of a row.
-func (x *Expression) codeOf(row int32) (code uint32) {
-	c, isNew := &x.coder, false
-	switch {
-	case len(x.leaves) != 1 || x.leaves[0].Repeated > 0:
-		code, isNew = c.known.code(x.keyOf(row))
-	case c.vectors[0].Level(x.leaves[0], row) == x.leaves[0].Defined:
-		code, isNew = c.known.code(c.vectors[0].At(row)) // just as a dictionary has it
-	default:
-		level := c.vectors[0].Definitions[row]
-		if code, ok := c.ofNulls[level]; ok {
-			return code
-		}
-		code, isNew = c.known.unusedCode(), true
-		c.ofNulls[level] = code
-	}
-	if isNew {
-		c.fresh = append(c.fresh, row)
-	}
-	return code
-}
-
-// keyOf returns the levels and the stored values of a row. Past the bound of what is remembered it
-// leaves out values, and the caller then forgets all codes.
-func (x *Expression) keyOf(row int32) []byte {
-	key := x.coder.key[:0]
-	for i, leaf := range x.leaves {
-		v, entry, end := x.coder.vectors[i], row, row+1
-		if leaf.Repeated > 0 {
-			entry, end = v.Starts[row], v.Starts[row+1]
-			key = append(binary.AppendUvarint(key, uint64(end-entry)), v.Repetitions[entry:end]...)
-		}
-		for ; entry < end && len(key)+x.coder.size() <= 2*maxHeld; entry++ {
-			level := v.Level(leaf, entry)
-			key = append(key, level)
-			if level == leaf.Defined {
-				raw := v.At(entry)
-				key = append(binary.AppendUvarint(key, uint64(len(raw))), raw...)
+	for i, number := range numbers {
+		code := c.numbers.findWord(math.Float64bits(number))
+		if code == noCode {
+			if c.numbers.overflows(c.rows + i) {
+				return nil
 			}
+			code = c.numbers.codeOfWord(math.Float64bits(number), rows[i])
 		}
+		c.codes[i] = code
 	}
-	x.coder.key = key
-	return key
+	return c.codes
 }
 
-// evaluateFresh gives each new code its result, unless they come to too much.
-func (x *Expression) evaluateFresh(b *vector.Batch) error {
-	c := &x.coder
-	fresh := c.fresh
-	c.fresh = c.fresh[:0]
+// codeColumns returns the codes of the combinations of stored values, or nil, and the table that they are from.
+func (c *coder) codeColumns(b *vector.Batch, rows []int32) (codes []uint32, from *codeTable, err error) {
+	for i, column := range c.columns {
+		v, err := b.Column(column.leaf)
+		if err != nil {
+			return nil, nil, err
+		}
+		switch own := column.code(v, rows, c.rows); {
+		case own == nil || i == 0:
+			codes, from = own, &column.known
+		default:
+			pair := &c.pairs[i-1]
+			codes, from = pair.code(codes, len(from.keys), own, len(column.known.keys), rows, c.rows), &pair.known
+		}
+		if codes == nil {
+			break
+		}
+	}
+	return codes, from, nil
+}
+
+// A pairCoder gives a code to each pair of codes.
+type pairCoder struct {
+	known codeTable
+	grid  []uint32 // the code of each pair, at first<<shift | second, as long as there are few
+	shift uint
+	cells []uint32 // of each row
+	codes []uint32
+}
+
+func (p *pairCoder) forget() {
+	p.known.reset()
+	p.grid = p.grid[:0]
+}
+
+// code is given the codes of some rows in two tables, each with the size of its table, and how many rows
+// came before. It returns nil if the pairs differ too much.
+func (p *pairCoder) code(first []uint32, firsts int, second []uint32, seconds int, rows []int32, before int) []uint32 {
+	const largestGrid = 1 << 17
+	p.known.fresh = p.known.fresh[:0]
+	if shift := uint(bits.Len(uint(seconds - 1))); shift != p.shift {
+		p.grid, p.shift = p.grid[:0], shift
+	}
+	cells, shift := vector.Resize(p.cells, len(rows)), p.shift&31
+	for i, code := range first[:len(cells)] {
+		cells[i] = code<<shift | second[i]
+	}
+	p.cells, p.codes = cells, vector.Resize(p.codes, len(rows))
+	hasGrid := int64(firsts)<<shift <= largestGrid
+	if hasGrid {
+		for len(p.grid) < firsts<<shift {
+			p.grid = append(p.grid, noCode)
+		}
+		p.codes = vector.Lookup(p.codes, p.grid, cells)
+		if !lacksCode(p.codes) {
+			return p.codes
+		}
+	}
+	for i, row := range rows {
+		if hasGrid && p.codes[i] != noCode {
+			continue
+		} else if p.known.overflows(before + i) {
+			return nil
+		}
+		p.codes[i] = p.known.codeOfWord(uint64(first[i])<<32|uint64(second[i]), row)
+		if hasGrid {
+			p.grid[cells[i]] = p.codes[i]
+		}
+	}
+	return p.codes
+}
+
+// lacksCode is slices.Contains for noCode, with one branch for many codes.
+func lacksCode(codes []uint32) bool {
+	var all uint32
+	for ; len(codes) >= 8; codes = codes[8:] {
+		all |= codes[0] | codes[1] | codes[2] | codes[3] | codes[4] | codes[5] | codes[6] | codes[7]
+	}
+	return all == noCode || slices.Contains(codes, noCode)
+}
+
+// evaluateFresh gives the codes that are new at some rows their results, unless those come to too much.
+func (x *Expression) evaluateFresh(b *vector.Batch, fresh []int32) error {
 	if len(fresh) == 0 {
 		return nil
 	}
+	c := &x.coder
+	room := 2*maxHeld - (c.size() - c.held)
+	x.Results = slices.Grow(x.Results, len(fresh))
 	return x.Each(b, fresh, func(_ int, r Result) {
-		last := len(x.Results) - 1
-		switch {
-		case !r.OK || c.size() > 2*maxHeld:
+		if !r.OK || c.held > room {
 			r.Value = value.Value{}
-		case last >= 0 && isSameString(x.evaluator.Arena(), r.Value, x.Results[last].Value): // as the hours of rising times are
-			r.Value = x.Results[last].Value
-		default:
-			r.Value = value.Share(value.Keep(r.Value))
-			if r.Value.Kind() >= value.KindString {
-				c.text = r.Value.AppendText(c.text[:0])
-				c.held += len(c.text)
-			}
+		}
+		r.Value = value.Share(value.Keep(r.Value))
+		if r.Value.Kind() >= value.KindString {
+			c.text = r.Value.AppendText(c.text[:0])
+			c.held += len(c.text)
 		}
 		x.Results = append(x.Results, r)
 	})
-}
-
-func isSameString(a *value.Arena, v, other value.Value) bool {
-	return v.Kind() == value.KindString && v.Mark() == other.Mark() && a.Equal(v, other)
 }

@@ -3,7 +3,8 @@
 //
 // It has no evaluator of its own. An [Expression] is run by package jq: once for each combination of
 // values where its columns have few, and else on rows that hold only what it looks at. A [Sieve] compares
-// a column with a constant by ordinals, between bounds that it finds by asking package jq.
+// a column with a constant by ordinals, between bounds that it finds by asking package jq. A formula does
+// arithmetic on whole columns, as long as the numbers are such that jq computes with plain floats.
 package compute
 
 import (
@@ -33,30 +34,37 @@ type Expression struct {
 
 	ctx       context.Context //nolint:containedctx // that of its evaluator
 	evaluator *jq.Evaluator
-	run       func(value.Value) Result
+	node      *syntax.Node
 	needs     *reach.Set
-	path      []string // if the expression only looks up members
+	onRow     func(value.Value) Result
+	path      []string                 // that the expression begins by looking up
+	onScalar  func(value.Value) Result // does the rest; nil if there is none
 
 	table   *vector.Table // that the next three are for
 	builder *vector.Builder
 	leaves  []*vector.Node
-	isLeaf  bool // the builder makes the results themselves
+	run     func(value.Value) Result // on what the builder makes; nil if those are the results
 
 	coder coder
 }
 
 // NewExpression compiles n, a part of program that [jq.PurityOf] finds pure.
 func NewExpression(ctx context.Context, program *jq.Program, n *syntax.Node) *Expression {
-	x := &Expression{ctx: ctx, evaluator: program.NewEvaluator(ctx, jq.Host{}), needs: reach.Of(n, reach.All()).Input}
-	if path, ok := filter.PathOf(n); ok {
-		x.path = path
+	x := &Expression{ctx: ctx, evaluator: program.NewEvaluator(ctx, jq.Host{}), node: n, needs: reach.Of(n, reach.All()).Input}
+	path, rest := filter.CutPath(n)
+	x.path, x.onRow = path, x.compile(n)
+	if rest != nil {
+		x.onScalar, x.coder.classifier = x.compile(rest), newClassifier(ctx, program, n)
 	}
+	return x
+}
+
+func (x *Expression) compile(n *syntax.Node) func(value.Value) Result {
 	if single := x.evaluator.CompileSingle(n); single != nil {
-		x.run = func(row value.Value) Result {
-			v, err := single(row)
+		return func(in value.Value) Result {
+			v, err := single(in)
 			return Result{v, err == nil, err != nil && jq.IsEmpty(err)}
 		}
-		return x
 	}
 	var outputs int
 	var last value.Value
@@ -64,12 +72,11 @@ func NewExpression(ctx context.Context, program *jq.Program, n *syntax.Node) *Ex
 		outputs, last = outputs+1, v
 		return nil
 	})
-	x.run = func(row value.Value) Result {
+	return func(in value.Value) Result {
 		outputs = 0
-		err := all(row)
+		err := all(in)
 		return Result{last, err == nil && outputs == 1, err == nil && outputs == 0}
 	}
-	return x
 }
 
 func (x *Expression) use(table *vector.Table) {
@@ -77,12 +84,16 @@ func (x *Expression) use(table *vector.Table) {
 		return
 	}
 	root := table.Root.Scalar(x.path)
-	x.isLeaf = root != nil
-	if !x.isLeaf {
-		root = table.Root.Narrow(x.needs)
+	x.run = x.onScalar
+	if root == nil {
+		root, x.run = table.Root.Narrow(x.needs), x.onRow
 	}
 	x.table, x.builder, x.leaves = table, vector.NewBuilder(root), root.Leaves()
-	x.coder.vectors, x.coder.dictionaries = make([]*vector.Vector, len(x.leaves)), make([]*vector.Dictionary, len(x.leaves))
+	x.coder.columns = x.coder.columns[:0]
+	for _, leaf := range x.leaves {
+		x.coder.columns = append(x.coder.columns, newColumnCoder(leaf, charactersRead(x.node, table.Root, leaf)))
+	}
+	x.coder.pairs = make([]pairCoder, max(len(x.leaves)-1, 0))
 	x.forget()
 }
 
@@ -94,7 +105,7 @@ func (x *Expression) Each(b *vector.Batch, rows []int32, visit func(i int, r Res
 	done, arena := 0, x.evaluator.Arena()
 	runAll := func(value.Value) error {
 		for ; len(values) > 0; values, done = values[1:], done+1 {
-			if x.isLeaf {
+			if x.run == nil {
 				visit(done, Result{Value: values[0], OK: true})
 			} else {
 				arena.Reset()

@@ -2,18 +2,19 @@ package compute
 
 import (
 	"context"
-	"slices"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/weir-streams/weir/internal/jq/filter"
-	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
 // A Sieve makes a test on the rows of one batch after another. It serves one goroutine.
 type Sieve struct {
-	root     *trial
-	outcomes []filter.Outcome // for each row of the batch
-	passed   []int32
+	root   *trial
+	passed []int32
 }
 
 // NewSieve returns the Sieve of a test, which must not be nil.
@@ -22,106 +23,140 @@ func NewSieve(ctx context.Context, t *filter.Test) *Sieve { return &Sieve{root: 
 // Sift returns those of some rows for which the test is not False, valid until the next call. It also
 // reports whether the test is True for them all. It reads only the columns that the test needs for them.
 func (s *Sieve) Sift(b *vector.Batch, rows []int32) (passed []int32, sure bool, err error) {
-	if len(rows) == 0 {
-		return nil, true, nil
-	}
-	if s.outcomes == nil {
-		s.outcomes = make([]filter.Outcome, vector.MaxRows)
-	}
-	if err := s.root.judge(b, rows, s.outcomes); err != nil {
+	outcomes, err := s.root.judge(b, rows)
+	if err != nil {
 		return nil, false, err
 	}
 	var seen filter.Outcome
-	s.passed, seen = having(s.passed, rows, s.outcomes, filter.True|filter.Unsure)
+	s.passed, seen = having(s.passed, rows, outcomes, filter.True|filter.Unsure)
 	return s.passed, seen&filter.Unsure == 0, nil
 }
 
+const everyByte = 0x0101010101010101
+
 // having overwrites dst with the rows whose outcome is in a set. It also returns the set of all their outcomes.
+// It makes a bit of each outcome, so that the rows which fail cost next to nothing.
 func having(dst, rows []int32, outcomes []filter.Outcome, set filter.Outcome) (_ []int32, seen filter.Outcome) {
-	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
-	n := 0
-	for _, row := range rows {
-		outcome := outcomes[row]
-		dst[n], seen = row, seen|outcome
-		n += int(-uint64(outcome&set) >> 63) // without a branch to guess wrong
+	const lowBitsToTop = 0x0102040810204080
+	dst = vector.Resize(dst, len(rows))
+	n, all := 0, uint64(0)
+	for ; len(rows) >= 64; rows, outcomes = rows[64:], outcomes[64:] {
+		var chosen uint64
+		for i, eight := range unsafecast.Slice[[8]byte](outcomes[:64]) {
+			word := binary.LittleEndian.Uint64(eight[:])
+			lowBits := (word&(uint64(set)*everyByte) + 0x7f*everyByte) >> 7 & everyByte
+			chosen, all = chosen|lowBits*lowBitsToTop>>56<<(8*i&63), all|word
+		}
+		if chosen == 1<<64-1 {
+			n += copy(dst[n:], rows[:64])
+			continue
+		}
+		for ; chosen != 0; chosen, n = chosen&(chosen-1), n+1 {
+			dst[n] = rows[bits.TrailingZeros64(chosen)&63]
+		}
+	}
+	for i, outcome := range outcomes {
+		seen |= outcome
+		if outcome&set != 0 {
+			dst[n], n = rows[i], n+1
+		}
+	}
+	for ; all != 0; all >>= 8 {
+		seen |= filter.Outcome(all)
 	}
 	return dst[:n], seen
 }
 
 // A trial is a filter.Test with what it takes to make it on columns.
 type trial struct {
-	*filter.Test
-	ctx        context.Context //nolint:containedctx // that of its expression
-	args       []*trial
+	test     *filter.Test
+	ctx      context.Context //nolint:containedctx // that of its expression
+	args     []*trial
+	outcomes []filter.Outcome
+
+	places, rows []int32 // on which the second argument is tried: their places among all, and their numbers
+
+	comparer   comparer
+	inequality *inequality // nil unless the condition compares two formulas
 	expression *Expression // made when it is first needed
-	arena      value.Arena
-
-	bounds bounds
-	rows   []int32 // on which the second argument is tried
-	reader ordinalReader
-	byCode []filter.Outcome
-	era    int // of the expression, that byCode is for
+	byCode     []filter.Outcome
+	era        int // of the expression, that byCode is for
 }
 
-func newTrial(ctx context.Context, t *filter.Test) *trial {
-	n := &trial{Test: t, ctx: ctx}
-	for _, arg := range t.Args {
-		n.args = append(n.args, newTrial(ctx, arg))
+func newTrial(ctx context.Context, test *filter.Test) *trial {
+	t := &trial{test: test, ctx: ctx, comparer: comparer{test: test}}
+	for _, arg := range test.Args {
+		t.args = append(t.args, newTrial(ctx, arg))
 	}
-	return n
+	if test.Op == filter.Pure {
+		t.inequality = newInequality(ctx, test.Program, test.Condition)
+	}
+	return t
 }
 
-// judge sets the outcome of each of some rows.
-func (t *trial) judge(b *vector.Batch, rows []int32, outcomes []filter.Outcome) error {
+// judge returns the outcome of each of some rows, which the caller may change. They are valid until the next call.
+func (t *trial) judge(b *vector.Batch, rows []int32) ([]filter.Outcome, error) {
 	if len(rows) == 0 {
-		return nil
+		return nil, nil
 	}
-	switch t.Op {
+	switch t.test.Op {
 	case filter.And, filter.Or:
-		if err := t.args[0].judge(b, rows, outcomes); err != nil {
-			return err
-		}
-		t.rows, _ = having(t.rows, rows, outcomes, filter.OutcomeOf(t.Op == filter.And))
-		return t.args[1].judge(b, t.rows, outcomes)
+		return t.judgeBoth(b, rows)
 	case filter.Not:
-		err := t.args[0].judge(b, rows, outcomes)
-		for _, row := range rows {
-			outcomes[row] = outcomes[row].Negated()
+		outcomes, err := t.args[0].judge(b, rows)
+		negated := [8]filter.Outcome{filter.False: filter.True, filter.True: filter.False, filter.Unsure: filter.Unsure}
+		for i, outcome := range outcomes {
+			outcomes[i] = negated[outcome&7]
 		}
-		return err
-	case filter.Compare:
-		if judged, err := t.compare(b, rows, outcomes); judged || err != nil {
-			return err
-		}
-		return t.evaluate(b, rows, outcomes)
-	case filter.Pure:
-		return t.evaluate(b, rows, outcomes)
+		return outcomes, err
+	case filter.Opaque:
+		t.outcomes = vector.Resize(t.outcomes, len(rows))
+		vector.Fill(t.outcomes, filter.Unsure)
+		return t.outcomes, nil
 	default:
-		for _, row := range rows {
-			outcomes[row] = filter.Unsure
-		}
-		return nil
+		t.outcomes = vector.Resize(t.outcomes, len(rows))
+		return t.outcomes, t.judgeCondition(b, rows)
 	}
 }
 
-func outcomeOf(r Result) filter.Outcome {
-	if !r.OK {
-		return filter.Unsure
+// judgeBoth tries the second argument on the rows that the first leaves open.
+func (t *trial) judgeBoth(b *vector.Batch, rows []int32) ([]filter.Outcome, error) {
+	outcomes, err := t.args[0].judge(b, rows)
+	if err != nil {
+		return nil, err
 	}
-	return filter.OutcomeOf(r.Value.Truthy())
+	t.places, _ = having(t.places, vector.AllRows(len(rows)), outcomes, filter.OutcomeOf(t.test.Op == filter.And))
+	if len(t.places) == len(rows) {
+		return t.args[1].judge(b, rows)
+	}
+	second, err := t.args[1].judge(b, vector.Pick(&t.rows, rows, t.places))
+	for i, outcome := range second {
+		outcomes[t.places[i]] = outcome
+	}
+	return outcomes, err
 }
 
-// evaluate is judge by running the condition.
-func (t *trial) evaluate(b *vector.Batch, rows []int32, outcomes []filter.Outcome) error {
+// judgeCondition fills t.outcomes for a Compare or a Pure, in the quickest way that the columns allow.
+func (t *trial) judgeCondition(b *vector.Batch, rows []int32) (err error) {
+	judged := false
+	if t.test.Op == filter.Compare {
+		judged, err = t.comparer.judge(t.outcomes, b, rows)
+	} else if t.inequality != nil {
+		judged, err = t.inequality.judge(t.outcomes, b, rows)
+	}
+	if judged || err != nil {
+		return err
+	}
 	if t.expression == nil {
-		t.expression = NewExpression(t.ctx, t.Program, t.Condition)
+		t.expression = NewExpression(t.ctx, t.test.Program, t.test.Condition)
+		t.expression.coder.classifier = nil // which would make this very trial
 	}
 	x := t.expression
 	codes, err := x.Codes(b, rows)
 	if err != nil {
 		return err
 	} else if codes == nil {
-		return x.Each(b, rows, func(i int, r Result) { outcomes[rows[i]] = outcomeOf(r) })
+		return x.Each(b, rows, func(i int, r Result) { t.outcomes[i] = outcomeOf(r) })
 	}
 	if t.era != x.Era {
 		t.byCode, t.era = t.byCode[:0], x.Era
@@ -129,99 +164,13 @@ func (t *trial) evaluate(b *vector.Batch, rows []int32, outcomes []filter.Outcom
 	for _, r := range x.Results[len(t.byCode):] {
 		t.byCode = append(t.byCode, outcomeOf(r))
 	}
-	byCode := t.byCode
-	for i, row := range rows {
-		outcomes[row] = byCode[codes[i]]
-	}
+	vector.Lookup(t.outcomes, t.byCode, codes)
 	return nil
 }
 
-// compare is judge for a comparison of a column that has ordinals, or of plain text. It reports whether it was that.
-func (t *trial) compare(b *vector.Batch, rows []int32, outcomes []filter.Outcome) (judged bool, err error) {
-	leaf := b.Table.Root.Scalar(t.Path)
-	if leaf == nil || leaf.Kind != vector.Leaf {
-		return false, nil
+func outcomeOf(r Result) filter.Outcome {
+	if !r.OK {
+		return filter.Unsure
 	}
-	v, err := b.Column(leaf)
-	if err != nil {
-		return false, err
-	}
-	ofRow := func(row int32) filter.Outcome {
-		if v.Level(leaf, row) != leaf.Defined {
-			return t.bounds.ofNull
-		}
-		t.arena.Reset()
-		return t.Of(&t.arena, leaf.Type.Value(&t.arena, v.At(row)))
-	}
-	if t.bounds.of != leaf.Type {
-		t.bounds = t.boundsFor(leaf.Type)
-	}
-	if leaf.Type.Form == vector.String && v.Dictionary == nil && !v.Suspect {
-		for _, row := range rows {
-			outcomes[row] = ofRow(row)
-		}
-		return true, nil
-	} else if !t.bounds.ok {
-		return false, nil
-	}
-	ordinals, spanned := t.reader.read(leaf, v, rows, t.bounds.least, t.bounds.greatest)
-	t.bounds.judge(ordinals, rows, outcomes)
-	for i := 0; !spanned && i < len(rows); i++ {
-		if ordinals[i] < t.bounds.least || ordinals[i] > t.bounds.greatest {
-			outcomes[rows[i]] = ofRow(rows[i])
-		}
-	}
-	return true, nil
-}
-
-// bounds divide the ordinals of a type by how their values lie to the constant of a comparison.
-type bounds struct {
-	of              vector.Type
-	ok              bool  // the type has ordinals, and the comparison never fails on its values
-	least, greatest int64 // its span
-	// The last ordinal that is less than the constant, and the last that is not greater. One below least stands for none.
-	lastLess, lastEqual int64
-	outcomes            [4]filter.Outcome // for less, equal and greater
-	ofNull              filter.Outcome
-}
-
-func (t *trial) boundsFor(of vector.Type) bounds {
-	b := bounds{of: of, ofNull: t.Of(&t.arena, value.Value{})}
-	b.least, b.greatest, b.ok = of.Span()
-	lastUpTo := func(most int) int64 {
-		low, high := b.least-1, b.greatest
-		for low < high && b.ok {
-			middle := high - int64(uint64(high-low)/2)
-			t.arena.Reset()
-			order, ok := t.Order(&t.arena, of.Value(&t.arena, of.Stored(middle)))
-			b.ok = ok
-			if order <= most {
-				low = middle
-			} else {
-				high = middle - 1
-			}
-		}
-		return low
-	}
-	b.lastLess, b.lastEqual = lastUpTo(-1), lastUpTo(0)
-	for i, holds := range t.Holds {
-		b.outcomes[i] = filter.OutcomeOf(holds)
-	}
-	return b
-}
-
-// judge sets the outcomes of some rows by their ordinals, as if those all lay in the span.
-func (b *bounds) judge(ordinals []int64, rows []int32, outcomes []filter.Outcome) {
-	lastLess, lastEqual, byOrder := b.lastLess, b.lastEqual, b.outcomes
-	for i, ordinal := range ordinals[:len(rows)] {
-		outcomes[rows[i]] = byOrder[(count(ordinal > lastLess)+count(ordinal > lastEqual))&3]
-	}
-}
-
-// count compiles to no branch.
-func count(truth bool) uint8 {
-	if truth {
-		return 1
-	}
-	return 0
+	return filter.OutcomeOf(r.Value.Truthy())
 }

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
@@ -24,7 +23,7 @@ func Filter(branches []Branch) *filter.Test {
 
 // columnWork is what an evaluator does with rows before they are made into records.
 type columnWork struct {
-	copier    format.Copier          // nil unless rows that pass the sieve are results as they are
+	copier    *copier                // nil unless the output takes columns
 	sieve     *compute.Sieve         // nil if every row goes on
 	extractor *whole.ColumnExtractor // of the main program, if that is the only one and has a plan that allows it
 }

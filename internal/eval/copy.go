@@ -1,30 +1,46 @@
 package eval
 
 import (
+	"cmp"
+
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/filter"
+	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/vector"
+	"github.com/weir-streams/weir/internal/vector/compute"
 )
 
-// copier returns the main encoder if it can take rows as they are, and the one program of the run does
-// nothing else with those that pass its tests. It returns nil otherwise.
-func (e *evaluator) copier() format.Copier {
+// A copier takes the rows that pass the leading tests of a program to its output, a column at a time.
+type copier struct {
+	to        format.Copier
+	projector *compute.Projector // of the rest of the program
+}
+
+// copier returns nil unless the run has one program, which may be run apart from its records, and an output that copies.
+func (e *evaluator) copier() *copier {
 	o := e.options
-	copier, ok := e.main.encoder.(format.Copier)
+	to, ok := e.main.encoder.(format.Copier)
 	if !ok || len(o.Tees) > 0 || o.Main.Plan != nil || e.main.once || o.FlushEveryRecords > 0 {
 		return nil
 	}
-	if _, rest := filter.Split(o.Main.Program, o.Main.Program.Tree()); rest != nil {
+	_, rest := filter.Split(o.Main.Program, o.Main.Program.Tree())
+	rest = cmp.Or(rest, syntax.Chain())
+	reads, copies := to.Reads()
+	if !copies || !jq.PurityOf(rest).Pure {
 		return nil
 	}
-	return copier
+	return &copier{to, compute.NewProjector(e.ctx, o.Main.Program, rest, reads)}
 }
 
 // copyRows gives the copier as many of the first rows of b as it takes, and leaves b with the others.
-func (e *evaluator) copyRows(to format.Copier, b *vector.Batch) error {
-	main := e.main
+func (e *evaluator) copyRows(c *copier, b *vector.Batch) error {
+	main, projection := e.main, c.projector.Of(b.Table)
+	if projection == nil {
+		return nil
+	}
 	for {
-		text, copied, err := to.Copy(main.text, b, b.Rows)
+		text, copied, err := c.to.Copy(main.text, b, b.Rows, projection)
 		if err != nil || copied == 0 {
 			return err
 		}

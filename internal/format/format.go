@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/vector"
@@ -76,12 +77,14 @@ type Gatherer interface {
 	EndChunk(text []byte, earlier any) (detail any)
 }
 
-// A Copier is a Gatherer that can take rows of a table as they are.
+// A Copier is a Gatherer that can take the members of its results from the columns of a table.
 type Copier interface {
 	Gatherer
-	// Copy appends the first of some rows, each as the one result of its record, and returns how many. Those
-	// that it leaves are given to Append. Its errors are those of reading the batch.
-	Copy(dst []byte, b *vector.Batch, rows []int32) (_ []byte, copied int, _ error)
+	// Reads returns what the Copier must see of each result as a value. It reports false if it never copies.
+	Reads() (*reach.Set, bool)
+	// Copy appends the results of the first of some rows, each as the one result of its record, and returns
+	// how many. The others are given to Append. Its errors are those of reading the batch.
+	Copy(dst []byte, b *vector.Batch, rows []int32, p *vector.Projection) (_ []byte, copied int, _ error)
 }
 
 // A TurnTaker is an Encoder that must know whether a result is the first of its output.

@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -32,22 +33,29 @@ func TestDraftsChangeNothing(t *testing.T) {
 	for _, c := range []struct {
 		lateKey                   bool
 		input, program, partition string
+		files                     int
 	}{
-		{false, "in.ndjson", `., (select(.id % 1000 == 7) | error("taken back"))`, "{day}"},
-		{true, "in.ndjson", ".", "{day}"},
-		{false, "in.parquet", "select(.id != 9000)", ""},
+		{false, "in.ndjson", `., (select(.id % 1000 == 7) | error("taken back"))`, "{day}", 3},
+		{true, "in.ndjson", ".", "{day, odd: (.id % 2 == 1)}", 6},
+		{false, "in.ndjson", `if .id % 4000 == 3999 then .k = .id % 2 end`, "{k: (.id % 7)}", 7},
+		{false, "in.parquet", "select(.id != 9000)", "", 1},
+		{false, "in.parquet", `{id, pad: .in.pad, k: (.id % 6), late: (if .id > 14000 then 0.5 else 1 end)}`, "{k}", 6},
+		{false, "in.parquet", `.k = (if .id == 12000 then 1 else .day end)`, "{k: .day}", 3},
 	} {
 		t.Chdir(t.TempDir())
 		d := job.Definition{Inputs: []string{tableFile(t, c.input, longRuns(c.lateKey))}, Program: c.program, To: "parquet", PartitionBy: c.partition, Rejects: "rejects"}
 		d.Output = "drafted/"
 		result := must(run(t.Context(), d, unsynced()))
-		d.Output, d.FileSize = "held/", 16<<20
+		d.Output, d.FileSize, d.Rejects = "held/", 16<<20, "others"
+		if c.partition != "" {
+			d.PartitionBy += ", empty" // which is not known to have fixed keys
+		}
 		must(run(t.Context(), d, unsynced()))
 		if got := rowsOf(t, "drafted/"); got != rowsOf(t, "held/") || strings.Count(got, "\n") < 14_900 {
 			t.Errorf("%+v: the rows differ, or are too few: %d", c, strings.Count(got, "\n"))
 		}
-		if files := result.Output.Files; c.partition != "" && len(files) != 3 {
-			t.Errorf("%+v: the files are %v", c, files)
+		if files := result.Output.Files; len(files) != c.files || !bytes.Equal(must(os.ReadFile("rejects")), must(os.ReadFile("others"))) {
+			t.Errorf("%+v: the rejects differ, or the files are %v", c, files)
 		}
 	}
 }

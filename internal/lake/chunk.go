@@ -56,7 +56,7 @@ func (r rows) cut(size, count int64) (head, rest rows) {
 // A Chunk is consecutive rows on their way to a Writer. One goroutine adds the rows and packs it, and
 // then the Writer takes it. The zero Chunk is ready.
 type Chunk struct {
-	lead   lead
+	lead   directLead
 	added  []addedRow
 	groups []group
 	index  map[string]int // into groups
@@ -67,8 +67,9 @@ type Chunk struct {
 }
 
 type addedRow struct {
-	text  []byte
-	group int
+	text     []byte
+	group    int
+	isBundle bool // of several rows, which a table has seen the like of
 }
 
 // A group is a chunk's rows of one partition.
@@ -89,11 +90,42 @@ func (c *Chunk) Reset() {
 	clear(c.index)
 }
 
-// begin gives an empty Chunk its lead, which counts as one record.
-func (c *Chunk) begin(l lead) {
-	c.lead, c.unended = l, l.fragment != nil && l.fragment.Rows() > 0
+// A directLead is a lead that is all of one partition.
+type directLead struct {
+	partition string
+	fragment  *shred.Fragment // or nil
+}
+
+// begin moves a lead to an empty Chunk, where it counts as one record. The sorter must not be used again until Pack.
+func (c *Chunk) begin(l *lead, sorter *shred.Sorter) {
+	c.lead = directLead{}
+	switch f := l.fragment; {
+	case f == nil || f.Rows() == 0:
+	case l.isDirect():
+		c.lead, c.unended = directLead{l.partition, f}, true
+	default:
+		bundles := sorter.Bundles(f, l.number, l.owners[:f.Rows()], len(l.partitions))
+		for i, bundle := range bundles {
+			c.addBundle(bundle, sorter.Rows(i), l.partitions[i])
+		}
+		f.Release()
+	}
 	if l.ended {
 		c.EndRecord()
+	}
+	l.fragment, l.ended = nil, false
+}
+
+// addBundle adds so many rows as one text. The first has all its size, and the others are joined to that.
+func (c *Chunk) addBundle(bundle []byte, rows int, partition string) {
+	if rows == 0 {
+		return
+	}
+	c.Add(bundle, []byte(partition))
+	added := &c.added[len(c.added)-1]
+	added.isBundle = true
+	for range rows - 1 {
+		c.groups[added.group].rows.mark(0, true)
 	}
 }
 
@@ -103,7 +135,7 @@ func (c *Chunk) Add(row, partition []byte) {
 	g := &c.groups[at]
 	g.rows.mark(len(row), g.rows.count > 0 && g.last == c.ended)
 	g.size, g.last = g.size+len(row), c.ended
-	c.added, c.unended = append(c.added, addedRow{row, at}), true
+	c.added, c.unended = append(c.added, addedRow{text: row, group: at}), true
 }
 
 // EndRecord follows the rows that came of one record, some of which may be in earlier chunks. No new
@@ -163,10 +195,3 @@ const (
 	// pieceSize is how many bytes of rows are otherwise gathered first, so that they compress well.
 	pieceSize = 256 << 10
 )
-
-// A lead is the results at the start of a chunk that were gathered as columns.
-type lead struct {
-	partition string
-	fragment  *shred.Fragment // or nil
-	ended     bool            // its last row is the last of a record
-}

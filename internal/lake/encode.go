@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/format"
+	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/sink"
 )
@@ -31,10 +32,10 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 	}
 	if o.PartitionBy != nil {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
-		e.partitioner.alwaysKeep, e.partitioner.columns = e.rule != nil, e.columns
+		e.partitioner.keepsKeys = e.placesKeys()
 	}
 	if parquet, ok := o.Files.Table.(*table.Parquet); ok && o.Mode != Upsert {
-		return &gatherer{encoder: e, invitation: &c.invitation, columns: parquet.NewGatherer()}
+		return newGatherer(e, parquet, &c.invitation)
 	}
 	return e
 }
@@ -53,7 +54,7 @@ func (c *encoders) newRowPacker(all sink.Compressors) sink.Packer {
 	}
 	compressor := all.For(c.options.Files.Compression)
 	return func(chunk *sink.Chunk) error {
-		unframe(chunk).chunk.Pack(compressor)
+		unframe(chunk, nil).chunk.Pack(compressor)
 		return nil
 	}
 }
@@ -63,11 +64,12 @@ func (c *encoders) newRowPacker(all sink.Compressors) sink.Packer {
 func newTablePacker(t table.Table) sink.Packer {
 	observer := t.NewObserver()
 	var inOrder []byte
+	var sorter shred.Sorter
 	return func(c *sink.Chunk) (err error) {
-		p := unframe(c)
+		p := unframe(c, &sorter)
 		inOrder = inOrder[:0]
-		if t.Waits() {
-			for _, row := range p.chunk.added {
+		for _, row := range p.chunk.added {
+			if t.Waits() && !row.isBundle {
 				inOrder = append(inOrder, row.text...)
 			}
 		}

@@ -67,11 +67,13 @@ func (e *encoder) appendFrame(dst []byte, r routed) ([]byte, error) {
 	return append(append(dst, partition...), key...), nil
 }
 
+func (e *encoder) placesKeys() bool { return e.columns != nil || e.rule != nil }
+
 // placeKeys returns a result as its file is to store it and, if a rule needs that, as it will be read,
 // with the keys of its partition as fields.
 func (e *encoder) placeKeys(result value.Value) (stored, read value.Value, err error) {
 	stored, read = result, result
-	if e.columns == nil && e.rule == nil {
+	if !e.placesKeys() {
 		return stored, read, nil
 	}
 	for _, key := range e.partitioner.fields() {

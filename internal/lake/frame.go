@@ -3,6 +3,7 @@ package lake
 import (
 	"encoding/binary"
 
+	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
@@ -41,8 +42,8 @@ type packed struct {
 	columns *shape.Shape // that the rows of a table may have added
 }
 
-// unframe adds the rows in the text of c to its Detail.
-func unframe(c *sink.Chunk) *packed {
+// unframe adds the rows in the text of c to its Detail. The sorter may be nil unless they are those of a table.
+func unframe(c *sink.Chunk, sorter *shred.Sorter) *packed {
 	p, ok := c.Detail.(*packed)
 	if !ok {
 		p = new(packed)
@@ -50,7 +51,7 @@ func unframe(c *sink.Chunk) *packed {
 	}
 	p.chunk.Reset()
 	text := table.AfterFragment(p.lead.fragment, c.Text)
-	p.chunk.begin(p.lead)
+	p.chunk.begin(&p.lead, sorter)
 	for len(text) > 0 {
 		f, size := cutFrame(text)
 		if f.isRow {

@@ -91,7 +91,6 @@ func (t *txn) write(p *packed) error {
 	o.Monitor.Writing.Enter()
 	defer o.Monitor.Writing.Leave()
 	err := t.writer.Write(&p.chunk)
-	p.lead = lead{}
 	t.encoders.invitation.Store(t.writer.invitation())
 	return err
 }

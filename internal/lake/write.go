@@ -94,10 +94,13 @@ type columnFile interface {
 	Plan() *shred.Plan
 }
 
-// An invitation asks for the results of a partition as fragments of a plan.
+// An invitation asks for results as fragments of a plan.
 type invitation struct {
+	plan   *shred.Plan
+	number int // by which bundles name the layout of the plan
+	// direct says that the file of partition takes a fragment as it is. The rows of any other become bundles.
+	direct    bool
 	partition string
-	plan      *shred.Plan
 }
 
 // takesFragments reports whether a file may end where a fragment does, since no limit is finer than that.
@@ -108,16 +111,26 @@ func (w *Writer) takesFragments() bool {
 
 // invitation returns the one that holds after the last Write, or nil.
 func (w *Writer) invitation() *invitation {
-	p := w.latest
-	if p == nil || p.file == nil || !w.takesFragments() || w.slots.most == noFiles {
+	if !w.takesFragments() || w.slots.most == noFiles || len(w.order) == 0 {
 		return nil
 	}
-	return &invitation{p.id, p.file.table.(columnFile).Plan()}
+	i := &invitation{plan: w.parquet.Plan()}
+	if p := w.latest; p != nil && p.file != nil {
+		if plan := p.file.table.(columnFile).Plan(); plan != nil {
+			i.plan, i.direct, i.partition = plan, true, p.id
+		}
+	}
+	var numbered bool
+	i.number, numbered = w.parquet.NumberOf(i.plan.Layout)
+	if !numbered {
+		return nil
+	}
+	return i
 }
 
 // takeLead writes the lead of a chunk, and takes over its fragment.
-func (w *Writer) takeLead(l lead) error {
-	if l.fragment == nil || l.fragment.Rows() == 0 {
+func (w *Writer) takeLead(l directLead) error {
+	if l.fragment == nil {
 		return nil
 	}
 	p, err := w.partition(l.partition)

@@ -22,11 +22,22 @@ func IsDouble(v value.Value) bool {
 	switch {
 	case v.IsFloat() || v.Mark().Kind().IsFloat():
 		return true
-	case spelled && strings.ContainsAny(text, ".eE"):
-		return len(text) <= ExactDigits && !strings.ContainsAny(text, "eE") || SurvivesDouble(value.Bytes(text))
+	case spelled && len(text) <= ExactDigits && !hasExponent(text):
+		return true
+	case spelled && (hasExponent(text) || strings.Contains(text, ".")):
+		return SurvivesDouble(value.Bytes(text))
 	}
 	size, _, ok := wholeNumber(v)
 	return ok && size <= MaxExact
+}
+
+func hasExponent(number string) bool {
+	for i := range len(number) {
+		if number[i] > '9' {
+			return true
+		}
+	}
+	return false
 }
 
 // SurvivesDouble reports whether the nearest float64 gives a JSON number back, in its shortest digits

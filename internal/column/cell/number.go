@@ -94,7 +94,7 @@ func toFloat16(f float64) (bits uint16, exact bool) {
 // wholeNumber returns the size and the sign of a number, if that is an integer whose size has 64 bits.
 func wholeNumber(v value.Value) (size uint64, negative, ok bool) {
 	const surelyExact = 15 // characters
-	if text, spelled := v.Spelling(); spelled && len(text) > surelyExact || spelled && strings.ContainsAny(text, "eE") {
+	if text, spelled := v.Spelling(); spelled && len(text) > surelyExact || spelled && hasExponent(text) {
 		var room [24]byte
 		digits, negative, ok := scaled(room[:0], text, 0, len(room))
 		size, err := strconv.ParseUint(string(digits), 10, 64)

@@ -2,12 +2,10 @@ package table
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/parquet/writer"
-	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
@@ -108,17 +106,10 @@ func (d *Draft) Add(f *shred.Fragment) error {
 		return d.last().feed.add(f)
 	}
 	// The fragment was on its way when the type changed.
-	p := d.newPart(f.Layout, false)
-	if err := errors.Join(p.add(f), p.flush()); err != nil {
-		return err
-	}
-	reader, err := p.open()
-	if err != nil {
-		return err
-	}
+	defer f.Release()
 	var rows []byte
 	var arena value.Arena
-	err = reader.next(d.ctx, reader.left(), reach.All(), func(row value.Value) error {
+	err := newReversible(f.Layout).eachRow(f, func(row value.Value) error {
 		arena.Reset()
 		rows = shred.AppendRow(rows, &arena, row)
 		return nil

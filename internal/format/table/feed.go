@@ -95,6 +95,7 @@ func (t *Parquet) shred(plan *shred.Plan, rows []byte) (*shred.Fragment, error) 
 	s, ok := t.shredders.Get().(*rowShredder)
 	if !ok {
 		s = new(rowShredder)
+		s.rows.Bundle = func(b shred.Bundle) error { return t.addBundle(s.shredder, b) }
 	}
 	defer t.shredders.Put(s)
 	if s.shredder.Plan() != plan {

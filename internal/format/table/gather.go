@@ -16,19 +16,23 @@ import (
 // size of the chunk, and is taken back when the text is cut.
 type Gatherer struct {
 	rows     typedEncoder
+	omission shred.Omission
 	shredder *shred.Shredder
 	open     bool            // the shredder takes rows
 	fragment *shred.Fragment // what it took, once it no longer does
 }
 
 // NewGatherer returns a Gatherer for one goroutine.
-func (t *Parquet) NewGatherer() *Gatherer { return &Gatherer{rows: typedEncoder{table: t}} }
+func (t *Parquet) NewGatherer(o shred.Omission) *Gatherer {
+	return &Gatherer{rows: typedEncoder{table: t}, omission: o}
+}
 
 // Begin starts a chunk. With no plan, all its results are left to be rows.
 func (g *Gatherer) Begin(plan *shred.Plan) {
 	g.open = plan != nil && !g.rows.table.terms.Load().columns.RequiresValues() // which a shredder does not see to
 	if g.open && g.shredder.Plan() != plan {
 		g.shredder = plan.NewTrialShredder()
+		g.shredder.Omission = g.omission
 	}
 }
 
@@ -46,17 +50,14 @@ func (g *Gatherer) Gather(text []byte, v value.Value) (_ []byte, gathered bool) 
 	return text, false
 }
 
-// Copy tries to gather the first of some rows of a table as they are, and returns how many it has.
-func (g *Gatherer) Copy(text []byte, b *vector.Batch, rows []int32) (_ []byte, copied int, err error) {
-	if !g.Takes(text) || len(rows) == 0 || g.rows.table.options.SortKeys || !g.shredder.CanCopy(b.Table) {
+// Copy tries to gather the results of the first of some rows of a table, and returns how many it has.
+// look is that of [shred.Shredder.Copy].
+func (g *Gatherer) Copy(text []byte, b *vector.Batch, rows []int32, p *vector.Projection, look func(value.Value) bool) (_ []byte, copied int, err error) {
+	if !g.Takes(text) || len(rows) == 0 || g.rows.table.options.SortKeys {
 		return text, 0, nil
 	}
-	copied, err = g.shredder.Copy(b, rows)
-	if copied == 0 {
-		g.Stop(text)
-		return text, 0, err
-	}
-	return g.padded(text), copied, nil
+	copied, err = g.shredder.Copy(b, rows, p, look)
+	return g.padded(text), copied, err
 }
 
 // padded returns text as long as the shredder's rows weigh.

@@ -36,6 +36,7 @@ type Parquet struct {
 	terms atomic.Pointer[terms]
 	plan  atomic.Pointer[shred.Plan]
 
+	numbered  numbered
 	shredders sync.Pool
 	cutTimes  atomic.Int64
 
@@ -94,6 +95,7 @@ func (t *Parquet) start(columns *shape.Shape, r Rules) {
 	t.terms.Store(&terms{shape.NewRules(columns, t.parquet.Given, mayWiden), r})
 	columns.Impose(t.parquet.Given, !t.Waits())
 	t.seen = columns
+	t.numbered.reset()
 	t.replan()
 }
 
@@ -153,6 +155,9 @@ func (t *Parquet) Add(columns *shape.Shape) error {
 
 // Columns implements Table. It has each column that was given a type, whether or not a row had it.
 func (t *Parquet) Columns() *shape.Shape { return t.finalPlan().Seen }
+
+// Plan returns the one for the rows so far. Any goroutine may call it.
+func (t *Parquet) Plan() *shred.Plan { return t.plan.Load() }
 
 // Schema returns the type of the rows of the files that are begun now.
 func (t *Parquet) Schema() *column.Type { return t.finalPlan().Layout.Row }

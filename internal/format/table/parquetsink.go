@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/shape"
@@ -33,7 +34,7 @@ type parquetSink struct {
 type gathered struct {
 	fragment *shred.Fragment // or nil
 	columns  *shape.Shape    // that the other rows may have added
-	source   *column.Type    // of the rows of a file that the program passes on as they are, or nil
+	source   *column.Type    // that the results of a file's rows would have, or nil
 }
 
 // A fileEncoder is the encoder of a parquetSink.
@@ -41,11 +42,11 @@ type fileEncoder struct {
 	sink     *parquetSink
 	gatherer *Gatherer
 	rows     format.Encoder
-	source   *vector.Table
+	source   *column.Type // see gathered
 }
 
 func (s *parquetSink) NewEncoder(context.Context) format.Encoder {
-	return &fileEncoder{sink: s, gatherer: s.parquet.NewGatherer(), rows: s.parquet.NewEncoder()}
+	return &fileEncoder{sink: s, gatherer: s.parquet.NewGatherer(shred.Omission{}), rows: s.parquet.NewEncoder()}
 }
 
 // BeginChunk implements format.Gatherer.
@@ -59,18 +60,32 @@ func (e *fileEncoder) Append(dst []byte, v value.Value) ([]byte, error) {
 }
 
 // Copy implements format.Copier.
-func (e *fileEncoder) Copy(dst []byte, b *vector.Batch, rows []int32) ([]byte, int, error) {
-	e.source = cmp.Or(e.source, b.Table)
-	return e.gatherer.Copy(dst, b, rows)
+func (e *fileEncoder) Copy(dst []byte, b *vector.Batch, rows []int32, p *vector.Projection) ([]byte, int, error) {
+	if e.source == nil {
+		e.source = typeOfResults(p)
+	}
+	return e.gatherer.Copy(dst, b, rows, p, nil)
+}
+
+// Reads implements format.Copier.
+func (e *fileEncoder) Reads() (*reach.Set, bool) { return nil, true }
+
+// typeOfResults returns that of the rows of a Projection, in which a computed member has only nulls.
+func typeOfResults(p *vector.Projection) *column.Type {
+	row := column.Of(column.Struct)
+	for _, m := range p.Members {
+		t := column.Of(column.Null)
+		if m.Stored.Valid() {
+			t = m.Stored
+		}
+		row.Fields = append(row.Fields, column.Field{Name: m.Name, Type: t})
+	}
+	return row
 }
 
 // EndChunk implements format.Gatherer.
 func (e *fileEncoder) EndChunk(text []byte, _ any) any {
-	g := &gathered{fragment: e.gatherer.End(text)}
-	if e.source != nil {
-		g.source, e.source = e.source.Root.Stored, nil
-	}
-	return g
+	return &gathered{fragment: e.gatherer.End(text), source: e.source}
 }
 
 func (s *parquetSink) NewPacker(sink.Compressors) sink.Packer {

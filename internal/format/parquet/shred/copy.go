@@ -10,8 +10,8 @@ import (
 	"github.com/weir-streams/weir/internal/vector"
 )
 
-// Rows of a table that are passed on whole go from its vectors to the columns, a column at a time and
-// with no value made. Shredder.Add, on the value of each row, is the plain twin. It takes all that is
+// The members that a program passes on from the rows of a table go from its vectors to the columns, a column
+// at a time and with no value made. Shredder.Add, on each result, is the plain twin. It takes all that is
 // less usual, and every row that is bad.
 
 const (
@@ -20,36 +20,39 @@ const (
 	copiedWeight = 4 << 20
 )
 
-// CanCopy reports whether Copy may take rows of a table.
-func (s *Shredder) CanCopy(t *vector.Table) bool {
-	if s.route == nil || s.route.from != t.Root {
-		s.route = newRoute(t.Root, &s.root)
+// Copy adds the results of the first of some rows, and returns how many. Unless look is nil, it is first
+// given each of those results in order, and may refuse it. If a row is refused, none is added.
+func (s *Shredder) Copy(batch *vector.Batch, rows []int32, p *vector.Projection, look func(result value.Value) bool) (copied int, _ error) {
+	if s.route == nil || s.route.from != p {
+		s.route = s.newRoute(batch.Table, p)
 	}
-	return s.route.possible && !s.Plain
-}
-
-// Copy adds the first of some rows of a batch that s can copy, and returns how many. If that is none,
-// the next call must be Take.
-func (s *Shredder) Copy(batch *vector.Batch, rows []int32) (copied int, _ error) {
-	s.begin()
 	r := s.route
-	if err := batch.Load(r.nodes); err != nil {
+	if !r.possible || s.Plain {
+		return 0, nil
+	}
+	if err := batch.Load(r.leaves); err != nil {
 		return 0, err
 	}
 	s.vectors = s.vectors[:0]
 	defer func() { clear(s.vectors) }()
-	for _, leaf := range r.nodes {
+	for _, leaf := range r.leaves {
 		v, err := batch.Column(leaf)
-		if err != nil {
+		if err != nil || v.Suspect {
 			return 0, err
 		}
 		s.vectors = append(s.vectors, v)
 	}
 	rows = rows[:s.fewEnough(rows, batch.MaxRow)]
-	before := s.weight
-	if len(rows) == 0 || !s.copyRows(rows) {
-		s.weight, s.partial = before, true
+	if len(rows) == 0 {
 		return 0, nil
+	}
+	s.begin()
+	before := s.weight
+	s.beginRows(len(rows))
+	if ok, err := s.addComputed(batch, rows, look); !ok || err != nil || !s.copyRows(rows) {
+		s.partial = true
+		s.continueAfter(s.Take())
+		return 0, err
 	}
 	s.weight = before
 	for _, weight := range s.weights {
@@ -96,20 +99,45 @@ func sizeBound(v *vector.Vector, first, end int32) (size int) {
 	return size
 }
 
-// copyRows fills the columns and s.weights. It reports whether they took all of the rows.
-func (s *Shredder) copyRows(rows []int32) bool {
-	r := s.route
-	s.weights = slices.Grow(s.weights[:0], len(rows))[:len(rows)]
+// beginRows readies s.weights, and the members that the route fills, for so many rows.
+func (s *Shredder) beginRows(rows int) {
+	s.weights = slices.Grow(s.weights[:0], rows)[:rows]
 	for i := range s.weights {
 		s.weights[i] = rowWeight
 	}
-	for _, member := range r.members {
+	for _, member := range s.route.members {
 		s.catchUp(member, s.root.objects)
-		member.filled += len(rows)
+		member.filled += rows
 	}
+}
+
+// addComputed runs the program on some rows, and fills the columns of the members that it computes. It
+// reports whether they took all, and refuses a row that would have to be kept whole as well.
+func (s *Shredder) addComputed(batch *vector.Batch, rows []int32, look func(value.Value) bool) (bool, error) {
+	r, weight := s.route, 0
+	if r.from.Compute == nil {
+		return true, nil
+	}
+	s.irregular = false
+	return r.from.Compute(batch, rows, func(i int, result value.Value) bool {
+		s.arena.Reset()
+		for _, c := range r.computed {
+			if v, err := c.of(result); err != nil || !s.addWeighing(c.to, v, 0, i) {
+				return false
+			}
+		}
+		weight += s.weights[i]
+		return weight <= 2*copiedWeight && !(s.irregular && s.plan.Provisional) && (look == nil || look(result))
+	})
+}
+
+// copyRows fills the columns of the members that are passed on, and reports whether they took all of the rows.
+func (s *Shredder) copyRows(rows []int32) bool {
+	r := s.route
 	for i := range r.lanes {
-		l, v := &r.lanes[i], s.vectors[i]
-		if v.Suspect || l.shared != nil && !agrees(l.shared, r.lanes[i-1].from, l.from, s.vectors[i-1], v, rows) || !s.copyLane(l, v, rows) {
+		l := &r.lanes[i]
+		v := s.vectors[l.leaf]
+		if l.shared != nil && !agrees(l.shared, r.lanes[i-1].from, l.from, s.vectors[r.lanes[i-1].leaf], v, rows) || !s.copyLane(l, v, rows) {
 			return false
 		}
 	}

@@ -79,11 +79,23 @@ func (c *Column) add(run Run, defined uint8) {
 	if c.open > 0 {
 		c.closeRun(defined)
 	}
-	if n := len(c.Runs) - 1; n >= 0 && c.Runs[n].Repetition == run.Repetition && c.Runs[n].Definition == run.Definition {
-		c.Runs[n].Count += run.Count
-	} else {
-		c.Runs = append(c.Runs, run)
+	c.Runs = appendRun(c.Runs, run)
+}
+
+func appendRun(runs []Run, run Run) []Run {
+	if n := len(runs) - 1; n >= 0 && runs[n].Repetition == run.Repetition && runs[n].Definition == run.Definition {
+		runs[n].Count += run.Count
+		return runs
 	}
+	return append(runs, run)
+}
+
+// endOfValue returns that of the value which starts at an offset.
+func (c *Column) endOfValue(start, width int) int {
+	if width > 0 {
+		return start + width
+	}
+	return start + 4 + int(binary.LittleEndian.Uint32(c.Values[start:]))
 }
 
 func (c *Column) closeRun(defined uint8) {
@@ -117,7 +129,7 @@ func (c *Column) locate(rows int, leaf *Leaf) (p position) {
 	}
 	p.bytes = values * leaf.Width
 	for ; leaf.Width == 0 && values > 0; values-- {
-		p.bytes += 4 + int(binary.LittleEndian.Uint32(c.Values[p.bytes:]))
+		p.bytes = c.endOfValue(p.bytes, 0)
 	}
 	return p
 }

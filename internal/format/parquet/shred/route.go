@@ -6,22 +6,25 @@ import (
 
 	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/column/cell"
+	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
-// A route says how the columns of one file reach those of a Shredder, when its rows are passed on whole.
+// A route says how the members of a Projection reach the columns of a Shredder.
 type route struct {
-	from      *vector.Node // the root
+	from      *vector.Projection
 	possible  bool
-	nodes     []*vector.Node // of the lanes
+	leaves    []*vector.Node // all that the table has
 	lanes     []lane
 	constants []constant
-	members   []*slot // of the row, which the file has
+	computed  []computed
+	members   []*slot // of the row, which the results have
 }
 
 // A lane leads from one leaf to one column.
 type lane struct {
 	from *vector.Node
+	leaf int // the place of from among the leaves of the route
 	to   *slot
 	// levels gives the column's definition level for each of the leaf's.
 	levels []uint8
@@ -41,39 +44,55 @@ type constant struct {
 	to   *slot
 }
 
+// A computed is a member that is taken from the result of each row.
+type computed struct {
+	of func(result value.Value) (value.Value, error)
+	to *slot
+}
+
 // A step is a place on the way to a leaf.
 type step struct {
 	from *vector.Node
 	to   *slot
 }
 
-func newRoute(from *vector.Node, to *slot) *route {
-	r := &route{from: from, possible: true}
-	for _, child := range from.Children {
-		place := to.member(child.Name, 0)
+func (s *Shredder) newRoute(table *vector.Table, from *vector.Projection) *route {
+	r := &route{from: from, possible: true, leaves: table.Root.Leaves()}
+	for i, m := range from.Members {
+		place := s.root.member(m.Name, i)
 		if place < 0 {
-			return &route{from: from}
+			r.possible = r.possible && slices.Contains(s.Omission.Keys, m.Name)
+			continue
 		}
-		member := &to.children[place]
+		member := &s.root.children[place]
 		r.members = append(r.members, member)
-		if child.Kind == vector.Constant {
-			r.constants = append(r.constants, constant{child, member})
-		} else {
-			r.follow([]step{{child, member}}, nil)
+		switch {
+		case m.From == nil:
+			r.computed = append(r.computed, computed{value.NewField(&s.arena, value.Constant(m.Name), nil).Lookup(), member})
+		case m.From.Kind == vector.Constant:
+			r.constants = append(r.constants, constant{m.From, member})
+		default:
+			r.follow([]step{{m.From, member}}, nil)
 		}
+	}
+	places := make(map[int]int, len(r.leaves))
+	for i, leaf := range r.leaves {
+		places[leaf.Column] = i
+	}
+	for i := range r.lanes {
+		r.lanes[i].leaf = places[r.lanes[i].from.Column]
 	}
 	r.possible = r.possible && len(r.lanes) > 0
 	return r
 }
 
 // follow adds the lanes of the leaves at or below the last step. The first has shared as its own.
-// Maps and JSON have no lanes, since reading them drops repeated keys.
 func (r *route) follow(way []step, shared *vector.Node) {
 	from, to := way[len(way)-1].from, way[len(way)-1].to
 	switch {
 	case from.Stored == nil || to.closed && !to.t.Equal(from.Stored):
 		r.possible = false
-	case from.Kind == vector.Leaf && to.t.Kind.IsLeaf() && from.Type.Form != vector.JSON:
+	case from.Kind == vector.Leaf && to.t.Kind.IsLeaf():
 		r.addLane(way, shared)
 	case from.Kind == vector.List && to.t.Kind == column.List,
 		from.Kind == vector.Struct && to.t.Kind == column.Struct &&
@@ -109,7 +128,7 @@ func (r *route) addLane(way []step, shared *vector.Node) {
 	l.converts = !to.t.StoredAlike(t) || width != cell.Width(t) || t.Kind == column.Null || mayBeLong && !to.takesLong ||
 		from.Type.Form == vector.LongDecimal && width <= 8
 	r.possible = r.possible && (to.closed || to.takesAny || to.absorbs(t))
-	r.lanes, r.nodes = append(r.lanes, l), append(r.nodes, from)
+	r.lanes = append(r.lanes, l)
 }
 
 // agrees reports whether two leaves say the same, in some rows, of a container that both are in.

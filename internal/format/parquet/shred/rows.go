@@ -60,6 +60,9 @@ func CutRows(text []byte, least int) (length int) {
 
 // A RowReader gives rows back as values, on one goroutine. The zero RowReader is ready.
 type RowReader struct {
+	// Bundle is given each bundle in its turn among the rows. If it is nil, there must be none.
+	Bundle func(Bundle) error
+
 	scanner scan.Scanner
 	batch   scan.Batch
 	arena   value.Arena
@@ -68,6 +71,11 @@ type RowReader struct {
 // Each calls visit with each of some whole rows, which is valid during the call.
 func (r *RowReader) Each(rows []byte, visit func(value.Value) error) (err error) {
 	for len(rows) > 0 && err == nil {
+		if rows[0] == packedRow && rows[packedHead] == bundleTag && r.Bundle != nil {
+			end := packedHead + int(binary.LittleEndian.Uint32(rows[1:]))
+			rows, err = rows[end:], r.Bundle(rows[packedHead+1:end])
+			continue
+		}
 		if rows[0] == packedRow {
 			r.arena.Reset()
 			var row value.Value

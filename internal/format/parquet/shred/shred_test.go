@@ -143,6 +143,36 @@ func TestCuttingAndJoiningFragments(t *testing.T) {
 	}
 }
 
+// The plain twin of a bundle is a fragment that was given only its rows.
+func TestBundlesHaveTheirRows(t *testing.T) {
+	var sorter shred.Sorter
+	for seed := range uint64(30) {
+		r, count := rand.New(rand.NewPCG(seed, 5)), 1+int(seed%4)
+		all, own, owners := "", make([]string, count), make([]int32, 1+r.IntN(60))
+		for i := range owners {
+			row := oddRow(r)
+			owners[i] = r.Int32N(int32(count))
+			all, own[owners[i]] = all+row, own[owners[i]]+row
+		}
+		s := planOf(t, all).NewShredder()
+		add := func(rows string) { each(t, rows, func(v value.Value) { s.Add(v) }) }
+		add(all)
+		for i, bundle := range sorter.Bundles(s.Take(), 7, owners, count) {
+			first, _, _ := strings.Cut(all, "\n")
+			reader := shred.RowReader{Bundle: func(b shred.Bundle) error { s.AddBundle(b); return nil }}
+			text := slices.Concat([]byte(first+"\n"), bundle, []byte(first+"\n"))
+			if err := reader.Each(text, func(v value.Value) error { s.Add(v); return nil }); err != nil {
+				t.Fatal(err)
+			}
+			got := s.Take()
+			add(first + own[i] + first)
+			if want := s.Take(); own[i] != "" && (describe(got) != describe(want) || fmt.Sprint(got.Exact) != fmt.Sprint(want.Exact)) {
+				t.Fatalf("seed %d: got\n%swant\n%s", seed, describe(got), describe(want))
+			}
+		}
+	}
+}
+
 func TestRowsComeBackAsTheyWere(t *testing.T) {
 	var a value.Arena
 	date := column.Of(column.Date).Mark()

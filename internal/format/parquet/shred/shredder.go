@@ -1,6 +1,8 @@
 package shred
 
 import (
+	"slices"
+
 	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/jq/value"
@@ -29,17 +31,25 @@ type Shredder struct {
 
 	// These serve Copy.
 	route           *route
-	vectors         []*vector.Vector // of its lanes
+	vectors         []*vector.Vector // of its leaves
 	weights         []int            // of the rows
 	entries, owners []int32          // of one lane: those that have values, and the index of the row of each
 	sizes           []int            // of those values
 
 	// CutTimes counts the times that had more digits than their column stores.
 	CutTimes int64
+	Omission Omission
 	// SkipsOtherMembers has a row added without those of its members that the plan lacks.
 	SkipsOtherMembers bool
 	// Plain turns the shortcuts off, for the tests that hold them to the general way.
 	Plain bool
+}
+
+// An Omission names members that the plan lacks, and that a row is added without. The zero Omission has none.
+type Omission struct {
+	Keys []string
+	// Allows is asked whenever Add meets one of the keys, and may have the row refused instead.
+	Allows func() bool
 }
 
 // NewShredder returns a Shredder for rows that the plan's shape has taken in.
@@ -83,12 +93,23 @@ func (s *Shredder) Add(row value.Value) *shape.MisfitError {
 	f := s.fragment
 	if s.irregular && s.plan.Provisional {
 		start := len(f.exact)
-		f.exact = AppendRow(f.exact, &s.arena, row)
+		f.exact = AppendRow(f.exact, &s.arena, s.withoutOmitted(row))
 		f.Exact = append(f.Exact, ExactRow{len(f.ends), f.exact[start:]})
 	}
 	s.weight += rowWeight
 	f.ends = append(f.ends, s.weight)
 	return nil
+}
+
+func (s *Shredder) omits(at *slot, key string) bool {
+	return at.defined == 0 && slices.Contains(s.Omission.Keys, key) && s.Omission.Allows()
+}
+
+func (s *Shredder) withoutOmitted(row value.Value) value.Value {
+	for _, key := range s.Omission.Keys {
+		row, _ = s.arena.Delete(value.Share(row), [][]value.Value{{value.String(key)}}) // which an object allows
+	}
+	return row
 }
 
 func (s *Shredder) begin() {
@@ -124,6 +145,16 @@ func (s *Shredder) Take() *Fragment {
 	}
 	s.fragment, s.columns, s.weight, s.partial = nil, nil, 0, false
 	return f
+}
+
+// continueAfter has s go on with a fragment in which every column has all the rows.
+func (s *Shredder) continueAfter(f *Fragment) {
+	s.fragment, s.columns, s.weight = f, f.Columns, f.Weight()
+	s.root.begin(s.columns)
+	s.root.objects = f.Rows()
+	for i := range s.root.children {
+		s.root.children[i].filled = f.Rows()
+	}
 }
 
 func (s *slot) begin(columns []Column) {
@@ -303,7 +334,7 @@ func (s *Shredder) addMembers(at *slot, object value.Value, repetition uint8) bo
 	for c := object.Children(); c.Next(); found++ {
 		key := c.Key(&s.arena)
 		place := at.member(key, next)
-		if place < 0 && at.defined == 0 && s.SkipsOtherMembers {
+		if place < 0 && (at.defined == 0 && s.SkipsOtherMembers || s.omits(at, key)) {
 			continue
 		} else if place < 0 {
 			return s.refuseKey(at, key)

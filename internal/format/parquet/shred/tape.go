@@ -35,6 +35,10 @@ func (s *Shredder) addTapeMembers(at *slot, d *scan.Doc, object uint32, repetiti
 			if e.Flags&scan.KeyEscaped != 0 {
 				key = scan.Unescape(nil, key)
 			}
+			if s.omits(at, unsafecast.String(key)) {
+				next--
+				continue
+			}
 			place := at.member(unsafecast.String(key), next)
 			if place < 0 {
 				return s.refuseKey(at, string(key))

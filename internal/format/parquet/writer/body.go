@@ -33,6 +33,7 @@ type Body struct {
 	group    *group  // that is taking rows, or nil
 	stripe   *stripe // likewise
 	encoding []*stripe
+	counts   []int32 // of the dictionary of each leaf, in the last group that was written
 
 	size   int64
 	groups []format.RowGroup
@@ -58,7 +59,7 @@ type stripe struct {
 // NewBody returns a Body whose row groups have rows of about this weight.
 func (c *Crew) NewBody(layout *shred.Layout, to io.Writer, groupWeight int) *Body {
 	stripes := min(max(groupWeight/(leastPageWeight*max(len(layout.Leaves), 1)), leastStripes), mostStripes)
-	return &Body{crew: c, layout: layout, to: to, stripeWeight: groupWeight / stripes, stripesInGroup: stripes}
+	return &Body{crew: c, layout: layout, to: to, stripeWeight: groupWeight / stripes, stripesInGroup: stripes, counts: make([]int32, len(layout.Leaves))}
 }
 
 // NewGroup is NewBody for rows that make one row group, however much they weigh. It ends with Flush.
@@ -72,7 +73,7 @@ func (c *Crew) NewGroup(layout *shred.Layout, to io.Writer, usualWeight int) *Bo
 func (b *Body) Add(f *shred.Fragment) error {
 	for f != nil && f.Rows() > 0 {
 		if b.group == nil {
-			b.group = &group{chunks: newChunks(b.layout)}
+			b.group = &group{chunks: newChunks(b.layout, b.counts)}
 		}
 		if b.stripe == nil {
 			b.stripe = new(stripe)
@@ -159,6 +160,7 @@ func (b *Body) await(left int) error {
 
 func (b *Body) write(g *group) error {
 	return b.writeGroup(g.rows, func(i int) (format.ColumnMetaData, error) {
+		b.counts[i] = g.chunks[i].dictionary.count
 		return g.chunks[i].write(b.to, b.size, codecOf(b.crew.pages))
 	})
 }

@@ -36,10 +36,11 @@ type page struct {
 	err            error
 }
 
-func newChunks(layout *shred.Layout) []chunk {
+// newChunks takes for each leaf the count of an earlier dictionary.
+func newChunks(layout *shred.Layout, counts []int32) []chunk {
 	chunks := make([]chunk, len(layout.Leaves))
 	for i := range chunks {
-		chunks[i].leaf = &layout.Leaves[i]
+		chunks[i].leaf, chunks[i].dictionary.expected = &layout.Leaves[i], counts[i]
 	}
 	return chunks
 }

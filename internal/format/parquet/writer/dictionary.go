@@ -16,6 +16,8 @@ type dictionary struct {
 	plain  []byte // the values, as the dictionary's page has them
 	closed bool   // it did not pay, and serves only the pages that it has served
 	count  int32
+	// expected is a guess at the final count, which saves the table from growing step by step.
+	expected int32
 
 	entries []entry // by number, from 1
 	table   []int32 // of those numbers, by open addressing
@@ -43,7 +45,7 @@ func (d *dictionary) encode(indices []int32, values [][]byte, size, width int) b
 		return false
 	}
 	if d.table == nil {
-		d.entries, d.table = make([]entry, 1), make([]int32, 16)
+		d.entries, d.table = make([]entry, 1, d.expected+d.expected/8+1), make([]int32, tableSize(d.expected))
 		d.secret, d.seed = [2]uint64{rand.Uint64(), rand.Uint64()}, maphash.MakeSeed()
 	}
 	before, done := *d, 0
@@ -51,7 +53,11 @@ func (d *dictionary) encode(indices []int32, values [][]byte, size, width int) b
 	for _, plain := range values {
 		for len(plain) > 0 {
 			var found int
-			found, plain = d.findAll(indices[done:], plain, width)
+			if width == 8 {
+				found, plain = d.findWords(indices[done:], plain)
+			} else {
+				found, plain = d.findAll(indices[done:], plain, width)
+			}
 			done += found
 			if len(plain) == 0 {
 				break
@@ -111,6 +117,25 @@ func (d *dictionary) findAll(indices []int32, plain []byte, width int) (found in
 	return found, plain
 }
 
+// findWords is findAll for values of eight bytes, which it compares with plain itself (BenchmarkDictionary).
+func (d *dictionary) findWords(indices []int32, plain []byte) (found int, rest []byte) {
+	table, known, mask := d.table, d.plain, uint64(len(d.table)-1)
+	for indices = indices[:len(plain)/8]; found < len(indices); found++ {
+		word := binary.LittleEndian.Uint64(plain[8*found:])
+		for i := d.hashShort(word, 0); ; i++ {
+			index := table[i&mask] - 1
+			if index < 0 {
+				return found, plain[8*found:]
+			}
+			if binary.LittleEndian.Uint64(known[8*int(index):]) == word {
+				indices[found] = index
+				break
+			}
+		}
+	}
+	return found, nil
+}
+
 func (d *dictionary) findLong(v []byte) int32 {
 	hash, mask := maphash.Bytes(d.seed, v), uint64(len(d.table)-1)
 	for i := hash; ; i++ {
@@ -132,17 +157,21 @@ func (d *dictionary) add(plain []byte, width int) (rest []byte) {
 		e.first, e.second = maphash.Bytes(d.seed, v), uint64(len(d.plain)-len(v))
 	}
 	d.entries, d.count = append(d.entries, e), d.count+1
-	// Most of the table stays empty, since each further probe is a branch that is guessed wrong.
-	if n := int(d.count); len(d.table) >= 32*n || len(d.table) >= max(4*n, 1<<13) {
+	if len(d.table) >= leastTable(d.count) {
 		d.place(d.count)
 		return rest
 	}
-	d.table = make([]int32, 4*len(d.table))
+	d.table = make([]int32, tableSize(2*d.count))
 	for number := range d.count {
 		d.place(number + 1)
 	}
 	return rest
 }
+
+// leastTable leaves most of a table empty, since each further probe is a branch that is guessed wrong.
+func leastTable(count int32) int { return min(32*int(count), max(4*int(count), 1<<13)) }
+
+func tableSize(count int32) int { return 1 << bits.Len(uint(leastTable(count)|15)) }
 
 func (d *dictionary) place(number int32) {
 	e, mask := &d.entries[number], uint64(len(d.table)-1)

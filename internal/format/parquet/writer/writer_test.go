@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -66,6 +67,19 @@ func TestDictionaryNumbersValuesInOrder(t *testing.T) {
 	}
 	if served < 30 || served == 60 {
 		t.Errorf("the dictionary served %d pages of 60", served)
+	}
+}
+
+func BenchmarkDictionary(b *testing.B) {
+	for _, width := range []int{0, 4, 8} {
+		b.Run(fmt.Sprint("width=", width), func(b *testing.B) {
+			values, joined := randomValues(rand.New(rand.NewPCG(1, 1)), 50_000, 2000, width)
+			indices := make([]int32, len(values))
+			b.SetBytes(int64(len(joined)))
+			for b.Loop() {
+				new(dictionary).encode(indices, [][]byte{joined}, len(joined), width)
+			}
+		})
 	}
 }
 

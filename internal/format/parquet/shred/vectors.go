@@ -3,6 +3,7 @@ package shred
 import (
 	"slices"
 
+	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/vector"
 )
 
@@ -26,6 +27,10 @@ type vectors []vector.Vector
 
 func (v vectors) Column(leaf *vector.Node) (*vector.Vector, error) { return &v[leaf.Column], nil }
 func (v vectors) Load([]*vector.Node) error                        { return nil }
+
+func (v vectors) Range(*vector.Node) filter.Range {
+	return filter.Range{Nulls: true, NaN: true, Values: true}
+}
 
 func (c *Column) vector(leaf *Leaf) vector.Vector {
 	v := vector.Vector{Values: vector.Values{Data: c.Values, Width: leaf.Width}}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -81,7 +82,7 @@ func planAll(ctx context.Context, leader Part, members []Part) (plans []plan, _ 
 	for _, member := range members {
 		folder, ok := member.Catalog.(*Folder)
 		if !ok {
-			return nil, Refusef("%s has no manifest, so it can only be the main output", store.Display(member.Catalog.Dir()))
+			return nil, fault.Usagef("%s has no manifest, so it can only be the main output", store.Display(member.Catalog.Dir()))
 		}
 		member.Change.ID = leader.Change.ID
 		intent, err := folder.plan(ctx, member.Base, member.Change)
@@ -125,8 +126,8 @@ func decide(ctx context.Context, leader Part, plans []plan) (snapshots []Snapsho
 
 // explain says what state err has left the dataset in, where that is not as it was.
 func (f *Folder) explain(intent *Intent, err error) error {
-	switch _, refused := errors.AsType[Refusal](err); {
-	case refused:
+	switch {
+	case errors.As(err, new(*fault.UsageError)):
 		return err
 	case f.base.ID == intent.Manifest.ID && !f.hidden():
 		return fmt.Errorf("%w; %s has the new files, and the next run that writes to it tidies up", err, f.name)

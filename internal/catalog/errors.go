@@ -2,19 +2,12 @@ package catalog
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/weir-streams/weir/internal/fault"
 )
 
-// A Refusal is an error that another try will not mend.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// Refusef formats a Refusal.
-func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
-
 // ErrConflict means that another run holds a lake, or has made a commit that this run's cannot follow.
-const ErrConflict = Refusal("another run is writing to it")
+var ErrConflict = fault.Usagef("another run is writing to it")
 
 // ErrUnsettled marks the error of a Commit that has taken effect, or still may. The staged files of such
 // a commit must stay.

@@ -12,6 +12,7 @@ import (
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -61,7 +62,7 @@ func (l FileList) Read(ctx context.Context, s *store.Store, dir string) ([]File,
 
 // lost returns the error for a list that is not there.
 func (l FileList) lost(dir string) error {
-	return Refusef("%s is missing, which lists files of the dataset; weir compact %s lists them again from the files that are there",
+	return fault.Usagef("%s is missing, which lists files of the dataset; weir compact %s lists them again from the files that are there",
 		store.Display(store.Join(dir, l.Path())), store.Display(Prefix(dir)))
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -32,7 +33,7 @@ func (f *Folder) load(ctx context.Context) error {
 			return err
 		}
 	default:
-		return Refusef("a dataset is a folder or an s3:// prefix, and %s is neither", f.name)
+		return fault.Usagef("a dataset is a folder or an s3:// prefix, and %s is neither", f.name)
 	}
 	if err := f.recover(ctx); err != nil {
 		return err
@@ -67,7 +68,7 @@ func (f *Folder) checkVacant(ctx context.Context) error {
 		top, _, _ := strings.Cut(name, "/")
 		marker := !f.local() && strings.HasSuffix(name, "/")
 		if top != "" && !isHidden(top) && !isHidden(name) && !marker || !f.options.ClusterJob && strings.HasPrefix(name, JobState+"/") {
-			return Refusef("%s holds %s but no manifest, so it is not a dataset; empty it or name another folder", f.name, name)
+			return fault.Usagef("%s holds %s but no manifest, so it is not a dataset; empty it or name another folder", f.name, name)
 		}
 	}
 	return nil
@@ -146,7 +147,7 @@ func (f *Folder) openFolder(ctx context.Context) (err error) {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		return Refusef("%s is not a folder", f.name)
+		return fault.Usagef("%s is not a folder", f.name)
 	case !exists(f.path(Bookkeeping)) && !exists(f.path(DatasetName)):
 		// Nothing is made in a folder that is someone else's.
 		if err := f.checkVacant(ctx); err != nil {
@@ -259,7 +260,7 @@ func (f *Folder) resumeCommit(ctx context.Context, intent *Intent) error {
 	case !errors.Is(err, errLost):
 		return err
 	case intent.Leader != "" || intent.Members != nil:
-		return Refusef("an interrupted commit to %s and other datasets cannot be completed: %v; to give it up here, remove %s and the parts that weir verify then reports",
+		return fault.Usagef("an interrupted commit to %s and other datasets cannot be completed: %v; to give it up here, remove %s and the parts that weir verify then reports",
 			f.name, err, store.Display(f.path(intentPath(intent.Manifest.Commit))))
 	}
 	return f.giveUp(ctx, intent, err)

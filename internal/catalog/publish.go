@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -52,7 +53,7 @@ func (f *Folder) moveOn(ctx context.Context, m Dataset) error {
 }
 
 func (f *Folder) unknownOutcome() error {
-	return Refusef("another run has written to %s during this commit; its manifest tells what it holds", f.name)
+	return fault.Usagef("another run has written to %s during this commit; its manifest tells what it holds", f.name)
 }
 
 // finish does what follows the moving of the manifest.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/stream"
 )
@@ -54,7 +55,7 @@ func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
 	case key == NoteTaken && m.Taken != "":
 		text, _, err := s.contents.store.Get(ctx, store.Join(s.contents.dir, Bookkeeping+"/"+m.Taken))
 		if errors.Is(err, fs.ErrNotExist) {
-			err = Refusef("%s has lost %s/%s, its record of the input files that it has taken; to start a new record, "+
+			err = fault.Usagef("%s has lost %s/%s, its record of the input files that it has taken; to start a new record, "+
 				"move those files away from the inputs, and put an empty file in its place", store.Display(Prefix(s.contents.dir)), Bookkeeping, m.Taken)
 		}
 		return text, err

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -86,7 +87,7 @@ func Discard(ctx context.Context, s *store.Store, dir string, files []Staged) er
 }
 
 func inTheWay(name string) error {
-	return Refusef("%s is in the way, and is not in the manifest; move it elsewhere", store.Display(name))
+	return fault.Usagef("%s is in the way, and is not in the manifest; move it elsewhere", store.Display(name))
 }
 
 func isLocal(dir string) bool { return store.KindOf(dir) == store.Local }

@@ -71,7 +71,7 @@ func (a assignment) forTemporal(ctx context.Context, err error) error {
 	case errors.Is(err, codec.ErrNoIdentity):
 		return temporal.NewNonRetryableApplicationError(err.Error()+" to each worker", refused, nil)
 	case errors.Is(err, catalog.ErrConflict): // an earlier attempt may still hold the lock
-	case errors.As(err, new(*fault.UsageError)), errors.As(err, new(catalog.Refusal)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
+	case errors.As(err, new(*fault.UsageError)), errors.As(err, new(*jq.CompileError)), errors.Is(err, store.ErrChanged),
 		// A local file may be missing on this worker alone.
 		input != nil && store.KindOf(input.Name) != store.Local && errors.Is(err, fs.ErrNotExist):
 		return temporal.NewNonRetryableApplicationError(err.Error(), refused, nil)

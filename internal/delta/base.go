@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/view"
@@ -133,7 +134,7 @@ func (s *Snapshot) describe(ctx context.Context, f liveFile) (file catalog.File,
 	if err != nil {
 		return file, err
 	} else if !within {
-		return file, catalog.Refusef("its file %s lies outside its folder, so weir can only add rows to it", f.Path)
+		return file, fault.Usagef("its file %s lies outside its folder, so weir can only add rows to it", f.Path)
 	}
 	v, err := s.viewOf(f)
 	if err != nil {
@@ -180,7 +181,7 @@ func (b *base) Note(ctx context.Context, key string) ([]byte, error) {
 		if now, err := b.table.Latest(ctx); err == nil && now.noteNumber(key) != number {
 			return nil, fmt.Errorf("%s: %w", b.name, catalog.ErrConflict)
 		}
-		return nil, catalog.Refusef("%s has lost the file %s, which says what earlier runs have added to it; restore that, or write a new table",
+		return nil, fault.Usagef("%s has lost the file %s, which says what earlier runs have added to it; restore that, or write a new table",
 			b.name, name[len(b.table.dir):])
 	}
 	return note, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -74,7 +75,7 @@ func (c *Catalog) notify(message string) {
 // Load implements catalog.Catalog. It refuses a folder that holds something other than a table.
 func (c *Catalog) Load(ctx context.Context) (catalog.Snapshot, error) {
 	if kind := store.KindOf(c.table.dir); kind != store.Local && kind != store.S3 {
-		return nil, catalog.Refusef("a Delta table is a folder or an s3:// prefix, and %s is neither", c.name)
+		return nil, fault.Usagef("a Delta table is a folder or an s3:// prefix, and %s is neither", c.name)
 	}
 	s, err := c.table.Latest(ctx)
 	if errors.Is(err, ErrNoCommit) {
@@ -110,12 +111,12 @@ func (c *Catalog) checkVacant(ctx context.Context) error {
 		case err != nil:
 			return err
 		case info.Name == dir+catalog.DatasetName:
-			return catalog.Refusef("%s is a dataset with a manifest; write the Delta table to another folder", c.name)
+			return fault.Usagef("%s is a dataset with a manifest; write the Delta table to another folder", c.name)
 		case !strings.HasSuffix(info.Name, "/"):
 			if _, err := c.table.Latest(ctx); err == nil {
 				return nil // another engine has just made it a table
 			}
-			return catalog.Refusef("%s holds %s but no Delta log; empty it or name another folder", c.name, info.Name[len(dir):])
+			return fault.Usagef("%s holds %s but no Delta log; empty it or name another folder", c.name, info.Name[len(dir):])
 		}
 	}
 	return nil
@@ -154,7 +155,7 @@ func (c *Catalog) lock() error {
 		held, err = fsys.OpenLocked(c.table.own(resumeLock), false, 0)
 	}
 	if errors.Is(err, disk.ErrLocked) {
-		return catalog.Refusef("%s: another run that can be resumed is writing to it", c.name)
+		return fault.Usagef("%s: another run that can be resumed is writing to it", c.name)
 	} else if err == nil {
 		c.locks = append(c.locks, held)
 	}

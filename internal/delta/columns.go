@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/view"
 )
@@ -151,11 +152,11 @@ func (t *dataType) checkNames(old *dataType) error {
 		seen := map[string]string{}
 		for _, f := range fields {
 			if other, found := seen[strings.ToLower(f.Name)]; found {
-				return catalog.Refusef("a Delta table cannot have both the columns %q and %q, which differ only in case; rename one", other, f.Name)
+				return fault.Usagef("a Delta table cannot have both the columns %q and %q, which differ only in case; rename one", other, f.Name)
 			}
 			seen[strings.ToLower(f.Name)] = f.Name
 			if !known[f.Name] && (f.Name == "" || strings.ContainsAny(f.Name, " \t\n,;{}()=")) {
-				return catalog.Refusef(`Spark cannot read a Delta table with the column %q; rename it, as with_entries(.key |= gsub("\\W"; "_")) does`, f.Name)
+				return fault.Usagef(`Spark cannot read a Delta table with the column %q; rename it, as with_entries(.key |= gsub("\\W"; "_")) does`, f.Name)
 			}
 		}
 		return nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalo
 	if errors.Is(err, catalog.ErrUnsettled) {
 		return nil, err
 	} else if err != nil {
-		p.withdraw(ctx, errors.As(err, new(catalog.Refusal)))
+		p.withdraw(ctx, errors.As(err, new(*fault.UsageError)))
 		return nil, err
 	}
 	next, err := p.finish(ctx, made)

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/view"
 )
@@ -170,14 +171,14 @@ func (s *schema) partitionValues(fields []view.Field) (json.RawMessage, error) {
 		written := fields[i].JSON
 		text, ok := partitionText(key.Type, written)
 		if read, readable := partitionField(key, text); !ok || !readable || !keeps(key.Type, written, read.JSON) {
-			return nil, catalog.Refusef("its partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
+			return nil, fault.Usagef("its partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
 		}
 		if text != "" {
 			texts[key.Stored] = &text
 		} else if !key.Required {
 			texts[key.Stored] = nil
 		} else {
-			return nil, catalog.Refusef("its partition column %q cannot be null", key.Name)
+			return nil, fault.Usagef("its partition column %q cannot be null", key.Name)
 		}
 	}
 	return json.Marshal(texts)

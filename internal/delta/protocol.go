@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/view"
 )
 
@@ -58,7 +58,7 @@ func (p *protocol) hasReaderFeature(feature string) bool {
 }
 
 func refuse(format string, args ...any) error {
-	return catalog.Refusef("weir cannot write this Delta table, since it has "+format, args...)
+	return fault.Usagef("weir cannot write this Delta table, since it has "+format, args...)
 }
 
 // checkFeatures refuses a table whose protocol asks more of a writer than weir knows.
@@ -105,7 +105,7 @@ func (s *Snapshot) checkWritable(removal bool) error {
 	}
 	for _, key := range []string{"delta.appendOnly", "delta.enableChangeDataFeed"} {
 		if removal && strings.EqualFold(s.metadata.Configuration[key], "true") {
-			return catalog.Refusef("weir cannot remove rows from this Delta table, since it has set %s", key)
+			return fault.Usagef("weir cannot remove rows from this Delta table, since it has set %s", key)
 		}
 	}
 	return nil

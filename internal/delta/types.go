@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/view"
 )
 
@@ -67,7 +67,7 @@ func dataTypeOf(t *column.Type) (_ *dataType, mark string, err error) {
 			return &dataType{Name: string(plain.Type)}, "", nil
 		}
 	}
-	return nil, "", catalog.Refusef("a Delta table cannot have a column of the type %s", t)
+	return nil, "", fault.Usagef("a Delta table cannot have a column of the type %s", t)
 }
 
 func fieldOf(f column.Field) (field, error) {

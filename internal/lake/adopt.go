@@ -1,7 +1,7 @@
 package lake
 
 import (
-	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 )
 
 // This file has what a Sink with SinkOptions.Gathering does between Begin and Prepare, in place of Write.
@@ -18,7 +18,7 @@ func (s *Sink) Adopt(shares Batch) error {
 	o := &s.options
 	if o.Mode == ReplaceWhere {
 		if err := s.removal.choose(s.ctx); err != nil {
-			return refusal(err)
+			return err
 		}
 	}
 	columns, err := readColumns(shares.Columns)
@@ -26,7 +26,7 @@ func (s *Sink) Adopt(shares Batch) error {
 		err = o.Files.Table.Add(columns)
 	}
 	if err != nil {
-		return refusal(catalog.Refusef("%s: %v", s.dataset.name, err))
+		return fault.Usagef("%s: %v", s.dataset.name, err)
 	}
-	return refusal(s.txn.writer.adopt(shares.Files, shares.Numbers))
+	return s.txn.writer.adopt(shares.Files, shares.Numbers)
 }

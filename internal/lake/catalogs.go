@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/delta"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -23,7 +24,7 @@ func newCatalog(ctx context.Context, s *store.Store, name string, o catalog.Opti
 		if _, err := delta.Peek(ctx, s, name); err != nil {
 			return nil, err
 		}
-		return nil, catalog.Refusef("%s has just become a Delta table; run this again", store.Display(name))
+		return nil, fault.Usagef("%s has just become a Delta table; run this again", store.Display(name))
 	}
 	o.Decided = func(ctx context.Context, dir, id string, version int64) (bool, error) {
 		return delta.Decided(ctx, s, dir, id, version)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
-	"github.com/weir-streams/weir/internal/fault"
 )
 
 // plan works out what the catalog is to do for the commit that has been begun. Its error is a
@@ -71,14 +70,6 @@ func commitPlanned(ctx context.Context, datasets ...*Dataset) error {
 		if err == nil {
 			d.moveTo(snapshots[i])
 		}
-	}
-	return err
-}
-
-// refusal gives a catalog.Refusal the kind by which a run knows that another try will not help.
-func refusal(err error) error {
-	if errors.As(err, new(catalog.Refusal)) {
-		return fault.Usagef("%w", err)
 	}
 	return err
 }

@@ -24,7 +24,7 @@ func Explain(ctx context.Context, o SinkOptions) (string, error) {
 	}
 	h, err := newHolding(ctx, &o, o.Name, base)
 	if err != nil {
-		return "", refusal(err)
+		return "", err
 	}
 	var gone []choice
 	if o.Mode == ReplaceWhere {
@@ -52,5 +52,5 @@ func Explain(ctx context.Context, o SinkOptions) (string, error) {
 	if len(gone) == 0 {
 		text.WriteString("  touch none\n")
 	}
-	return text.String(), refusal(err)
+	return text.String(), err
 }

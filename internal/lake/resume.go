@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
 )
@@ -22,7 +23,7 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	}
 	s.dataset, err = Open(ctx, o.Store, o.Name, catalog.Options{Delta: o.Layout.Delta, Resume: o.Resume, ClusterJob: o.Gathering != nil, Notify: o.Warn})
 	if err != nil {
-		return at, refusal(err)
+		return at, err
 	}
 	s.removal = &removal{dataset: s.dataset, options: o}
 	if s.leads {
@@ -34,7 +35,7 @@ func (s *Sink) Recover(ctx context.Context) (at progress.Position, err error) {
 	if s.repeats {
 		at.Stage = progress.Published
 	}
-	return at, refusal(err)
+	return at, err
 }
 
 // recoverLeader learns what is left to do, of what the run asks.
@@ -59,7 +60,7 @@ func (s *Sink) recoverLeader() (at progress.Position, err error) {
 	case o.Mode == ReplaceWhere:
 		err = s.removal.choose(s.ctx)
 	case o.Mode == Compact && !d.state.Exists:
-		err = catalog.Refusef("%s is not a dataset", d.name)
+		err = fault.Usagef("%s is not a dataset", d.name)
 	case o.Mode == Compact:
 		err = d.relist(s.ctx, o)
 	}
@@ -73,7 +74,7 @@ func (s *Sink) recoverMember() error {
 	gone := !s.dataset.state.Exists && !s.options.Rejects
 	s.repeats = g.repeats && !gone
 	if gone && g.skipped && !g.repeats {
-		return catalog.Refusef("%s has taken some of the inputs already, but what the same runs wrote to %s is gone; put that back, "+
+		return fault.Usagef("%s has taken some of the inputs already, but what the same runs wrote to %s is gone; put that back, "+
 			"or write it with a command of its own", g.leader.name, s.dataset.name)
 	}
 	return nil
@@ -122,7 +123,7 @@ func (s *Sink) Resume(saved progress.Output) (sink.Txn, error) {
 		return s, nil
 	}
 	if err := s.begin(detail); err != nil {
-		return s, refusal(err)
+		return s, err
 	}
-	return s, refusal(s.txn.writer.Restore(detail.Writer))
+	return s, s.txn.writer.Restore(detail.Writer)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/view"
 )
@@ -120,7 +121,7 @@ func (h *holding) copyParquet(ctx context.Context, stage *Stage, groups [][]choi
 			files, due = append(files, f), due-f.Records
 		}
 		if err == nil && due != 0 {
-			err = catalog.Refusef("the files beside %s do not have the rows that were written; weir verify says which is damaged", requests[0].Label())
+			err = fault.Usagef("the files beside %s do not have the rows that were written; weir verify says which is damaged", requests[0].Label())
 		}
 		return err
 	})

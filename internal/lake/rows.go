@@ -100,7 +100,7 @@ func (s *scanner) runAll(ctx context.Context, h *holding, program string, files 
 		return err
 	}
 	if _, listed := catalog.Total(files); s.rows != listed {
-		return catalog.Refusef("the files of %s have %s, and not the %d that were written; weir verify says which is damaged", store.Display(h.dir), countRows(s.rows), listed)
+		return fault.Usagef("the files of %s have %s, and not the %d that were written; weir verify says which is damaged", store.Display(h.dir), countRows(s.rows), listed)
 	}
 	return nil
 }

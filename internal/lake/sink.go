@@ -71,7 +71,7 @@ func (s *Sink) Begin() (sink.Txn, error) {
 	if s.repeats {
 		return s, nil
 	}
-	return s, refusal(s.begin(savedSink{}))
+	return s, s.begin(savedSink{})
 }
 
 // begin readies the Sink for the chunks of a commit. A run that resumes gives its checkpoint.
@@ -103,7 +103,7 @@ func (s *Sink) Write(c *sink.Chunk) error {
 	if s.repeats || len(c.Text) == 0 {
 		return nil
 	}
-	return refusal(s.txn.take(c))
+	return s.txn.take(c)
 }
 
 // Flush implements sink.Txn. No one reads a dataset before its commit.
@@ -119,7 +119,7 @@ func (s *Sink) Prepare(at progress.Position) (progress.Output, error) {
 			err = s.joinCommit()
 		}
 		if err != nil {
-			return progress.Output{}, refusal(err)
+			return progress.Output{}, err
 		}
 	}
 	if !s.options.Resume {
@@ -169,7 +169,7 @@ func (s *Sink) checkpoint() (saved progress.Output, err error) {
 		detail.Columns, err = storedColumns(s.options.Files.Table)
 	}
 	if err != nil {
-		return saved, refusal(err)
+		return saved, err
 	}
 	s.written = s.options.Monitor.Written.Load()
 	result := s.Result()
@@ -184,7 +184,7 @@ func (s *Sink) Commit() error {
 		stage.batch, stage.staged = s.txn.batch, nil
 		s.noteCommitted(stage.batch.Files)
 	} else if s.leads {
-		return refusal(s.group.commit(s.ctx))
+		return s.group.commit(s.ctx)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
 )
 
@@ -56,7 +57,7 @@ func newStage(s *store.Store, dir, folder string, share Share) *Stage {
 // admit refuses files that are partitioned by other keys than those that will stay beside them.
 func (s *Stage) admit(keys []string) error {
 	if b := &s.share.Base; b.Keeps && !slices.Equal(keys, b.PartitionBy) {
-		return catalog.Refusef("%s is %s, and the new files would be %s", s.label, describeKeys(b.PartitionBy), describeKeys(keys))
+		return fault.Usagef("%s is %s, and the new files would be %s", s.label, describeKeys(b.PartitionBy), describeKeys(keys))
 	}
 	return nil
 }

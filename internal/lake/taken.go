@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 )
 
@@ -48,9 +49,9 @@ func readTaken(ctx context.Context, d *Dataset) (*taken, error) {
 	}
 	switch err := json.Unmarshal(text, t); {
 	case t.Version > takenVersion:
-		return nil, catalog.Refusef("the record of the files that %s has taken needs a later release of weir", d.name)
+		return nil, fault.Usagef("the record of the files that %s has taken needs a later release of weir", d.name)
 	case err != nil || t.Files == nil || t.Sources == nil:
-		return nil, catalog.Refusef("the record of the files that %s has taken is damaged", d.name)
+		return nil, fault.Usagef("the record of the files that %s has taken is damaged", d.name)
 	}
 	return t, nil
 }

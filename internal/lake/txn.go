@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"sync"
 
-	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/store"
@@ -61,7 +61,7 @@ func (t *txn) startColumns(stage *Stage, earlier json.RawMessage) error {
 		rules.Rewrite = sync.OnceValue(func() bool { return t.removal.mayRewrite(t.ctx, snapshot) })
 	}
 	if err := cmp.Or(rows.Keep(stored, rules), rows.Add(seen)); err != nil {
-		return catalog.Refusef("%s: %v", rules.Name, err)
+		return fault.Usagef("%s: %v", rules.Name, err)
 	}
 	t.encoders.columns = map[string]bool{}
 	for _, column := range rows.Columns().Root.Fields {
@@ -82,7 +82,7 @@ func (t *txn) write(p *packed) error {
 	o := t.options
 	if o.Files.Table != nil {
 		if err := o.Files.Table.Add(p.columns); err != nil {
-			return catalog.Refusef("%s: %v", store.Display(o.Name), err)
+			return fault.Usagef("%s: %v", store.Display(o.Name), err)
 		}
 	}
 	if t.writer.stage.share.Survey {

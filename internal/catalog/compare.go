@@ -186,16 +186,16 @@ func (c *folderCursor) seek(name string) (store.Info, error) {
 // judgeOthers takes the names of the files that the manifest does not list, and returns those that are foreign.
 // The rest are pending: they belong to a commit that is under way, was interrupted, or came later.
 func (c *Contents) judgeOthers(ctx context.Context, others map[string]bool) (foreign []string, pending int, _ error) {
-	if c.Dataset.Job != "" {
-		delete(others, Name)
+	if c.Manifest.Job != "" {
+		delete(others, Version1Name)
 	}
-	for _, f := range c.Dataset.Rejects {
+	for _, f := range c.Manifest.Rejects {
 		delete(others, f.Name)
 	}
 	before := len(others)
-	if d := c.Dataset; d.Commit > 0 && before > 0 {
+	if m := c.Manifest; m.Commit > 0 && before > 0 {
 		// The intents go first: one that is gone by the time it is looked for has moved the manifest on.
-		for _, commit := range []int64{d.Commit, d.Commit + 1} {
+		for _, commit := range []int64{m.Commit, m.Commit + 1} {
 			intent, err := readIntent(ctx, c.store, c.dir, commit)
 			if err != nil {
 				return nil, 0, err
@@ -214,7 +214,7 @@ func (c *Contents) judgeOthers(ctx context.Context, others map[string]bool) (for
 			return nil, 0, err
 		}
 		maps.DeleteFunc(others, func(name string, _ bool) bool {
-			return now.Commit > d.Commit && IsPart(name) && path.Base(name) >= PartName(d.Next)
+			return now.Commit > m.Commit && IsPart(name) && path.Base(name) >= PartName(m.Next)
 		})
 	}
 	return slices.Sorted(maps.Keys(others)), before - len(others), nil

@@ -27,8 +27,8 @@ var (
 // Contents are the files in a folder as one commit left them. Later commits that only add files do
 // not disturb those who read them.
 type Contents struct {
-	Name    string // of the manifest in the folder
-	Dataset *Dataset
+	Name     string // of the manifest in the folder
+	Manifest *Manifest
 
 	store *store.Store
 	dir   string
@@ -38,16 +38,16 @@ type Contents struct {
 // is ErrNone or ErrUnfinished. Some other program's manifest.json counts as none.
 func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 	unfinished := fmt.Errorf("%s: %w", store.Display(dir), ErrUnfinished)
-	d, _, err := ReadDataset(ctx, s, dir)
+	m, _, err := ReadManifest(ctx, s, dir)
 	switch {
-	case err == nil && d.ID == "":
+	case err == nil && m.ID == "":
 		return nil, unfinished
 	case err == nil:
-		return &Contents{Name: DatasetName, Dataset: d, store: s, dir: dir}, nil
+		return &Contents{Name: ManifestName, Manifest: m, store: s, dir: dir}, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
-	contents, err := OpenVersion1(ctx, s, dir, store.Join(dir, Name))
+	contents, err := OpenVersion1(ctx, s, dir, store.Join(dir, Version1Name))
 	absent := errors.Is(err, fs.ErrNotExist)
 	if !absent && !errors.Is(err, errForeign) {
 		return contents, err
@@ -64,25 +64,25 @@ func Open(ctx context.Context, s *store.Store, dir string) (*Contents, error) {
 }
 
 // latest returns the present manifest, if that still has the snapshot's files.
-func (c *Contents) latest(ctx context.Context) (*Dataset, error) {
-	d, _, err := ReadDataset(ctx, c.store, c.dir)
-	if err == nil && (d.Replaced > c.Dataset.Commit || d.Commit < c.Dataset.Commit) {
+func (c *Contents) latest(ctx context.Context) (*Manifest, error) {
+	m, _, err := ReadManifest(ctx, c.store, c.dir)
+	if err == nil && (m.Replaced > c.Manifest.Commit || m.Commit < c.Manifest.Commit) {
 		err = fmt.Errorf("%s: %w", store.Display(c.dir), store.ErrChanged)
 	}
-	return d, err
+	return m, err
 }
 
 // listed gives each data file of the manifest, in order. If a later commit has removed a list, it
 // goes on in that commit's lists, and leaves out the files that have been added.
 func (c *Contents) listed(ctx context.Context, within string, visit func(File) error) error {
-	if c.Dataset.unlisted != nil {
-		parts := slices.DeleteFunc(slices.Clone(c.Dataset.unlisted), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
+	if c.Manifest.unlisted != nil {
+		parts := slices.DeleteFunc(slices.Clone(c.Manifest.unlisted), func(f File) bool { return !strings.HasPrefix(f.Name, within) })
 		return stream.Of(parts...)(ctx, visit)
 	}
-	d, last, firstAdded := c.Dataset, "", PartName(c.Dataset.Next)
+	m, last, firstAdded := c.Manifest, "", PartName(c.Manifest.Next)
 	for {
 		var visitErr error
-		err := readLists(c.store, c.dir, d.listsWithin(within, last))(ctx, func(files []File) error {
+		err := readLists(c.store, c.dir, m.listsWithin(within, last))(ctx, func(files []File) error {
 			for _, f := range files {
 				if visitErr == nil && f.Name > last && strings.HasPrefix(f.Name, within) && path.Base(f.Name) < firstAdded {
 					last, visitErr = f.Name, visit(f)
@@ -97,10 +97,10 @@ func (c *Contents) listed(ctx context.Context, within string, visit func(File) e
 		if nowErr != nil {
 			return nowErr
 		}
-		if now.Commit == d.Commit {
+		if now.Commit == m.Commit {
 			return err
 		}
-		d = now
+		m = now
 	}
 }
 
@@ -110,9 +110,9 @@ func OpenVersion1(ctx context.Context, s *store.Store, dir, name string) (*Conte
 	if err != nil {
 		return nil, err
 	}
-	d, err := decodeVersion1(text)
+	m, err := decodeVersion1(text)
 	if err != nil {
 		return nil, markedError{fmt.Errorf("%s: %w", store.Display(name), err), errForeign}
 	}
-	return &Contents{Name: Name, Dataset: d, store: s, dir: dir}, nil
+	return &Contents{Name: Version1Name, Manifest: m, store: s, dir: dir}, nil
 }

@@ -14,12 +14,12 @@ import (
 // add is in order of name. drop holds the files that go, and the partitions whose present files all go; ""
 // stands for all.
 func (f *Folder) editLists(ctx context.Context, intent *Intent, add []File, drop map[string]bool) error {
-	d := &intent.Manifest
-	old, touched := d.Lists, d.touchedBy(add, drop)
-	d.Lists = make([]FileList, 0, len(old)+1)
-	d.count(add, 1)
+	m := &intent.Manifest
+	old, touched := m.Lists, m.touchedBy(add, drop)
+	m.Lists = make([]FileList, 0, len(old)+1)
+	m.count(add, 1)
 	if len(old) == 0 {
-		return f.storeLists(ctx, d, add)
+		return f.storeLists(ctx, m, add)
 	}
 
 	var due []FileList
@@ -29,7 +29,7 @@ func (f *Folder) editLists(ctx context.Context, intent *Intent, add []File, drop
 	next := 0 // of old
 	err := readLists(f.store, f.work, due)(ctx, func(files []File) error {
 		i := touched[0]
-		d.Lists, next, touched = append(d.Lists, old[next:i]...), i+1, touched[1:]
+		m.Lists, next, touched = append(m.Lists, old[next:i]...), i+1, touched[1:]
 		adding := len(add)
 		if next < len(old) {
 			adding = sort.Search(adding, func(k int) bool { return add[k].Name >= old[next].First })
@@ -37,42 +37,42 @@ func (f *Folder) editLists(ctx context.Context, intent *Intent, add []File, drop
 		files = slices.DeleteFunc(files, func(file File) bool {
 			goes := drop[""] || drop[file.Name] || drop[PartitionOf(file.Name)]
 			if goes {
-				d.count([]File{file}, -1)
+				m.count([]File{file}, -1)
 			}
 			return goes
 		})
 		if adding == 0 && len(files) == old[i].Files {
-			d.Lists = append(d.Lists, old[i])
+			m.Lists = append(m.Lists, old[i])
 			return nil
 		}
 		files, add = append(files, add[:adding]...), add[adding:]
 		slices.SortFunc(files, ByName)
 		intent.Remove = append(intent.Remove, old[i].Path())
-		return f.storeLists(ctx, d, files)
+		return f.storeLists(ctx, m, files)
 	})
-	d.Lists = append(d.Lists, old[next:]...)
+	m.Lists = append(m.Lists, old[next:]...)
 	return err
 }
 
-func (d *Dataset) count(files []File, sign int64) {
+func (m *Manifest) count(files []File, sign int64) {
 	size, records := Total(files)
-	d.Files += sign * int64(len(files))
-	d.Size += sign * size
-	d.Records += sign * records
+	m.Files += sign * int64(len(files))
+	m.Size += sign * size
+	m.Records += sign * records
 }
 
 // touchedBy returns, in order, the indexes of the lists that take in a file or may lose one.
-func (d *Dataset) touchedBy(add []File, drop map[string]bool) (touched []int) {
-	if len(d.Lists) == 0 {
+func (m *Manifest) touchedBy(add []File, drop map[string]bool) (touched []int) {
+	if len(m.Lists) == 0 {
 		return nil
 	}
 	for _, f := range add {
-		after := sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].First > f.Name })
+		after := sort.Search(len(m.Lists), func(i int) bool { return m.Lists[i].First > f.Name })
 		touched = append(touched, max(after-1, 0))
 	}
 	for prefix, goes := range drop {
-		for i := d.listReaching(prefix); goes && i < len(d.Lists); i++ {
-			if first := d.Lists[i].First; first > prefix && !strings.HasPrefix(first, prefix) {
+		for i := m.listReaching(prefix); goes && i < len(m.Lists); i++ {
+			if first := m.Lists[i].First; first > prefix && !strings.HasPrefix(first, prefix) {
 				break
 			}
 			touched = append(touched, i)
@@ -82,8 +82,8 @@ func (d *Dataset) touchedBy(add []File, drop map[string]bool) (touched []int) {
 	return slices.Compact(touched)
 }
 
-// storeLists appends new lists to d. It divides files evenly, so that no order of additions leaves many short lists.
-func (f *Folder) storeLists(ctx context.Context, d *Dataset, files []File) error {
+// storeLists appends new lists to m. It divides files evenly, so that no order of additions leaves many short lists.
+func (f *Folder) storeLists(ctx context.Context, m *Manifest, files []File) error {
 	for lists := (len(files) + listFiles - 1) / listFiles; lists > 0; lists-- {
 		share := files[:len(files)/lists]
 		files = files[len(share):]
@@ -98,18 +98,18 @@ func (f *Folder) storeLists(ctx context.Context, d *Dataset, files []File) error
 				return err
 			}
 		}
-		name, err := f.storeBeside(ctx, d, listPrefix, text.Bytes())
+		name, err := f.storeBeside(ctx, m, listPrefix, text.Bytes())
 		if err != nil {
 			return err
 		}
-		d.Lists = append(d.Lists, FileList{Name: name, Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name})
+		m.Lists = append(m.Lists, FileList{Name: name, Files: len(share), First: share[0].Name, Last: share[len(share)-1].Name})
 	}
 	return nil
 }
 
 // storeBeside stores a file of Bookkeeping for the commit of m, and returns its name. That name is unique,
 // because on S3 another run may be planning a commit of the same number.
-func (f *Folder) storeBeside(ctx context.Context, m *Dataset, prefix string, text []byte) (string, error) {
+func (f *Folder) storeBeside(ctx context.Context, m *Manifest, prefix string, text []byte) (string, error) {
 	name := fmt.Sprintf("%s%06d-%.8s%d", prefix, m.Commit, strings.ToLower(m.ID), len(f.written))
 	f.written = append(f.written, Bookkeeping+"/"+name)
 	return name, f.store.Put(ctx, f.path(Bookkeeping+"/"+name), text)

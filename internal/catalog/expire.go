@@ -14,7 +14,7 @@ const (
 
 // findExpired returns partitions whose folders are gone: any among those that get new files, since
 // their folders are about to be back, and any among the next few of the others. It moves m.Swept on.
-func (f *Folder) findExpired(ctx context.Context, m *Dataset, writing []string, whole bool) (map[string]bool, error) {
+func (f *Folder) findExpired(ctx context.Context, m *Manifest, writing []string, whole bool) (map[string]bool, error) {
 	expired := map[string]bool{}
 	if m.Files == 0 || m.Keys == nil || whole {
 		m.Swept = ""

@@ -32,8 +32,8 @@ type Folder struct {
 	work    string // dir, or for a new local dataset the hidden folder that will become it
 	lock    disk.File
 
-	base Dataset // the last commit; zero if there is none
-	tag  string  // of its file
+	base Manifest // the last commit; zero if there is none
+	tag  string   // of its file
 
 	interrupted map[string]int64
 	lost        []FileList // of base, which are not there
@@ -97,14 +97,14 @@ func (f *Folder) JournalName() string { return f.path(journalPath) }
 func (f *Folder) Vacuum(context.Context, Snapshot) (int, error) { return 0, nil }
 
 func (f *Folder) snapshot() Snapshot {
-	return &folderSnapshot{contents: &Contents{Dataset: new(f.base), store: f.store, dir: f.work}, lost: f.lost}
+	return &folderSnapshot{contents: &Contents{Manifest: new(f.base), store: f.store, dir: f.work}, lost: f.lost}
 }
 
 // readManifest returns the zero manifest if there is none.
-func (f *Folder) readManifest(ctx context.Context) (_ Dataset, tag string, _ error) {
-	m, tag, err := ReadDataset(ctx, f.store, f.work)
+func (f *Folder) readManifest(ctx context.Context) (_ Manifest, tag string, _ error) {
+	m, tag, err := ReadManifest(ctx, f.store, f.work)
 	if err != nil {
-		return Dataset{}, "", ignoreMissing(err)
+		return Manifest{}, "", ignoreMissing(err)
 	}
 	return *m, tag, nil
 }

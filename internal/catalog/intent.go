@@ -12,7 +12,7 @@ import (
 // An Intent is all that a commit will do. It is stored before anything that readers see changes, so
 // that another run can do the rest. Its fields are a stored format, under the manifest's version.
 type Intent struct {
-	Manifest Dataset  `json:"manifest"`
+	Manifest Manifest `json:"manifest"`
 	Publish  []Staged `json:"publish"`          // before the manifest moves on
 	Remove   []string `json:"remove,omitempty"` // after it has
 	// Written holds the files of Bookkeeping that were stored for the new manifest, before the intent was.

@@ -54,9 +54,9 @@ func (f *Folder) load(ctx context.Context) error {
 // checkVacant refuses a folder that has files but no manifest, since a manifest would hide them from
 // those who read by it. It takes up a manifest of version 1.
 func (f *Folder) checkVacant(ctx context.Context) error {
-	if old, err := OpenVersion1(ctx, f.store, f.work, f.path(Name)); err == nil {
-		old.Dataset.Commit = f.base.Commit // which counts those that were given up
-		f.base = *old.Dataset
+	if old, err := OpenVersion1(ctx, f.store, f.work, f.path(Version1Name)); err == nil {
+		old.Manifest.Commit = f.base.Commit // which counts those that were given up
+		f.base = *old.Manifest
 		return nil
 	}
 	prefix := Prefix(f.work)
@@ -148,7 +148,7 @@ func (f *Folder) openFolder(ctx context.Context) (err error) {
 		return err
 	case !info.IsDir():
 		return fault.Usagef("%s is not a folder", f.name)
-	case !exists(f.path(Bookkeeping)) && !exists(f.path(DatasetName)):
+	case !exists(f.path(Bookkeeping)) && !exists(f.path(ManifestName)):
 		// Nothing is made in a folder that is someone else's.
 		if err := f.checkVacant(ctx); err != nil {
 			return err

@@ -138,7 +138,7 @@ func (f *Folder) Clear(keep []string) error {
 			err = errors.Join(err, fsys.Remove(f.path(name)))
 		}
 	}
-	if unfinished := f.path(DatasetName + ".part"); exists(unfinished) {
+	if unfinished := f.path(ManifestName + ".part"); exists(unfinished) {
 		err = errors.Join(err, fsys.Remove(unfinished))
 	}
 	return err

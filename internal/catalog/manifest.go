@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// DatasetName is the name of a dataset's manifest in its folder.
-	DatasetName = "_manifest.json"
+	// ManifestName is the name of a dataset's manifest in its folder.
+	ManifestName = "_manifest.json"
 	// manifestVersion is the format of it that this release writes, and the newest that it reads.
 	manifestVersion = 3
 )
 
-// A Dataset is a manifest, of whatever version it was stored in. Its fields are a stored format.
+// A Manifest describes a dataset, whatever version it was stored in. Its fields are a stored format.
 //
 // It names lists, and the lists name the files, all in byte order of their paths. A commit writes
 // anew only the lists that it changes, and a reader holds only a few at a time.
-type Dataset struct {
+type Manifest struct {
 	Version int `json:"version"`
 	// Commit counts the commits, those that were given up included. ID stands for the last that was
 	// not given up, and is empty if there is none.
@@ -63,36 +63,36 @@ type Dataset struct {
 	unlisted []File
 }
 
-// ReadDataset blocks until it has read the manifest of the dataset in dir. It also returns the
+// ReadManifest blocks until it has read the manifest of the dataset in dir. It also returns the
 // tag for Store.PutIf. The names in the result are safe to join to dir.
-func ReadDataset(ctx context.Context, s *store.Store, dir string) (d *Dataset, tag string, err error) {
-	name := store.Join(dir, DatasetName)
+func ReadManifest(ctx context.Context, s *store.Store, dir string) (m *Manifest, tag string, err error) {
+	name := store.Join(dir, ManifestName)
 	text, tag, err := readFile(ctx, s, name)
 	if err != nil {
 		return nil, "", err
 	}
-	d, err = decodeDataset(text)
+	m, err = decodeManifest(text)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", store.Display(name), err)
 	}
-	return d, tag, nil
+	return m, tag, nil
 }
 
-func decodeDataset(text []byte) (*Dataset, error) {
-	var d Dataset
-	err := json.Unmarshal(text, &d)
-	if err != nil && d.Version <= manifestVersion { // a later version's fields may have other types
+func decodeManifest(text []byte) (*Manifest, error) {
+	var m Manifest
+	err := json.Unmarshal(text, &m)
+	if err != nil && m.Version <= manifestVersion { // a later version's fields may have other types
 		return nil, fmt.Errorf("cannot be read as a manifest: %w", err)
 	}
-	d.upgrade()
-	return &d, d.check()
+	m.upgrade()
+	return &m, m.check()
 }
 
 // upgrade fills in what version 2 did not store.
-func (d *Dataset) upgrade() {
-	if d.Version == 2 && len(d.Lists) > 0 {
-		named := layoutOf(d.Lists[0].First)
-		d.Format, d.Compress, d.Encrypted = named.Format, named.Compress, named.Encrypted
+func (m *Manifest) upgrade() {
+	if m.Version == 2 && len(m.Lists) > 0 {
+		named := layoutOf(m.Lists[0].First)
+		m.Format, m.Compress, m.Encrypted = named.Format, named.Compress, named.Encrypted
 	}
 }
 
@@ -108,29 +108,29 @@ func layoutOf(name string) (l Layout) {
 	return l
 }
 
-func (d *Dataset) check() error {
+func (m *Manifest) check() error {
 	switch {
-	case d.Version > manifestVersion:
-		return fmt.Errorf("manifest version %d needs a later release of weir", d.Version)
-	case d.Version < 2 || d.Commit < 1 || d.Next < 0:
+	case m.Version > manifestVersion:
+		return fmt.Errorf("manifest version %d needs a later release of weir", m.Version)
+	case m.Version < 2 || m.Commit < 1 || m.Next < 0:
 		return errors.New("not the manifest of a dataset: it needs a version and a commit")
-	case d.Taken != "" && !validName(d.Taken):
-		return fmt.Errorf("%q is not the name of a file in %s", d.Taken, Bookkeeping)
+	case m.Taken != "" && !validName(m.Taken):
+		return fmt.Errorf("%q is not the name of a file in %s", m.Taken, Bookkeeping)
 	}
 	var files int64
-	for i, list := range d.Lists {
+	for i, list := range m.Lists {
 		switch {
 		case !validName(list.Name) || !strings.HasPrefix(list.Name, listPrefix):
 			return fmt.Errorf("%q is not the name of a list", list.Name)
-		case list.Files < 1 || list.First > list.Last || i > 0 && list.First <= d.Lists[i-1].Last:
+		case list.Files < 1 || list.First > list.Last || i > 0 && list.First <= m.Lists[i-1].Last:
 			return fmt.Errorf("%s is empty or out of order", list.Name)
 		}
 		files += int64(list.Files)
 	}
-	if files != d.Files {
-		return fmt.Errorf("its lists hold %d files, not %d", files, d.Files)
+	if files != m.Files {
+		return fmt.Errorf("its lists hold %d files, not %d", files, m.Files)
 	}
-	for _, f := range d.Rejects {
+	for _, f := range m.Rejects {
 		if err := f.check(validName); err != nil {
 			return err
 		}
@@ -138,50 +138,50 @@ func (d *Dataset) check() error {
 	return nil
 }
 
-// bookkeeping returns the names of the files in Bookkeeping that d needs.
-func (d *Dataset) bookkeeping() map[string]bool {
-	names := map[string]bool{d.Taken: d.Taken != ""}
-	for _, list := range d.Lists {
+// bookkeeping returns the names of the files in Bookkeeping that m needs.
+func (m *Manifest) bookkeeping() map[string]bool {
+	names := map[string]bool{m.Taken: m.Taken != ""}
+	for _, list := range m.Lists {
 		names[list.Name] = true
 	}
 	return names
 }
 
 // includes reports whether the commit with this ID is the last, or one of the few before.
-func (d *Dataset) includes(id string) bool { return d.ID == id || slices.Contains(d.Earlier, id) }
+func (m *Manifest) includes(id string) bool { return m.ID == id || slices.Contains(m.Earlier, id) }
 
 // Encode returns the text of the manifest.
-func (d *Dataset) Encode() ([]byte, error) {
-	text, err := json.Marshal(d)
+func (m *Manifest) Encode() ([]byte, error) {
+	text, err := json.Marshal(m)
 	return append(text, '\n'), err
 }
 
 // listReaching returns the index of the first list that holds name or a later one.
-func (d *Dataset) listReaching(name string) int {
-	return sort.Search(len(d.Lists), func(i int) bool { return d.Lists[i].Last >= name })
+func (m *Manifest) listReaching(name string) int {
+	return sort.Search(len(m.Lists), func(i int) bool { return m.Lists[i].Last >= name })
 }
 
 // listsWithin returns the lists that may hold a path which begins with prefix and is not before from.
-func (d *Dataset) listsWithin(prefix, from string) []FileList {
-	lists := d.Lists[d.listReaching(max(prefix, from)):]
+func (m *Manifest) listsWithin(prefix, from string) []FileList {
+	lists := m.Lists[m.listReaching(max(prefix, from)):]
 	return lists[:sort.Search(len(lists), func(i int) bool { return lists[i].First > prefix+"\xff" })]
 }
 
 // partitionsAfter returns some of the partitions that follow after, at the cost of reading one list,
 // and whether there are more.
-func (d *Dataset) partitionsAfter(ctx context.Context, s *store.Store, dir, after string) (partitions []string, more bool, err error) {
+func (m *Manifest) partitionsAfter(ctx context.Context, s *store.Store, dir, after string) (partitions []string, more bool, err error) {
 	if after != "" {
 		after += "\xff" // past its files
 	}
-	i := d.listReaching(after)
-	if i == len(d.Lists) {
+	i := m.listReaching(after)
+	if i == len(m.Lists) {
 		return nil, false, nil
 	}
-	files, err := d.Lists[i].Read(ctx, s, dir)
+	files, err := m.Lists[i].Read(ctx, s, dir)
 	for _, f := range files {
 		if f.Name > after {
 			partitions = append(partitions, PartitionOf(f.Name))
 		}
 	}
-	return slices.Compact(partitions), i+1 < len(d.Lists), err
+	return slices.Compact(partitions), i+1 < len(m.Lists), err
 }

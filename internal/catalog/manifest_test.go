@@ -60,9 +60,9 @@ func TestFaultsOfADataset(t *testing.T) {
 		first + ": it is missing":  func(dir string) error { return os.Remove(filepath.Join(dir, first)) },
 		first + ": its SHA-256":    replace(first, "\x1f", "\x1e"),
 		"d=1/part-7: it is not in": func(dir string) error { return os.WriteFile(filepath.Join(dir, "d=1/part-7"), nil, 0o666) },
-		"its parts add up":         replace(DatasetName, `"records":3`, `"records":4`),
-		"needs a later release":    replace(DatasetName, `"version":2`, `"version":4,"files":"many"`),
-		"not the name of a list":   replace(DatasetName, `"list-`, `"../list-`),
+		"its parts add up":         replace(ManifestName, `"records":3`, `"records":4`),
+		"needs a later release":    replace(ManifestName, `"version":2`, `"version":4,"files":"many"`),
+		"not the name of a list":   replace(ManifestName, `"list-`, `"../list-`),
 		"not the name of a file":   replace(list, "d=1/part-000002", "../part-000002"),
 		"is out of order":          replace(list, "part-000002", "part-000000"),
 	} {
@@ -79,12 +79,12 @@ func TestFaultsOfADataset(t *testing.T) {
 }
 
 func FuzzDatasetNamesStayInTheFolder(f *testing.F) {
-	manifest, _ := os.ReadFile("testdata/v2/" + DatasetName)
+	manifest, _ := os.ReadFile("testdata/v2/" + ManifestName)
 	list, _ := os.ReadFile("testdata/v2/" + Bookkeeping + "/list-000002-0")
 	f.Add(manifest, list, []byte(`{"manifest":`+string(manifest)+`,"publish":[{"name":"d=1/part-1","ticket":"_weir/s"}],"remove":["part-0"]}`))
 	f.Fuzz(func(t *testing.T, manifest, list, intent []byte) {
 		var names []string
-		if d, err := decodeDataset(manifest); err == nil {
+		if d, err := decodeManifest(manifest); err == nil {
 			for _, l := range d.Lists {
 				files, _ := l.decode(list)
 				names = append(names, l.Path())

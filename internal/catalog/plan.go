@@ -115,7 +115,7 @@ func (f *Folder) planRemovals(intent *Intent, c Change) {
 		m.Rejects = nil
 	}
 	if m.Job != "" {
-		intent.Remove, m.Job = append(intent.Remove, Name), ""
+		intent.Remove, m.Job = append(intent.Remove, Version1Name), ""
 	}
 	if f.options.Resume || !f.swept {
 		intent.Remove = append(intent.Remove, journalPath)

@@ -29,12 +29,12 @@ func (f *Folder) complete(ctx context.Context, intent *Intent) error {
 }
 
 // moveOn stores the manifest that follows f.base.
-func (f *Folder) moveOn(ctx context.Context, m Dataset) error {
+func (f *Folder) moveOn(ctx context.Context, m Manifest) error {
 	text, err := m.Encode()
 	if err != nil {
 		return err
 	}
-	tag, err := f.store.PutIf(ctx, f.path(DatasetName), text, f.tag)
+	tag, err := f.store.PutIf(ctx, f.path(ManifestName), text, f.tag)
 	if err == nil {
 		f.base, f.tag = m, tag
 		return nil

@@ -46,7 +46,7 @@ func (f *Folder) decided(ctx context.Context, intent *Intent) (bool, error) {
 	if leader != nil || err != nil {
 		return err == nil && leader.Manifest.ID == intent.Manifest.ID, err
 	}
-	m, _, err := ReadDataset(ctx, f.store, dir)
+	m, _, err := ReadManifest(ctx, f.store, dir)
 	if errors.Is(err, fs.ErrNotExist) && f.options.Decided != nil {
 		return f.options.Decided(ctx, dir, intent.Manifest.ID, intent.LeaderCommit)
 	}
@@ -75,10 +75,10 @@ func (f *Folder) undoUnlessBinding(ctx context.Context) (undone bool, _ error) {
 		return false, nil
 	}
 	if f.hidden() {
-		if err := f.store.Remove(ctx, f.path(DatasetName)); err != nil {
+		if err := f.store.Remove(ctx, f.path(ManifestName)); err != nil {
 			return false, err
 		}
-		f.base, f.tag = Dataset{}, ""
+		f.base, f.tag = Manifest{}, ""
 	} else if now, _, err := f.readManifest(ctx); err != nil || now.Commit == commit {
 		return false, err
 	}

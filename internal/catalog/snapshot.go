@@ -21,7 +21,7 @@ type folderSnapshot struct {
 }
 
 func (s *folderSnapshot) State() State {
-	m := s.contents.Dataset
+	m := s.contents.Manifest
 	return State{
 		Exists: m.ID != "" || m.Files > 0, Empty: m.Files == 0, Files: m.Files,
 		Version: m.Commit, Replaced: m.Replaced, ID: m.ID, Next: m.Next, Layout: m.Layout,
@@ -47,7 +47,7 @@ func (s *folderSnapshot) Files(partitions []string) stream.Stream[File] {
 }
 
 func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
-	switch m := s.contents.Dataset; {
+	switch m := s.contents.Manifest; {
 	case key == NotePosition:
 		return m.Position, nil
 	case key == NoteRuns:

@@ -93,9 +93,9 @@ func (c *Contents) survey(ctx context.Context, report *Report, emit func(File) e
 		return err
 	}
 	report.Expired = expired
-	if d := c.Dataset; report.Faults == nil && report.Expired == nil && (d.Size != report.Size || d.Records != report.Records) {
+	if m := c.Manifest; report.Faults == nil && report.Expired == nil && (m.Size != report.Size || m.Records != report.Records) {
 		report.Faults = append(report.Faults, Fault{c.Name, fmt.Sprintf("its parts add up to %d records and %d bytes, not %d and %d",
-			report.Records, report.Size, d.Records, d.Size)})
+			report.Records, report.Size, m.Records, m.Size)})
 	}
 	foreign, pending, err := c.judgeOthers(ctx, others)
 	if err != nil {
@@ -105,7 +105,7 @@ func (c *Contents) survey(ctx context.Context, report *Report, emit func(File) e
 	for _, name := range foreign {
 		report.Faults = append(report.Faults, Fault{name, "it is not in the manifest"})
 	}
-	for _, f := range c.Dataset.Rejects {
+	for _, f := range c.Manifest.Rejects {
 		info, err := c.store.Stat(ctx, store.Join(c.dir, f.Name))
 		problem, err := problemOf(f, info, err)
 		if err == nil {

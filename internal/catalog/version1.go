@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// Name is the name of a manifest of version 1, which cluster jobs once wrote.
-const Name = "manifest.json"
+// Version1Name is the name of a manifest of version 1, which cluster jobs once wrote.
+const Version1Name = "manifest.json"
 
 // version1 is what such a manifest holds.
 type version1 struct {
@@ -27,8 +27,8 @@ type version1 struct {
 // errForeign marks the error for a file that could be read, but is not a manifest.
 var errForeign = errors.New("it is not weir's")
 
-// decodeVersion1 returns a Dataset that has had no commit, and whose files are in no list yet.
-func decodeVersion1(text []byte) (*Dataset, error) {
+// decodeVersion1 returns a Manifest that has had no commit, and whose files are in no list yet.
+func decodeVersion1(text []byte) (*Manifest, error) {
 	var m version1
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&m)
@@ -58,7 +58,7 @@ func decodeVersion1(text []byte) (*Dataset, error) {
 		m.Parts[i].Unlined = !m.Lines
 	}
 	files := int64(len(m.Parts))
-	return &Dataset{
+	return &Manifest{
 		Files: files, Size: m.Size, Records: m.Records, Next: files, Layout: layoutOf(m.Parts[0].Name),
 		Job: cmp.Or(m.Job, "unknown"), Rejects: m.Rejects, unlisted: m.Parts,
 	}, nil

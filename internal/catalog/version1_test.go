@@ -38,14 +38,14 @@ func TestVersion1StillVerifies(t *testing.T) {
 	_, m := sample(t)
 	checked := 0
 	report, err := Verifier{Checked: func(File) { checked++ }}.Verify(t.Context(), m)
-	if err != nil || !reflect.DeepEqual(report, Report{Files: 2, Size: m.Dataset.Size, Records: 3}) || checked != 3 || m.Dataset.Records != 3 {
+	if err != nil || !reflect.DeepEqual(report, Report{Files: 2, Size: m.Manifest.Size, Records: 3}) || checked != 3 || m.Manifest.Records != 3 {
 		t.Errorf("%d files checked: %+v, %v, of %+v", checked, report, err, m)
 	}
 }
 
 func TestEveryChangedByteIsFound(t *testing.T) {
 	dir, m := sample(t)
-	for _, f := range slices.Concat(m.Dataset.unlisted, m.Dataset.Rejects) {
+	for _, f := range slices.Concat(m.Manifest.unlisted, m.Manifest.Rejects) {
 		path := filepath.Join(dir, f.Name)
 		data, err := os.ReadFile(path)
 		must(t, err)
@@ -67,17 +67,17 @@ func TestFaults(t *testing.T) {
 	for want, spoil := range map[string]func(dir string, m *Contents) error{
 		first + ": it is missing":           func(dir string, _ *Contents) error { return os.Remove(filepath.Join(dir, first)) },
 		first + ": it has 5 bytes":          func(dir string, _ *Contents) error { return os.Truncate(filepath.Join(dir, first), 5) },
-		"manifest.json: its parts add up":   func(_ string, m *Contents) error { m.Dataset.Records++; return nil },
-		first + ": it has 2 records, not 3": func(_ string, m *Contents) error { m.Dataset.unlisted[0].Records++; m.Dataset.Records++; return nil },
+		"manifest.json: its parts add up":   func(_ string, m *Contents) error { m.Manifest.Records++; return nil },
+		first + ": it has 2 records, not 3": func(_ string, m *Contents) error { m.Manifest.unlisted[0].Records++; m.Manifest.Records++; return nil },
 		second + ": it is not in the manifest": func(_ string, m *Contents) error {
-			m.Dataset.unlisted = m.Dataset.unlisted[:1]
-			m.Dataset.Size, m.Dataset.Records = Total(m.Dataset.unlisted)
+			m.Manifest.unlisted = m.Manifest.unlisted[:1]
+			m.Manifest.Size, m.Manifest.Records = Total(m.Manifest.unlisted)
 			return nil
 		},
 		first + ": gzip": func(dir string, m *Contents) error {
 			data, _ := os.ReadFile(filepath.Join(dir, first))
 			data[len(data)-5]++ // in its checksum
-			m.Dataset.unlisted[0].SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
+			m.Manifest.unlisted[0].SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
 			return os.WriteFile(filepath.Join(dir, first), data, 0o666)
 		},
 	} {

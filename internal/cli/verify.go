@@ -102,9 +102,9 @@ func findVerifiable(ctx context.Context, s *store.Store, name string) (verifiabl
 	if err != nil {
 		return verifiable{}, err
 	}
-	rejectsSize, rejects := catalog.Total(contents.Dataset.Rejects)
+	rejectsSize, rejects := catalog.Total(contents.Manifest.Rejects)
 	return verifiable{
-		dir: dir, name: store.Join(dir, contents.Name), size: contents.Dataset.Size + rejectsSize, rejects: rejects,
+		dir: dir, name: store.Join(dir, contents.Name), size: contents.Manifest.Size + rejectsSize, rejects: rejects,
 		verify: func(ctx context.Context, v catalog.Verifier) (catalog.Report, error) { return v.Verify(ctx, contents) },
 	}, nil
 }
@@ -146,13 +146,13 @@ func openManifest(ctx context.Context, s *store.Store, name string) (dir string,
 	default:
 		return "", nil, flags.Usagef("DATASET must be a path or an s3:// name, since its folder is checked too")
 	}
-	if dir == name || filepath.Base(name) == catalog.DatasetName {
+	if dir == name || filepath.Base(name) == catalog.ManifestName {
 		snapshot, err := catalog.Open(ctx, s, dir)
 		if !errors.Is(err, catalog.ErrNone) {
 			return dir, snapshot, err
 		}
 		// Reading says what is wrong with a manifest.json that Open passed over.
-		name = store.Join(dir, catalog.Name)
+		name = store.Join(dir, catalog.Version1Name)
 		if _, statErr := s.Stat(ctx, name); statErr != nil {
 			return "", nil, err
 		}
@@ -167,5 +167,5 @@ func isPrefix(ctx context.Context, s *store.Store, name string) bool {
 		return true
 	}
 	_, err := s.Stat(ctx, name) // reading the manifest reports any other error
-	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, catalog.Name)
+	return errors.Is(err, fs.ErrNotExist) && !strings.HasSuffix(name, catalog.Version1Name)
 }

@@ -104,13 +104,13 @@ func (c *Catalog) checkVacant(ctx context.Context) error {
 	dir := c.table.dir
 	skip := func(name string) bool {
 		_, ours := WrittenAt(name)
-		return ours || isHidden(name) && name != dir+catalog.DatasetName
+		return ours || isHidden(name) && name != dir+catalog.ManifestName
 	}
 	for info, err := range c.table.store.Scan(ctx, dir, store.ScanOptions{Deep: true, Skip: skip}) {
 		switch {
 		case err != nil:
 			return err
-		case info.Name == dir+catalog.DatasetName:
+		case info.Name == dir+catalog.ManifestName:
 			return fault.Usagef("%s is a dataset with a manifest; write the Delta table to another folder", c.name)
 		case !strings.HasSuffix(info.Name, "/"):
 			if _, err := c.table.Latest(ctx); err == nil {

@@ -52,7 +52,7 @@ func markOf(entry string) catalogs {
 	switch entry {
 	case "_delta_log/":
 		return deltaLog
-	case catalog.DatasetName, catalog.Name, catalog.Bookkeeping + "/", catalog.JobState + "/":
+	case catalog.ManifestName, catalog.Version1Name, catalog.Bookkeeping + "/", catalog.JobState + "/":
 		return manifest
 	case ".hoodie/":
 		return hudiTimeline
@@ -145,7 +145,7 @@ func suspects(file, rest string) (kinds catalogs) {
 	if rest < "_delta_log/" && strings.HasSuffix(rest, ".parquet") {
 		kinds |= deltaLog
 	}
-	if rest < catalog.DatasetName && catalog.IsPart(rest) {
+	if rest < catalog.ManifestName && catalog.IsPart(rest) {
 		kinds |= manifest
 	}
 	return kinds
@@ -248,10 +248,10 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) (bool, error)
 	} else if err != nil {
 		return true, err
 	}
-	if len(contents.Dataset.Rejects) > 0 && strings.HasPrefix(path.Base(w.tree.pattern), "rejects") {
+	if len(contents.Manifest.Rejects) > 0 && strings.HasPrefix(path.Base(w.tree.pattern), "rejects") {
 		return false, nil // a cluster job left those beside its data
 	}
-	if err := w.checkDataset(contents.Dataset, folder); err != nil {
+	if err := w.checkDataset(contents.Manifest, folder); err != nil {
 		return true, err
 	}
 	outer, err := w.outerFields(ctx, folder)
@@ -284,7 +284,7 @@ func (w *treeWalk) readDataset(ctx context.Context, folder string) (bool, error)
 	})
 }
 
-func (w *treeWalk) checkDataset(d *catalog.Dataset, folder string) error {
+func (w *treeWalk) checkDataset(d *catalog.Manifest, folder string) error {
 	switch {
 	case w.tree.Followed && d.Replaced > 0:
 		return fmt.Errorf("files of the dataset %s have been replaced, so following it could read records twice", store.Display(folder))

@@ -29,7 +29,7 @@ type Selection struct {
 	// Written are local files that the run writes as it goes. A tree that leads to one is refused.
 	Written []os.FileInfo
 	// CheckDataset, if set, is shown the manifest of each dataset in a tree, and can refuse it.
-	CheckDataset func(*catalog.Dataset) error
+	CheckDataset func(*catalog.Manifest) error
 	// ReadTable gives the files of each Delta table in a tree. Without it, a table is refused.
 	ReadTable TableReader
 	// Filter, if set, rules out files in trees by their partitions, and by the statistics of a Delta log.

@@ -170,7 +170,7 @@ func (t *Tree) spellsBookkeeping() bool {
 
 // bookkeeping is the names of what weir, Delta, Spark and Hadoop keep beside the data of a folder.
 var bookkeeping = [...]string{
-	catalog.DatasetName, catalog.Bookkeeping, catalog.JobState, "_delta_log", "_change_data", "_temporary", "_SUCCESS",
+	catalog.ManifestName, catalog.Bookkeeping, catalog.JobState, "_delta_log", "_change_data", "_temporary", "_SUCCESS",
 	"_spark_metadata", "_metadata", "_common_metadata", ".hoodie",
 }
 

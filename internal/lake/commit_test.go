@@ -336,7 +336,7 @@ func TestClusterResultIsAdopted(t *testing.T) {
 	more := contents{"": "4\n"}
 	must(t, p.run(p.store(), write{"lake/", Append, more}))
 	p.want(t, "lake/", old.after(Append, more))
-	if exists(p.root+"lake/"+catalog.Name) || !exists(p.root+"lake/part-000002.txt") {
+	if exists(p.root+"lake/"+catalog.Version1Name) || !exists(p.root+"lake/part-000002.txt") {
 		t.Errorf("the folder holds %q", p.names(t))
 	}
 }

@@ -107,7 +107,7 @@ func (t *ingestion) checkSource(ctx context.Context, place string, seen map[stri
 		return nil
 	}
 	seen[dir] = true
-	m, _, err := catalog.ReadDataset(ctx, t.options.Store, dir)
+	m, _, err := catalog.ReadManifest(ctx, t.options.Store, dir)
 	if err != nil {
 		return nil //nolint:nilerr // then the file was not listed by a manifest
 	}

@@ -172,12 +172,12 @@ func (p place) wantTidy(t *testing.T, datasets ...string) {
 	t.Helper()
 	want := map[string]bool{}
 	for _, name := range datasets {
-		m, _, err := catalog.ReadDataset(t.Context(), p.store(), p.root+name)
+		m, _, err := catalog.ReadManifest(t.Context(), p.store(), p.root+name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		must(t, err)
-		want[name+catalog.DatasetName], want[name+catalog.Bookkeeping+"/lock"] = true, true
+		want[name+catalog.ManifestName], want[name+catalog.Bookkeeping+"/lock"] = true, true
 		for _, list := range m.Lists {
 			files, err := list.Read(t.Context(), p.store(), p.root+name)
 			must(t, err)

@@ -29,7 +29,7 @@ func hasHeader(stored json.RawMessage) bool {
 
 // CheckHeaders is for a reader that takes the first row of each CSV file for its header. It refuses a
 // table whose files have none.
-func CheckHeaders(m *catalog.Dataset) error {
+func CheckHeaders(m *catalog.Manifest) error {
 	if !hasHeader(m.Columns) {
 		return option.Errorf("its files have no header, so reading would lose the first row of each; give %v", option.NoHeader)
 	}

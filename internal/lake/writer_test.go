@@ -214,7 +214,7 @@ func checkRows(t *testing.T, o WriterOptions, files [][2]string, want contents) 
 
 // checkSizes fails on a file that is too large, or unless small ones are allowed, too small.
 func checkSizes(t *testing.T, p place, o WriterOptions, small bool) {
-	m, _, err := catalog.ReadDataset(t.Context(), p.store(), p.root+"lake/")
+	m, _, err := catalog.ReadManifest(t.Context(), p.store(), p.root+"lake/")
 	must(t, err)
 	var files []catalog.File
 	for _, list := range m.Lists {

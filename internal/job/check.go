@@ -5,23 +5,17 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/option"
-	"github.com/weir-streams/weir/internal/scan"
-	"github.com/weir-streams/weir/ndjson"
 )
-
-// DefaultMaxRecord is the longest record, in bytes, unless Definition.MaxRecord says otherwise.
-const DefaultMaxRecord = ndjson.DefaultMaxRecord
-
-// MostRecord is the highest MaxRecord. Half the scanner's reach leaves room for the records that
-// share a block with the longest.
-const MostRecord = (scan.MaxText + 1) / 2
 
 // statefulProgram is a phrase for refusals. It is an error only so that it can carry its options.
 var statefulProgram = option.Errorf("a program that carries state between records (%v, %v, input, inputs or halt)", option.NullInput, option.Slurp)
 
 // check refuses the options that cannot work together.
 func (j *Job) check() error {
-	for _, step := range []func() error{j.checkRanges, j.checkReading, j.checkLogs, j.checkWindows, j.checkTables, j.checkPrograms, j.checkOutputs, j.checkEndpoints, j.checkDatasets, j.checkDelta, j.checkGates, j.checkPeriods} {
+	for _, step := range []func() error{
+		j.checkRanges, j.checkReading, j.checkLogs, j.checkWindows, j.checkTables,
+		j.checkPrograms, j.checkOutputs, j.checkEndpoints, j.checkDatasets, j.checkDelta, j.checkPeriods,
+	} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -29,11 +23,44 @@ func (j *Job) check() error {
 	return nil
 }
 
+// checkRanges refuses the numbers that no flag would have taken, but a Go program can give.
+func (j *Job) checkRanges() error {
+	d := &j.Definition
+	for _, number := range []struct {
+		of       option.Name
+		negative bool
+	}{
+		{option.Memory, d.Memory < 0},
+		{option.Rate, !(d.Rate.Bytes >= 0 && d.Rate.Records >= 0)}, // also NaN
+		{option.MaxRejects, d.MaxRejects != nil && *d.MaxRejects < 0},
+		{option.MinRecords, d.MinRecords < 0},
+		{option.SkipLines, d.SkipLines != nil && *d.SkipLines < 0},
+		{option.FileSize, d.FileSize < 0},
+		{option.FileRecords, d.FileRecords < 0},
+		{option.MaxPartitions, d.MaxPartitions < 0},
+		{option.Every, d.Every < 0},
+		{option.UntilIdle, d.UntilIdle < 0},
+	} {
+		if number.negative {
+			return fault.Usagef("%v cannot be negative", number.of)
+		}
+	}
+	switch {
+	case d.Indent != nil && (*d.Indent < -1 || *d.Indent > 7):
+		return fault.Usagef("%v must be from 0 to 7, or -1 for tabs", option.Indent)
+	case d.Workers < 0 || d.Workers > MaxWorkers:
+		return fault.Usagef("%v must be from 1 to %d", option.Workers, MaxWorkers)
+	case d.MaxRecord < 0 || d.MaxRecord > MostRecord:
+		return fault.Usagef("%v must be between 1 byte and 1 GiB", option.MaxRecord)
+	case d.MaxRejectsPercent != nil && !(*d.MaxRejectsPercent >= 0 && *d.MaxRejectsPercent <= 100):
+		return fault.Usagef("%v takes a share from 0%% to 100%%", option.MaxRejects)
+	}
+	return nil
+}
+
 func (j *Job) checkReading() error {
 	d := &j.Definition
 	switch {
-	case d.MaxRecord < 0 || d.MaxRecord > MostRecord:
-		return fault.Usagef("%v must be between 1 byte and 1 GiB", option.MaxRecord)
 	case d.Each != "" && (d.RawInput || d.Stream):
 		return fault.Usagef("%v cannot be combined with %v or %v", option.Each, option.RawInput, option.Stream)
 	case d.streams() && d.Rejects != "":

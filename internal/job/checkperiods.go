@@ -16,8 +16,6 @@ import (
 func (j *Job) checkPeriods() error {
 	d := &j.Definition
 	switch {
-	case d.Every < 0 || d.UntilIdle < 0:
-		return fault.Usagef("%v and %v cannot be negative", option.Every, option.UntilIdle)
 	case !d.Follow && (d.SkipExisting || d.UntilIdle > 0 || d.Position != ""):
 		return fault.Usagef("%v, %v and %v need %v", option.SkipExisting, option.UntilIdle, option.Position, option.Follow)
 	case !d.Periodic():
@@ -44,14 +42,6 @@ func (j *Job) checkPeriods() error {
 		return d.checkFollow()
 	}
 	return nil
-}
-
-// periodOption returns the option that makes d Periodic.
-func (d *Definition) periodOption() option.Name {
-	if d.Follow {
-		return option.Follow
-	}
-	return option.Every
 }
 
 func (d *Definition) checkFollow() error {

@@ -3,53 +3,22 @@ package job
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
-	"github.com/weir-streams/weir/internal/delta"
-	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/window"
 )
-
-// Access says what programs may see of the machine that runs them. The zero Access is nothing.
-type Access struct {
-	Env     []string // NAME=value pairs for $ENV and env
-	Modules bool     // whether they may read files as modules
-
-	// RereadsArrays says that a long array in a variable is read as the records of an Input are, by each
-	// run. It suits a variable that was such an input before [EmbedVariables].
-	RereadsArrays bool
-}
-
-// A Job is a Definition with its programs compiled. Any number of goroutines may run it at once.
-type Job struct {
-	// Definition may be changed in a copy of the Job, except for programs, variables, schemas and paths.
-	Definition Definition
-
-	options   jq.Options
-	variables *variables
-	needed    *reach.Set // of each record, if the job only reads those of a variable
-	main      *jq.Program
-	tees      []*jq.Program
-	plans     plans
-	each      *format.Path
-	time      *jq.Program // of Definition.Time, or nil
-
-	partitionBy *jq.Program    // nil if there is none
-	rule        *lake.Rule     // of ReplaceWhere or Upsert; nil if there is none
-	inherited   Inheritance    // nil until it is known
-	compacts    bool           // the job is that of Compact
-	tidying     *lake.Tidying  // of a follower's compaction; else nil
-	table       *delta.Table   // the input, if the run reads its new rows; else nil
-	variable    *arrayVariable // the job is that of readRecords, and fills this
-
-	schema, outSchema *schema.Schema // nil if there is none
-}
 
 // A TeeError is a fault in the text of a tee's program.
 type TeeError struct {
@@ -120,30 +89,129 @@ func (j *Job) compileBranches(ofTees jq.Options) (err error) {
 	return nil
 }
 
-// programs returns the main program, the tees', and that of --partition-by.
-func (j *Job) programs() []*jq.Program {
-	programs := append([]*jq.Program{j.main}, j.tees...)
-	if j.partitionBy != nil {
-		programs = append(programs, j.partitionBy)
+// compileTime compiles the program that gives a record's time.
+func (j *Job) compileTime() (err error) {
+	if j.Definition.Time != "" {
+		j.time, err = jq.Compile(j.Definition.Time, j.options)
 	}
-	return programs
+	if err != nil {
+		return fault.Usagef("%v: %v", option.Time, err)
+	}
+	return nil
 }
 
-// sequential reports whether the main program must see the records in order, on one goroutine.
-func (j *Job) sequential() bool {
-	return j.plans.main == nil && eval.Sequential(j.main, j.Definition.NullInput, j.Definition.Slurp)
+// optionsIn returns what the main program and the tees see in a window. A variable is a constant to the
+// compiler, so they are compiled for each. Before the first, they are compiled for the zero Window.
+func (j *Job) optionsIn(w window.Window) jq.Options {
+	o := j.options
+	if j.Definition.Time != "" {
+		o.Recompiled = true
+		o.Named = append(slices.Clone(o.Named), value.Member{Key: "window", Value: w.Value()})
+	}
+	return o
 }
 
-// carriesState reports whether the results of some program depend on more than one record.
-func (j *Job) carriesState() bool { return j.sequential() || j.plans.any() || j.time != nil }
-
-// countsLines reports whether each block must know its line: a program asks, or the block before it
-// may be of another file or period.
-func (j *Job) countsLines() bool {
-	return j.Definition.Periodic() || j.time != nil || slices.ContainsFunc(j.programs(), (*jq.Program).UsesLine)
+// inWindow returns the job with its programs compiled for a window.
+func (j Job) inWindow(w window.Window) (*Job, error) {
+	j.tees = nil
+	if err := j.compileBranches(j.optionsIn(w)); err != nil {
+		return nil, err
+	}
+	j.plans = j.makePlans()
+	return &j, nil
 }
 
-// readsInput reports whether anything will ask for a record.
-func (j *Job) readsInput() bool {
-	return !j.Definition.NullInput || j.main.Stateful() || len(j.tees) > 0
+// longArray is the size of JSON from which Access.RereadsArrays applies.
+const longArray = 1 << 20
+
+// parseArguments gives the programs their variables.
+func (j *Job) parseArguments(access Access) error {
+	j.variables = new(variables)
+	for _, arg := range j.Definition.Named {
+		var v value.Value
+		var err error
+		if arg.Input != "" || access.RereadsArrays && len(arg.JSON) >= longArray && arg.JSON[0] == '[' {
+			j.variables.files = append(j.variables.files, &jq.File{Name: arg.Name})
+		} else {
+			v, err = value.Parse(value.Bytes(arg.JSON))
+		}
+		if err != nil {
+			return fault.Usagef("$%s: %v", arg.Name, err)
+		}
+		j.options.Named = append(j.options.Named, value.Member{Key: arg.Name, Value: v})
+	}
+	j.options.Files = j.variables.files
+	for i, text := range j.Definition.Positional {
+		v, err := value.Parse(value.Bytes(text))
+		if err != nil {
+			return fault.Usagef("$ARGS.positional[%d]: %v", i, err)
+		}
+		j.options.Positional = append(j.options.Positional, v)
+	}
+	return nil
+}
+
+// directives matches the imports at the start of a program, which must stay outside any brackets.
+var directives = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\s*(#.*\n|(import|include|module)\b[^;]*;))*`)
+})
+
+// compileForDataset compiles the programs that say where results go, and which rows they replace.
+func (j *Job) compileForDataset() (err error) {
+	d := &j.Definition
+	if d.PartitionBy != "" {
+		j.partitionBy, err = j.compileOption(option.PartitionBy, d.PartitionBy)
+	}
+	switch {
+	case err != nil:
+	case d.Upsert != "":
+		j.rule, err = j.compileRule(option.Upsert, d.Upsert, "[%s\n]")
+	case d.ReplaceWhere != "" && strings.TrimSpace(d.ReplaceWhere) != "true":
+		j.rule, err = j.compileRule(option.ReplaceWhere, d.ReplaceWhere, "any((%s\n); .)")
+	}
+	return err
+}
+
+// compileRule compiles text, and also text within the given form.
+func (j *Job) compileRule(name option.Name, text, form string) (*lake.Rule, error) {
+	given, err := j.compileOption(name, text)
+	if err != nil {
+		return nil, err
+	}
+	imports := directives().FindString(text)
+	rule := &lake.Rule{Name: name, Given: given, Text: imports + fmt.Sprintf(form, text[len(imports):])}
+	rule.Single, err = j.compileOption(name, rule.Text)
+	return rule, err
+}
+
+// compileOption compiles the program that an option gives, which runs on each result by itself.
+func (j *Job) compileOption(name option.Name, text string) (*jq.Program, error) {
+	program, err := jq.Compile(text, j.options)
+	if bad, ok := errors.AsType[*jq.CompileError](err); ok {
+		bad.File = cmp.Or(bad.File, name.Flag)
+	}
+	if err == nil && (program.Stateful() || program.UsesLine()) {
+		err = fault.Usagef("%v runs on each result, so it cannot use input, inputs, input_line_number or halt", name)
+	}
+	return program, err
+}
+
+// compileSchema returns nil if the option was not given.
+func compileSchema(of option.Name, source *schema.Source) (*schema.Schema, error) {
+	if source == nil {
+		return nil, nil //nolint:nilnil // see above
+	}
+	compiled, err := schema.Compile(source)
+	if err != nil {
+		return nil, fault.Usagef("%v: %v", of, err)
+	}
+	return compiled, nil
+}
+
+func (j *Job) compileSchemas() (err error) {
+	j.schema, err = compileSchema(option.Schema, j.Definition.Schema)
+	if err == nil {
+		j.outSchema, err = compileSchema(option.OutSchema, j.Definition.OutSchema)
+	}
+	return err
 }

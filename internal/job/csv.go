@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/comparison"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/option"
@@ -110,8 +111,6 @@ func (d *Definition) checkCSV() error {
 	switch {
 	case d.Separator != "" && (len(d.Separator) > 1 || !csv.ValidSeparator(d.Separator[0])):
 		return fault.Usagef("%v takes one ASCII character other than a quote or a line end, not %q", option.Separator, d.Separator)
-	case d.SkipLines != nil && *d.SkipLines < 0:
-		return fault.Usagef("%v cannot be negative", option.SkipLines)
 	case d.Decimal != "" && d.Decimal != "." && d.Decimal != ",":
 		return fault.Usagef("%v takes a point or a comma, not %q", option.Decimal, d.Decimal)
 	}
@@ -121,4 +120,21 @@ func (d *Definition) checkCSV() error {
 		}
 	}
 	return nil
+}
+
+// comparisons returns where the job's program compares a field of those records with a constant.
+func (v *arrayVariable) comparisons() []comparison.Comparison {
+	var o jq.Options
+	for _, arg := range v.of.Named {
+		var known value.Value
+		if !strings.HasPrefix(arg.JSON, "[") { // an array may be large
+			known, _ = value.Parse(value.Bytes(arg.JSON)) // compiling the job reports any error
+		}
+		o.Named = append(o.Named, value.Member{Key: arg.Name, Value: known})
+	}
+	program, err := jq.Compile(". as $"+v.name+" | null | ("+v.of.Program+"\n)", o)
+	if err != nil {
+		return nil // it imports modules, or compiling the job will report the error
+	}
+	return program.Comparisons(comparison.OnlyRecords)
 }

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
@@ -18,18 +17,12 @@ type datasetJobs struct {
 	setup   Setup
 }
 
-// inner returns a job that works as the run does, and its Setup. None of the options that describe the
-// run's inputs concern the dataset's own files.
+// inner returns a job over files of the dataset, with the run's variables, and its Setup.
 func (o datasetJobs) inner(program string, files []input.Request) (Definition, Setup) {
-	d, s := &o.job.Definition, o.setup
-	// A job whose rule could use the records of a variable has them as JSON.
-	named := slices.DeleteFunc(slices.Clone(d.Named), func(a Argument) bool { return a.Input != "" })
-	return Definition{
-			Program: program, Named: named, Positional: d.Positional, Search: d.Search,
-			MaxRecord: MostRecord, MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
-		}, Setup{
-			Inputs: files, Store: s.Store, Identities: s.Identities, Memory: s.Memory, Tapes: s.Tapes, MaxSpool: s.MaxSpool, BlockSize: s.BlockSize,
-		}
+	outer, s := &o.job.Definition, o.setup
+	d := outer.inner(program)
+	d.Named, d.Positional, d.Search = outer.Named, outer.Positional, outer.Search
+	return d, Setup{Inputs: files, Store: s.Store, Identities: s.Identities, Memory: s.Memory, Tapes: s.Tapes, MaxSpool: s.MaxSpool, BlockSize: s.BlockSize}
 }
 
 // Scan implements lake.Jobs.

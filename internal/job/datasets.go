@@ -15,34 +15,9 @@ import (
 
 // This file has what a run does for the outputs that are datasets.
 
-// datasetZstdLevel is the default. Compression is most of the work of writing a dataset, and on JSON
-// this level takes a third less time than level 3 for files that are a few percent larger.
-const datasetZstdLevel = 1
-
-func (t target) isDataset() bool { return lake.IsName(t.name) }
-
-// ending returns that of a dataset's files, before those of compression and encryption.
-func (t target) ending() string {
-	switch p := t.printer; {
-	case t.format != "":
-		return "." + string(t.format)
-	case p.Text():
-		return ".txt"
-	case t.unlined() || p.Seq:
-		return ".json"
-	}
-	return ".ndjson"
-}
-
 // endings returns all those of a dataset's files.
 func (j *Job) endings(t target) string {
 	return lake.Endings(t.ending(), t.compression(), len(j.Definition.Recipients) > 0)
-}
-
-// unlined reports whether a result may be other than one line.
-func (t target) unlined() bool {
-	f := t.printer.Format
-	return t.printer.Text() || f.Indent > 0 || f.Tab || f.Lines
 }
 
 func (j *Job) rewrittenTree(list *input.List) *input.Tree {
@@ -81,7 +56,7 @@ func (j *Job) modeOf(t target, rewrites bool) lake.Mode {
 }
 
 // newDataset returns the sink for a target that is a dataset.
-func (w *wiring) newDataset(_ context.Context, t target, datasets *lake.Group) (sink.Destination, error) {
+func (w *wiring) newDataset(t target, datasets *lake.Group) (sink.Destination, error) {
 	j, d, s := w.job, &w.job.Definition, w.setup
 	rows, err := j.newTable(t, false)
 	if err != nil {

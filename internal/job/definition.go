@@ -2,14 +2,13 @@ package job
 
 import (
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/value"
+	"github.com/weir-streams/weir/internal/run"
 	"github.com/weir-streams/weir/internal/schema"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // Standard is the name of standard input among the inputs, and of standard output among the outputs.
@@ -243,64 +242,5 @@ type Tee struct {
 	Output  string `json:"output"`
 }
 
-// A Rate paces the input. Zero fields set no limit.
-type Rate struct {
-	Bytes   float64 // a second, after decompression
-	Records float64 // a second
-}
-
-// Fixed returns d without the fields that are free to change.
-func (d Definition) Fixed() Definition {
-	for field, v := range reflect.ValueOf(&d).Elem().Fields() {
-		if field.Tag.Get("resume") == "free" {
-			v.SetZero()
-		}
-	}
-	return d
-}
-
-// NewStore returns a store that reaches names as the options say. The caller closes it.
-func (d *Definition) NewStore(warn func(text string)) *store.Store {
-	return &store.Store{Header: d.Header, NoSignRequest: d.NoSignRequest, RequestPayer: d.RequestPayer, Warn: warn}
-}
-
-// OutputNames returns the name of every output: the main one, the tees, the rejects.
-func (d *Definition) OutputNames() []string {
-	names := []string{d.mainName()}
-	for _, tee := range d.Tees {
-		names = append(names, tee.Output)
-	}
-	if d.Rejects != "" {
-		names = append(names, d.Rejects)
-	}
-	return names
-}
-
-func (d *Definition) mainName() string {
-	if d.Output == "" {
-		return Standard
-	}
-	return d.Output
-}
-
-// Printer says how the main program's values are printed.
-func (d *Definition) Printer() format.Printer {
-	p := format.Printer{
-		Format: value.Format{SortKeys: d.SortKeys, ASCII: d.ASCII, Colors: d.Colors},
-		Raw:    d.RawOutput, Join: d.JoinOutput, NUL: d.NULOutput, Seq: d.Seq,
-	}
-	if d.Indent != nil {
-		p.Format.Indent, p.Format.Tab, p.Format.Lines = max(*d.Indent, 0), *d.Indent < 0, *d.Indent == 0
-	}
-	return p
-}
-
-// streams reports whether the records are events. As in jq, -R overrides --stream.
-func (d *Definition) streams() bool { return d.Stream && !d.RawInput }
-
-func (d *Definition) maxRecord() int {
-	if d.MaxRecord == 0 {
-		return DefaultMaxRecord
-	}
-	return int(d.MaxRecord)
-}
+// A Rate paces the input.
+type Rate = run.Rate

@@ -16,7 +16,6 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
-	"github.com/weir-streams/weir/stream"
 )
 
 // This file has what a run does for the inputs and outputs that are Delta tables.
@@ -43,21 +42,6 @@ func (j *Job) checkDelta() error {
 		}
 	}
 	return nil
-}
-
-// tableReader returns the way in which the run reads the tables that it finds among its inputs.
-func (j *Job) tableReader(s *store.Store) input.TableReader {
-	d := &j.Definition
-	if d.Append && d.Resume { // which goes by files, and would take those of a compaction for new ones
-		return func(dir string, _ input.TableQuery) stream.Stream[input.Listed] {
-			return func(context.Context, func(input.Listed) error) error {
-				return fault.Usagef("%v with %v can read the Delta table %s only as the whole and only input of one process",
-					option.Append, option.Resume, store.Display(dir))
-			}
-		}
-	}
-	at, _ := delta.ParseMoment(d.At) // checkDelta has refused a bad one
-	return delta.Reader(s, at)
 }
 
 // checkMoment refuses --at where it would have no effect.

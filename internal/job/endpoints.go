@@ -17,8 +17,6 @@ import (
 
 // This file has what a run does for the outputs that are URLs.
 
-func (t target) isEndpoint() bool { return store.KindOf(t.name) == store.HTTP }
-
 func (w *wiring) newEndpoint(t target) sink.Destination {
 	d := &w.job.Definition
 	o := endpoint.Options{

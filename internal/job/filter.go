@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/jq/filter"
+	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
@@ -47,4 +48,32 @@ func (j *Job) explainSkips() string {
 	default:
 		return "Before that, in partitions and Parquet:\n  skip the folders, files, row groups and pages that cannot have " + bounds + "\n"
 	}
+}
+
+// needs returns the parts of a record that the run can look at.
+func (j *Job) needs() *reach.Set {
+	if j.needed != nil {
+		return j.needed
+	}
+	if j.schema != nil || j.time != nil && j.Definition.Rejects != "" { // a window holds what a reject shows
+		return reach.All()
+	}
+	d, main := &j.Definition, j.main.Needs()
+	needs := reach.Union(reach.Surface(), main.Inputs)
+	switch {
+	case d.Slurp && d.NullInput: // input gives the array
+		needs = reach.Union(reach.Surface(), main.Inputs.Items())
+	case d.Slurp:
+		needs = reach.Union(reach.Surface(), main.Input.Items())
+	case !d.NullInput:
+		needs = reach.Union(needs, main.Input)
+	}
+	if j.time != nil {
+		needs = reach.Union(needs, j.time.Needs().Input)
+	}
+	for _, tee := range j.tees {
+		ofTee := tee.Needs()
+		needs = reach.Union(needs, ofTee.Input, ofTee.Inputs)
+	}
+	return needs
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -64,4 +65,30 @@ func sum(write func(io.Writer)) string {
 	h := sha256.New()
 	write(h)
 	return hex.EncodeToString(h.Sum(nil))
+}
+
+// writeNamed is writeField for the variables as one JSON object. The variables must be held.
+func (j *Job) writeNamed(w io.Writer) {
+	var pieces []io.Reader
+	var size int64
+	add := func(text string) { pieces, size = append(pieces, strings.NewReader(text)), size+int64(len(text)) }
+	add("{")
+	for i, m := range j.options.Named {
+		if i > 0 {
+			add(",")
+		}
+		add(string(value.AppendJSON(nil, value.String(m.Key))) + ":")
+		if records := j.variables.texts[m.Key]; records != nil {
+			add("[")
+			pieces, size = append(pieces, records.Reader()), size+records.Size()
+			add("]")
+		} else {
+			add(string(value.AppendJSON(nil, m.Value)))
+		}
+	}
+	add("}")
+	fmt.Fprintf(w, "named %d ", size)
+	if _, err := io.Copy(w, io.MultiReader(append(pieces, strings.NewReader("\n"))...)); err != nil {
+		j.variables.sumFailure.Store(&err)
+	}
 }

@@ -11,17 +11,6 @@ import (
 	"github.com/weir-streams/weir/internal/progress"
 )
 
-// checkGates refuses limits that make no sense.
-func (j *Job) checkGates() error {
-	switch d := &j.Definition; {
-	case d.MinRecords < 0:
-		return fault.Usagef("%v cannot be negative", option.MinRecords)
-	case d.MaxRejectsPercent != nil && !(*d.MaxRejectsPercent >= 0 && *d.MaxRejectsPercent <= 100):
-		return fault.Usagef("%v takes a share from 0%% to 100%%", option.MaxRejects)
-	}
-	return nil
-}
-
 // PassGates returns a *fault.GateError if a run with these totals must not be published. records
 // counts those that were read, and results what the main program gave.
 func (d *Definition) PassGates(records, rejects, results int64) error {

@@ -20,10 +20,6 @@ import (
 
 // This file has a run store its results as the dataset that is there has them, where no option says otherwise.
 
-// An Inheritance has, by the name of each dataset, the parts of its layout that a job takes from it. It has
-// nothing where the job would do the same anyway. Cluster plans store it.
-type Inheritance map[string]catalog.Layout
-
 // FindInheritance blocks until it has read the layouts of the datasets among the outputs.
 func (j *Job) FindInheritance(ctx context.Context, s *store.Store) (Inheritance, error) {
 	found := Inheritance{}
@@ -67,16 +63,6 @@ func (j *Job) takeFrom(t target, state catalog.State) (taken catalog.Layout) {
 		taken.Program = keysFromFields(stored.Keys, !state.Shared)
 	}
 	return taken
-}
-
-func (t *target) inherit(l catalog.Layout) {
-	t.delta = t.delta || l.Delta
-	if l.IsTable() {
-		t.format = format.Name(l.Format)
-	}
-	if l.Compress != "" {
-		t.compress, t.level = codec.Format(l.Compress), cmp.Or(t.level, l.Level)
-	}
 }
 
 // Inherit returns the job with what it takes from its datasets.

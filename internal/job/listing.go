@@ -31,7 +31,7 @@ type Listing struct {
 func (j Job) List(ctx context.Context, setup Setup) (*Listing, error) {
 	setup = setup.withDefaults()
 	setup.listsPieces = true
-	l := &Listing{formats: j.formats(setup), walks: j.Definition.Each != "" || j.Definition.streams(), spool: j.newSpool(setup)}
+	l := &Listing{formats: j.formats(setup), walks: j.Definition.Each != "" || j.Definition.streams(), spool: j.NewSpool(setup)}
 	var err error
 	l.Files, err = j.newList(ctx, setup, l.spool)
 	if err == nil {

@@ -5,10 +5,8 @@ import (
 	"os"
 
 	"github.com/weir-streams/weir/internal/codec"
-	"github.com/weir-streams/weir/internal/disk"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -46,16 +44,6 @@ func checkOverlaps(targets []target, writers map[string]io.Writer, inputs *input
 		}
 	}
 	return replaced, nil
-}
-
-// localTarget resolves the name of an output that is published by a rename. The output's sink reports
-// a name that leads nowhere.
-func localTarget(name string) (disk.Target, bool) {
-	if store.KindOf(name) != store.Local || lake.IsName(name) {
-		return disk.Target{}, false
-	}
-	local, err := disk.Resolve(name)
-	return local, err == nil && !local.InPlace
 }
 
 func inputAt(path string, inputs *input.List) *input.File {

@@ -17,9 +17,6 @@ const (
 	positionPeriod = time.Second
 )
 
-// Periodic reports whether a run commits as it goes, so that Setup.Stop is a normal way to end it.
-func (d *Definition) Periodic() bool { return d.Follow || d.Every > 0 && !d.windowsEnd() }
-
 // period returns how long a period is, or 0 if the whole run is one.
 func (j *Job) period(s Setup) time.Duration {
 	d := &j.Definition
@@ -48,17 +45,17 @@ func (j *Job) keepsResults() bool {
 	return j.Definition.Position != "" || slices.ContainsFunc(j.Definition.OutputNames(), lake.IsName)
 }
 
-// streams reports whether the main program can be stopped between any two records, and go on later.
-func (j *Job) streams() bool {
+// pausable reports whether the main program can be stopped between any two records, and go on later.
+func (j *Job) pausable() bool {
 	return j.Definition.NullInput && !j.Definition.Slurp && j.plans.main == nil && j.time == nil && j.main.Streams()
 }
 
 // startsAfresh reports whether some program has a state that would be lost at a commit or a checkpoint.
-func (j *Job) startsAfresh() bool { return j.plans.any() || j.sequential() && !j.streams() }
+func (j *Job) startsAfresh() bool { return j.plans.any() || j.sequential() && !j.pausable() }
 
 // isCarried reports whether the main program is stopped at commits or checkpoints, and goes on from them.
 func (j *Job) isCarried(s Setup) bool {
-	return (j.Definition.Resume || j.Definition.Position != "" || j.period(s) > 0) && j.streams()
+	return (j.Definition.Resume || j.Definition.Position != "" || j.period(s) > 0) && j.pausable()
 }
 
 // checkPeriodProgram refuses a program whose results a commit could cut in two, and a state that would be
@@ -68,7 +65,7 @@ func (j *Job) checkPeriodProgram(s Setup) error {
 	switch {
 	case j.isCarried(s) && j.main.Folds() && len(d.Recipients) > 0 && (d.Resume || d.Follow && j.keepsResults()):
 		return fault.Usagef("the state of foreach is saved with the position, which %v does not encrypt", option.Recipients)
-	case j.period(s) == 0 && d.Position == "", d.Time != "", d.Slurp, j.plans.main != nil, j.streams(), j.main.Summarizes(d.NullInput):
+	case j.period(s) == 0 && d.Position == "", d.Time != "", d.Slurp, j.plans.main != nil, j.pausable(), j.main.Summarizes(d.NullInput):
 		return nil
 	}
 	return fault.Usagef("the program reads records by itself, so a commit could fall between two that it joins; "+

@@ -8,26 +8,13 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/sink"
-	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
 // This file has what many runs need to do one job together, as the pieces of a cluster do.
 
-// A Piece is a run that shares the programs over the whole input with others.
-type Piece struct {
-	// Number is the place of its inputs among those of the others, from 0.
-	Number int
-	// Exchange is given the State of each of the Plans once the inputs have ended, to save it or to load
-	// others into it. It says whether that program is then to give its results.
-	Exchange func(context.Context, *whole.Plan, *whole.State) (finish bool, _ error)
-}
-
 // Plans returns that of the main program, and those of the tees. A program for each record has nil.
 func (j Job) Plans() []*whole.Plan { return slices.Concat([]*whole.Plan{j.plans.main}, j.plans.tees) }
-
-// NewSpool returns one such as a run has, for work on the States of its Plans.
-func (j *Job) NewSpool(s Setup) *spool.Spool { return j.newSpool(s) }
 
 // TablesThatWait reports, for each output, whether it is a table that takes its columns from all results.
 func (j *Job) TablesThatWait() (waits []bool, _ error) {
@@ -47,9 +34,9 @@ func (j *Job) TablesThatWait() (waits []bool, _ error) {
 // WithOutputs gives use the outputs of a run that reads nothing, for it to take through their steps, and
 // then closes them. Setup.Store is required.
 func (j Job) WithOutputs(ctx context.Context, setup Setup, use func(*sink.Set) error) error {
-	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.newSpool(setup), targets: j.targets()}
+	w := &wiring{job: &j, setup: setup.withDefaults(), spool: j.NewSpool(setup), targets: j.targets()}
 	defer w.spool.Close()
-	outputs, err := w.newOutputs(ctx)
+	outputs, err := w.newOutputs()
 	if err != nil {
 		return err
 	}

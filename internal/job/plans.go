@@ -2,21 +2,11 @@ package job
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/whole"
 )
-
-// plans say how the programs over the whole input run. A program that has none runs as it is.
-type plans struct {
-	main   *whole.Plan
-	noMain error         // why the main program has none, if it is over the whole input
-	tees   []*whole.Plan // for each tee
-
-	elements []*whole.Elementwise // as planElements gives them
-}
 
 func (j *Job) makePlans() (p plans) {
 	switch d := &j.Definition; {
@@ -41,11 +31,6 @@ func planSummary(tee *jq.Program) *whole.Plan {
 		return plan
 	}
 	return whole.Replay(tee)
-}
-
-// any reports whether some program has a plan.
-func (p plans) any() bool {
-	return p.main != nil || slices.ContainsFunc(p.tees, func(tee *whole.Plan) bool { return tee != nil })
 }
 
 // Explain returns in plain words how the programs would run, and what each step would hold.

@@ -3,18 +3,13 @@ package job
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
-	"github.com/weir-streams/weir/internal/follow"
-	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/run"
-	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/spool"
 )
-
-// A Result is what a run did.
-type Result = run.Result
 
 // Run does the job and blocks until everything that it started has stopped. Output is in input order.
 // Named outputs are published only if the error is nil; a writer has by then received what the records
@@ -27,22 +22,53 @@ func (j Job) Run(ctx context.Context, setup Setup) (Result, error) {
 	if setup.Store == nil {
 		defer complete.Store.Close()
 	}
-	return j.withVariables(ctx, complete)
+	result, err := j.withVariables(ctx, complete)
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return result, err
 }
 
-// attempt is Run, but for beginning again.
+// withVariables is Run, for a Setup that has its defaults.
+func (j Job) withVariables(ctx context.Context, s Setup) (Result, error) {
+	d := j.Definition
+	if j.rule != nil && slices.ContainsFunc(d.Named, func(a Argument) bool { return a.Input != "" }) {
+		// The rule is also a program of the jobs that read the dataset.
+		if err := EmbedVariables(ctx, &d, s); err != nil {
+			return Result{}, err
+		}
+		embedded, err := Compile(d, Access{Env: j.options.Env, Modules: j.options.Modules, RereadsArrays: true})
+		if err != nil {
+			return Result{}, err
+		}
+		return embedded.withVariables(ctx, s)
+	}
+	if len(j.variables.files) > 0 && s.Memory == nil { // the variables and the run share one budget
+		s.Memory = spool.NewBudget(d.Memory)
+	}
+	release, err := j.ReadVariables(ctx, s)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	result, err := j.withTables(ctx, s, j.attempt)
+	result.Spooled += j.variables.spooled()
+	return result, err
+}
+
+// attempt runs the job once. withTables calls it again if the types of CSV columns were guessed wrong.
 func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
-	w := &wiring{job: &j, setup: setup, spool: j.newSpool(setup)}
+	w := &wiring{job: &j, setup: setup, spool: j.NewSpool(setup)}
 	defer w.spool.Close()
 	defer w.closeInputs()
 
 	if err := j.inherit(ctx, w.setup); err != nil {
-		return Result{}, cmp.Or(context.Cause(ctx), err)
+		return Result{}, err
 	}
 	w.targets = j.targets()
 	loop, err := w.wire(ctx)
 	if err != nil {
-		return Result{}, cmp.Or(context.Cause(ctx), err)
+		return Result{}, err
 	}
 	defer loop.Source.Close()
 	if failure := j.variables.sumFailure.Load(); failure != nil {
@@ -51,25 +77,10 @@ func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
 	wait := w.tidyBeside(ctx, &loop)
 	result, err := run.Run(ctx, loop)
 	wait()
-	if err == nil && j.Definition.Periodic() { // whose periods are committed before the last result is known
+	if err == nil && j.Definition.Periodic() { // its periods are committed before the last result is known
 		err = j.judge(result)
 	}
 	return result, err
-}
-
-// A wiring puts together the parts of one call of Run.
-type wiring struct {
-	job     *Job
-	setup   Setup
-	spool   *spool.Spool
-	targets []target
-	sizes   sizes
-
-	// Only one of these is set, once the inputs have been found.
-	list     *input.List
-	followed *follow.Local
-
-	replaced []*input.File // the listed inputs that are outputs too
 }
 
 // wire finds the inputs, and returns the parts of the loop. It changes no output.
@@ -77,7 +88,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 	j, d, s := w.job, &w.job.Definition, w.setup
 	o := run.Options{
 		Evaluation: w.newEvaluation, Began: time.Now(), Spool: w.spool, Monitor: s.Monitor, Stderr: s.Stderr, Warn: s.Warn, Notify: s.Notify,
-		MaxRejects: d.MaxRejects, CheckpointEvery: s.CheckpointEvery, Rate: run.Rate(d.Rate),
+		MaxRejects: d.MaxRejects, CheckpointEvery: s.CheckpointEvery, Rate: d.Rate,
 		BeforeCommit: s.BeforeCommit, Committed: s.Committed, Tables: s.tables, Stop: s.Stop,
 	}
 	err := cmp.Or(j.check(), j.checkPeriodOutputs(s), j.checkPeriodProgram(s))
@@ -85,7 +96,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 		err = w.findInputs(ctx)
 	}
 	if err == nil {
-		o.Outputs, err = w.newOutputs(ctx)
+		o.Outputs, err = w.newOutputs()
 	}
 	if err != nil {
 		return o, err
@@ -101,7 +112,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 		o.Command = j.programSum()
 	}
 	if d.Follow && lake.IsName(d.Output) {
-		o.Reopen = func() (*sink.Set, error) { return w.newOutputs(ctx) }
+		o.Reopen = w.newOutputs
 	}
 	return o, nil
 }

@@ -4,34 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/schema"
 	"github.com/weir-streams/weir/internal/shape"
 	"github.com/weir-streams/weir/internal/sink"
 )
-
-// compileSchema returns nil if the option was not given.
-func compileSchema(of option.Name, source *schema.Source) (*schema.Schema, error) {
-	if source == nil {
-		return nil, nil //nolint:nilnil // see above
-	}
-	compiled, err := schema.Compile(source)
-	if err != nil {
-		return nil, fault.Usagef("%v: %v", of, err)
-	}
-	return compiled, nil
-}
-
-func (j *Job) compileSchemas() (err error) {
-	j.schema, err = compileSchema(option.Schema, j.Definition.Schema)
-	if err == nil {
-		j.outSchema, err = compileSchema(option.OutSchema, j.Definition.OutSchema)
-	}
-	return err
-}
 
 // newCheck returns the check of --schema for one goroutine.
 func (j *Job) newCheck() format.Check {

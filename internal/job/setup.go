@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"time"
@@ -11,10 +12,12 @@ import (
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/run"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/whole"
 )
 
 // Stdout is the label of standard output in errors and results.
@@ -99,3 +102,15 @@ func (s Setup) withDefaults() Setup {
 	}
 	return s
 }
+
+// A Piece is a run that shares the programs over the whole input with others.
+type Piece struct {
+	// Number is the place of its inputs among those of the others, from 0.
+	Number int
+	// Exchange is given the State of each of the Plans once the inputs have ended, to save it or to load
+	// others into it. It says whether that program is then to give its results.
+	Exchange func(context.Context, *whole.Plan, *whole.State) (finish bool, _ error)
+}
+
+// A Result is what a run did.
+type Result = run.Result

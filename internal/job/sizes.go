@@ -1,8 +1,6 @@
 package job
 
 import (
-	"runtime"
-
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/sink"
 )
@@ -25,13 +23,6 @@ type sizes struct {
 	workers           int
 	block, chunk      int // bytes
 	flushEveryRecords int64
-}
-
-func (d *Definition) workers() int {
-	if d.Workers <= 0 {
-		return runtime.GOMAXPROCS(0)
-	}
-	return d.Workers
 }
 
 func (j *Job) chooseSizes(block int, outputs *sink.Set) sizes {

@@ -45,15 +45,6 @@ func (w *wiring) findInputs(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *wiring) closeInputs() {
-	if w.list != nil {
-		_ = w.list.Close() // the source has reported its error, if the run got that far
-	}
-	if w.followed != nil {
-		w.followed.Close()
-	}
-}
-
 func (w *wiring) newSource() source.Source {
 	if w.job.Definition.Time != "" {
 		return w.windowed(w.chooseSource(source.WindowPeriod))
@@ -84,7 +75,7 @@ func (w *wiring) chooseSource(period time.Duration) source.Source {
 			Continued: d.Position != "" || lake.IsName(d.Output), Diverting: d.Rejects != "",
 		}
 	case d.Periodic():
-		return &source.Pipe{Files: w.list, Reader: newReader(), Period: period, TellsEnd: j.streams(), Ticks: d.Time != ""}
+		return &source.Pipe{Files: w.list, Reader: newReader(), Period: period, TellsEnd: j.pausable(), Ticks: d.Time != ""}
 	}
 	return &source.Listed{Files: w.list, Reader: newReader(), Journaled: d.Resume, Replaced: w.replaced}
 }

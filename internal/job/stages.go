@@ -4,7 +4,6 @@ import (
 	"github.com/weir-streams/weir/internal/eval"
 	"github.com/weir-streams/weir/internal/sink"
 	"github.com/weir-streams/weir/internal/source"
-	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
@@ -58,14 +57,4 @@ func (w *wiring) newEvaluation(outputs *sink.Set, period source.Period) (_ *eval
 		}
 	}
 	return eval.New(o), nil
-}
-
-// newSpool returns where a run keeps what it holds across records. It costs nothing until it is used.
-func (j *Job) newSpool(s Setup) *spool.Spool {
-	d := &j.Definition
-	budget := s.Memory
-	if budget == nil && d.Memory != 0 {
-		budget = spool.NewBudget(d.Memory)
-	}
-	return spool.New(spool.Options{Dir: d.SpoolDir, Budget: budget, MaxDisk: s.MaxSpool, Encrypt: len(d.Recipients) > 0 || len(s.Identities) > 0})
 }

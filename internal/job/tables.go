@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/format/csv"
@@ -54,72 +53,9 @@ func (j *Job) parquetFormat() *parquet.Input {
 	return in
 }
 
-// needs returns the parts of a record that the run can look at.
-func (j *Job) needs() *reach.Set {
-	if j.needed != nil {
-		return j.needed
-	}
-	if j.schema != nil || j.time != nil && j.Definition.Rejects != "" { // a window holds what a reject shows
-		return reach.All()
-	}
-	d, main := &j.Definition, j.main.Needs()
-	needs := reach.Union(reach.Surface(), main.Inputs)
-	switch {
-	case d.Slurp && d.NullInput: // input gives the array
-		needs = reach.Union(reach.Surface(), main.Inputs.Items())
-	case d.Slurp:
-		needs = reach.Union(reach.Surface(), main.Input.Items())
-	case !d.NullInput:
-		needs = reach.Union(needs, main.Input)
-	}
-	if j.time != nil {
-		needs = reach.Union(needs, j.time.Needs().Input)
-	}
-	for _, tee := range j.tees {
-		ofTee := tee.Needs()
-		needs = reach.Union(needs, ofTee.Input, ofTee.Inputs)
-	}
-	return needs
-}
-
-// tableOf returns the format of an output if that is a table, and else "".
-//
-// The main output obeys --to. A tee does so only if its name promises no format, and the rejects never.
-func (d *Definition) tableOf(name string, r role) format.Name {
-	byName := format.ByEnding(name)
-	if p := d.Printer(); p.Text() && r != roleRejects && byName != "" {
-		byName = format.NameJSON // as text
-	}
-	var chosen format.Name
-	switch r {
-	case roleMain:
-		chosen = cmp.Or(d.To, byName)
-	case roleTee:
-		chosen = cmp.Or(byName, d.To)
-	case roleRejects:
-		chosen = byName
-	}
-	switch {
-	case chosen == format.NameDelta:
-		return format.NameParquet
-	case !chosen.IsTable():
-		return ""
-	}
-	return chosen
-}
-
 // WritesParquet reports whether the output with this name is Parquet.
 func (d *Definition) WritesParquet(name string) bool {
 	return slices.ContainsFunc((&Job{Definition: *d}).targets(), func(t target) bool { return t.name == name && t.format == format.NameParquet })
-}
-
-// pages returns the compression within a Parquet file.
-func (t target) pages() codec.Compression {
-	c := codec.Compression{Format: cmp.Or(t.compress, codec.Zstd), Level: t.level}
-	if c.Format == codec.None {
-		c.Level = 0
-	}
-	return c
 }
 
 // newTable returns the table that a target is written as, or nil if it is not one. If live, someone

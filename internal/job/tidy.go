@@ -19,11 +19,11 @@ const (
 	vacuumEvery = time.Hour
 )
 
-// tidyBeside has a follower's Delta table compacted beside the loop, as by one more writer, after the first
-// commit and then every few. The function that it returns waits for the compaction that is under way,
+// tidyBeside has the Delta table of a follower or a server compacted beside the loop, as by one more writer,
+// after the first commit and then every few. The function that it returns waits for the compaction that is under way,
 // unless the run has been told to stop.
 func (w *wiring) tidyBeside(ctx context.Context, loop *run.Options) (wait func()) {
-	if !w.job.Definition.Follow || !w.targets[0].delta {
+	if endless := w.job.Definition.Follow || w.setup.Posted != nil; !endless || !w.targets[0].delta {
 		return func() {}
 	}
 	ctx, release := input.UntilStopped(ctx, w.setup.Stop, 0)

@@ -6,12 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/catalog"
+	"github.com/weir-streams/weir/internal/delta"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
+	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/stream"
 )
 
 // checkTrees refuses a run that writes into one of its own folders or globs: the next would read
@@ -84,4 +88,38 @@ func writtenFiles(writers map[string]io.Writer) (written []os.FileInfo) {
 		}
 	}
 	return written
+}
+
+// checkNesting refuses to write anything else within a dataset, whose readers would take it for data.
+func checkNesting(targets []target, s Setup) error {
+	for i, t := range targets {
+		if !t.isDataset() || s.Stages[t.name] != nil {
+			continue
+		}
+		for _, other := range slices.Delete(slices.Clone(targets), i, i+1) {
+			if s.Writers[other.name] == nil && lake.Holds(t.name, other.name) {
+				return writtenInDataset(other.name, t.name)
+			}
+		}
+	}
+	return nil
+}
+
+func writtenInDataset(name, folder string) error {
+	return fault.Usagef("%s would be written in the dataset %s; put it beside that", store.Display(name), store.Display(folder))
+}
+
+// tableReader returns the way in which the run reads the tables that it finds among its inputs.
+func (j *Job) tableReader(s *store.Store) input.TableReader {
+	d := &j.Definition
+	if d.Append && d.Resume { // which goes by files, and would take those of a compaction for new ones
+		return func(dir string, _ input.TableQuery) stream.Stream[input.Listed] {
+			return func(context.Context, func(input.Listed) error) error {
+				return fault.Usagef("%v with %v can read the Delta table %s only as the whole and only input of one process",
+					option.Append, option.Resume, store.Display(dir))
+			}
+		}
+	}
+	at, _ := delta.ParseMoment(d.At) // checkDelta has refused a bad one
+	return delta.Reader(s, at)
 }

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/jq"
-	"github.com/weir-streams/weir/internal/jq/comparison"
 	"github.com/weir-streams/weir/internal/jq/reach"
-	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/scan"
 	"github.com/weir-streams/weir/stream"
 )
@@ -45,10 +43,8 @@ func EmbedVariables(ctx context.Context, d *Definition, s Setup) error {
 // The input may be anything that d.Inputs can hold. Of d, only what describes CSV and the machine counts:
 // its format, encoding and limits are about the job's own inputs.
 func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, needs *reach.Set, use func(context.Context, stream.Stream[*format.Block]) error) error {
-	inner := Definition{
-		Program: ".", Output: os.DevNull, MaxRecord: MostRecord,
-		MaxWindow: d.MaxWindow, Workers: d.Workers, Memory: d.Memory, SpoolDir: d.SpoolDir,
-	}
+	inner := d.inner(".")
+	inner.Output = os.DevNull
 	s = Setup{Store: s.Store, Identities: s.Identities, Stdin: s.Stdin, Warn: s.Warn, Notify: s.Notify, Memory: s.Memory, MaxSpool: s.MaxSpool}
 	if arg.Input == "" {
 		inner.Each, s.Stdin = ".", strings.NewReader(arg.JSON)
@@ -62,7 +58,7 @@ func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, need
 	}
 	j.needed, j.variable = needs, &arrayVariable{name: arg.Name, of: d}
 	_, err = j.withTables(ctx, s.withDefaults(), func(ctx context.Context, s Setup) (Result, error) {
-		held := j.newSpool(s)
+		held := j.NewSpool(s)
 		defer held.Close()
 		source, err := j.newList(ctx, s, held)
 		if err != nil {
@@ -74,29 +70,6 @@ func readRecords(ctx context.Context, arg Argument, d *Definition, s Setup, need
 		return Result{}, cmp.Or(source.Close(), err)
 	})
 	return err
-}
-
-// An arrayVariable is a variable of a job that holds the records of an input.
-type arrayVariable struct {
-	name string
-	of   *Definition
-}
-
-// comparisons returns where the job's program compares a field of those records with a constant.
-func (v *arrayVariable) comparisons() []comparison.Comparison {
-	var o jq.Options
-	for _, arg := range v.of.Named {
-		var known value.Value
-		if !strings.HasPrefix(arg.JSON, "[") { // an array may be large
-			known, _ = value.Parse(value.Bytes(arg.JSON)) // compiling the job reports any error
-		}
-		o.Named = append(o.Named, value.Member{Key: arg.Name, Value: known})
-	}
-	program, err := jq.Compile(". as $"+v.name+" | null | ("+v.of.Program+"\n)", o)
-	if err != nil {
-		return nil // it imports modules, or compiling the job will report the error
-	}
-	return program.Comparisons(comparison.OnlyRecords)
 }
 
 // An arrayText gathers the records of blocks.
@@ -134,3 +107,13 @@ func (a *arrayText) Records(b *format.Batch) error {
 
 // Bad implements format.Visitor.
 func (a *arrayText) Bad(bad *format.BadRecord) error { return bad.Resolve(a.lines) }
+
+// A VariableError is a failure to read the records of a variable.
+type VariableError struct {
+	Name string
+	Err  error
+}
+
+func (e *VariableError) Error() string { return fmt.Sprintf("$%s: %v", e.Name, e.Err) }
+
+func (e *VariableError) Unwrap() error { return e.Err }

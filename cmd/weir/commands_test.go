@@ -56,7 +56,10 @@ func (c command) describe() string {
 }
 
 func (h *history) chooseLayout() {
-	formats := []format.Name{format.NameJSON, format.NameCSV, format.NameParquet}
+	formats := []format.Name{format.NameJSON, format.NameCSV, format.NameParquet, format.NameDelta}
+	if only := os.Getenv("WEIR_FORMAT"); only != "" {
+		formats = []format.Name{format.Name(only)}
+	}
 	h.layout.To = formats[h.rng.IntN(len(formats))]
 	if h.rng.IntN(4) == 0 {
 		h.layout.Compress = "gzip"

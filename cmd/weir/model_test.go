@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/fault"
+	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/job"
 	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/store/storetest"
@@ -26,7 +26,8 @@ import (
 )
 
 // This file runs random histories of commands on a dataset, kills them at random steps and repeats them,
-// and holds the dataset to a plain list of rows. WEIR_HISTORIES says how many, and WEIR_SEED which is the first:
+// and holds the dataset to a plain list of rows. WEIR_HISTORIES says how many, WEIR_SEED which is the first,
+// and WEIR_FORMAT may name the one format of their files:
 //
 //	WEIR_HISTORIES=10000 go test ./cmd/weir -run 'TestHistories' -timeout 2h
 //	WEIR_HISTORIES=200 go test ./cmd/weir -run 'TestS3/histories' -timeout 2h
@@ -60,7 +61,7 @@ func TestHistories(t *testing.T) {
 }
 
 func testHistoriesOnS3(t *testing.T, server *testenv.S3Server) {
-	first, count := seeds(t, 4)
+	first, count := seeds(t, 8)
 	link := newFaultyLink(t, server)
 	var total tally
 	for seed := first; seed < first+count; seed++ {
@@ -70,7 +71,7 @@ func testHistoriesOnS3(t *testing.T, server *testenv.S3Server) {
 }
 
 // A tally shows that histories reach the cases that they are meant for.
-type tally struct{ Histories, Commands, Kills, KilledAfterCommit, Guarded int }
+type tally struct{ Histories, OfDelta, Commands, Kills, KilledAfterCommit, Guarded int }
 
 // A history is one dataset with its rejects, and the model of what they hold.
 type history struct {
@@ -110,17 +111,11 @@ func (h *history) play() {
 	for range 3 + h.rng.IntN(5) {
 		h.do(h.nextCommand())
 	}
-	if h.layout.To == "delta" {
-		return
+	if h.layout.To == format.NameDelta {
+		h.tally.OfDelta++
 	}
-	s := new(store.Store)
-	defer s.Close()
-	contents, err := catalog.Open(h.t.Context(), s, h.lake)
-	if err != nil {
-		h.fatalf("%v", err)
-	}
-	if report, err := (catalog.Verifier{Workers: 1}).Verify(h.t.Context(), contents); err != nil || report.Faults != nil {
-		h.fatalf("verify: %v, %v", report.Faults, err)
+	if _, stderr, status := execute(h.t, "", "verify", h.lake); status != 0 {
+		h.fatalf("verify: %s", stderr)
 	}
 }
 

@@ -134,7 +134,7 @@ func (f *Folder) Clear(keep []string) error {
 	for _, entry := range entries {
 		name := Bookkeeping + "/" + entry.Name()
 		_, kept := slices.BinarySearch(keep, name)
-		if !kept && (strings.HasPrefix(entry.Name(), StagedPrefix) || strings.HasSuffix(name, ".part")) {
+		if !kept && (IsStaged(entry.Name()) || strings.HasSuffix(name, ".part")) {
 			err = errors.Join(err, fsys.Remove(f.path(name)))
 		}
 	}

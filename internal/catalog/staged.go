@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -85,6 +86,25 @@ func Discard(ctx context.Context, s *store.Store, dir string, files []Staged) er
 		return s.Discard(ctx, store.Join(dir, file.Name), file.Ticket)
 	})
 }
+
+// Lost reports whether any of the files that were staged for the lake in dir is known to be gone, as an
+// upload is once a lifecycle rule has aborted it. One that an interrupted commit has published is not.
+func Lost(ctx context.Context, s *store.Store, dir string, files []Staged) bool {
+	isWhole := func(name string, file Staged) bool {
+		info, err := s.Stat(ctx, store.Join(dir, name))
+		return ValidPath(name) && !errors.Is(err, fs.ErrNotExist) && (err != nil || info.Size == file.Size)
+	}
+	return errors.Is(Each(ctx, files, func(file Staged) error {
+		waits := isLocal(dir) && isWhole(file.Ticket, file) || !isLocal(dir) && !s.Lost(ctx, store.Join(dir, file.Name), file.Ticket)
+		if !waits && !isWhole(file.Name, file) {
+			return errLost
+		}
+		return nil
+	}), errLost)
+}
+
+// IsStaged reports whether a local file has the name of one that waits for a commit.
+func IsStaged(base string) bool { return strings.HasPrefix(base, StagedPrefix) }
 
 func inTheWay(name string) error {
 	return fault.Usagef("%s is in the way, and is not in the manifest; move it elsewhere", store.Display(name))

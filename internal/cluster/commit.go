@@ -101,11 +101,11 @@ func (a assignment) gatherPass(ctx context.Context, shares []lake.Batch, notes *
 // The commit itself has aborted the uploads of data.
 func (a assignment) sweep(ctx context.Context) error {
 	f, id := a.folder, a.plan.id
-	err := f.clear(ctx, func(name string) bool { return strings.HasPrefix(name, id+"-") || lake.IsStaged(name) })
+	err := f.clear(ctx, func(name string) bool { return strings.HasPrefix(name, id+"-") || catalog.IsStaged(name) })
 	for _, name := range a.outputs[1:] {
 		if store.KindOf(name) == store.Local {
 			other := folder{f.store, name}
-			err = errors.Join(err, other.clear(ctx, lake.IsStaged))
+			err = errors.Join(err, other.clear(ctx, catalog.IsStaged))
 			_ = os.Remove(other.root()) // unless another job has its state there
 		}
 	}

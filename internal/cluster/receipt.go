@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/catalog"
 	"github.com/weir-streams/weir/internal/fault"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -99,7 +98,7 @@ func (a assignment) readReceipt(ctx context.Context, phase string, piece int) (*
 		return nil, a.folder.damaged(name)
 	}
 	for i, output := range a.outputs {
-		if lake.Lost(ctx, a.folder.store, output, stored.staged(i)) {
+		if catalog.Lost(ctx, a.folder.store, output, stored.staged(i)) {
 			return nil, errors.Join(fs.ErrNotExist, a.folder.remove(ctx, name))
 		}
 	}

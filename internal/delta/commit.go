@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -288,8 +289,10 @@ func (p *proposal) finish(ctx context.Context, made *commit) (catalog.Snapshot, 
 		}
 	}
 	next, err := p.base(ctx, s)
-	if err == nil && p.marker != "" {
-		err = p.table.removeAll(ctx, []string{p.marker})
+	if p.change.Unacknowledged && p.marker != "" {
+		p.interrupted[p.change.Run] = marker{path.Base(p.marker), made.version}
+	} else if err == nil {
+		_ = p.table.removeAll(ctx, []string{p.marker}) // to fail now would bring on a repeat, perhaps with no marker to stop it
 	}
 	return next, err
 }

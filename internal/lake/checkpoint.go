@@ -43,12 +43,9 @@ type openFile struct {
 	SHA256  []byte      `json:"sha256"` // the hash's state, as package sha256 marshals it
 }
 
-// sizes returns how much of each local file s counts on, by ticket.
-func (s *State) sizes() map[string]int64 {
+// unfinished returns how much s counts on of each local file that is still being written, by ticket.
+func (s *State) unfinished() map[string]int64 {
 	sizes := map[string]int64{}
-	for _, f := range s.Finished {
-		sizes[f.Ticket] = f.Size
-	}
 	for _, f := range s.Open {
 		sizes[f.Ticket] = f.Size
 	}

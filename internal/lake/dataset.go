@@ -109,7 +109,11 @@ func (d *Dataset) Clear(checkpoint *State) error {
 	if checkpoint == nil {
 		return d.catalog.Clear(nil)
 	}
-	return d.catalog.Clear(slices.AppendSeq([]string{}, maps.Keys(checkpoint.sizes())))
+	keep := slices.AppendSeq([]string{}, maps.Keys(checkpoint.unfinished()))
+	for _, f := range checkpoint.Finished {
+		keep = append(keep, f.Ticket)
+	}
+	return d.catalog.Clear(keep)
 }
 
 // Close discards what has not been committed, and lets go of the dataset. It works even if the
@@ -127,7 +131,7 @@ func (d *Dataset) Close(ctx context.Context) error {
 func (d *Dataset) Suspend() error { return d.catalog.Close(context.Background(), true) }
 
 // Check changes nothing, and says why if a Writer could not continue from s.
-func (d *Dataset) Check(s *State) error {
+func (d *Dataset) Check(ctx context.Context, s *State) error {
 	if s.Base != d.state.ID {
 		return errors.New("another run has written to " + d.name + " since the interrupted one")
 	}
@@ -135,7 +139,10 @@ func (d *Dataset) Check(s *State) error {
 	if store.KindOf(dir) != store.Local {
 		return nil // an upload that is gone shows at the commit
 	}
-	for ticket, size := range s.sizes() {
+	if catalog.Lost(ctx, d.store, dir, s.Finished) {
+		return ErrStale
+	}
+	for ticket, size := range s.unfinished() {
 		info, err := os.Lstat(store.Join(dir, ticket))
 		if !catalog.ValidPath(ticket) || err != nil || info.Size() < size {
 			return ErrStale

@@ -16,8 +16,8 @@ type Group struct {
 	Continue bool
 	Follower string
 
-	led    bool     // a Sink has been made the leader
-	leader *Dataset // once it is open
+	datasets int      // that its Sinks open
+	leader   *Dataset // once it is open
 	// repeats says that the leader has the result of this run already, and skipped that it has that of some inputs.
 	repeats, skipped bool
 

@@ -107,7 +107,7 @@ func (s *Sink) Verify(saved progress.Output, _ bool) error {
 	case err != nil || detail.Writer == nil || !s.options.keepsCheckpoints():
 		return errors.New(saved.Name + " is not as the interrupted run left it")
 	}
-	return s.dataset.Check(detail.Writer)
+	return s.dataset.Check(s.ctx, detail.Writer)
 }
 
 // Resume implements sink.Resumable.

@@ -1,11 +1,7 @@
 package lake
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -81,27 +77,3 @@ func NewStage(s *store.Store, dir string, share Share) *Stage {
 	}
 	return stage
 }
-
-// Lost reports whether any of the files that were staged for the dataset in dir is known to be gone,
-// as an upload is once a lifecycle rule has aborted it.
-func Lost(ctx context.Context, s *store.Store, dir string, files []catalog.Staged) bool {
-	errLost := errors.New("lost")
-	err := catalog.Each(ctx, files, func(f catalog.Staged) error {
-		if lost(ctx, s, dir, f) {
-			return errLost
-		}
-		return nil
-	})
-	return errors.Is(err, errLost)
-}
-
-func lost(ctx context.Context, s *store.Store, dir string, f catalog.Staged) bool {
-	if store.KindOf(dir) != store.Local {
-		return s.Lost(ctx, store.Join(dir, f.Name), f.Ticket)
-	}
-	info, err := os.Lstat(store.Join(dir, f.Ticket))
-	return !catalog.ValidPath(f.Ticket) || errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != f.Size
-}
-
-// IsStaged reports whether a local file has the name of one that waits for a commit.
-func IsStaged(base string) bool { return strings.HasPrefix(base, catalog.StagedPrefix) }

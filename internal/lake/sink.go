@@ -44,8 +44,11 @@ type Sink struct {
 // NewSink adds a Sink to g, and changes nothing else. The sinks of a Group must be recovered and prepared in
 // the order in which they were made, and committed in reverse: the Commit of the first commits them all.
 func (g *Group) NewSink(o SinkOptions) *Sink {
-	s := &Sink{options: o, group: g, leads: o.Stage == nil && !g.led, txn: &txn{}}
-	s.encoders.options, g.led = &s.options, g.led || s.leads
+	s := &Sink{options: o, group: g, leads: o.Stage == nil && g.datasets == 0, txn: &txn{}}
+	s.encoders.options = &s.options
+	if o.Stage == nil {
+		g.datasets++
+	}
 	s.options.Files.Checkpoints, s.options.Files.Stored = o.keepsCheckpoints(), s.stored
 	return s
 }
@@ -143,7 +146,8 @@ func (s *Sink) joinCommit() (err error) {
 	if err != nil {
 		return err
 	}
-	if !o.Main && !o.Resume { // the main output is published after this commit
+	// The main output is published after the datasets, and a table with a log before the other datasets.
+	if !o.Main && !o.Resume || d.state.Shared && s.group.datasets > 1 {
 		d.change.Unacknowledged, s.interrupted = true, d.change.Run
 	}
 	d.change.Binding = o.Resume || o.Gathering != nil

@@ -267,10 +267,10 @@ func TestWriterRefusals(t *testing.T) {
 	local := newPlace(t, "local")
 	d, err := Open(t.Context(), local.store(), local.root+"lake/", catalog.Options{Resume: true})
 	must(t, err)
-	if err := d.Check(&State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
+	if err := d.Check(t.Context(), &State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
 		t.Errorf("got %v", err)
 	}
-	wantError(t, d.Check(&State{Base: "other"}), "another run has written")
+	wantError(t, d.Check(t.Context(), &State{Base: "other"}), "another run has written")
 	must(t, d.Suspend())
 	local.wantTidy(t)
 }

@@ -47,3 +47,8 @@ func prefetch(from *byte, size int)
 //
 //go:noescape
 func nestingAVX2(text []byte, marks *[4]uint64)
+
+// cellsAVX2 is MarkCells for a text whose length is a positive multiple of 32.
+//
+//go:noescape
+func cellsAVX2(text []byte, separator byte, separators *byte, specials *byte)

@@ -780,3 +780,38 @@ GLOBL table14<>(SB), RODATA|NOPTR, $16
 DATA table15<>+0(SB)/8, $0x2020202020202020
 DATA table15<>+8(SB)/8, $0x2020202020202020
 GLOBL table15<>(SB), RODATA|NOPTR, $16
+
+// func cellsAVX2(text []byte, separator byte, separators *byte, specials *byte)
+// Requires: AVX, AVX2
+TEXT ·cellsAVX2(SB), NOSPLIT, $0-48
+	MOVQ           text_base+0(FP), AX
+	MOVQ           text_len+8(FP), CX
+	MOVQ           separators+32(FP), DX
+	MOVQ           specials+40(FP), BX
+	MOVBLZX        separator+24(FP), SI
+	VMOVD          SI, X0
+	VPBROADCASTB   X0, Y0
+	VBROADCASTI128 table7<>+0(SB), Y1
+	VBROADCASTI128 table8<>+0(SB), Y2
+	ADDQ           AX, CX
+
+loop:
+	VMOVDQU   (AX), Y3
+	VPCMPEQB  Y3, Y0, Y4
+	VPMOVMSKB Y4, SI
+	MOVL      SI, (DX)
+	VPSHUFB   Y3, Y1, Y5
+	VPCMPEQB  Y3, Y5, Y5
+	VPMINUB   Y3, Y2, Y6
+	VPCMPEQB  Y3, Y6, Y6
+	VPOR      Y5, Y6, Y5
+	VPANDN    Y5, Y4, Y4
+	VPMOVMSKB Y4, SI
+	MOVL      SI, (BX)
+	ADDQ      $0x04, DX
+	ADDQ      $0x04, BX
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JCS       loop
+	VZEROUPPER
+	RET

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 )
 
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
 // nestingMarks has a bit for each of 64 bytes in each of its words.
 type nestingMarks = [4]uint64
 
@@ -84,20 +86,22 @@ func runningParity(x uint64) uint64 {
 
 // markNestingPortable fills in marks for each 64 bytes of text, whose length is a multiple of that.
 func markNestingPortable(text []byte, marks []nestingMarks) {
-	const ones, lows, gather = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
-	equal := func(word, c uint64) uint64 {
-		x := word ^ c*ones
-		return ^(x&lows + lows | x | lows) * gather >> 56
-	}
 	for i := range len(text) / 64 {
 		var m nestingMarks
 		for at := 0; at < 64; at += 8 {
 			word := binary.LittleEndian.Uint64(text[64*i+at:])
-			m[quoteMarks] |= equal(word, '"') << at
-			m[backslashMarks] |= equal(word, '\\') << at
-			m[openingMarks] |= equal(word|0x20*ones, '{') << at // or '['
-			m[closingMarks] |= equal(word|0x20*ones, '}') << at
+			m[quoteMarks] |= equalBytes(word, '"') << at
+			m[backslashMarks] |= equalBytes(word, '\\') << at
+			m[openingMarks] |= equalBytes(word|0x20*ones, '{') << at // or '['
+			m[closingMarks] |= equalBytes(word|0x20*ones, '}') << at
 		}
 		marks[i] = m
 	}
+}
+
+// equalBytes returns a bit for each of the eight bytes of word, which says whether it is c.
+func equalBytes(word uint64, c byte) uint64 {
+	const lows, gather = 0x7f * ones, 0x0002040810204081
+	x := word ^ uint64(c)*ones
+	return ^(x&lows + lows | x | lows) * gather >> 56
 }

@@ -33,7 +33,6 @@ const del = 0x7f
 // special marks, in the top bit of its byte, the first quote, backslash, control
 // character or DEL of a little-endian word. Later marks may be wrong.
 func special(w uint64) uint64 {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	// Flipping bit 1 swaps the quote with the space, so one subtraction finds it with the controls.
 	return ((w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones) | (w ^ ones*del - ones)) &^ w & tops
 }

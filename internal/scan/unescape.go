@@ -33,7 +33,7 @@ func Unescape(dst, s []byte) []byte {
 // unescapeDense does as much of Unescape as has short escapes within a few words of each other, as JSON in
 // a string has, without a call for each. It returns the rest of s.
 func unescapeDense(dst, s []byte) (_, rest []byte) {
-	const ones, tops, reach = 0x0101010101010101, 0x8080808080808080, 8
+	const reach = 8
 	dst = slices.Grow(dst, len(s))
 	out, n, i := dst[len(dst):len(dst)+len(s)], 0, 0
 	for plain := 0; i+8 < len(s) && plain < reach; {

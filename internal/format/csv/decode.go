@@ -27,6 +27,7 @@ type rowDecoder struct {
 	lines   int // newlines before pos
 	skipped int // rows before pos that are no records
 
+	marks      marks
 	row        row
 	characters []byte // of a cell
 	scanner    scan.Scanner
@@ -43,6 +44,7 @@ func (d *rowDecoder) Reset(b *format.Block, text []byte, whole bool) {
 	}
 	d.block, d.reading, d.text, d.valid, d.whole = b, b.Detail.(*reading), text, utf8.Valid(text), whole
 	d.pos, d.lines, d.skipped = 0, 0, 0
+	d.mark()
 }
 
 // Lines counts the header's lines with the first block.
@@ -80,7 +82,14 @@ func (d *rowDecoder) fill(b *format.Batch) (*format.BadRecord, error) {
 	if d.whole {
 		mostEntries, mostText = 16*batchEntries, 8*batchText
 	}
-	for ; d.pos < len(d.text) && len(doc.Tape) < mostEntries && len(doc.Text) < mostText; d.pos, d.lines = r.next, d.lines+r.lines {
+	for tryPlain := len(d.marks.specials) > 0; ; d.pos, d.lines = r.next, d.lines+r.lines {
+		if before := d.pos; tryPlain {
+			d.fillPlain(b, mostEntries, mostText)
+			tryPlain = d.pos > before || b.Len() < triesAtPlain
+		}
+		if d.pos == len(d.text) || len(doc.Tape) >= mostEntries || len(doc.Text) >= mostText {
+			return nil, nil
+		}
 		count := h.dialect.splitRow(r, d.text, d.pos, len(h.names)+1)
 		source := d.text[d.pos:r.end]
 		if h.skips(source, count) {
@@ -95,14 +104,31 @@ func (d *rowDecoder) fill(b *format.Batch) (*format.BadRecord, error) {
 		if err != nil {
 			doc.Tape, doc.Text = doc.Tape[:root], doc.Text[:size]
 			if b.Len() > 0 {
-				break // the next call meets it again
+				return nil, nil // the next call meets it again
 			}
 			return d.refuse(source, err)
 		}
-		doc.Records = append(doc.Records, scan.Record{Root: uint32(root), Line: uint32(d.lines)})
-		b.Origins = append(b.Origins, format.Origin{Text: source, Start: d.pos, LinesBefore: d.lines})
+		note(b, root, source, d.pos, d.lines)
 	}
-	return nil, nil
+}
+
+// triesAtPlain is for how many records of a batch two rows in turn may fail to be plain, before no more are tried.
+const triesAtPlain = 4
+
+// note adds the record whose entries begin at root, and whose row is at pos, after so many lines.
+func note(b *format.Batch, root int, source []byte, pos, lines int) {
+	b.Scanned.Records = append(b.Scanned.Records, scan.Record{Root: uint32(root), Line: uint32(lines)})
+	b.Origins = append(b.Origins, format.Origin{})
+	o := &b.Origins[len(b.Origins)-1] // as in column.describe
+	o.Text, o.Start, o.LinesBefore = source, pos, lines
+}
+
+// container returns what a record is.
+func (h *header) container() (kind scan.Kind, brackets string) {
+	if h.named {
+		return scan.Object, "{}"
+	}
+	return scan.Array, "[]"
 }
 
 // check returns what is wrong with the present row, apart from the types of its cells.
@@ -125,7 +151,8 @@ func (d *rowDecoder) check(source []byte, cells int) error {
 	if err := h.isAside(d.block.Offset+int64(d.pos), d.reading.total); err != nil {
 		return h.explainAside(err, &d.row, d.text, d.reading.columns)
 	}
-	for ; cells < len(h.names); cells++ {
+	// The optional columns are the last, and a record lacks those for which its row has no cell.
+	for columns := d.reading.columns; cells < len(columns) && !columns[cells].optional; cells++ {
 		d.row.cells = append(d.row.cells, cell{})
 	}
 	return nil
@@ -133,7 +160,7 @@ func (d *rowDecoder) check(source []byte, cells int) error {
 
 // appendRecord adds the present row to doc.
 func (d *rowDecoder) appendRecord(doc *scan.Doc) error {
-	columns := d.reading.columns
+	columns := d.reading.columns[:min(len(d.reading.columns), len(d.row.cells))]
 	root, start := len(doc.Tape), len(doc.Text)
 	doc.Tape = append(doc.Tape, scan.Entry{})
 	var dirty scan.Flags
@@ -154,10 +181,7 @@ func (d *rowDecoder) appendRecord(doc *scan.Doc) error {
 	if len(doc.Text) == start {
 		doc.Text = append(doc.Text, ',')
 	}
-	kind, brackets := scan.Object, "{}"
-	if !d.reading.header.named {
-		kind, brackets = scan.Array, "[]"
-	}
+	kind, brackets := d.reading.header.container()
 	doc.Text[start] = brackets[0] // in place of the first comma
 	doc.Text = append(doc.Text, brackets[1])
 	e := &doc.Tape[root]

@@ -11,10 +11,14 @@ import (
 // call and no guess at the length (BenchmarkDecode).
 const shortText = 32
 
+// shortRoom is enough for a short key, a cell of twice shortText, and quotes.
+const shortRoom = 4 * shortText
+
 // copyShort copies shortText bytes, for which both slices have room.
 func copyShort(dst, src []byte) {
 	to, from := (*[shortText]byte)(dst[:shortText]), (*[shortText]byte)(src[:shortText])
-	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
+	*(*[16]byte)(to[:]) = [16]byte(from[:])
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
 }
 
 // appendShort is append.
@@ -30,7 +34,6 @@ func appendShort(dst, s []byte) []byte {
 // appendShortCells is rowDecoder.appendCell for as long as cells are plain numbers, or text with no
 // escapes, of up to twice shortText. It returns how many it took or skipped.
 func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byte) (taken int) {
-	const room = 4 * shortText // for a key, a value, and quotes
 	n, entries := len(doc.Text), len(doc.Tape)
 	text, tape := doc.Text[:cap(doc.Text)], doc.Tape[:cap(doc.Tape)]
 	for cells = cells[:len(columns)]; taken < len(columns); taken++ {
@@ -40,34 +43,45 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 		}
 		size := int(c.end - c.start)
 		if column.short == 0 || c.special || uint(size-1) >= 2*shortText ||
-			int(c.start)+2*shortText > len(block) || n+room > len(text) || entries >= len(tape) {
+			int(c.start)+2*shortText > len(block) || n+shortRoom > len(text) || entries >= len(tape) {
 			break
 		}
 		from := (*[2 * shortText]byte)(block[c.start:])
-		kind, quotes := scan.String, 1
-		if column.short != sawText {
-			seen := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
-			if seen == 0 {
-				seen = plainNumber(from[:size])
-			}
-			if seen&column.short == 0 || c.quoted && column.quotesText {
-				break
-			}
-			kind, quotes = scan.Number, 0
+		if column.short != sawText && (!column.takesNumber(from, size) || c.quoted && column.quotesText) {
+			break
 		}
-		to := (*[room]byte)(text[n:])
-		copyShort(to[:], column.lead)
-		at := len(column.lead)
-		to[at] = '"'
-		copyShort(to[at+quotes:], from[:])
-		copyShort(to[at+quotes+shortText:], from[shortText:])
-		to[at+quotes+size] = '"'
-		end := n + at + size + 2*quotes
-		column.describe(&tape[entries], n+at, end, kind, column.flags)
-		n, entries = end, entries+1
+		n, entries = column.writeShort(text, &tape[entries], n, from, size), entries+1
 	}
 	doc.Text, doc.Tape = text[:n], tape[:entries]
 	return taken
+}
+
+// takesNumber reports whether a cell, which is the start of from, is a number that c can take as it stands.
+func (c *column) takesNumber(from *[2 * shortText]byte, size int) bool {
+	seen := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
+	if seen == 0 {
+		seen = plainNumber(from[:size])
+	}
+	return seen&c.short != 0
+}
+
+// writeShort writes such a cell, or one of text, as a member at text[n], and returns its end.
+func (c *column) writeShort(text []byte, e *scan.Entry, n int, from *[2 * shortText]byte, size int) (end int) {
+	kind, quotes := scan.Number, 0
+	if c.short == sawText {
+		kind, quotes = scan.String, 1
+	}
+	to, at := (*[shortRoom]byte)(text[n:]), min(len(c.lead), shortText)
+	copyShort(to[:], c.lead)
+	to[at] = '"'
+	copyShort(to[at+quotes:], from[:])
+	if size > shortText {
+		copyShort(to[at+quotes+shortText:], from[shortText:])
+	}
+	to[at+quotes+size] = '"'
+	end = n + at + size + 2*quotes
+	c.describe(e, n+at, end, kind, c.flags)
+	return end
 }
 
 // glance is plainNumber for most numbers of up to eight bytes, with no loop. It is given the first eight

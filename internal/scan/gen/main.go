@@ -31,6 +31,7 @@ func main() {
 	plain()
 	prefetch()
 	nesting()
+	cells()
 	Generate()
 }
 

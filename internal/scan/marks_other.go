@@ -3,3 +3,5 @@
 package scan
 
 func markNesting(text []byte, marks []nestingMarks) { markNestingPortable(text, marks) }
+
+func markSomeCells([]byte, byte, []byte, []byte) int { return 0 }

@@ -40,6 +40,10 @@ func (x *Index) String() string { return "INDEX(" + x.File.String() + "[]; …)"
 type Table interface {
 	// Find returns the row as a packed value, or nil if there is none. If it must be read, it is put in a.
 	Find(a *value.Arena, key string) ([]byte, error)
+	// IsLarge reports whether the rows are in memory, and too many to stay in a cache.
+	IsLarge() bool
+	// Expect is a hint that Find is about to be asked for these keys.
+	Expect(keys []string)
 }
 
 // The names of the nodes of kind [syntax.Lookup].
@@ -63,6 +67,7 @@ func (m *Machine) lookup(n *syntax.Node, s setting) code {
 		}}
 	}
 	x, a := n.Operation.(*Index), &m.arena
+	var lookAhead func(key string)
 	find := func(key value.Value) (value.Value, error) {
 		switch {
 		case x.Failure != nil:
@@ -74,7 +79,9 @@ func (m *Machine) lookup(n *syntax.Node, s setting) code {
 		case key.Kind() != value.KindString:
 			return wrongKey(a, n, key)
 		}
-		packed, err := x.Table.Find(a, a.Str(key))
+		text := a.Str(key)
+		lookAhead(text)
+		packed, err := x.Table.Find(a, text)
 		if n.Name == lookupHas {
 			return value.Bool(packed != nil), err
 		} else if packed == nil {
@@ -86,6 +93,7 @@ func (m *Machine) lookup(n *syntax.Node, s setting) code {
 	if n.Name == lookupCheck {
 		return code{one: find}
 	}
+	lookAhead = m.lookingAhead(x, n.Args[0])
 	return m.operand(n.Args[0], s).then(code{one: find})
 }
 

@@ -35,6 +35,8 @@ type Machine struct {
 	one            eval       // the program, if it has at most one output
 	oversizedPools []*routine // routines with more than maxIdle idle instances
 
+	place batchPlace
+
 	ticks    uint16
 	progress int // outputs of routines and records read; see maxTailCalls
 	depth    int // see maxDepth
@@ -79,6 +81,8 @@ func (m *Machine) Run(in value.Value) (err error) {
 // It keeps the index of the present record in at, and stops at the first that fails.
 func (m *Machine) RunBatch(b value.Batch, at *int) (err error) {
 	defer m.endRun(&err)
+	m.place.batch, m.place.at = b, at
+	defer func() { m.place = batchPlace{before: m.place.before + b.Len()} }()
 	for i, count := 0, b.Len(); i < count && err == nil; i++ {
 		*at = i
 		m.arena.Reset()

@@ -11,8 +11,10 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/maphash"
+	"runtime"
 	"slices"
 
+	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -75,6 +77,34 @@ func (t *table) Find(a *value.Arena, key string) ([]byte, error) {
 		return nil, nil
 	}
 	return rows, nil
+}
+
+// IsLarge implements [jq.Table].
+func (t *table) IsLarge() bool {
+	const cached = 1 << 20
+	return len(t.shards[0].memory)*len(t.shards) > cached
+}
+
+// Expect implements [jq.Table]. Neither loop that reads memory has anything to wait for, so their reads overlap.
+func (t *table) Expect(keys []string) {
+	var shards [jq.KeysAhead]*shard
+	var places [jq.KeysAhead]int
+	for i, key := range keys {
+		number, hash := t.hash(key)
+		shards[i] = &t.shards[number]
+		places[i] = scaled(hash, len(shards[i].starts)-1)
+	}
+	for i := range keys {
+		places[i] = int(shards[i].starts[places[i]])
+	}
+	var sum byte
+	for i := range keys {
+		const line = 64
+		if rows := shards[i].memory; places[i]+2*line < len(rows) {
+			sum += rows[places[i]] + rows[places[i]+line] + rows[places[i]+2*line]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 func find(rows []byte, key string) []byte {

@@ -138,3 +138,34 @@ On every core, with each record:
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func joinOfVisits(t testing.TB, program string, users int) job.Job {
+	file := filepath.Join(t.TempDir(), "side.ndjson")
+	if err := os.WriteFile(file, []byte(visits(users, users)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return compile(t, job.Definition{Program: program, Named: []job.Argument{{Name: "side", Input: file}}, Workers: 2})
+}
+
+// In a table of this size, the keys of later records are looked at before their turn.
+func TestALargeTableInMemory(t *testing.T) {
+	const users = 30_000
+	records := visits(users, users)
+	for _, program := range []string{`INDEX($side[]; .user)[.user]`, `INDEX($side[]; .id)[.id | tostring]`, `{id: .user} | INDEX($side[]; .user)[.id]`} {
+		got, result, err := run(t.Context(), joinOfVisits(t, program, users), job.Setup{}, records+"7\n")
+		if got.stdout != records || result.Spooled > 0 || !strings.Contains(got.failure, ":30001: Cannot index number") {
+			t.Errorf("%s: %v%s", program, err, difference(got, outcome{stdout: records}))
+		}
+	}
+}
+
+func BenchmarkJoin(b *testing.B) {
+	const users = 500_000
+	compiled, records := joinOfVisits(b, `INDEX($side[]; .user)[.user].status`, users), visits(4*users, users)
+	b.SetBytes(int64(len(records)))
+	for b.Loop() {
+		if _, _, err := run(b.Context(), compiled, job.Setup{}, records); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

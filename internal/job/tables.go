@@ -43,7 +43,8 @@ func (j *Job) tableFormats(s Setup) []format.Format {
 func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
-	in.Marks = slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
+	// The records of a variable may reach an output of the job that has it.
+	in.Marks = j.variable != nil || slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
 	if d.Follow && j.table == nil {
 		in.Refusal = errParquetGrows
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 
 	"github.com/weir-streams/weir/internal/fault"
@@ -81,7 +82,9 @@ func (t *txn) take(c *sink.Chunk) error {
 func (t *txn) write(p *packed) error {
 	o := t.options
 	if o.Files.Table != nil {
-		if err := o.Files.Table.Add(p.columns); err != nil {
+		if err := o.Files.Table.Add(p.columns); errors.As(err, new(*fault.GateError)) {
+			return err
+		} else if err != nil {
 			return fault.Usagef("%s: %v", store.Display(o.Name), err)
 		}
 	}

@@ -171,6 +171,26 @@ func (n *Node) keysAlikeButForCase() (a, b string, found bool) {
 	return "", "", false
 }
 
+// Torn returns a place at or below n that was stored as integers, and whose later values need it both to stay
+// that and to become doubles. Each of those values fits by itself. stored is the type of n, or nil.
+func (n *Node) Torn(stored *column.Type) (path Path, found bool) {
+	switch {
+	case n == nil || stored == nil:
+		return nil, false
+	case stored.Kind.IsInteger():
+		return nil, n.Fixed != nil && n.Fixed.Kind == column.Double && n.Accepts == cell.Exact && n.Types&NotDouble != 0
+	}
+	for _, f := range stored.Fields {
+		if path, found := n.Member(f.Name).Torn(f.Type); found {
+			return slices.Insert(path, 0, Step{Key: f.Name}), true
+		}
+	}
+	if path, found := n.Elem.Torn(stored.Elem); found {
+		return slices.Insert(path, 0, Step{Elements: true}), true
+	}
+	return nil, false
+}
+
 // Of returns the shape of a table whose rows have this type, in which every column is fixed.
 func Of(row *column.Type) *Shape { return Settled(row, new(Shape)) }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/column/cell"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/parquet/writer"
 	"github.com/weir-streams/weir/internal/option"
@@ -147,8 +148,13 @@ func (t *Parquet) Add(columns *shape.Shape) error {
 	changed := t.seen.Merge(columns)
 	if t.seen.Root.Wide {
 		return ErrTooWide
-	} else if changed {
-		t.replan()
+	} else if !changed {
+		return nil
+	}
+	t.replan()
+	if path, torn := t.seen.Root.Torn(t.stored); torn {
+		return fault.Gatef("%s: the column %s is of integers, and the results have both fractions and integers that a double would change; "+
+			"%v %s makes bad records of the fractions", t.terms.Load().dataset.Name, path, option.OutTypes, shellWord(path.String()+"=int64"))
 	}
 	return nil
 }

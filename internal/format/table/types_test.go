@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/shape"
@@ -179,6 +181,15 @@ func TestStoredColumnsKeepTheirTypes(t *testing.T) {
 		if said := strings.Join(append(w.refused, w.notes...), "\n"); got != c.want || !strings.Contains(said, c.said) || c.said == "" && said != "" {
 			t.Errorf("%s, then %s: got %s, want %s; it said %q", c.stored, c.rows, got, c.want, said)
 		}
+	}
+}
+
+func TestStoredIntegersThatCanNeitherStayNorBecomeDoubles(t *testing.T) {
+	to := newParquet(table.ParquetOptions{})
+	must(0, to.Keep(shape.Of(must(column.Parse("struct<v:list<int64>>"))), table.Rules{Rewrite: func() bool { return true }}))
+	_, err := write(t, to, rowsOf("[9007199254740993] [0.5]"), seeded(1))
+	if !errors.As(err, new(*fault.GateError)) || !strings.Contains(err.Error(), "'.v[]=int64'") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -165,6 +165,9 @@ func (h *history) afterKill(c command) (completed bool) {
 			{Program: "empty", NullInput: true, Output: h.lake, Append: true},
 			{Program: ".", Inputs: []string{h.lake}, Output: h.lake, Replace: true},
 		}[h.rng.IntN(2)]
+		if h.layout.To == format.NameDelta { // whose log does not name the datasets that commit with it
+			other.Rejects = h.rejects
+		}
 		h.log = append(h.log, "  another run commits: "+other.Program)
 		if _, err := h.try(command{Definition: other}, false); err != nil {
 			h.fatalf("%v", err)

@@ -47,6 +47,9 @@ func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalo
 	ctx = context.WithoutCancel(ctx)
 	var made *commit
 	err := p.prepare(ctx)
+	if err == nil && c.options.Resume { // nothing would tell a later run that the journal's files are in the log
+		err = c.table.store.Remove(ctx, c.JournalName())
+	}
 	if err == nil {
 		made, err = p.race(ctx)
 	}
@@ -276,11 +279,6 @@ func (p *proposal) finish(ctx context.Context, made *commit) (catalog.Snapshot, 
 		spent = append(spent, p.table.dir+ticket)
 	}
 	_ = p.table.removeAll(ctx, spent) // Vacuum takes what is left
-	if p.options.Resume {
-		if err := p.table.store.Remove(ctx, p.JournalName()); err != nil {
-			return nil, err
-		}
-	}
 	if s.wantsCheckpoint() {
 		if shorter, err := p.writeCheckpoint(ctx, s); err == nil {
 			s = shorter

@@ -22,7 +22,10 @@ var (
 // errWrongGuess ends a run whose types were guessed from a sample that a later cell has proved wrong.
 var errWrongGuess = errors.New("does not fit what the start of the input showed")
 
-var errLateDump = fmt.Errorf(`a \N from here on %w`, errWrongGuess)
+var (
+	errLateDump = fmt.Errorf(`a \N from here on %w`, errWrongGuess)
+	errLateMark = fmt.Errorf("the decimal mark of this file %w", errWrongGuess)
+)
 
 func causeOf(err error) fault.Cause {
 	switch {

@@ -70,9 +70,8 @@ func (s *fileSplitter) studySample() error {
 	s.sampled = rows.offset + int64(len(rows.text))
 	cells := newTally(h, s.file.Label, s.mark, f.talliedColumns(h, s.mark, t.canLearn))
 	cells.add(rows)
-	s.mark = cells.mark()
-	if s.mark == 0 && h.dialect.separator != ';' && (!s.guesses() || s.sample.ended()) {
-		s.mark = point
+	if err := s.chooseMark(cells); err != nil {
+		return err
 	}
 	if _, err := s.learn(cells); err != nil {
 		return err
@@ -81,6 +80,31 @@ func (s *fileSplitter) studySample() error {
 		return err
 	}
 	return s.checkMark(cells)
+}
+
+// chooseMark sets the decimal mark, if none is given, by the cells of the sample. Where those do not show it,
+// it is the one that the other files of the run agree on, or else the point. With semicolons, it stays open
+// instead, except that a followed file goes by those before it, since its first rows are so few.
+func (s *fileSplitter) chooseMark(cells *tally) error {
+	if s.mark != 0 {
+		return nil
+	}
+	t, semicolons := s.tables, s.header.dialect.separator == ';'
+	s.mark = cells.mark()
+	switch {
+	case s.mark != 0:
+		if t.learnMark(s.mark) {
+			return &fault.RecordError{File: s.file.Label, Line: s.header.lines + 1, Err: errLateMark, Between: true}
+		}
+		return nil
+	case s.guesses() && !s.sample.ended():
+	case len(t.known.Marks) == 1 && (!semicolons || s.format.Growing):
+		s.mark = t.known.Marks[0]
+	case !semicolons:
+		s.mark = point
+	}
+	t.assumedMark = t.assumedMark || slices.ContainsFunc(cells.columns, func(c columnTally) bool { return c.ambiguous() })
+	return nil
 }
 
 // guesses reports whether a cell that does not fit can have the run begin again.

@@ -37,6 +37,9 @@ type survey struct {
 
 const surveyBlock = 256 << 10
 
+// widestInParallel is the most columns of which each block gets a tally of its own, which would outweigh a wider block.
+const widestInParallel = 4096
+
 // errEnough stops a survey, or its reading of one file.
 var errEnough = errors.New("csv: the survey has seen enough")
 
@@ -69,6 +72,7 @@ func (t *Tables) Merge(surveyed json.RawMessage) error {
 	for label, fact := range later.Files {
 		all.addFact(label, fact)
 	}
+	all.addMarks(later.Marks)
 	t.setKnown(all)
 	return nil
 }
@@ -166,6 +170,9 @@ func (s *survey) readText(ctx context.Context, text *input.Text) error {
 	}
 	s.left -= size
 	shown := whole.mark()
+	if shown != mark {
+		s.found.addMarks(string(shown))
+	}
 	for i := range whole.columns {
 		if c := &whole.columns[i]; f.learns(h, c.index) {
 			s.found.addFinding(h.names[c.index], whole.finding(c, shown))
@@ -213,6 +220,14 @@ func (s *survey) readRows(ctx context.Context, f *Format, start *sample, whole *
 				return err
 			}
 		}
+	}
+	if len(whole.columns) > widestInParallel {
+		err = blocks(ctx, func(b block) error {
+			defer b.slab.Release()
+			whole.add(b.rows)
+			return context.Cause(ctx)
+		})
+		return size, dump, err
 	}
 	empty := whole.blank()
 	tallies := stream.ParallelMap(blocks, max(s.options.Workers, 1), func(_ context.Context, b block) (*tally, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -44,6 +45,8 @@ type Tables struct {
 	saved json.RawMessage // of known, or nil since that has changed
 	// doubted says that the run was refused because of a guess.
 	doubted bool
+	// assumedMark says that numbers have been read with a decimal mark that their own file does not show.
+	assumedMark bool
 }
 
 // knowledge is what has been found out about a run's tables. It is stored with a position.
@@ -51,6 +54,17 @@ type knowledge struct {
 	Basis   basis               `json:"basis"`
 	Columns map[string]finding  `json:"columns,omitempty"`
 	Files   map[string]fileFact `json:"files,omitempty"` // by label
+	Marks   string              `json:"marks,omitempty"` // the decimal marks that the numbers of files have shown
+}
+
+// addMarks reports whether any of them is new.
+func (k *knowledge) addMarks(marks string) (added bool) {
+	for _, mark := range marks {
+		if !strings.ContainsRune(k.Marks, mark) {
+			k.Marks, added = k.Marks+string(mark), true
+		}
+	}
+	return added
 }
 
 func (k *knowledge) addFinding(name string, later finding) {
@@ -205,6 +219,18 @@ func (t *Tables) learn(name string, found finding) (changed, tooLate bool) {
 	t.known.addFinding(name, found)
 	t.saved = nil
 	return before.changesType(found.Seen), false
+}
+
+// learnMark notes the decimal mark that a file has shown. It reports whether numbers of earlier files may then
+// have been read with the wrong one, and the run can begin again.
+func (t *Tables) learnMark(mark byte) (tooLate bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.known.addMarks(string(mark)) {
+		return false
+	}
+	t.saved = nil
+	return t.assumedMark && t.known.Basis == guessed && t.known.Marks != string(point)
 }
 
 // canLearn reports whether more cells of a column are worth looking at before they are decoded.

@@ -27,7 +27,7 @@ type columnTally struct {
 	eitherMark *finding
 }
 
-// newTally returns a tally of the columns with these indexes. The mark is 0 if it is not known.
+// newTally returns a tally of the columns with these indexes, which ascend. The mark is 0 if it is not known.
 func newTally(h *header, label string, mark byte, indexes []int) *tally {
 	t := &tally{header: h, label: label, marks: []byte{mark}, columns: make([]columnTally, len(indexes))}
 	if mark == 0 {
@@ -75,10 +75,12 @@ func (t *tally) add(rows stretch) {
 			continue
 		}
 		for i := range t.columns {
-			if c := &t.columns[i]; c.index < count {
-				cell := r.cells[c.index]
-				t.addCell(c, rows.text[cell.start:cell.end], cell.quoted, line)
+			c := &t.columns[i]
+			if c.index >= count {
+				break
 			}
+			cell := r.cells[c.index]
+			t.addCell(c, rows.text[cell.start:cell.end], cell.quoted, line)
 		}
 	}
 }

@@ -172,3 +172,29 @@ func decodeFileAction(arena *value.Arena, object value.Value) (*fileAction, erro
 	}
 	return f, nil
 }
+
+// encode returns the lines of the commit's file.
+func (c *commit) encode() ([]byte, error) {
+	actions := []action{{CommitInfo: &c.info}, {Protocol: c.protocol}, {Metadata: c.metadata}}
+	for _, x := range c.txns {
+		actions = append(actions, action{Txn: x})
+	}
+	for _, f := range c.removes {
+		actions = append(actions, action{Remove: f})
+	}
+	for _, f := range c.adds {
+		actions = append(actions, action{Add: f})
+	}
+	var text []byte
+	for _, a := range actions {
+		if a == (action{}) {
+			continue
+		}
+		line, err := json.Marshal(a)
+		if err != nil {
+			return nil, err
+		}
+		text = append(append(text, line...), '\n')
+	}
+	return text, nil
+}

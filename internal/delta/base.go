@@ -49,7 +49,13 @@ func (c *Catalog) base(ctx context.Context, s *Snapshot) (catalog.Snapshot, erro
 	}
 	b.state.Exists = true
 	b.state.ID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(s.metadata.ID+s.metadata.SchemaString)))
-	for _, commit := range s.tail {
+	recent := s.tail
+	if len(recent) == 0 && s.noteNumber(catalog.NoteRuns) != 0 { // a repeat asks what the last commit did
+		if last, err := s.table.readCommit(ctx, s.version); err == nil {
+			recent = []*commit{last}
+		}
+	}
+	for _, commit := range recent {
 		if len(commit.removes) > 0 {
 			b.state.Replaced = commit.version
 		}
@@ -77,7 +83,7 @@ func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, e
 	return c.base(ctx, latest)
 }
 
-var errEnough = errors.New("no more files are needed")
+var errEnough = errors.New("the search has its answer")
 
 func (s *Snapshot) isEmpty(ctx context.Context) (bool, error) {
 	if len(s.tail) > 0 && len(s.tail[len(s.tail)-1].adds) > 0 {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -24,7 +22,7 @@ const (
 	resumeLock = "lock"
 	// A local writer holds a lock on the file writerPrefix+ID for as long as it lives.
 	writerPrefix = "writer-"
-	// An empty file markerPrefix+WRITER-BASE-COMMIT-RUN is there while a run that could be repeated commits.
+	// An empty file markerPrefix+WRITER-VERSION-COMMIT-RUN is there while a run that could be repeated commits.
 	markerPrefix = "repeat-"
 	// A file notePrefix+NUMBER-KEY holds a note. The log has the number of the one that counts.
 	notePrefix = "note-"
@@ -41,12 +39,6 @@ type Catalog struct {
 	locks       []disk.File
 	created     []string // the local folders that Load made, outermost first
 	interrupted map[string]marker
-}
-
-// A marker stands for a commit that a run had begun.
-type marker struct {
-	file    string
-	version int64 // of the commit, once that is known
 }
 
 // NewCatalog returns the catalog of the table in the folder name, which need not exist. It changes nothing.
@@ -127,59 +119,6 @@ func isHidden(name string) bool {
 	return base[0] == '.' || base[0] == '_' || base == "lost+found"
 }
 
-// lock makes the local folders, and shows other writers that this one lives.
-func (c *Catalog) lock() error {
-	fsys := c.table.store.Disk()
-	for _, folder := range []string{c.table.dir + ".", c.table.own("")} {
-		switch err := os.Mkdir(path.Clean(folder), 0o777); {
-		case err == nil:
-			c.created = append(c.created, path.Clean(folder))
-			if err := fsys.SyncDir(path.Clean(folder) + "/.."); err != nil {
-				return err
-			}
-		case !errors.Is(err, fs.ErrExist):
-			return err
-		}
-	}
-	own, err := fsys.OpenLocked(c.table.own(writerPrefix+c.writer), true, 0o666)
-	if err != nil {
-		return err
-	}
-	c.locks = append(c.locks, own)
-	// Others try the lock only of a file that is not empty, so none can come between its making and its locking.
-	if _, err := own.Write([]byte("\n")); err != nil || !c.options.Resume {
-		return err
-	}
-	held, err := fsys.OpenLocked(c.table.own(resumeLock), true, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		held, err = fsys.OpenLocked(c.table.own(resumeLock), false, 0)
-	}
-	if errors.Is(err, disk.ErrLocked) {
-		return fault.Usagef("%s: another run that can be resumed is writing to it", c.name)
-	} else if err == nil {
-		c.locks = append(c.locks, held)
-	}
-	return err
-}
-
-// lives reports whether another local writer is still at work, and removes the lock of one that is not.
-// On S3 there is no telling, and every writer counts as dead.
-func (c *Catalog) lives(writer string) bool {
-	if !c.local() {
-		return false
-	}
-	name, fsys := c.table.own(writerPrefix+writer), c.table.store.Disk()
-	if info, err := os.Lstat(name); err != nil || info.Size() == 0 {
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	lock, err := fsys.OpenLocked(name, false, 0)
-	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	_, _ = lock.Close(), fsys.Remove(name) // whoever comes next tries again
-	return false
-}
-
 // ownFiles lists the names in the folder _weir that begin with prefix.
 func (c *Catalog) ownFiles(ctx context.Context, prefix string) (bases []string, _ error) {
 	collect := func(name string) bool {
@@ -194,74 +133,6 @@ func (c *Catalog) ownFiles(ctx context.Context, prefix string) (bases []string, 
 	return bases, nil
 }
 
-// findInterrupted looks in the log for the commits whose markers dead runs have left.
-func (c *Catalog) findInterrupted(ctx context.Context, s *Snapshot) error {
-	c.interrupted = map[string]marker{}
-	markers, err := c.ownFiles(ctx, markerPrefix)
-	if err != nil {
-		return err
-	}
-	for _, file := range markers {
-		words := strings.SplitN(strings.TrimPrefix(file, markerPrefix), "-", 4)
-		if len(words) < 4 || c.lives(words[0]) {
-			continue
-		}
-		first, _ := strconv.ParseInt(words[1], 10, 64)
-		version, err := c.table.findCommit(ctx, words[2], first)
-		switch {
-		case err != nil:
-			return c.failure(err)
-		case version >= 0 && version <= s.version:
-			c.interrupted[words[3]] = marker{file, version}
-		case version < 0 && c.local(): // on S3 its run may be about to commit
-			_ = c.table.store.Remove(ctx, c.table.own(file)) // it is of no use, and does no harm
-		}
-	}
-	return nil
-}
-
-// findCommit returns the version, from first on, whose commit has this ID, or -1.
-func (t *Table) findCommit(ctx context.Context, id string, first int64) (int64, error) {
-	l, err := t.list(ctx, first)
-	if err != nil {
-		return -1, err
-	}
-	// A commit comes soon after its base, or gives up.
-	for _, version := range l.commits[:min(len(l.commits), mostRivals+1)] {
-		c, err := t.readCommit(ctx, version)
-		if err != nil || strings.EqualFold(c.info.TxnID, id) {
-			return version, err
-		}
-	}
-	return -1, nil
-}
-
-// Decided reports whether the table in dir had the commit id, at this version or later. It is what
-// catalog.Options.Decided asks.
-func Decided(ctx context.Context, s *store.Store, dir, id string, version int64) (bool, error) {
-	found, err := NewTable(s, dir).findCommit(ctx, id, max(version, 0))
-	return err == nil && found >= 0, err
-}
-
-// Interrupted implements catalog.Catalog.
-func (c *Catalog) Interrupted() map[string]int64 {
-	versions := map[string]int64{}
-	for run, m := range c.interrupted {
-		versions[run] = m.version
-	}
-	return versions
-}
-
-// Forget implements catalog.Catalog.
-func (c *Catalog) Forget(ctx context.Context, run string) error {
-	m, found := c.interrupted[run]
-	if !found {
-		return nil
-	}
-	delete(c.interrupted, run)
-	return c.table.store.Remove(ctx, c.table.own(m.file))
-}
-
 // Clear implements catalog.Catalog.
 func (c *Catalog) Clear(keep []string) error {
 	if keep == nil && c.options.Resume {
@@ -272,38 +143,14 @@ func (c *Catalog) Clear(keep []string) error {
 	return c.clearStaged(keep)
 }
 
-// clearStaged removes the staged local files that are not among keep, if they cannot be those of another
-// writer that lives, or of a run that will be resumed. Otherwise they are left to Vacuum.
-func (c *Catalog) clearStaged(keep []string) error {
-	if !c.local() {
-		return nil
-	}
-	// The files are listed first: whoever staged one of them had its lock by then.
-	staged, err := c.ownFiles(context.Background(), catalog.StagedPrefix)
-	if err != nil {
-		return err
-	}
-	writers, err := c.ownFiles(context.Background(), writerPrefix)
-	writers = slices.DeleteFunc(writers, func(file string) bool {
-		writer := strings.TrimPrefix(file, writerPrefix)
-		return writer == c.writer || !c.lives(writer)
-	})
-	if _, absent := os.Lstat(c.JournalName()); err != nil || len(writers) > 0 || absent == nil && !c.options.Resume {
-		return err
-	}
-	for _, file := range staged {
-		if !slices.Contains(keep, catalog.Bookkeeping+"/"+file) {
-			_ = c.table.store.Disk().Remove(c.table.own(file)) // another writer may be doing the same
-		}
-	}
-	return nil
-}
-
 // Close implements catalog.Catalog.
 func (c *Catalog) Close(ctx context.Context, suspend bool) (err error) {
 	holdsJournal := c.options.Resume && (!c.local() || len(c.locks) > 1)
 	if holdsJournal && !suspend {
 		err = c.table.store.Remove(ctx, c.JournalName())
+	}
+	if c.created != nil && !suspend {
+		_ = c.clearStaged(nil) // so that the folders are empty; the caller discards its files in any case
 	}
 	for _, lock := range c.locks {
 		_ = lock.Close() // nothing that matters was written to it

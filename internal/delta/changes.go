@@ -16,13 +16,22 @@ func (t *Table) Version(ctx context.Context, version int64) (*Snapshot, error) {
 	return t.At(ctx, Moment{version: &version})
 }
 
-// HasVersion reports whether the log has a commit now. It costs one request.
-func (t *Table) HasVersion(ctx context.Context, version int64) (bool, error) {
-	_, err := t.store.Stat(ctx, t.commitName(version))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+// Refreshed returns the table as its last commit has it now. If that is s, it has cost one request.
+func (s *Snapshot) Refreshed(ctx context.Context) (*Snapshot, error) {
+	t := s.table
+	if _, err := t.store.Stat(ctx, t.commitName(s.version+1)); errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return err == nil, err
+	if len(s.tail) >= checkpointInterval {
+		return t.Latest(ctx)
+	}
+	l, err := t.list(ctx, s.version+1)
+	if err != nil {
+		return nil, err
+	}
+	return s.advanceTo(ctx, max(l.last, s.version))
 }
 
 // A RemovalError says that a commit has removed rows, which a reader of new rows has no way to take back.
@@ -34,8 +43,8 @@ func (e *RemovalError) Error() string {
 }
 
 // AddedSince returns the files with the rows that the commits after a version have added, up to s, in the
-// order of those commits. It passes over compactions. The files are read with the columns of s. With the
-// version -1 they are all that s has.
+// order of those commits. It passes over compactions. Each file is read with the columns that the table had
+// after its commit. With the version -1 they are all that s has.
 func (s *Snapshot) AddedSince(ctx context.Context, version int64) (added []input.Listed, err error) {
 	collect := func(f input.Listed) error {
 		added = append(added, f)
@@ -45,28 +54,54 @@ func (s *Snapshot) AddedSince(ctx context.Context, version int64) (added []input
 		err = s.Inputs(input.TableQuery{})(ctx, collect)
 		return added, err
 	}
-	partitions := s.schema.newPartitions()
-	err = s.table.readCommits(version+1, s.version)(ctx, func(c *commit) error {
-		if slices.ContainsFunc(c.removes, func(f *fileAction) bool { return f.DataChange }) {
-			return &RemovalError{c.version}
+	commits, err := s.commitsSince(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	then := s
+	if slices.ContainsFunc(commits, func(c *commit) bool { return c.metadata != nil && c.version > version+1 }) {
+		then, err = s.table.Version(ctx, version+1)
+	}
+	for _, c := range commits {
+		if err == nil && c.version > then.version && (c.metadata != nil || c.protocol != nil) {
+			then, err = then.after(c) // of which only the columns are used
 		}
-		for _, f := range c.adds {
-			if !f.DataChange {
-				continue
-			}
-			p, err := partitions.of(f)
-			if err != nil {
-				return err
-			}
-			listed, err := s.listed(liveFile{f, p})
-			if err != nil {
-				return err
-			}
-			added = append(added, listed)
+		if err == nil {
+			added, err = then.appendAdded(added, c)
 		}
-		return nil
-	})
+	}
 	return added, err
+}
+
+// commitsSince returns the commits after a version, up to s.
+func (s *Snapshot) commitsSince(ctx context.Context, version int64) ([]*commit, error) {
+	if held := version - s.checkpoint.version; held >= 0 {
+		return s.tail[held:], nil
+	}
+	return s.table.readCommits(ctx, version+1, s.version)
+}
+
+// appendAdded appends the files with the new rows of a commit, after which the table had the columns of s.
+func (s *Snapshot) appendAdded(added []input.Listed, c *commit) ([]input.Listed, error) {
+	if slices.ContainsFunc(c.removes, func(f *fileAction) bool { return f.DataChange }) {
+		return nil, &RemovalError{c.version}
+	}
+	partitions := s.schema.newPartitions()
+	for _, f := range c.adds {
+		if !f.DataChange {
+			continue
+		}
+		p, err := partitions.of(f)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := s.listed(liveFile{f, p})
+		if err != nil {
+			return nil, err
+		}
+		added = append(added, listed)
+	}
+	return added, nil
 }
 
 // Name returns the table's folder as it may be shown.

@@ -22,6 +22,8 @@ import (
 type merger struct {
 	// whole says that no file of the table stays, so that columns which the new files lack can go.
 	whole bool
+	// keys are the partition columns. No file stores one, so it can be given a type while it has only nulls.
+	keys []string
 	// retyped names a column whose older files do not fit its new type.
 	retyped string
 }
@@ -64,6 +66,9 @@ func (m *merger) mergeFields(path string, old, added []field) []field {
 }
 
 func (m *merger) mergeField(path string, old, added field) field {
+	if old.Metadata[untypedMark] != nil && slices.Contains(m.keys, path[1:]) {
+		old.Type = added.Type
+	}
 	merged := old
 	merged.Type = m.merge(path, old.Type, added.Type)
 	if m.whole && added.Nullable {
@@ -76,7 +81,7 @@ func (m *merger) mergeField(path string, old, added field) field {
 	if !wasUntyped && (old.Metadata[jsonMark] == nil) != (added.Metadata[jsonMark] == nil) {
 		m.retyped = path
 	}
-	if wasUntyped || m.retyped == path || len(added.Metadata) > 0 && old.Metadata == nil {
+	if wasUntyped || m.retyped == path {
 		merged.Metadata = maps.Clone(added.Metadata)
 		for key, text := range old.Metadata {
 			if key != jsonMark && key != untypedMark {
@@ -119,7 +124,7 @@ func (p *proposal) columns(ctx context.Context) (root *dataType, keys []string, 
 	if old == nil {
 		return root, keys, root.checkNames(nil)
 	}
-	m := merger{whole: p.change.Whole}
+	m := merger{whole: p.change.Whole, keys: old.keyNames()}
 	root = m.merge("", old.root, root)
 	if m.retyped != "" || !slices.Equal(keys, old.keyNames()) {
 		if err := p.checkNoneStay(ctx, m.retyped); err != nil {

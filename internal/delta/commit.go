@@ -3,15 +3,12 @@ package delta
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -19,9 +16,8 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// mostRivals is how many commits of others may come between a commit's last look at the log and its own
-// version. It bounds the search for a commit that was interrupted.
-const mostRivals = 1000
+// mostTries is how often a commit may lose the race for a version before it gives up.
+const mostTries = 1000
 
 // A proposal is a commit on its way into the log.
 type proposal struct {
@@ -94,11 +90,7 @@ func (p *proposal) prepare(ctx context.Context) error {
 		}
 	}
 	// Others may have written much since the base was read, and each of their versions would cost a try.
-	if err := p.catchUp(ctx); err != nil || p.change.Run == "" {
-		return err
-	}
-	p.marker = t.own(markerPrefix + strings.Join([]string{p.writer, fmt.Sprint(p.onto.version + 1), p.change.ID, p.change.Run}, "-"))
-	return t.store.Put(ctx, p.marker, nil)
+	return p.catchUp(ctx)
 }
 
 func (p *proposal) findRemoved(ctx context.Context) error {
@@ -175,12 +167,15 @@ func (p *proposal) checkNotCleaned(ctx context.Context) error {
 
 // race returns the commit once it is in the log.
 func (p *proposal) race(ctx context.Context) (*commit, error) {
-	for range mostRivals {
+	for range mostTries {
 		made, err := p.draft(ctx)
 		if err != nil {
 			return nil, p.failure(err)
 		}
 		text, err := made.encode()
+		if err == nil {
+			err = p.mark(ctx, made.version)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -204,31 +199,6 @@ func (p *proposal) race(ctx context.Context) (*commit, error) {
 		}
 	}
 	return nil, p.failure(catalog.ErrConflict)
-}
-
-func (c *commit) encode() ([]byte, error) {
-	actions := []action{{CommitInfo: &c.info}, {Protocol: c.protocol}, {Metadata: c.metadata}}
-	for _, x := range c.txns {
-		actions = append(actions, action{Txn: x})
-	}
-	for _, f := range c.removes {
-		actions = append(actions, action{Remove: f})
-	}
-	for _, f := range c.adds {
-		actions = append(actions, action{Add: f})
-	}
-	var text []byte
-	for _, a := range actions {
-		if a == (action{}) {
-			continue
-		}
-		line, err := json.Marshal(a)
-		if err != nil {
-			return nil, err
-		}
-		text = append(append(text, line...), '\n')
-	}
-	return text, nil
 }
 
 // withdraw removes what prepare has stored, for a commit that has not come about. A journal may count on
@@ -270,7 +240,7 @@ func (p *proposal) finish(ctx context.Context, made *commit) (catalog.Snapshot, 
 		return nil, err
 	}
 	var spent []string
-	for key := range maps.Keys(p.notes) {
+	for key := range p.notes {
 		if number := p.onto.noteNumber(key); number != 0 {
 			spent = append(spent, p.table.own(noteFile(key, number)))
 		}

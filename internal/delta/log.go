@@ -16,7 +16,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,7 +117,7 @@ func (l *logListing) add(name, base string, parts map[string][]string) {
 // checkpointFor returns the newest version, up to this one, that has a checkpoint, or -1.
 func (l *logListing) checkpointFor(version int64) int64 {
 	newest := int64(-1)
-	for v := range maps.Keys(l.checkpoints) {
+	for v := range l.checkpoints {
 		if v <= version {
 			newest = max(newest, v)
 		}
@@ -198,21 +198,22 @@ func (t *Table) readCommit(ctx context.Context, version int64) (*commit, error) 
 	return c, nil
 }
 
-// readCommits gives the commits from first to last, in order.
-func (t *Table) readCommits(first, last int64) stream.Stream[*commit] {
+// readCommits returns the commits from first to last, in order.
+func (t *Table) readCommits(ctx context.Context, first, last int64) ([]*commit, error) {
 	versions := func(_ context.Context, emit func(int64) error) (err error) {
 		for v := first; v <= last && err == nil; v++ {
 			err = emit(v)
 		}
 		return err
 	}
-	return stream.ParallelMap(versions, requestsAtOnce, func(ctx context.Context, version int64) (*commit, error) {
+	commits := stream.ParallelMap(versions, requestsAtOnce, func(ctx context.Context, version int64) (*commit, error) {
 		c, err := t.readCommit(ctx, version)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = damaged(version, errors.New("its commit is missing"))
 		}
 		return c, err
 	})
+	return stream.Collect(ctx, commits, math.MaxInt)
 }
 
 // decoding returns a visitor of rows that gives their actions to take.

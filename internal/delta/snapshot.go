@@ -140,11 +140,7 @@ func (t *Table) load(ctx context.Context, l *logListing, version int64) (*Snapsh
 
 // advanceTo returns the table at a version that is no earlier than s, and is known to exist.
 func (s *Snapshot) advanceTo(ctx context.Context, version int64) (*Snapshot, error) {
-	var commits []*commit
-	err := s.table.readCommits(s.version+1, version)(ctx, func(c *commit) error {
-		commits = append(commits, c)
-		return nil
-	})
+	commits, err := s.table.readCommits(ctx, s.version+1, version)
 	if err != nil {
 		return nil, err
 	}

@@ -101,9 +101,7 @@ func (s *Snapshot) statsOf(f *footer) string {
 		for _, group := range f.RowGroups {
 			span.add(c, &group.Columns[i].MetaData)
 		}
-		if !span.uncounted {
-			stats.NullCount.set(path, span.nulls)
-		}
+		stats.NullCount.set(path, span.nulls)
 		if least, greatest, ok := span.bounds(c); ok {
 			stats.MinValues.set(path, least)
 			stats.MaxValues.set(path, greatest)
@@ -128,9 +126,9 @@ func (s *schema) leafAt(path []string) (view.Column, bool) {
 
 // A span gathers the statistics of one column over row groups.
 type span struct {
-	nulls                int64
-	uncounted, unbounded bool
-	least, greatest      *bound
+	nulls           int64
+	unbounded       bool
+	least, greatest *bound
 }
 
 // A bound is a value in the form in which its type is ordered: a whole number, a float or a text.

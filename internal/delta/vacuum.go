@@ -64,15 +64,19 @@ func WrittenAt(name string) (_ time.Time, ours bool) {
 // dead runs of weir left as long ago, and the part of the log that is past its own retention. It never deletes
 // a file outside the folder, or one that the log does not name and weir did not write.
 func (c *Catalog) Vacuum(ctx context.Context, _ catalog.Snapshot) (deleted int, err error) {
-	s, err := c.table.Latest(ctx) // an older version would not know of the files that others have added since
+	// The files are listed before the log is read, so that it names each of them that has been committed.
+	names, err := c.table.listFiles(ctx)
+	if err != nil {
+		return 0, c.failure(err)
+	}
+	s, err := c.table.Latest(ctx)
 	if errors.Is(err, ErrNoCommit) {
 		return 0, nil
 	} else if err == nil {
 		err = s.checkFeatures()
 	}
-	var names []string
 	if err == nil {
-		names, err = s.unneededFiles(ctx)
+		names, err = s.unneeded(ctx, names)
 	}
 	if err == nil {
 		err = c.table.removeAll(ctx, names)
@@ -87,7 +91,8 @@ func (c *Catalog) Vacuum(ctx context.Context, _ catalog.Snapshot) (deleted int, 
 	return len(names), nil
 }
 
-func (s *Snapshot) unneededFiles(ctx context.Context) (names []string, _ error) {
+// unneeded returns those of the files that no version within the retention has.
+func (s *Snapshot) unneeded(ctx context.Context, names []string) ([]string, error) {
 	t, expired := s.table, s.filesExpire()
 	needed := map[string]bool{} // has each file that the log names
 	note := func(f *fileAction, isNeeded bool) error {
@@ -121,21 +126,27 @@ func (s *Snapshot) unneededFiles(ctx context.Context) (names []string, _ error) 
 	}
 	// A file that no version has may be part of a commit under way, however short the retention is.
 	abandoned := time.UnixMilli(min(expired.UnixMilli(), time.Now().Add(-7*day).UnixMilli()))
-	var nested []string // the folders of other tables
-	judge := func(name string) bool {
-		if strings.HasSuffix(name, "/") {
-			if folder, isLog := strings.CutSuffix(name, LogFolder+"/"); isLog && folder != t.dir {
-				nested = append(nested, folder)
-			}
-			return isHidden(name) && name != t.own("") || isLink(name)
-		}
+	return slices.DeleteFunc(names, func(name string) bool {
 		isNeeded, named := needed[name]
-		if !isNeeded && !needed[path.Base(name)] && (named || t.isLeftOver(name, abandoned)) {
+		return isNeeded || needed[path.Base(name)] || !named && !t.isLeftOver(name, abandoned)
+	}), nil
+}
+
+// listFiles returns the files in the table's folder, apart from those in hidden folders, behind links, or
+// in other tables within it.
+func (t *Table) listFiles(ctx context.Context) (names []string, _ error) {
+	var nested []string
+	skip := func(name string) bool {
+		if !strings.HasSuffix(name, "/") {
 			names = append(names, name)
+			return true
 		}
-		return true
+		if folder, isLog := strings.CutSuffix(name, LogFolder+"/"); isLog && folder != t.dir {
+			nested = append(nested, folder)
+		}
+		return isHidden(name) && name != t.own("") || isLink(name)
 	}
-	for _, err := range t.store.Scan(ctx, t.dir, store.ScanOptions{Deep: true, Skip: judge}) {
+	for _, err := range t.store.Scan(ctx, t.dir, store.ScanOptions{Deep: true, Skip: skip}) {
 		if err != nil {
 			return nil, err
 		}

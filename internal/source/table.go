@@ -31,6 +31,7 @@ type Table struct {
 	Keeper       string // what keeps the position, for messages
 	Monitor      *progress.Monitor
 
+	known   *delta.Snapshot // the latest version that has been read
 	reader  *format.Reader
 	list    *input.List // that is being read
 	place   tablePlace
@@ -73,7 +74,10 @@ func (t *Table) Read(ctx context.Context, from progress.Position) (stream.Stream
 	if from.Place != nil && (json.Unmarshal(from.Place, &t.place) != nil || t.place.Format != 1) {
 		return nil, fault.Usagef("%s keeps the position of a job that reads something else; give this job one of its own", t.Keeper)
 	}
-	latest, err := t.latest(ctx)
+	latest, err := t.Log.Latest(ctx)
+	if err == nil {
+		err = t.accept(latest)
+	}
 	switch {
 	case err != nil:
 		return nil, t.failure(err)
@@ -89,17 +93,13 @@ func (t *Table) Read(ctx context.Context, from progress.Position) (stream.Stream
 	return t.periods, t.failure(err)
 }
 
-// latest refuses a table that is not the one of the place, or a later state of it.
-func (t *Table) latest(ctx context.Context) (*delta.Snapshot, error) {
-	s, err := t.Log.Latest(ctx)
-	if err != nil {
-		return nil, err
-	}
+// accept makes s the known version. It refuses a table that is not the one of the place, or a later state of it.
+func (t *Table) accept(s *delta.Snapshot) error {
 	if cmp.Or(t.place.Table, s.TableID()) != s.TableID() || s.Version() < t.place.Until {
-		return nil, fault.Usagef("%s keeps a position in another table than the one that is now in %s; give this job one of its own", t.Keeper, t.Log.Name())
+		return fault.Usagef("%s keeps a position in another table than the one that is now in %s; give this job one of its own", t.Keeper, t.Log.Name())
 	}
-	t.place.Format, t.place.Table = 1, s.TableID()
-	return s, nil
+	t.known, t.place.Format, t.place.Table = s, 1, s.TableID()
+	return nil
 }
 
 // takeUp finds the files that an earlier run had begun on, and not come to.
@@ -140,12 +140,11 @@ func (t *Table) periods(ctx context.Context, emit func(Period) error) error {
 
 // look takes the commits that have come since the place, if any have.
 func (t *Table) look(ctx context.Context) error {
-	grown, err := t.Log.HasVersion(ctx, t.place.Version+1)
-	if !grown {
-		return err
+	s, err := t.known.Refreshed(ctx)
+	if err == nil {
+		err = t.accept(s)
 	}
-	s, err := t.latest(ctx)
-	if err != nil {
+	if err != nil || s.Version() == t.place.Version {
 		return err
 	}
 	return t.takeCommits(ctx, s)

@@ -31,6 +31,7 @@ var sections = []section{
 	{"headline", "the README's chart: six jobs beside jq, DuckDB, Polars and Miller", false, (*lab).headline},
 	{"whole", "grouping and sorting, beside jq, DuckDB and Miller", true, (*lab).whole},
 	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
+	{"delta", "appends, upserts, compaction and large logs of Delta tables, beside delta-rs", false, (*lab).delta},
 	{"parsers", "fromlogfmt, fromsyslog, fromclf and fromdate, beside the same by capture", false, (*lab).parsers},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},

@@ -150,7 +150,11 @@ func (c *Catalog) Close(ctx context.Context, suspend bool) (err error) {
 		err = c.table.store.Remove(ctx, c.JournalName())
 	}
 	if c.created != nil && !suspend {
-		_ = c.clearStaged(nil) // so that the folders are empty; the caller discards its files in any case
+		// So that the new folders are empty, this does now what the caller is about to do.
+		_ = c.clearStaged(nil)
+		if holdsJournal {
+			_ = c.table.store.Disk().Remove(c.table.own(resumeLock))
+		}
 	}
 	for _, lock := range c.locks {
 		_ = lock.Close() // nothing that matters was written to it

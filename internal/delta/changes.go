@@ -24,14 +24,7 @@ func (s *Snapshot) Refreshed(ctx context.Context) (*Snapshot, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if len(s.tail) >= checkpointInterval {
-		return t.Latest(ctx)
-	}
-	l, err := t.list(ctx, s.version+1)
-	if err != nil {
-		return nil, err
-	}
-	return s.advanceTo(ctx, max(l.last, s.version))
+	return t.Latest(ctx) // and not from s on, since the folder may hold another table by now
 }
 
 // A RemovalError says that a commit has removed rows, which a reader of new rows has no way to take back.

@@ -28,7 +28,9 @@ type proposal struct {
 	footers []*footer              // of change.Add
 	removed map[string]*fileAction // the additions that it undoes, by path
 	notes   map[string]int64       // the numbers of the files of change.Notes
-	marker  string
+
+	// marker and placeholder name the files of mark and beginLog, if there are such.
+	marker, placeholder string
 }
 
 // Commit implements catalog.Catalog. It gives the files their names, where no reader of the log sees them
@@ -65,15 +67,8 @@ func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalo
 // prepare stores all that the commit will refer to.
 func (p *proposal) prepare(ctx context.Context) error {
 	t := p.table
-	if p.local() { // before the files, so that a first commit that dies leaves no plain folder of Parquet
-		if err := os.Mkdir(t.dir+LogFolder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		if p.onto.version < 0 {
-			if err := t.store.Disk().SyncDir(t.dir + "."); err != nil {
-				return err
-			}
-		}
+	if err := p.beginLog(ctx); err != nil {
+		return err
 	}
 	if err := p.findRemoved(ctx); err != nil {
 		return err
@@ -91,6 +86,23 @@ func (p *proposal) prepare(ctx context.Context) error {
 	}
 	// Others may have written much since the base was read, and each of their versions would cost a try.
 	return p.catchUp(ctx)
+}
+
+// beginLog makes the log's folder before a first commit publishes its files, so that one which dies leaves
+// no plain folder of Parquet for weir to read. S3 has a folder only while something is in it.
+func (p *proposal) beginLog(ctx context.Context) error {
+	t := p.table
+	switch {
+	case p.onto.version >= 0:
+		return nil
+	case !p.local():
+		p.placeholder = t.logName("_" + writerPrefix + p.writer)
+		return t.store.Put(ctx, p.placeholder, nil)
+	}
+	if err := os.Mkdir(t.dir+LogFolder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return t.store.Disk().SyncDir(t.dir + ".")
 }
 
 func (p *proposal) findRemoved(ctx context.Context) error {
@@ -134,35 +146,6 @@ func (p *proposal) storeNote(ctx context.Context, key string, note []byte) error
 
 func (c *Catalog) putNew(ctx context.Context, name string, data []byte) error {
 	return c.table.store.PutNew(ctx, name, c.table.own(catalog.StagedPrefix+newID()), data)
-}
-
-// catchUp moves the proposal past the commits that others have made, or refuses to.
-func (p *proposal) catchUp(ctx context.Context) error {
-	for {
-		rival, err := p.table.readCommit(ctx, p.onto.version+1)
-		if errors.Is(err, fs.ErrNotExist) {
-			return p.checkNotCleaned(ctx)
-		}
-		if err == nil {
-			err = p.pass(rival)
-		}
-		if err != nil {
-			return p.failure(err)
-		}
-	}
-}
-
-// checkNotCleaned refuses to go on from a version so old that the log has forgotten it. The next one would
-// seem free, and a commit under that number would never be read.
-func (p *proposal) checkNotCleaned(ctx context.Context) error {
-	h, err := p.table.readHint(ctx)
-	if err != nil || h.Version <= max(p.onto.version, 0) {
-		return err
-	}
-	if _, err := p.table.store.Stat(ctx, p.table.commitName(p.onto.version+1)); !errors.Is(err, fs.ErrNotExist) {
-		return err // it has been made this very moment
-	}
-	return p.failure(conflict(h.Version, "has come since, and the log no longer has those before it"))
 }
 
 // race returns the commit once it is in the log.
@@ -213,8 +196,11 @@ func (p *proposal) withdraw(ctx context.Context, refused bool) {
 			names = append(names, p.table.dir+f.Name)
 		}
 	}
-	_ = p.table.removeAll(ctx, names)
-	if p.local() && p.onto.version < 0 {
+	if p.table.removeAll(ctx, names) != nil || !refused || p.onto.version >= 0 {
+		return
+	}
+	_ = p.table.removeAll(ctx, []string{p.placeholder}) // an empty log does no harm
+	if p.local() {
 		p.created = append(p.created, p.table.dir+LogFolder)
 	}
 }
@@ -239,7 +225,7 @@ func (p *proposal) finish(ctx context.Context, made *commit) (catalog.Snapshot, 
 	if err != nil {
 		return nil, err
 	}
-	var spent []string
+	spent := []string{p.placeholder}
 	for key := range p.notes {
 		if number := p.onto.noteNumber(key); number != 0 {
 			spent = append(spent, p.table.own(noteFile(key, number)))

@@ -1,7 +1,10 @@
 package delta
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -62,4 +65,42 @@ func (p *proposal) dependsOn(s *Snapshot, f *fileAction) bool {
 	}
 	v, err := s.viewOf(liveFile{f, partition})
 	return err != nil || p.change.Depends(catalog.File{Name: f.key().path, Size: f.Size, Keys: partition.folders, View: &v})
+}
+
+// catchUp moves the proposal past the commits that others have made, or refuses to.
+func (p *proposal) catchUp(ctx context.Context) error {
+	for {
+		rival, err := p.table.readCommit(ctx, p.onto.version+1)
+		if errors.Is(err, fs.ErrNotExist) {
+			return p.checkStillInLog(ctx)
+		}
+		if err == nil {
+			err = p.pass(rival)
+		}
+		if err != nil {
+			return p.failure(err)
+		}
+	}
+}
+
+// checkStillInLog refuses to go on from a version that the log has forgotten, or in a table that has been
+// deleted. The next version would seem free, and a commit under that number would never be read.
+func (p *proposal) checkStillInLog(ctx context.Context) error {
+	t, version := p.table, p.onto.version
+	h, err := t.readHint(ctx)
+	last := t.commitName(version)
+	switch {
+	case err != nil:
+		return err
+	case h.Version > max(version, 0):
+		last = t.commitName(version + 1) // which must have been made this very moment
+	case version < 0:
+		return nil
+	case len(p.onto.tail) == 0:
+		last = p.onto.checkpoint.files[0]
+	}
+	if _, err := t.store.Stat(ctx, last); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return p.failure(conflictError(fmt.Sprintf("its log no longer leads on from version %d; nothing was published, so run this again", version)))
 }

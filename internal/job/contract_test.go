@@ -17,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/weir-streams/weir/internal/delta"
 	"github.com/weir-streams/weir/internal/disk/disktest"
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
@@ -24,6 +25,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/store"
 )
 
 // This file holds every kind of output to the contract of sink.Destination, with a failure at each step.
@@ -47,6 +49,7 @@ var destinations = map[string]destination{
 	"endpoint":          {Definition: job.Definition{Output: "url", FileRecords: 1}, resumes: true, periods: true},
 	"dataset":           {Definition: job.Definition{Output: "out/", PartitionBy: "{odd: (.n % 2)}"}, atomic: true, resumes: true, periods: true},
 	"dataset of tables": {Definition: job.Definition{Output: "out/", To: "parquet"}, atomic: true, resumes: true},
+	"Delta table":       {Definition: job.Definition{Output: "out/", To: "delta", PartitionBy: "{odd: (.n % 2)}"}, atomic: true, resumes: true, periods: true},
 }
 
 // contractRows is how many results a trial writes, and contractStride how many lie between two Prepares.
@@ -83,13 +86,20 @@ func newTrial(t *testing.T, kind destination, follow bool) *trial {
 
 // Write takes p or not, and then perhaps reports a failure all the same.
 func (r *trial) Write(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.fsys.SyncDir(os.TempDir()); err != nil {
+	if err := r.step(); err != nil {
 		return 0, err
 	}
+	r.mu.Lock()
 	r.sent.Write(p)
-	return len(p), r.fsys.SyncDir(os.TempDir())
+	r.mu.Unlock()
+	return len(p), r.step()
+}
+
+// step is one that changes nothing, and may be the one that fails.
+func (r *trial) step() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.fsys.SyncDir(os.TempDir())
 }
 
 // visible returns the numbers of the rows that a reader finds, sorted.
@@ -97,8 +107,13 @@ func (r *trial) visible() (rows []int) {
 	r.mu.Lock()
 	text := r.sent.String()
 	r.mu.Unlock()
-	if _, err := os.Stat(r.Output); err == nil {
-		text = readBack(r.t, "{n}", r.Output)
+	if _, err := os.Stat(r.Output); err == nil || store.KindOf(r.Output) == store.S3 {
+		text, _, err = capture(r.t, job.Definition{Program: "{n}", Inputs: []string{r.Output}}, job.Setup{})
+		unborn := errors.Is(err, delta.ErrNoCommit) || r.To == "delta" && strings.Contains(fmt.Sprint(err), "; left out ") ||
+			strings.HasSuffix(fmt.Sprint(err), "no object has this prefix")
+		if err != nil && !unborn {
+			r.t.Fatal(err)
+		}
 	}
 	for line := range strings.Lines(text) {
 		var row struct{ N int }
@@ -207,32 +222,32 @@ func TestDestinationsShowNothingThatIsAborted(t *testing.T) {
 	})
 }
 
-func TestDestinationsOutlastAFailureAtEachStep(t *testing.T) {
-	eachTrial(t, func(t *testing.T, newTrial func() *trial) {
-		for _, powerCut := range []bool{false, true} {
-			for step := 1; ; step++ {
-				r, fsys := newTrial(), &disktest.FS{FailAt: step, Dead: powerCut}
-				err := r.run(fsys, true)
-				if powerCut {
-					must(0, fsys.PowerCut(rand.New(rand.NewPCG(uint64(step), 0))))
+func TestDestinationsOutlastAFailureAtEachStep(t *testing.T) { eachTrial(t, failEachStep) }
+
+func failEachStep(t *testing.T, newTrial func() *trial) {
+	for _, powerCut := range []bool{false, true} {
+		for step := 1; ; step++ {
+			r, fsys := newTrial(), &disktest.FS{FailAt: step, Dead: powerCut}
+			err := r.run(fsys, true)
+			if powerCut {
+				must(0, fsys.PowerCut(rand.New(rand.NewPCG(uint64(step), 0))))
+			}
+			if !fsys.Failed() {
+				if err != nil || step == 1 || !r.holdsFirst(contractRows) {
+					t.Fatalf("with no failure in %d steps: got %v and %v", step-1, r.visible(), err)
 				}
-				if !fsys.Failed() {
-					if err != nil || step == 1 || !r.holdsFirst(contractRows) {
-						t.Fatalf("with no failure in %d steps: got %v and %v", step-1, r.visible(), err)
-					}
-					break
-				}
-				when := fmt.Sprintf("step %d (%s), power cut %t", step, fsys.Steps()[step-1], powerCut)
-				if err != nil && !errors.As(err, new(*fault.OutputError)) {
-					t.Fatalf("%s: got %v", when, err)
-				}
-				if err == nil && !r.holdsFirst(contractRows) || r.atomic && !r.Follow && !r.holdsFirst(0) && !r.holdsFirst(contractRows) {
-					t.Fatalf("%s: a reader finds %v after %v", when, r.visible(), err)
-				}
-				if err := r.run(new(disktest.FS), true); err != nil || !r.holdsFirst(contractRows) {
-					t.Fatalf("%s: the next run gave %v and %v", when, r.visible(), err)
-				}
+				break
+			}
+			when := fmt.Sprintf("step %d (%s), power cut %t", step, fsys.Steps()[step-1], powerCut)
+			if err != nil && !errors.As(err, new(*fault.OutputError)) {
+				t.Fatalf("%s: got %v", when, err)
+			}
+			if err == nil && !r.holdsFirst(contractRows) || r.atomic && !r.Follow && !r.holdsFirst(0) && !r.holdsFirst(contractRows) {
+				t.Fatalf("%s: a reader finds %v after %v", when, r.visible(), err)
+			}
+			if err := r.run(new(disktest.FS), true); err != nil || !r.holdsFirst(contractRows) {
+				t.Fatalf("%s: the next run gave %v and %v", when, r.visible(), err)
 			}
 		}
-	})
+	}
 }

@@ -165,7 +165,7 @@ func (r *trial) run(fsys *disktest.FS, commit bool) (err error) {
 		} else if r.Follow {
 			at.Stage = progress.PeriodEnded
 		}
-		if err == nil && (at.Stage != progress.Working || r.Resume) {
+		if err == nil && (at.Stage != progress.Working || r.Resume && store.KindOf(r.Output) != store.S3) {
 			err = outputs.Prepare(ctx, at)
 		}
 		if err != nil || at.Stage == progress.Working {

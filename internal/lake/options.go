@@ -56,8 +56,12 @@ func (o *SinkOptions) updates() bool {
 }
 
 // keepsCheckpoints reports whether a later run can continue from the rows so far. An upsert holds them in
-// the spool, and an update cannot read its rows from an offset.
-func (o *SinkOptions) keepsCheckpoints() bool { return o.Resume && o.Mode != Upsert && !o.updates() }
+// the spool, and an update cannot read its rows from an offset. The rows of a Delta table on S3 wait in the
+// spool too, until its columns are known.
+func (o *SinkOptions) keepsCheckpoints() bool {
+	waits := o.Layout.Delta && store.KindOf(o.Name) != store.Local && o.Files.Table.Waits()
+	return o.Resume && o.Mode != Upsert && !o.updates() && !waits
+}
 
 // A Rule is the program that says which rows a commit removes: the predicate of ReplaceWhere, or the key of
 // Upsert. It sees rows and results with the keys of their partitions as fields.

@@ -112,6 +112,8 @@ type Change struct {
 
 	// Whole says that Remove is every file of the base. SameRows says that Add has just the rows of Remove.
 	Whole, SameRows bool
+	// Copies, if not nil, has the names of the files in Add that have just the rows of Remove, in wider types.
+	Copies map[string]bool
 	// Depends reports whether the commit would have been another if the base had had this file too. It
 	// is nil for a commit that only adds.
 	Depends func(File) bool

@@ -9,6 +9,9 @@ import (
 // ErrConflict means that another run holds a lake, or has made a commit that this run's cannot follow.
 var ErrConflict = fault.Usagef("another run is writing to it")
 
+// ErrOvertaken marks an ErrConflict in a Shared lake that is over once the run has read the lake again.
+var ErrOvertaken = errors.New("another writer has come first")
+
 // ErrUnsettled marks the error of a Commit that has taken effect, or still may. The staged files of such
 // a commit must stay.
 var ErrUnsettled = errors.New("the commit is not settled")

@@ -83,6 +83,21 @@ func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, e
 	return c.base(ctx, latest)
 }
 
+// CatchUp returns the table as it is now, in place of a Snapshot that c has given. It returns that Snapshot if the
+// columns have changed since, or the note with this key, so that Commit finds the conflict.
+func (c *Catalog) CatchUp(ctx context.Context, from catalog.Snapshot, key string) (catalog.Snapshot, error) {
+	b := from.(*base)
+	s, err := b.Refreshed(ctx)
+	if err != nil {
+		return nil, c.failure(err)
+	}
+	now, err := c.base(ctx, s)
+	if err != nil || now.State().ID != b.state.ID || s.noteNumber(key) != b.noteNumber(key) {
+		return from, err
+	}
+	return now, nil
+}
+
 var errEnough = errors.New("the search has its answer")
 
 func (s *Snapshot) isEmpty(ctx context.Context) (bool, error) {
@@ -172,6 +187,17 @@ func (s *Snapshot) noteNumber(key string) int64 {
 		return x.Version
 	}
 	return 0
+}
+
+// NoteKeys returns the keys of the notes that a Snapshot of a table has, in order.
+func NoteKeys(of catalog.Snapshot) (keys []string) {
+	for app, x := range of.(*base).txns {
+		if key, isNote := strings.CutPrefix(app, notesApp); isNote && x.Version != 0 {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // Note implements catalog.Snapshot. A txn action holds only a number, but unlike all else that could be

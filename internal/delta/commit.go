@@ -37,7 +37,7 @@ type proposal struct {
 // yet, and then tries to create the next version, again after each commit that it loses to and can follow.
 func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalog.Change) (catalog.Snapshot, error) {
 	b := on.(*base)
-	if err := b.Permits(len(change.Remove) > 0 && !change.SameRows); err != nil {
+	if err := b.Permits(removesRows(change)); err != nil {
 		return nil, err
 	}
 	change.ID = cmp.Or(change.ID, newID())
@@ -63,6 +63,9 @@ func (c *Catalog) Commit(ctx context.Context, on catalog.Snapshot, change catalo
 	}
 	return next, nil
 }
+
+// removesRows reports whether some rows of the table are gone after a change, and not merely in other files.
+func removesRows(c catalog.Change) bool { return len(c.Remove) > 0 && !c.SameRows && c.Copies == nil }
 
 // prepare stores all that the commit will refer to.
 func (p *proposal) prepare(ctx context.Context) error {

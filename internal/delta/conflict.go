@@ -10,14 +10,18 @@ import (
 	"github.com/weir-streams/weir/internal/catalog"
 )
 
-// A conflictError is catalog.ErrConflict with its reason.
-type conflictError string
+// A conflictError is catalog.ErrConflict with its reason. Unless it is final, it is catalog.ErrOvertaken too.
+type conflictError struct {
+	reason string
+	final  bool
+}
 
-func (e conflictError) Error() string { return string(e) }
-func (conflictError) Unwrap() error   { return catalog.ErrConflict }
+func (e conflictError) Error() string        { return e.reason + ", so nothing was published" }
+func (conflictError) Unwrap() error          { return catalog.ErrConflict }
+func (e conflictError) Is(target error) bool { return target == catalog.ErrOvertaken && !e.final }
 
 func conflict(version int64, what string) error {
-	return conflictError(fmt.Sprintf("another writer's version %d %s; nothing was published, so run this again", version, what))
+	return conflictError{reason: fmt.Sprintf("another writer's version %d %s", version, what)}
 }
 
 // pass moves the proposal past another writer's commit, unless that has changed what it relies on. Whether
@@ -30,13 +34,13 @@ func (p *proposal) pass(rival *commit) error {
 	if p.onto.metadata != nil && next.metadata.ID != p.onto.metadata.ID {
 		return conflict(rival.version, "has made it another table")
 	}
-	if err := next.checkWritable(len(p.removed) > 0 && !p.change.SameRows); err != nil {
+	if err := next.checkWritable(removesRows(p.change)); err != nil {
 		return err
 	}
 	for _, x := range rival.txns {
 		key, isNote := strings.CutPrefix(x.AppID, notesApp)
 		if _, same := p.change.Notes[key]; isNote && same {
-			return conflict(rival.version, "comes from a run that reads the same inputs, or keeps the same record of them")
+			return conflictError{final: true, reason: fmt.Sprintf("version %d comes from another run that reads the same inputs, or keeps the same record of them", rival.version)}
 		}
 	}
 	for _, f := range rival.removes {
@@ -102,5 +106,5 @@ func (p *proposal) checkStillInLog(ctx context.Context) error {
 	if _, err := t.store.Stat(ctx, last); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return p.failure(conflictError(fmt.Sprintf("its log no longer leads on from version %d; nothing was published, so run this again", version)))
+	return p.failure(conflictError{reason: fmt.Sprintf("its log no longer leads on from version %d", version)})
 }

@@ -34,7 +34,7 @@ func (p *proposal) draft(ctx context.Context) (*commit, error) {
 		f := p.removed[path]
 		c.removes = append(c.removes, &fileAction{
 			Path: f.Path, PartitionValues: f.PartitionValues, Size: f.Size, DeletionVector: f.DeletionVector,
-			DeletionTimestamp: now, DataChange: !p.change.SameRows, ExtendedFileMetadata: f.PartitionValues != nil,
+			DeletionTimestamp: now, DataChange: removesRows(p.change), ExtendedFileMetadata: f.PartitionValues != nil,
 		})
 	}
 	places := p.newPlaces()
@@ -45,7 +45,7 @@ func (p *proposal) draft(ctx context.Context) (*commit, error) {
 		}
 		c.adds = append(c.adds, &fileAction{
 			Path: escapePath(f.Name), PartitionValues: values, Size: f.Size, ModificationTime: places.timeOf(f.File, now),
-			DataChange: !p.change.SameRows, Stats: next.statsOf(p.footers[i]),
+			DataChange: !p.change.SameRows && !p.change.Copies[f.Name], Stats: next.statsOf(p.footers[i]),
 		})
 	}
 	return c, nil
@@ -56,7 +56,7 @@ func (p *proposal) info(now int64) commitInfo {
 	switch {
 	case p.change.SameRows:
 		info.Operation, info.OperationParameters = "OPTIMIZE", map[string]any{}
-	case len(p.removed) > 0:
+	case removesRows(p.change):
 		info.OperationParameters = map[string]any{"mode": "Overwrite"}
 	default:
 		info.OperationParameters, info.IsBlindAppend = map[string]any{"mode": "Append"}, p.change.Depends == nil

@@ -21,6 +21,22 @@ func TestValuesReadBack(t *testing.T) {
 	wantRows(t, "[.n, .any, .deep, .more, .k]", "t", `[2,[],[{"any":2}],null,null] [1,1,[{"any":"s"}],null,"a/%41+:"] [2.5,null,null,true,"z"]`)
 }
 
+func TestAKeyThatHadOnlyNullsGetsAType(t *testing.T) {
+	t.Chdir(t.TempDir())
+	d := appending("{n: 1, k: null}")
+	d.PartitionBy = "{k}"
+	do(t, d)
+	do(t, appending("{n: 2, k: 7}"))
+	wantRows(t, ".k", "t", "7 null")
+}
+
+func TestNothingIsCommittedToATableThatIsGone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	do(t, appending("{n: 1}"))
+	_, err := runJob(t.Context(), appending("{n: 2}"), job.Setup{BeforeCommit: func(job.Result) error { return os.Remove(commitName(0)) }})
+	wantFailure(t, err, "no longer leads on from version 0")
+}
+
 func TestWhatATableCannotTake(t *testing.T) {
 	for words, c := range map[string]struct {
 		setup   string // an action of version 0

@@ -3,14 +3,11 @@ package job
 import (
 	"context"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/sink"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // This file has what a run does for the outputs that are datasets.
@@ -75,6 +72,9 @@ func (w *wiring) newDataset(t target, datasets *lake.Group) (sink.Destination, e
 	}
 	o := j.datasetOptions(t, s, rewrites)
 	o.Files.Table, o.Identity, o.Files.Spool = rows, identity, w.spool
+	if o.Main && w.tidies() {
+		o.AwaitTidying = w.tidying.Wait
+	}
 	return datasets.NewSink(o), nil
 }
 
@@ -102,19 +102,6 @@ func (j *Job) readingSum() string {
 	without := *j
 	without.partitionBy = nil
 	return without.programSum()
-}
-
-// followerID tells a job that follows files from others that write to the same table. It goes by the
-// inputs alone, so that a job keeps its position when its program is changed.
-func (j *Job) followerID() string {
-	return sum(func(w io.Writer) {
-		for _, name := range j.Definition.Inputs {
-			if absolute, err := filepath.Abs(name); err == nil && store.KindOf(name) == store.Local {
-				name = absolute
-			}
-			writeField(w, "input", name)
-		}
-	})[:16]
 }
 
 // ExplainDataset blocks while it reads the main output, if that is a dataset in which the job replaces

@@ -20,7 +20,10 @@ func (w *wiring) newOutputs() (*sink.Set, error) {
 		Store: s.Store, Resume: d.Resume, File: d.Position, ReplacesInput: len(w.replaced) > 0, HeldBack: w.job.holdsBack(),
 	}}
 	// A follower that keeps no position would repeat what the datasets of its tees hold.
-	datasets := &lake.Group{Continue: (d.Follow || w.job.table != nil) && (lake.IsName(d.Output) || d.Position != ""), Follower: w.job.followerID()}
+	datasets := &lake.Group{Continue: (d.Follow || w.job.table != nil) && (lake.IsName(d.Output) || d.Position != "")}
+	if datasets.Continue {
+		datasets.Follower, datasets.Owns = w.job.followerID(), w.ownsPlace
+	}
 	for _, t := range w.targets {
 		out, err := w.newDestination(t, datasets)
 		switch {

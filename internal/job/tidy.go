@@ -3,7 +3,7 @@ package job
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -19,50 +19,45 @@ const (
 	vacuumEvery = time.Hour
 )
 
-// tidyBeside has the Delta table of a follower or a server compacted beside the loop, as by one more writer,
-// after the first commit and then every few. The function that it returns waits for the compaction that is under way,
-// unless the run has been told to stop.
+// tidyBeside has the Delta table of a run that commits as it goes compacted beside the loop, as by one more
+// writer, after the first commit and then every few. The function that it returns waits for the compaction
+// that is under way, unless the run has been told to stop.
 func (w *wiring) tidyBeside(ctx context.Context, loop *run.Options) (wait func()) {
-	if endless := w.job.Definition.Follow || w.setup.Posted != nil; !endless || !w.targets[0].delta {
+	if !w.tidies() {
 		return func() {}
 	}
 	ctx, release := input.UntilStopped(ctx, w.setup.Stop, 0)
-	due, commits, committed := make(chan struct{}, 1), 0, loop.Committed
-	ask := func() {
-		select {
-		case due <- struct{}{}:
-		default:
+	var busy atomic.Bool
+	var vacuumed time.Time
+	compactOnce := func() {
+		defer busy.Store(false)
+		how := lake.Tidying{Vacuum: time.Since(vacuumed) >= vacuumEvery}
+		switch err := w.tidy(ctx, how); {
+		case err == nil && how.Vacuum:
+			vacuumed = time.Now()
+		case err != nil && ctx.Err() == nil && !errors.Is(err, catalog.ErrConflict):
+			w.setup.Warn("its small files are left for later: " + err.Error())
 		}
 	}
+	untilDue, committed := 0, loop.Committed
 	loop.Committed = func(r Result) error {
-		if commits%tidyEvery == 0 {
-			ask()
+		untilDue--
+		if untilDue <= 0 && busy.CompareAndSwap(false, true) {
+			untilDue = tidyEvery
+			w.tidying.Go(compactOnce)
 		}
-		commits++
 		if committed == nil {
 			return nil
 		}
 		return committed(r)
 	}
-	var tidier sync.WaitGroup
-	tidier.Go(func() {
-		var vacuumed time.Time
-		for range due {
-			how := lake.Tidying{Vacuum: time.Since(vacuumed) >= vacuumEvery}
-			switch err := w.tidy(ctx, how); {
-			case err == nil && how.Vacuum:
-				vacuumed = time.Now()
-			case err != nil && ctx.Err() == nil && !errors.Is(err, catalog.ErrConflict):
-				w.setup.Warn("its small files are left for later: " + err.Error())
-			}
-		}
-	})
 	return func() {
-		close(due)
-		tidier.Wait()
+		w.tidying.Wait()
 		release()
 	}
 }
+
+func (w *wiring) tidies() bool { return w.job.Definition.Periodic() && w.targets[0].delta }
 
 // tidy runs one compaction, on one worker, so that the follower keeps the others.
 func (w *wiring) tidy(ctx context.Context, how lake.Tidying) error {

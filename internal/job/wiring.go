@@ -4,6 +4,7 @@ import (
 	"github.com/weir-streams/weir/internal/follow"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/spool"
+	"sync"
 )
 
 // A wiring puts together the parts of one call of Run.
@@ -19,6 +20,8 @@ type wiring struct {
 	followed *follow.Local
 
 	replaced []*input.File // the listed inputs that are outputs too
+
+	tidying sync.WaitGroup // the compaction that runs beside the loop
 }
 
 func (w *wiring) closeInputs() {

@@ -48,3 +48,16 @@ func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, e
 	}
 	return contents.Snapshot(), nil
 }
+
+// catchUp moves a Delta table on to the rows that it has now, for a run that has read none of them yet.
+func (d *Dataset) catchUp(ctx context.Context) error {
+	table, isTable := d.catalog.(*delta.Catalog)
+	if !isTable {
+		return nil
+	}
+	base, err := table.CatchUp(ctx, d.base, d.positionKey)
+	if err == nil {
+		d.moveTo(base)
+	}
+	return err
+}

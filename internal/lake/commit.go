@@ -20,6 +20,12 @@ func (d *Dataset) plan(ctx context.Context, b Batch, r rewrite) (err error) {
 	if d.mode == Create {
 		d.change.Depends = func(catalog.File) bool { return true }
 	}
+	if d.mode == Append && len(r.removed) > 0 {
+		d.change.Copies = map[string]bool{}
+		for _, f := range r.kept {
+			d.change.Copies[f.Name] = true
+		}
+	}
 	d.change.Layout, err = d.layoutWith(d.change.Add, b.Columns)
 	if err != nil || d.mode < ReplacePartitions {
 		return err

@@ -16,6 +16,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/weir-streams/weir/internal/catalog"
@@ -51,6 +52,8 @@ type Dataset struct {
 	base  catalog.Snapshot
 	state catalog.State // of base
 
+	positionKey string // of the note with the run's position, if it keeps one here
+
 	mode   Mode
 	layout catalog.Layout // of the new files
 	stage  *Stage         // nil when no commit has been begun, or when its files are no longer the Dataset's to discard
@@ -85,6 +88,11 @@ func (d *Dataset) Begin(mode Mode, layout catalog.Layout) (*Stage, error) {
 	d.mode, d.layout = mode, layout
 	d.stage = newStage(d.store, d.catalog.Dir(), catalog.Bookkeeping, Share{Base: d.Base()})
 	d.stage.label = d.name
+	if base := d.stage.share.Base; d.state.Shared {
+		// A follower may wait for weeks before its next file, and a vacuum goes by the time in the name.
+		stem := sync.OnceValue(newStem)
+		d.stage.name = func(n int64) string { return Base{Next: base.Next, Stem: stem()}.partName(n) }
+	}
 	return d.stage, nil
 }
 
@@ -162,7 +170,12 @@ func (d *Dataset) Base() Base {
 		b.Columns = state.Layout.Columns
 	}
 	if state.Shared {
-		b.Stem = fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))
+		b.Stem = newStem()
 	}
 	return b
+}
+
+// newStem returns a Base.Stem. Package delta reads the time in it.
+func newStem() string {
+	return fmt.Sprintf("t%014x%.10s-", time.Now().UnixMicro(), strings.ToLower(rand.Text()))
 }

@@ -24,6 +24,8 @@ type SinkOptions struct {
 	Rule          *Rule // for ReplaceWhere and Upsert
 	// Tidying, if set, makes a Compact one of the many that a follower runs.
 	Tidying *Tidying
+	// AwaitTidying, if set, blocks until no such compaction is under way. The next starts only after a commit.
+	AwaitTidying func()
 
 	Layout      catalog.Layout // of the new files, apart from its keys and columns
 	PartitionBy *jq.Program    // gives the keys and values of each result's folders; may be nil

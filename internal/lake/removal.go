@@ -84,6 +84,12 @@ func (r *removal) rewrite(ctx context.Context, w *Writer, u *upsert, columns jso
 	if !outgrown && o.Mode != Compact && o.Mode != ReplaceWhere && o.Mode != Upsert {
 		return rewrite{}, nil
 	}
+	if o.AwaitTidying != nil {
+		o.AwaitTidying()
+		if err := r.dataset.catchUp(ctx); err != nil {
+			return rewrite{}, err
+		}
+	}
 	h, err := r.holding(ctx)
 	if err != nil {
 		return rewrite{}, err

@@ -43,17 +43,6 @@ type Table struct {
 	done    bool
 }
 
-// A tablePlace is the Place of a Table. Its fields are a stored format.
-type tablePlace struct {
-	Format int    `json:"delta"` // 1
-	Table  string `json:"table"`
-	// Version is the last whose rows have all been read, or -1. Of the files that the versions after it
-	// add, up to Until, so many have been read too.
-	Version int64 `json:"version"`
-	Until   int64 `json:"until"`
-	Files   int   `json:"files,omitempty"`
-}
-
 func (t *Table) failure(err error) error {
 	if err == nil || errors.As(err, new(*fault.UsageError)) {
 		return err

@@ -36,7 +36,11 @@ func (c *Catalog) lock() error {
 	}
 	c.locks = append(c.locks, own)
 	// Others try the lock only of a file that is not empty, so none can come between its making and its locking.
-	if _, err := own.Write([]byte("\n")); err != nil || !c.options.Resume {
+	_, err = own.Write([]byte("\n"))
+	if err == nil {
+		err = own.Sync() // or a power cut could leave it empty, and its writer alive for ever
+	}
+	if err != nil || !c.options.Resume {
 		return err
 	}
 	held, err := fsys.OpenLocked(c.table.own(resumeLock), true, 0o666)

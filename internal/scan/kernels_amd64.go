@@ -4,7 +4,7 @@
 
 package scan
 
-// utf8AVX2 checks text from byte 64 on, in whole vectors.
+// utf8AVX2 checks text from byte 64 on, in whole groups of 64.
 // It returns where they end, or where the first one with a fault starts.
 //
 //go:noescape
@@ -16,7 +16,7 @@ func utf8AVX2(text []byte) int
 //go:noescape
 func markAVX2(text []byte, stringEnds *byte, numberEnds *byte)
 
-// utf8AVX512 checks text from byte 64 on, in whole vectors.
+// utf8AVX512 checks text from byte 64 on, in whole groups of 64.
 // It returns where they end, or where the first one with a fault starts.
 //
 //go:noescape

@@ -18,12 +18,12 @@ TEXT ·utf8AVX2(SB), $1024-32
 	VBROADCASTI128 table6<>+0(SB), Y6
 	MOVQ           $0x00000040, DX
 	MOVQ           $0x00000001, R8
-	SUBQ           $0x20, CX
+	SUBQ           $0x40, CX
 
 group:
 	CMPQ    DX, CX
 	JGT     done
-	LEAQ    8160(DX), BX
+	LEAQ    16320(DX), BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	XORL    SI, SI
@@ -31,6 +31,7 @@ group:
 
 list:
 	VMOVDQU   (AX)(DX*1), Y7
+	VPOR      32(AX)(DX*1), Y7, Y7
 	VPMOVMSKB Y7, R9
 	MOVL      DX, (SP)(SI*4)
 	ORQ       R9, R8
@@ -38,7 +39,7 @@ list:
 	SBBQ      $-1, SI
 	MOVQ      R9, R8
 	SHRQ      $0x1f, R8
-	ADDQ      $0x20, DX
+	ADDQ      $0x40, DX
 	CMPQ      DX, BX
 	JLE       list
 
@@ -67,8 +68,32 @@ look:
 	VPAND    Y4, Y7, Y7
 	VPXOR    Y7, Y8, Y8
 	VPTEST   Y8, Y8
-	JEQ      look
-	MOVQ     BX, DX
+	JNE      fault
+	VMOVDQU  31(AX)(BX*1), Y7
+	VPSRLW   $0x04, Y7, Y8
+	VPAND    Y3, Y8, Y8
+	VPSHUFB  Y8, Y0, Y8
+	VPAND    Y3, Y7, Y7
+	VPSHUFB  Y7, Y1, Y7
+	VPAND    Y7, Y8, Y8
+	VMOVDQU  32(AX)(BX*1), Y7
+	VPSRLW   $0x04, Y7, Y7
+	VPAND    Y3, Y7, Y7
+	VPSHUFB  Y7, Y2, Y7
+	VPAND    Y7, Y8, Y8
+	VMOVDQU  30(AX)(BX*1), Y7
+	VMOVDQU  29(AX)(BX*1), Y9
+	VPSUBUSB Y5, Y7, Y7
+	VPSUBUSB Y6, Y9, Y9
+	VPOR     Y7, Y9, Y7
+	VPAND    Y4, Y7, Y7
+	VPXOR    Y7, Y8, Y8
+	VPTEST   Y8, Y8
+	JNE      fault
+	JMP      look
+
+fault:
+	MOVQ BX, DX
 
 done:
 	VZEROUPPER
@@ -129,9 +154,21 @@ loop:
 	VPOR      Y5, Y6, Y5
 	VPMOVMSKB Y5, SI
 	MOVL      SI, (DX)
-	ADDQ      $0x04, DX
-	ADDQ      $0x04, BX
-	ADDQ      $0x20, AX
+	VMOVDQU   32(AX), Y4
+	VPADDB    Y4, Y2, Y5
+	VPCMPGTB  Y3, Y5, Y5
+	VPMOVMSKB Y5, SI
+	MOVL      SI, 4(BX)
+	VPSHUFB   Y4, Y0, Y5
+	VPCMPEQB  Y4, Y5, Y5
+	VPMINUB   Y4, Y1, Y6
+	VPCMPEQB  Y4, Y6, Y6
+	VPOR      Y5, Y6, Y5
+	VPMOVMSKB Y5, SI
+	MOVL      SI, 4(DX)
+	ADDQ      $0x08, DX
+	ADDQ      $0x08, BX
+	ADDQ      $0x40, AX
 	CMPQ      AX, CX
 	JCS       loop
 	VZEROUPPER
@@ -218,8 +255,11 @@ look:
 	VPXORD    Z7, Z8, Z8
 	VPTESTMB  Z8, Z8, K1
 	KORTESTQ  K1, K1
-	JEQ       look
-	MOVQ      BX, DX
+	JNE       fault
+	JMP       look
+
+fault:
+	MOVQ BX, DX
 
 done:
 	VZEROUPPER
@@ -310,6 +350,30 @@ record:
 	ADDQ $0x40, BX
 	JMP  step
 
+elsewhere:
+	MOVLQSX   52(BX), R10
+	ADDQ      R10, BX
+	CMPQ      DX, (SP)
+	JGT       end
+	VMOVDQU   (CX)(DX*1), Y0
+	VPCMPEQB  (BX), Y0, Y0
+	VPMOVMSKB Y0, R10
+	ANDNL     48(BX), R10, R10
+	JNE       alternative
+	CMPQ      SI, 8(SP)
+	JCC       full
+	MOVBLZX   60(BX), R10
+	ADDQ      R10, DX
+	VMOVDQU   32(BX), X0
+	VMOVDQU   X0, 8(SI)
+	CMPB      61(BX), $0x01
+	JLT       string
+	JEQ       scalar
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
+
 alternative:
 	MOVLQSX 56(BX), R10
 	ADDQ    R10, BX
@@ -331,7 +395,10 @@ step:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 string:
 	LEAL -1(DX), R10
@@ -353,8 +420,9 @@ characters:
 	MOVBLZX   63(BX), R10
 	ADDQ      R10, SI
 	ORB       62(BX), DI
-	MOVLQSX   52(BX), R10
-	ADDQ      R10, BX
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
 	CMPQ      DX, (SP)
 	JGT       end
 	VMOVDQU   (CX)(DX*1), Y0
@@ -371,7 +439,10 @@ characters:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 longer:
 	ADDQ $0x38, DX
@@ -445,8 +516,9 @@ number:
 	MOVBLZX   63(BX), R10
 	ADDQ      R10, SI
 	ORB       62(BX), DI
-	MOVLQSX   52(BX), R10
-	ADDQ      R10, BX
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
 	CMPQ      DX, (SP)
 	JGT       end
 	VMOVDQU   (CX)(DX*1), Y0
@@ -463,7 +535,10 @@ number:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 more_number:
 	CMPB    R10, $0x2e
@@ -545,8 +620,9 @@ word:
 	MOVBLZX   63(BX), R10
 	ADDQ      R10, SI
 	ORB       62(BX), DI
-	MOVLQSX   52(BX), R10
-	ADDQ      R10, BX
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
 	CMPQ      DX, (SP)
 	JGT       end
 	VMOVDQU   (CX)(DX*1), Y0
@@ -563,7 +639,10 @@ word:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 	// Another step may have the same glue and then a quote or a bracket.
 no_scalar:
@@ -571,9 +650,7 @@ no_scalar:
 	SUBQ    R12, DX
 	JMP     alternative
 
-container:
-	CMPB      61(BX), $0x02
-	JGT       close
+open:
 	LEAL      -1(DX), R10
 	MOVL      R10, (SI)
 	MOVQ      SI, R10
@@ -582,8 +659,9 @@ container:
 	MOVQ      SI, 16(SP)
 	ADDQ      $0x18, SI
 	ORB       62(BX), DI
-	MOVLQSX   52(BX), R10
-	ADDQ      R10, BX
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
 	CMPQ      DX, (SP)
 	JGT       end
 	VMOVDQU   (CX)(DX*1), Y0
@@ -600,28 +678,54 @@ container:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+
+other:
+	CMPB      61(BX), $0x04
+	JNE       miss
+	ORB       62(BX), DI
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
+	CMPQ      DX, (SP)
+	JGT       end
+	VMOVDQU   (CX)(DX*1), Y0
+	VPCMPEQB  (BX), Y0, Y0
+	VPMOVMSKB Y0, R10
+	ANDNL     48(BX), R10, R10
+	JNE       alternative
+	CMPQ      SI, 8(SP)
+	JCC       full
+	MOVBLZX   60(BX), R10
+	ADDQ      R10, DX
+	VMOVDQU   32(BX), X0
+	VMOVDQU   X0, 8(SI)
+	CMPB      61(BX), $0x01
+	JLT       string
+	JEQ       scalar
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 close:
-	CMPB   61(BX), $0x04
-	JEQ    more_glue
-	JGT    miss
-	MOVQ   16(SP), R11
-	MOVQ   4(R11), R10
-	SUBQ   R10, 16(SP)
-	MOVL   DX, 4(R11)
-	MOVQ   SI, R10
-	SUBQ   R11, R10
-	SHRQ   $0x03, R10
-	IMUL3L $-1431655765, R10, R10
-	MOVL   R10, 8(R11)
-	CMPW   20(R11), $0x00
-	JEQ    finished
-
-more_glue:
+	MOVQ      16(SP), R11
+	MOVQ      4(R11), R10
+	SUBQ      R10, 16(SP)
+	MOVL      DX, 4(R11)
+	MOVQ      SI, R10
+	SUBQ      R11, R10
+	SHRQ      $0x03, R10
+	IMUL3L    $-1431655765, R10, R10
+	MOVL      R10, 8(R11)
+	CMPW      20(R11), $0x00
+	JEQ       finished
 	ORB       62(BX), DI
-	MOVLQSX   52(BX), R10
-	ADDQ      R10, BX
+	CMPL      52(BX), $0x40
+	JNE       elsewhere
+	ADDQ      $0x40, BX
 	CMPQ      DX, (SP)
 	JGT       end
 	VMOVDQU   (CX)(DX*1), Y0
@@ -638,7 +742,10 @@ more_glue:
 	CMPB      61(BX), $0x01
 	JLT       string
 	JEQ       scalar
-	JMP       container
+	CMPB      61(BX), $0x03
+	JLT       open
+	JEQ       close
+	JMP       other
 
 finished:
 	ORB  62(BX), DI

@@ -75,6 +75,7 @@ type turn struct {
 type layouts struct {
 	steps  []step
 	states map[turn]uint32
+	starts []uint32 // the first step of each state
 	// anyKeys says that the keys of objects which are not wanted are no part of a layout. That
 	// takes twice the steps for them, but works where keys are data, such as names or ids.
 	anyKeys bool
@@ -139,6 +140,7 @@ func (l *layouts) learn(d *Doc, root int, wanted Selection) {
 	}
 	if len(l.steps) == 0 {
 		l.steps, l.states = append(l.steps, step{op: opMiss}, step{op: opMiss}), map[turn]uint32{}
+		l.starts = append(l.starts[:0], nowhere, rootState)
 	}
 	if wanted == nil {
 		wanted = everything{}

@@ -9,7 +9,7 @@ type lesson struct {
 	doc  *Doc
 	last int
 
-	from uint32 // the state that the last step led to
+	from uint32 // the step that the last one led to
 	pos  uint32 // where the glue of the next step starts
 }
 
@@ -102,13 +102,20 @@ func wantedOfChild(parent Selection, of Kind, key string) Selection {
 // state finds or makes a state. It returns nowhere if the graph is full.
 func (t *lesson) state(by turn) uint32 {
 	id, ok := t.states[by]
-	if !ok && len(by.key) <= 8*glueWidth {
-		id = t.grow()
-		if id != nowhere {
-			t.states[by] = id
-		}
+	if !ok && len(by.key) <= 8*glueWidth && len(t.starts) < maxSteps {
+		id = uint32(len(t.starts))
+		t.states[by], t.starts = id, append(t.starts, nowhere)
 	}
 	return id
+}
+
+// start returns the first step of a state. That is put off until a step leads there, so that the steps
+// of a record lie in a row, where the vector matcher expects them.
+func (t *lesson) start(state uint32) uint32 {
+	if t.starts[state] == nowhere {
+		t.starts[state] = t.grow()
+	}
+	return t.starts[state]
 }
 
 func (t *lesson) grow() uint32 {
@@ -123,11 +130,12 @@ func (t *lesson) grow() uint32 {
 // Its glue ends at glueEnd, and the whole step at end.
 func (t *lesson) add(st step, glueEnd, end, to uint32) bool {
 	from, glue := t.from, t.doc.Text[t.pos:glueEnd]
-	t.from, t.pos, st.dirty = to, end, dirtOf(glue)
+	t.pos, st.dirty = end, dirtOf(glue)
 	for ; len(glue) > glueWidth && from != nowhere; glue = glue[glueWidth:] {
 		from = t.place(from, step{op: opGlue}, glue[:glueWidth], t.grow)
 	}
-	return from != nowhere && t.place(from, st, glue, func() uint32 { return to }) != nowhere
+	t.from = t.start(to)
+	return from != nowhere && t.from != nowhere && t.place(from, st, glue, func() uint32 { return t.from }) != nowhere
 }
 
 // place finds among a state's steps the one with st's op and this glue, and returns where it leads.

@@ -23,7 +23,7 @@ const (
 	entryBytes                        = 24
 	kindNull, kindFalse, kindTrue     = 0, 1, 2
 	flagEscaped, flagDirty            = 1, 2
-	opScalar, opOpen, opGlue          = 1, 2, 4
+	opScalar, opClose, opGlue         = 1, 3, 4
 	stopMiss, stopEnd, stopFull       = 0, 1, 2
 	margin                            = 192
 )
@@ -131,12 +131,14 @@ func (g *matcher) follow(field int) {
 	ADDQ(distance, g.step)
 }
 
-// advance ends a step that matched.
+// advance ends a step that matched. The next mostly lies right after it, and with a branch on that,
+// no step waits for a load from the one before.
 func (g *matcher) advance() {
 	ORB(g.inStep(stepDirty), g.dirty.As8())
-	g.follow(stepNext)
+	CMPL(g.inStep(stepNext), Imm(stepBytes))
+	JNE(LabelRef("elsewhere"))
+	ADDQ(Imm(stepBytes), g.step)
 	g.try()
-	JMP(LabelRef("container"))
 }
 
 // push ends a step that filled an entry for a value that ends at p. If that entry is not kept,
@@ -150,14 +152,17 @@ func (g *matcher) push() {
 }
 
 func (g *matcher) glue() {
+	Label("elsewhere")
+	g.follow(stepNext)
+	g.try()
+
 	Label("alternative")
 	g.follow(stepAlt)
 	Label("step")
 	g.try()
-	JMP(LabelRef("container"))
 }
 
-// try moves past the step's glue if that is at p, and jumps by its op unless that is a container's.
+// try moves past the step's glue if that is at p, and jumps by its op.
 // Every kind of step ends in a copy of it, which saves a jump and helps the branch predictor.
 func (g *matcher) try() {
 	CMPQ(g.p, g.last)
@@ -177,6 +182,10 @@ func (g *matcher) try() {
 	CMPB(g.inStep(stepOp), Imm(opScalar))
 	JLT(LabelRef("string"))
 	JEQ(LabelRef("scalar"))
+	CMPB(g.inStep(stepOp), Imm(opClose))
+	JLT(LabelRef("open"))
+	JEQ(LabelRef("close"))
+	JMP(LabelRef("other"))
 }
 
 // startAtLastByte notes that the value began with the last byte of the glue.
@@ -190,9 +199,7 @@ func (g *matcher) startAtLastByte() {
 // together hold the distance in bytes back to its parent.
 func (g *matcher) containers() {
 	t, open := GP64(), GP64()
-	Label("container")
-	CMPB(g.inStep(stepOp), Imm(opOpen))
-	JGT(LabelRef("close"))
+	Label("open")
 	g.startAtLastByte()
 	MOVQ(g.entry, t)
 	SUBQ(g.open, t)
@@ -201,10 +208,12 @@ func (g *matcher) containers() {
 	ADDQ(Imm(entryBytes), g.entry)
 	g.advance()
 
-	Label("close")
+	Label("other")
 	CMPB(g.inStep(stepOp), Imm(opGlue))
-	JEQ(LabelRef("more_glue"))
-	JGT(LabelRef("miss"))
+	JNE(LabelRef("miss"))
+	g.advance()
+
+	Label("close")
 	MOVQ(g.open, open)
 	MOVQ(Mem{Base: open, Disp: entryEnd}, t)
 	SUBQ(t, g.open)
@@ -216,7 +225,6 @@ func (g *matcher) containers() {
 	MOVL(t.As32(), Mem{Base: open, Disp: entrySpan})
 	CMPW(Mem{Base: open, Disp: entryDepth}, Imm(0))
 	JEQ(LabelRef("finished"))
-	Label("more_glue")
 	g.advance()
 
 	Label("finished")

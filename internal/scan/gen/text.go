@@ -54,28 +54,31 @@ func mark(w width) {
 	ADDQ(text, end)
 
 	Label("loop")
-	x, y := w.load(Mem{Base: text}), w.vector()
-	VPADDB(x, toLowest, y)
-	if w == avx512 {
-		a, b := K(), K()
-		VPCMPGTB(highest, y, a)
-		KMOVQ(a, Mem{Base: numbers})
-		VPSHUFB(x, table, y)
-		VPCMPEQB(x, y, a)
-		VPCMPUB(Imm(2), lastControl, x, b) // x <= lastControl
-		KORQ(a, b, a)
-		KMOVQ(a, Mem{Base: strings})
-	} else {
-		bits := GP32()
-		VPCMPGTB(highest, y, y)
-		VPMOVMSKB(y, bits)
-		MOVL(bits, Mem{Base: numbers})
-		VPMOVMSKB(oddBytes(x, table, lastControl), bits)
-		MOVL(bits, Mem{Base: strings})
+	for at := 0; at < 64; at += int(w) {
+		x, y := w.load(Mem{Base: text, Disp: at}), w.vector()
+		ofStrings, ofNumbers := Mem{Base: strings, Disp: at / 8}, Mem{Base: numbers, Disp: at / 8}
+		VPADDB(x, toLowest, y)
+		if w == avx512 {
+			a, b := K(), K()
+			VPCMPGTB(highest, y, a)
+			KMOVQ(a, ofNumbers)
+			VPSHUFB(x, table, y)
+			VPCMPEQB(x, y, a)
+			VPCMPUB(Imm(2), lastControl, x, b) // x <= lastControl
+			KORQ(a, b, a)
+			KMOVQ(a, ofStrings)
+		} else {
+			bits := GP32()
+			VPCMPGTB(highest, y, y)
+			VPMOVMSKB(y, bits)
+			MOVL(bits, ofNumbers)
+			VPMOVMSKB(oddBytes(x, table, lastControl), bits)
+			MOVL(bits, ofStrings)
+		}
 	}
-	ADDQ(U8(w/8), strings)
-	ADDQ(U8(w/8), numbers)
-	ADDQ(U8(w), text)
+	ADDQ(Imm(8), strings)
+	ADDQ(Imm(8), numbers)
+	ADDQ(Imm(64), text)
 	CMPQ(text, end)
 	JCS(LabelRef("loop"))
 	VZEROUPPER()

@@ -33,24 +33,26 @@ func pairTables() (tables [3][16]byte) {
 	return tables
 }
 
-// topBits sets to the top bits of a vector's bytes.
-func (w width) topBits(x reg.VecVirtual, to reg.GPVirtual) {
+// topBits sets to the top bits of 64 bytes, or with narrow vectors to those of both halves together.
+func (w width) topBits(at Mem, to reg.GPVirtual) {
+	x := w.load(at)
 	if w == avx512 {
 		k := K()
 		VPMOVB2M(x, k)
 		KMOVQ(k, to)
 	} else {
+		VPOR(at.Offset(32), x, x)
 		VPMOVMSKB(x, to.As32())
 	}
 }
 
 // validateUTF8 works in two loops, because a branch on ASCII would be guessed wrong all
-// through mixed text: one lists the vectors that need a look, and one looks at them.
+// through mixed text: one lists the groups of 64 bytes that need a look, and one looks at them.
 func validateUTF8(w width) {
 	const listed = 256
 	name := "utf8" + w.String()
 	TEXT(name, 0, "func(text []byte) int")
-	Doc(name+" checks text from byte 64 on, in whole vectors.", "It returns where they end, or where the first one with a fault starts.")
+	Doc(name+" checks text from byte 64 on, in whole groups of 64.", "It returns where they end, or where the first one with a fault starts.")
 	Pragma("noescape")
 	text, last := textParam()
 	list := AllocLocal(4 * listed)
@@ -58,26 +60,26 @@ func validateUTF8(w width) {
 	p, end, n, i, carry, high := GP64(), GP64(), GP64(), GP64(), GP64(), GP64()
 	MOVQ(U32(64), p)
 	MOVQ(U32(1), carry)
-	SUBQ(U8(w), last)
+	SUBQ(Imm(64), last)
 
 	Label("group")
 	CMPQ(p, last)
 	JGT(LabelRef("done"))
-	LEAQ(Mem{Base: p, Disp: int(w) * (listed - 1)}, end)
+	LEAQ(Mem{Base: p, Disp: 64 * (listed - 1)}, end)
 	CMPQ(end, last)
 	CMOVQGT(last, end)
 	XORL(n.As32(), n.As32())
 	XORL(i.As32(), i.As32())
 
 	Label("list")
-	w.topBits(w.load(Mem{Base: text, Index: p, Scale: 1}), high)
+	w.topBits(Mem{Base: text, Index: p, Scale: 1}, high)
 	MOVL(p.As32(), list.Idx(n, 4))
 	ORQ(high, carry)
 	CMPQ(carry, Imm(1))
 	SBBQ(I8(-1), n)
 	MOVQ(high, carry)
-	SHRQ(U8(w-1), carry) // the next vector may have to finish a character
-	ADDQ(U8(w), p)
+	SHRQ(U8(w-1), carry) // the next group may have to finish a character
+	ADDQ(Imm(64), p)
 	CMPQ(p, end)
 	JLE(LabelRef("list"))
 
@@ -86,8 +88,13 @@ func validateUTF8(w width) {
 	JEQ(LabelRef("group"))
 	MOVL(list.Idx(i, 4), end.As32())
 	INCQ(i)
-	check(Mem{Base: text, Index: end, Scale: 1})
-	JEQ(LabelRef("look"))
+	for at := 0; at < 64; at += int(w) {
+		check(Mem{Base: text, Index: end, Scale: 1, Disp: at})
+		JNE(LabelRef("fault"))
+	}
+	JMP(LabelRef("look"))
+
+	Label("fault")
 	MOVQ(end, p)
 
 	Label("done")

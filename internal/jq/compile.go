@@ -167,6 +167,9 @@ func (m *Machine) operands(nodes []*syntax.Node, s setting) []code {
 }
 
 func (m *Machine) builtin(n *syntax.Node, s setting) code {
+	if test := builtin.Test(n.Name); test != nil {
+		return code{one: test}
+	}
 	f, a := builtin.Lookup(n.Name, len(n.Args)), &m.arena
 	fixed := make([]value.Value, len(n.Args))
 	for i, arg := range n.Args {

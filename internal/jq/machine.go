@@ -86,7 +86,11 @@ func (m *Machine) RunBatch(b value.Batch, at *int) (err error) {
 	for i, count := 0, b.Len(); i < count && err == nil; i++ {
 		*at = i
 		m.arena.Reset()
-		v := m.arena.Borrow(b.At(i))
+		v, ok := b.Container(i)
+		if !ok {
+			v = b.At(i)
+		}
+		v = m.arena.Borrow(v)
 		if m.one == nil {
 			err = m.run(v)
 			continue

@@ -71,7 +71,14 @@ func (m *Machine) typeTest(n *syntax.Node, s setting) (code, bool) {
 	if subject.Op == syntax.Identity {
 		return c, true
 	}
-	return m.operand(subject, s).then(c), true
+	get := m.operand(subject, s)
+	if f := get.one; f != nil {
+		return code{one: func(in value.Value) (value.Value, error) {
+			v, err := f(in)
+			return verdicts[v.Kind()&7], err
+		}}, true
+	}
+	return get.then(c), true
 }
 
 // constantSteps splits arithmetic such as x * 9 / 5 + 32 into x and the steps that follow it.

@@ -73,9 +73,36 @@ func isSlice(n *syntax.Node) bool {
 	return key.Op == syntax.SliceKey || key.Op == syntax.Const && key.Value.Kind() == value.KindObject
 }
 
+// isField reports whether n takes a constant key of something, as x.a does.
+func isField(n *syntax.Node) bool {
+	return n.Op == syntax.Index && n.Args[1].Op == syntax.Const && n.Args[1].Value.Kind() == value.KindString
+}
+
+func (m *Machine) field(n *syntax.Node) *value.Field {
+	var mismatch error
+	if n.Optional {
+		mismatch = errEmpty
+	}
+	return value.NewField(&m.arena, n.Args[1].Value, mismatch)
+}
+
+// fields compiles a run of constant keys, such as x.a.b, to one lookup.
+func (m *Machine) fields(n *syntax.Node, s setting) code {
+	run := []*value.Field{m.field(n)}
+	for isField(n.Args[0]) && n.Args[0].Invariant == nil {
+		n = n.Args[0]
+		run = append(run, m.field(n))
+	}
+	slices.Reverse(run)
+	return after(m.target(n, s), code{one: run[0].Lookup(run[1:]...)})
+}
+
 func (m *Machine) index(n *syntax.Node, s setting) code {
 	if s.owned && isSlice(n) {
 		return m.narrow(n, s)
+	}
+	if isField(n) && !s.paths {
+		return m.fields(n, s)
 	}
 	a, target, key := &m.arena, m.target(n, s), new(value.Value)
 	emptyIfOptional := func(err error) error {
@@ -90,12 +117,8 @@ func (m *Machine) index(n *syntax.Node, s setting) code {
 	}
 	fixed := n.Args[1].Op == syntax.Const
 	*key = value.Simplify(n.Args[1].Value)
-	if fixed && key.Kind() == value.KindString {
-		var mismatch error
-		if n.Optional {
-			mismatch = errEmpty
-		}
-		step = value.NewField(a, *key, mismatch).Lookup()
+	if isField(n) {
+		step = m.field(n).Lookup()
 	} else if fixed {
 		step = a.Slicer(*key, step)
 	}

@@ -65,6 +65,30 @@ var builtins = sync.OnceValue(func() registry {
 // add registers a builtin that keeps nothing between calls.
 func (r registry) add(signature string, f Func) { r[signature] = func() Func { return f } }
 
+// Test returns the builtin of this name if it is a test of its input alone, or else nil. Such a test
+// takes less time than the call through a Func would (BenchmarkPrograms).
+func Test(name string) func(value.Value) (value.Value, error) {
+	switch name {
+	case "not":
+		return not
+	case "isnan":
+		return isNaN
+	case "isinfinite":
+		return isInfinite
+	}
+	return nil
+}
+
+func not(in value.Value) (value.Value, error)        { return value.Bool(!in.Truthy()), nil }
+func isNaN(in value.Value) (value.Value, error)      { return value.Bool(in.IsNaN()), nil }
+func isInfinite(in value.Value) (value.Value, error) { return value.Bool(in.IsInf()), nil }
+
+// addTest registers a builtin that Test knows.
+func (r registry) addTest(name string) {
+	test := Test(name)
+	r.add(name+"/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) { return test(in) })
+}
+
 // fail is the result of a builtin that raises a message.
 func fail(format string, args ...any) (value.Value, error) {
 	return value.Value{}, value.Errorf(format, args...)

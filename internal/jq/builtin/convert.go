@@ -18,9 +18,7 @@ func (r registry) addConversions() {
 	r.add("type/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
 		return typeNames[in.Kind()], nil
 	})
-	r.add("not/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
-		return value.Bool(!in.Truthy()), nil
-	})
+	r.addTest("not")
 	r.add("tostring/0", toString)
 	r.add("tojson/0", toJSON)
 	r.add("fromjson/0", fromJSON)

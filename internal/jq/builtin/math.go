@@ -48,12 +48,8 @@ func (r registry) addMath() {
 	r.add("abs/0", abs)
 	r.add("infinite/0", constant(math.Inf(1)))
 	r.add("nan/0", constant(math.NaN()))
-	r.add("isnan/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
-		return value.Bool(in.IsNaN()), nil
-	})
-	r.add("isinfinite/0", func(_ *value.Arena, in value.Value, _ []value.Value) (value.Value, error) {
-		return value.Bool(in.IsInf()), nil
-	})
+	r.addTest("isnan")
+	r.addTest("isinfinite")
 	r.add("isfinite/0", classifier(func(f float64) bool { return !math.IsInf(f, 0) })) // jq counts NaN as finite
 	r.add("isnormal/0", classifier(isNormal))
 }

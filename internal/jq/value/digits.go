@@ -182,15 +182,18 @@ func appendFraction(dst []byte, f float64) []byte {
 	// The digits are written once from the first, and again from the point on, one place further.
 	// They stay in registers: loading across earlier stores would stall.
 	const zeros = 0x3030303030303030
-	count, first, second, third := uint(17), digits/1e9, digits/10%1e8, digits%10
-	if digits < 1e16 {
-		count, first, second, third = 16, digits/1e8, digits%1e8, 0
-	}
-	first, second = eightDigits(first), eightDigits(second)
-	used := 16 - uint(bits.LeadingZeros64(second))/8
+	short := (digits - 1e16) >> 63 // 1 if there are 16 digits, and not 17
+	count, digits := uint(17-short), digits+digits*9&-short
+	first, second, third := eightDigits(digits/1e9), eightDigits(digits/10-digits/1e9*1e8), digits%10
+	// How many of them count is the one thing that no processor can guess, so it takes no branch.
+	last, used := second, uint(9)
 	if second == 0 {
-		used = 8 - uint(bits.LeadingZeros64(first))/8
+		last = first
 	}
+	if second == 0 {
+		used = 1
+	}
+	used += uint(bits.Len64(last|1)-1) / 8
 	if third != 0 {
 		used = 17
 	}

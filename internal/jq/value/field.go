@@ -21,6 +21,8 @@ type Field struct {
 	offset uintptr
 	traits uint64
 
+	next *Field // see Lookup
+
 	key      Value
 	name     string
 	place    uint32 // among members
@@ -47,64 +49,80 @@ func NewField(a *Arena, key Value, mismatch error) *Field {
 		f.words[i/8] |= uint64(f.name[i]) << (i % 8 * 8)
 		f.masks[i/8] |= 0xff << (i % 8 * 8)
 	}
+	if len(f.name) > 16 {
+		f.words[0], f.masks[0] = 1, 0 // so that matches is never true
+	}
 	return f
 }
 
-// guess returns the entry of an object on a tape that lies where the last match did, if its key has
-// the right length. Like matches, it trusts the scanner's offsets instead of checking them again.
+// guess returns the entry of an object on a tape that lies where the last match did, or else one
+// that fits no key. Like matches, it trusts the scanner's offsets instead of checking them again.
 func (f *Field) guess(v Value) *scan.Entry {
-	object := (*scan.Entry)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.doc().Tape)), uintptr(v.n)*unsafe.Sizeof(scan.Entry{})))
-	if f.hint < object.Span && f.depth == object.Depth {
-		if e := (*scan.Entry)(unsafe.Add(unsafe.Pointer(object), f.offset)); traitsOf(e)&keyTraits == f.traits {
-			return e
-		}
+	e := (*scan.Entry)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.doc().Tape)), uintptr(v.n)*unsafe.Sizeof(scan.Entry{})))
+	if f.hint < e.Span && f.depth == e.Depth {
+		return (*scan.Entry)(unsafe.Add(unsafe.Pointer(e), f.offset))
 	}
-	return nil
+	return &noEntry
 }
 
-// matches compares the first 16 bytes of the key with text that has that many.
+var noEntry = scan.Entry{Flags: scan.KeyEscaped}
+
+// fits reports whether the key of e has the length of the last match, at the same depth, with no escapes.
+func (f *Field) fits(e *scan.Entry) bool { return traitsOf(e)&keyTraits == f.traits }
+
+// matches reports whether the key has at most 16 bytes, and text begins with them.
 func (f *Field) matches(text *[16]byte) bool {
-	return (binary.LittleEndian.Uint64(text[:])^f.words[0])&f.masks[0]|(binary.LittleEndian.Uint64(text[8:])^f.words[1])&f.masks[1] == 0
+	return (binary.LittleEndian.Uint64(text[:])&f.masks[0]^f.words[0])|(binary.LittleEndian.Uint64(text[8:])&f.masks[1]^f.words[1]) == 0
 }
 
-// Lookup returns a function that gives the key's value in an object or null.
+// Lookup returns a function that gives the key's value in an object or null. With more Fields, it goes
+// on into that value by each in turn.
 //
 // Programs spend more time here than anywhere else, so the usual case makes no call (BenchmarkPrograms).
 // Were Lookup inlined, the compiler would inline nothing in its copy of the closure.
 //
 //go:noinline
-func (f *Field) Lookup() func(Value) (Value, error) {
-	if len(f.name) > 16 {
-		return f.search
+func (f *Field) Lookup(more ...*Field) func(Value) (Value, error) {
+	for last := f; len(more) > 0; last, more = more[0], more[1:] {
+		last.next = more[0]
 	}
 	return func(v Value) (Value, error) {
-		if v.t&(rankMask|encoded) != tagObject|encoded {
-			return f.lookInShape(v)
+		for f := f; ; f = f.next {
+			if v.t&(rankMask|encoded) != tagObject|encoded {
+				return f.walk(v)
+			}
+			e, d := f.guess(v), v.doc()
+			// The key comes before the value, so the value's padding serves it too.
+			text := unsafe.Pointer(unsafe.SliceData(d.Text))
+			if !f.fits(e) || !hasPadding(d, e.Start+1) || !f.matches((*[16]byte)(unsafe.Add(text, e.Start-e.KeyBack))) {
+				return f.walk(v)
+			}
+			if t := scalarTags[e.Kind&7][e.Flags&3]; t > tagTrue && f.next == nil {
+				quote := uint32(e.Kind >> 2) // 1 for a string
+				return Value{unsafe.Add(text, e.Start+quote), uint64(e.End - e.Start - 2*quote), t | padded | v.t&kept}, nil
+			}
+			if e.Kind < scan.Array {
+				return f.next.walk(onTape(d, uint32(v.n)+f.hint, v.t))
+			}
+			v = Value{v.p, v.n + uint64(f.hint), tag(e.Kind) | v.t&(encoded|clean|kept)}
+			if f.next == nil {
+				return v, nil
+			}
 		}
-		e, d := f.guess(v), v.doc()
-		if e == nil {
-			return f.search(v)
-		}
-		// The key comes before the value, so the value's padding serves it too.
-		text := unsafe.Pointer(unsafe.SliceData(d.Text))
-		if !hasPadding(d, e.Start+1) || !f.matches((*[16]byte)(unsafe.Add(text, e.Start-e.KeyBack))) {
-			return f.search(v)
-		}
-		switch kind, flags := e.Kind, e.Flags; {
-		case kind == scan.String:
-			return Value{unsafe.Add(text, uintptr(e.Start)+1), uint64(e.End - e.Start - 2), scalarTags[scan.String][flags&3] | padded | v.t&kept}, nil
-		case kind == scan.Number && flags == 0:
-			return Value{unsafe.Add(text, e.Start), uint64(e.End - e.Start), tagNumber | encoded | clean | padded | v.t&kept}, nil
-		case kind >= scan.Array:
-			return Value{v.p, v.n + uint64(f.hint), tag(kind) | v.t&(encoded|clean|kept)}, nil
-		}
-		return onTape(d, uint32(v.n)+f.hint, v.t), nil
 	}
+}
+
+// walk is the plain form of Lookup. A nil Field gives v itself.
+func (f *Field) walk(v Value) (_ Value, err error) {
+	for ; f != nil && err == nil; f = f.next {
+		v, err = f.lookInShape(v)
+	}
+	return v, err
 }
 
 // lookInShape is search, with a short way through objects that share the memory of their keys, as rows do.
 func (f *Field) lookInShape(v Value) (Value, error) {
-	if v.t&rankMask == tagObject {
+	if v.t&(rankMask|encoded) == tagObject {
 		if o := v.unflattened(); o.shaped && int(f.place) < len(o.members) {
 			if m := &o.members[f.place]; unsafe.StringData(m.Key) == f.shapeKey && len(m.Key) == len(f.name) {
 				return m.Value, nil
@@ -117,9 +135,9 @@ func (f *Field) lookInShape(v Value) (Value, error) {
 // locate is memberOnTape for the key.
 func (f *Field) locate(v Value) (place uint32, known bool) {
 	d := v.doc()
-	if e := f.guess(v); e != nil {
+	if e := f.guess(v); f.fits(e) {
 		key := d.Text[e.Start-e.KeyBack:]
-		if len(key) >= 16 && len(f.name) <= 16 && f.matches((*[16]byte)(key)) || viewOf(key[:e.KeyLen]) == f.name {
+		if len(key) >= 16 && f.matches((*[16]byte)(key)) || viewOf(key[:e.KeyLen]) == f.name {
 			return uint32(v.n) + f.hint, true
 		}
 	}
@@ -172,6 +190,23 @@ func (f *Field) search(v Value) (Value, error) {
 	return o.members[f.place].Value, nil
 }
 
+// edit returns an owned form of the object v, and the place of the key among its members, or -1.
+// The first edit of an object on a tape mostly makes no search.
+func (f *Field) edit(v Value) (Value, int) {
+	if v.t&encoded != 0 {
+		if e, d := f.guess(v), v.doc(); f.fits(e) && hasPadding(d, e.Start) && f.matches((*[16]byte)(d.Text[e.Start-e.KeyBack:])) {
+			patched, place := f.arena.patch(v).with(v.t&markBits), uint32(v.n)+f.hint
+			o := patched.unflattened()
+			o.members = o.members[:1]
+			o.members[0].set(f.name, onTape(d, place, v.t), false)
+			o.members[0].place = place
+			return patched, 0
+		}
+	}
+	v = f.arena.ownObject(v)
+	return v, f.arena.slot(v.unflattened(), f.name, f)
+}
+
 // Updater returns a function that is [Arena.Update] with the key as the path.
 //
 //go:noinline
@@ -181,10 +216,9 @@ func (f *Field) Updater(change func(Value) (Value, error)) func(Value) (Value, e
 		if v.rank() != tagObject {
 			return a.Update(v, path, change)
 		}
-		v = a.ownObject(v)
+		v, i := f.edit(v)
 		o := v.unflattened()
 		var old Value
-		i := a.slot(o, f.name, f)
 		if i >= 0 {
 			old = o.members[i].Value
 		}
@@ -206,9 +240,8 @@ func (f *Field) Deleter(within func(Value) (Value, error)) func(Value) (Value, e
 		if v.rank() != tagObject {
 			return f.search(v)
 		}
-		v = a.ownObject(v)
-		o := v.unflattened()
-		switch i := a.slot(o, f.name, f); {
+		v, i := f.edit(v)
+		switch o := v.unflattened(); {
 		case i < 0:
 		case within == nil:
 			o.remove(i)

@@ -40,7 +40,7 @@ func (a *Arena) Formula(get func(Value) (Value, error), steps []Step) func(Value
 			default:
 				f = x / y
 			}
-			if !keepsDigits(f, x) {
+			if !(f*f+x*x < maxExact*maxExact/4) { // stricter than keepsDigits, and quicker
 				return a.stepThrough(v, steps)
 			}
 			x = f

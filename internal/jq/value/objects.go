@@ -100,3 +100,12 @@ func (b Batch) At(i int) Value {
 	}
 	return Record(b.Scanned, i)
 }
+
+// Container is At for a record that is an array or object on a tape. It is small enough to be inlined.
+func (b Batch) Container(i int) (_ Value, ok bool) {
+	if b.Rows != nil {
+		return Value{}, false
+	}
+	v := container(&b.Scanned.Doc, b.Scanned.Records[i].Root)
+	return v, v.rank() >= tagArray
+}

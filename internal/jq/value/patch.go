@@ -3,8 +3,6 @@ package value
 import (
 	"math"
 	"unsafe"
-
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // A patched object is what an edit makes of one on a tape. Its members are only those that were
@@ -159,8 +157,8 @@ func reprintAround(dst []byte, v Value, patches []Member, depth int) []byte {
 	dst = append(dst, '{')
 	for i := range patches {
 		m := &patches[i]
-		dst = appendPatch(appendChildren(dst, d, scan.Object, from, m.place), m, depth)
+		dst = appendPatch(appendChildren(dst, d, from, m.place), m, depth)
 		from = m.place + d.Tape[m.place].Span
 	}
-	return appendChildren(dst, d, scan.Object, from, uint32(v.n)+v.entry().Span)
+	return appendChildren(dst, d, from, uint32(v.n)+v.entry().Span)
 }

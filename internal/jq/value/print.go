@@ -70,7 +70,7 @@ func (m *Member) source() unsafe.Pointer {
 // appendTape prints a container whose text has white space, or something else that jq would print differently.
 func appendTape(dst []byte, d *scan.Doc, at uint32) []byte {
 	e := &d.Tape[at]
-	return closeWith(appendChildren(append(dst, d.Text[e.Start]), d, e.Kind, at+1, at+e.Span), d.Text[e.End-1])
+	return closeWith(appendChildren(append(dst, d.Text[e.Start]), d, at+1, at+e.Span), d.Text[e.End-1])
 }
 
 // closeWith ends a container whose children, if it has any, were each printed with a comma after them.
@@ -83,18 +83,22 @@ func closeWith(dst []byte, bracket byte) []byte {
 }
 
 // appendChildren prints the children of such a container from one place to another, each with a comma after it.
-func appendChildren(dst []byte, d *scan.Doc, of scan.Kind, from, end uint32) []byte {
-	for i := from; i < end; i += d.Tape[i].Span {
-		dst, i = appendShortChildren(dst, d, i, end)
-		if i == end {
-			break
+func appendChildren(dst []byte, d *scan.Doc, from, end uint32) []byte {
+	within := nesting{end: end}
+	for i := from; ; {
+		dst, i = within.appendShortChildren(dst, d, i, end)
+		if i == within.end && within.depth == 0 {
+			return dst
+		} else if i == within.end {
+			dst = append(closeWith(dst, within.leave()), ',')
+			continue
 		}
 		e := &d.Tape[i]
 		key := e.Start - e.KeyBack
 		switch {
 		case e.Flags&scan.KeyEscaped != 0:
 			dst = append(appendRespelled(dst, d.Key(e)), ':')
-		case of == scan.Object:
+		case e.KeyBack > 0:
 			dst = append(append(dst, d.Text[key-1:key+e.KeyLen+1]...), ':')
 		}
 		switch {
@@ -105,9 +109,8 @@ func appendChildren(dst []byte, d *scan.Doc, of scan.Kind, from, end uint32) []b
 		default:
 			dst = appendJSON(dst, onTape(d, i, 0), 0)
 		}
-		dst = append(dst, ',')
+		dst, i = append(dst, ','), i+e.Span
 	}
-	return dst
 }
 
 func appendQuoted(dst []byte, s string) []byte {

@@ -34,7 +34,7 @@ func putIf(to unsafe.Pointer, c byte, keep uintptr) unsafe.Pointer {
 }
 
 // memberRoom is more than appendShortMembers or appendShortChildren writes for one member.
-const memberRoom = 2*shortText + 8
+const memberRoom = 3*shortText + 8
 
 // appendShortMembers prints members, each with a comma after it, for as long as keys and values
 // are short, padded text that can be printed as it is. It returns the others.
@@ -55,26 +55,67 @@ func appendShortMembers(dst []byte, members []Member) ([]byte, []Member) {
 	return dst[:n], members[i:]
 }
 
-// appendShortChildren is appendShortMembers for the children of a container on a tape, up to a place.
-// It returns the place of the first that it did not print.
-func appendShortChildren(dst []byte, d *scan.Doc, from, end uint32) ([]byte, uint32) {
-	base, n := unsafe.Pointer(unsafe.SliceData(dst)), len(dst)
+// appendShortChildren is appendShortMembers for the entries of a tape, up to a place. It opens the
+// containers that it meets, and closes those that end. It returns the place of the first that it did not print.
+func (n *nesting) appendShortChildren(dst []byte, d *scan.Doc, from, end uint32) ([]byte, uint32) {
+	base := unsafe.Pointer(unsafe.SliceData(dst))
 	text, tape := unsafe.Pointer(unsafe.SliceData(d.Text)), d.Tape[:end]
-	for ; int(from) < len(tape) && n+memberRoom < cap(dst); from++ {
-		e := &tape[from]
-		start, size := unsafe.Add(text, e.Start), uintptr(e.End-e.Start)
-		if e.Kind >= scan.Array || e.Flags&(scan.Dirty|scan.KeyEscaped) != 0 || size > shortText || !hasPadding(d, e.Start) {
-			break
-		}
-		to := unsafe.Add(base, n)
-		if e.KeyBack > 0 {
-			key, size := unsafe.Add(text, e.Start-e.KeyBack-1), uintptr(e.KeyLen)+2
-			if size > shortText {
+	length := len(dst)
+	for length+memberRoom < cap(dst) {
+		to := unsafe.Add(base, length)
+		if from == n.end {
+			if n.depth == 0 {
 				break
 			}
-			to = putIf(copyShort(to, key, size), ':', 1)
+			putIf(putIf(unsafe.Add(to, -1), n.leave(), 1), ',', 1) // the bracket replaces the last comma
+			length++
+			continue
 		}
-		n = int(uintptr(putIf(copyShort(to, start, size), ',', 1)) - uintptr(base))
+		e := &tape[from]
+		if e.Flags&(scan.Dirty|scan.KeyEscaped) != 0 || e.KeyLen > shortText-2 || !hasPadding(d, e.Start+shortText) {
+			break
+		}
+		if e.KeyBack > 0 {
+			to = putIf(copyShort(to, unsafe.Add(text, e.Start-e.KeyBack-1), uintptr(e.KeyLen)+2), ':', 1)
+		}
+		start, size := unsafe.Add(text, e.Start), uintptr(e.End-e.Start)
+		if e.Kind < scan.Array && size <= 2*shortText {
+			copyShort(unsafe.Add(to, shortText), unsafe.Add(start, shortText), 0)
+			to = putIf(copyShort(to, start, size), ',', 1)
+		} else if e.Span > 1 && n.depth < shallow {
+			n.enter(from+e.Span, *(*byte)(start))
+			to = putIf(to, *(*byte)(start), 1)
+		} else {
+			break
+		}
+		length, from = int(uintptr(to)-uintptr(base)), from+1
 	}
-	return dst[:n], from
+	return dst[:length], from
+}
+
+// shallow is how many containers a nesting can hold.
+const shallow = 8
+
+// A nesting is the containers on a tape that are being printed, within the one where the printing began.
+type nesting struct {
+	end   uint32 // the place after the innermost
+	depth uint
+	open  [shallow]struct {
+		outerEnd uint32
+		bracket  byte
+	}
+}
+
+func (n *nesting) enter(end uint32, bracket byte) {
+	c := &n.open[n.depth%shallow]
+	c.outerEnd, c.bracket, n.end = n.end, bracket, end
+	n.depth++
+}
+
+// leave returns the bracket that closes the innermost container.
+func (n *nesting) leave() byte {
+	n.depth--
+	c := &n.open[n.depth%shallow]
+	n.end = c.outerEnd
+	return c.bracket + ('}' - '{')
 }

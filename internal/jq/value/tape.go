@@ -12,15 +12,16 @@ import (
 func Record(b *scan.Batch, i int) Value { return root(&b.Doc, b.Records[i].Root) }
 
 func root(d *scan.Doc, i uint32) Value {
-	e := &d.Tape[i]
-	if e.Kind < scan.Array {
+	if d.Tape[i].Kind < scan.Array {
 		return onTape(d, i, 0)
 	}
-	t := tag(e.Kind) | encoded
-	if e.Flags&scan.Dirty == 0 {
-		t |= clean
-	}
-	return Value{unsafe.Pointer(d), uint64(i), t}
+	return container(d, i)
+}
+
+// container returns a view of the root of a record that is an array or object.
+func container(d *scan.Doc, i uint32) Value {
+	e := &d.Tape[i]
+	return Value{unsafe.Pointer(d), uint64(i), tag(e.Kind) | encoded | tag(^e.Flags&scan.Dirty)*(clean/tag(scan.Dirty))}
 }
 
 // scalarTags gives the tag of a scalar on a tape, by its kind and flags.

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/weir-streams/weir/internal/cli"
+	_ "github.com/weir-streams/weir/internal/prefault"
 	_ "github.com/weir-streams/weir/s3"
 )
 

@@ -125,7 +125,7 @@ func (r *Reader) unwrap(k kind, src *source, o Options) (io.Reader, error) {
 		r.release = append(r.release, z.release)
 		return z, nil
 	case kindXZ:
-		return newXZReader(src, maxWindow), nil
+		return newXZReader(src, maxWindow)
 	default:
 		return nil, refusal(k, src.head)
 	}

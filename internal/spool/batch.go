@@ -3,6 +3,7 @@ package spool
 import (
 	"encoding/binary"
 	"math/bits"
+	"runtime"
 	"unsafe"
 )
 
@@ -12,6 +13,7 @@ type batch struct {
 	count  int
 	order  []place
 	memory []byte // from Alloc; holds order
+	tied   bool   // sorting has met a few rows that their prefixes do not tell apart, and so is likely to meet more
 }
 
 // A place says where a row is, with some bytes of its key to sort by.
@@ -44,6 +46,20 @@ func keyGoesOn(prefix uint64) bool { return prefix&0xff > prefixBytes }
 
 func (b *batch) row(p place) (key, value []byte, size int) {
 	return CutRow(b.chunks[p.chunk][p.offset:])
+}
+
+// rowsAhead is how many rows are touched at a time.
+const rowsAhead = 64
+
+// touch brings rows into the cache. They are scattered, and in one loop their misses overlap.
+func (b *batch) touch(places []place) {
+	const usualRow = 32
+	var sum byte
+	for _, p := range places {
+		chunk := b.chunks[p.chunk]
+		sum += chunk[p.offset] + chunk[min(int(p.offset)+usualRow, len(chunk)-1)]
+	}
+	runtime.KeepAlive(sum)
 }
 
 func allocPlaces(n int) ([]place, []byte) {
@@ -79,7 +95,7 @@ func (b *batch) radixSort(places, scratch []place, depth int) {
 		case differing == 0 && !keyGoesOn(places[0].prefix):
 			return
 		case differing == 0:
-			depth += prefixBytes
+			depth, b.tied = depth+prefixBytes, b.tied || len(places) < rowsAhead
 			for i := range places {
 				key, _, _ := b.row(places[i])
 				places[i].prefix = prefixOf(key[depth:])
@@ -98,6 +114,7 @@ func (b *batch) radixSort(places, scratch []place, depth int) {
 // sortParts sorts each stretch of places whose prefixes agree above shift, except that it returns
 // the one that holds most of them, if there is such a one.
 func (b *batch) sortParts(places, scratch []place, depth int, shift uint) (most []place) {
+	touched := 0
 	for start, end := 0, 1; start < len(places); start, end = end, end+1 {
 		for end < len(places) && places[end].prefix>>shift == places[start].prefix>>shift {
 			end++
@@ -105,6 +122,10 @@ func (b *batch) sortParts(places, scratch []place, depth int, shift uint) (most 
 		if n := end - start; 2*n > len(places) {
 			most = places[start:end]
 		} else if n > 1 {
+			if b.tied && end > touched && n < rowsAhead {
+				touched = min(start+rowsAhead, len(places))
+				b.touch(places[start:touched])
+			}
 			b.radixSort(places[start:end], scratch, depth)
 		}
 	}
@@ -175,20 +196,15 @@ type batchCursor struct {
 	batch      *batch
 	next       int
 	key, value []byte
-	touched    byte // keeps the reads ahead from being optimised away
 }
 
 func (c *batchCursor) Next() bool {
-	const ahead = 16
 	order := c.batch.order
 	if c.next == len(order) {
 		return false
 	}
-	// The rows are scattered. Touching several in one loop lets their cache misses overlap.
-	if c.next%ahead == 0 {
-		for _, p := range order[c.next:min(c.next+ahead, len(order))] {
-			c.touched += c.batch.chunks[p.chunk][p.offset]
-		}
+	if c.next%rowsAhead == 0 {
+		c.batch.touch(order[c.next:min(c.next+rowsAhead, len(order))])
 	}
 	c.key, c.value, _ = c.batch.row(order[c.next])
 	c.next++

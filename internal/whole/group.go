@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/spool"
@@ -139,6 +140,31 @@ func (g *group) addWordStep(u *use, word uint64, form value.Form) {
 	steps := g.shares[place>>32].stepsOf(u.turn)
 	*steps = append(*steps, step{word, uint32(place), form})
 	g.x.size += stepSize
+}
+
+// addWordSteps is addWordStep for the groups of at most rowsAhead entries. It makes room first, so that
+// the loop has nothing to guess.
+func (g *group) addWordSteps(u *use, entries []entry, words []uint64, forms []value.Form) {
+	var rooms [mostShards]*[rowsAhead]step
+	var counts [mostShards]uint8
+	for i := range g.shares {
+		steps := g.shares[i].stepsOf(u.turn)
+		*steps = slices.Grow(*steps, rowsAhead)
+		rooms[i] = (*[rowsAhead]step)((*steps)[len(*steps):cap(*steps)])
+	}
+	slots := g.hash.entries[u.slot:]
+	for i, e := range entries {
+		place := binary.LittleEndian.Uint64(slots[e:])
+		shard := place >> 32 % mostShards
+		next := &rooms[shard][counts[shard]%rowsAhead]
+		next.word, next.group, next.form = words[i], uint32(place), forms[i]
+		counts[shard]++
+	}
+	for i := range g.shares {
+		steps := g.shares[i].stepsOf(u.turn)
+		*steps = (*steps)[:len(*steps)+int(counts[i])]
+	}
+	g.x.size += len(entries) * stepSize
 }
 
 // markStep notes the place of the step that a fold has just been given.

@@ -206,6 +206,9 @@ func (t *hashTable) add(key []byte) entry {
 func (t *hashTable) growIndex() {
 	old := t.index
 	t.index = t.alloc(max(2*len(old), 8*cellSize))
+	for page := 0; t.mapped && page < len(t.index); page += 4 << 10 {
+		t.index[page] = 0 // a page that is read before it is written costs two faults
+	}
 	for from := 0; from < len(old); from += cellSize {
 		cell := binary.LittleEndian.Uint64(old[from:])
 		for at := int(cell>>32) * cellSize; cell != 0; at += cellSize {

@@ -1,6 +1,8 @@
 package whole
 
 import (
+	"slices"
+
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
@@ -23,6 +25,10 @@ type queue struct {
 	place     *use
 	keepPlace sink
 	others    sink
+
+	sums  []queuedSum
+	words [rowsAhead]uint64 // of the addends of one of them
+	forms [rowsAhead]value.Form
 }
 
 func (x *Extractor) newQueue(g *group) *queue {
@@ -41,11 +47,56 @@ func (x *Extractor) newQueue(g *group) *queue {
 			others.uses = append(others.uses, u)
 		}
 	}
+	others.branches = slices.DeleteFunc(slices.Clone(f.branches), q.takeSum)
 	if len(others.uses)+len(others.branches) > 0 {
 		q.others = x.flow(&others, g)
 	}
 	x.queues = append(x.queues, q)
 	return q
+}
+
+// A queuedSum adds up a field of the elements, as map(.n) | add does. Nothing else needs that field's value,
+// or its place, so the addends that are numbers go to their shards in one loop.
+type queuedSum struct {
+	use    *use
+	addend func(value.Value) (value.Value, error)
+	any    sink // takes an element whose addend is no number
+}
+
+// takeSum reports whether the flow of a branch is one of those, which q then serves.
+func (q *queue) takeSum(f *flow) bool {
+	x := q.group.x
+	uses := slices.DeleteFunc(slices.Clone(f.uses), func(u *use) bool { return u.kind == reduceFailure })
+	if _, isPath := fieldNames(f.filter); !isPath || x.strict || len(f.keys)+len(f.branches) > 0 || len(uses) != 1 || uses[0].kind != reduceSum {
+		return false
+	}
+	q.sums = append(q.sums, queuedSum{uses[0], x.evaluator.CompileSingle(f.filter), x.branch(f, q.group)})
+	return true
+}
+
+// addUp gives a sum the elements, whose groups have these entries.
+func (q *queue) addUp(sum *queuedSum, entries []entry) error {
+	g, allNumbers := q.group, true
+	for i, element := range q.elements[:len(entries)] {
+		addend, err := sum.addend(element)
+		q.words[i], q.forms[i] = addend.Word()
+		if err != nil || q.forms[i] == value.NoForm {
+			q.forms[i], allNumbers = value.NoForm, false
+		}
+	}
+	if allNumbers && len(entries) > len(g.shares) {
+		g.addWordSteps(sum.use, entries, q.words[:], q.forms[:])
+		return nil
+	}
+	for i, e := range entries {
+		g.entry = e
+		if q.forms[i] != value.NoForm {
+			g.addWordStep(sum.use, q.words[i], q.forms[i])
+		} else if err := sum.any(q.elements[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // add takes an element of the present record, with its key.
@@ -108,6 +159,11 @@ func (q *queue) drain() error {
 		if !hasState(g.hash.entries[entries[i]:], q.place) {
 			g.entry = entries[i]
 			_ = q.keepPlace(value.Value{})
+		}
+	}
+	for i := range q.sums {
+		if err := q.addUp(&q.sums[i], entries); err != nil {
+			return err
 		}
 	}
 	if q.others == nil {

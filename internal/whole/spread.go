@@ -1,10 +1,12 @@
 package whole
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sys/cpu"
 
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
@@ -233,7 +235,7 @@ func (s *State) newFeedWorker(from *source, filter node) loopWorker {
 func (p *planner) printLoopOp(l loop) node {
 	each := func(r *reader, handle value.Value, _ []value.Value, _ sink) error {
 		asJSON := r.out.WantsJSON()
-		return r.spread(handle, l.table, func() loopWorker { return r.state.newPrintWorker(l.filter, asJSON) }, func(p *Part) error {
+		return r.spread(handle, l.table, func() loopWorker { return (&printWorker{state: r.state, filter: l.filter, asJSON: asJSON}).work }, func(p *Part) error {
 			for rest := p.shares[0].rows; len(rest) > 0; {
 				var payload []byte
 				payload, rest = cutState(rest)
@@ -247,51 +249,55 @@ func (p *planner) printLoopOp(l loop) node {
 	return (&operation{name: "print", table: l.table, wants: p.wants(l, reach.All), open: many(each)}).node()
 }
 
-// newPrintWorker returns a worker whose Parts have one stretch of payloads, each after its length.
-func (s *State) newPrintWorker(filter node, asJSON bool) loopWorker {
-	var (
-		r       *reader
-		run     sink
-		emit    func(*Part) error
-		printed []byte
-		scratch []byte
-	)
-	flush := func() error {
-		part := s.newPart()
-		part.resize(1)
-		part.shares[0].rows, printed = printed, part.shares[0].rows
-		return emit(part)
+// A printWorker makes Parts that have one stretch of payloads, each after its length.
+type printWorker struct {
+	state  *State
+	filter node
+	asJSON bool
+
+	reader           *reader // nil before the first batch
+	run              sink
+	emit             func(*Part) error
+	partSize         int
+	printed, scratch []byte
+	_                cpu.CacheLinePad // the next worker may lie right after it
+}
+
+// work is a loopWorker.
+func (w *printWorker) work(ctx context.Context, b batch, emit func(*Part) error) error {
+	if w.reader == nil {
+		w.reader, w.partSize = w.state.newReader(ctx, jq.Host{}, nil), 2*w.state.batchSize()
+		w.run = w.reader.evaluator.Compile(w.filter, w.print)
 	}
-	size := 2 * s.batchSize()
-	put := func(v value.Value) error {
-		if asJSON {
-			scratch = r.arena.PackForPrinting(scratch[:0], v)
-		} else {
-			scratch = r.arena.Pack(scratch[:0], v)
-		}
-		printed = appendState(withRoom(printed, len(scratch)), scratch)
-		if len(printed) < size {
-			return nil
-		}
-		return flush()
+	w.emit = emit
+	failure := w.reader.runBatch(b, w.take)
+	return cmp.Or(w.flush(), failure)
+}
+
+func (w *printWorker) take(payload []byte) error {
+	if _, isJSON := packedJSON(payload); isJSON && w.filter.Op == syntax.Identity {
+		w.printed = appendState(withRoom(w.printed, len(payload)), payload)
+		return nil
 	}
-	each := func(payload []byte) error {
-		if _, isJSON := packedJSON(payload); isJSON && filter.Op == syntax.Identity {
-			printed = appendState(withRoom(printed, len(payload)), payload)
-			return nil
-		}
-		return r.runOn(payload, run)
+	return w.reader.runOn(payload, w.run)
+}
+
+func (w *printWorker) print(v value.Value) error {
+	if w.asJSON {
+		w.scratch = w.reader.arena.PackForPrinting(w.scratch[:0], v)
+	} else {
+		w.scratch = w.reader.arena.Pack(w.scratch[:0], v)
 	}
-	return func(ctx context.Context, b batch, to func(*Part) error) error {
-		if r == nil {
-			r = s.newReader(ctx, jq.Host{}, nil)
-			run = r.evaluator.Compile(filter, put)
-		}
-		emit = to
-		failure := r.runBatch(b, each)
-		if err := flush(); err != nil {
-			return err
-		}
-		return failure
+	w.printed = appendState(withRoom(w.printed, len(w.scratch)), w.scratch)
+	if len(w.printed) < w.partSize {
+		return nil
 	}
+	return w.flush()
+}
+
+func (w *printWorker) flush() error {
+	part := w.state.newPart()
+	part.resize(1)
+	part.shares[0].rows, w.printed = w.printed, part.shares[0].rows
+	return w.emit(part)
 }

@@ -13,7 +13,6 @@ type batch struct {
 	count  int
 	order  []place
 	memory []byte // from Alloc; holds order
-	tied   bool   // sorting has met a few rows that their prefixes do not tell apart, and so is likely to meet more
 }
 
 // A place says where a row is, with some bytes of its key to sort by.
@@ -95,7 +94,7 @@ func (b *batch) radixSort(places, scratch []place, depth int) {
 		case differing == 0 && !keyGoesOn(places[0].prefix):
 			return
 		case differing == 0:
-			depth, b.tied = depth+prefixBytes, b.tied || len(places) < rowsAhead
+			depth += prefixBytes
 			for i := range places {
 				key, _, _ := b.row(places[i])
 				places[i].prefix = prefixOf(key[depth:])
@@ -114,7 +113,6 @@ func (b *batch) radixSort(places, scratch []place, depth int) {
 // sortParts sorts each stretch of places whose prefixes agree above shift, except that it returns
 // the one that holds most of them, if there is such a one.
 func (b *batch) sortParts(places, scratch []place, depth int, shift uint) (most []place) {
-	touched := 0
 	for start, end := 0, 1; start < len(places); start, end = end, end+1 {
 		for end < len(places) && places[end].prefix>>shift == places[start].prefix>>shift {
 			end++
@@ -122,10 +120,6 @@ func (b *batch) sortParts(places, scratch []place, depth int, shift uint) (most 
 		if n := end - start; 2*n > len(places) {
 			most = places[start:end]
 		} else if n > 1 {
-			if b.tied && end > touched && n < rowsAhead {
-				touched = min(start+rowsAhead, len(places))
-				b.touch(places[start:touched])
-			}
 			b.radixSort(places[start:end], scratch, depth)
 		}
 	}

@@ -83,6 +83,9 @@ func (w *Windowed) take(ctx context.Context, period Period, emit func(Period) er
 	closed, last := w.mark.Closed, at.Stage == progress.RunEnded || failure != nil
 	if w.followed != nil {
 		at.Windows, _ = json.Marshal(w.mark) // it has only numbers
+		if last && len(w.holds) > 0 {
+			w.followed.Options.Warn("the latest records are in windows that are still open; they are left to the next run")
+		}
 	} else if last {
 		closed = window.Always
 	}

@@ -47,6 +47,9 @@ func (p *clfParser) parse(a *value.Arena, in value.Value, _ []value.Value) (valu
 	if start < len("- ") || rest[start-1] != ' ' {
 		return expected(parser, line, rest, `a user, a [time] and a "request"`)
 	}
+	if ident != "-" && strings.HasPrefix(rest, "- ") && start > len("- ") {
+		return expected(parser, line, line, "one host, with no virtual host or list of proxies")
+	}
 	fields[clfHost], fields[clfTime] = orNull(host), commonTime(a, rest[start+1:end])
 	fields[clfUser] = orNull(unescaped(a, strings.TrimPrefix(rest[:start-1], `""`))) // Apache's word for an empty one
 

@@ -71,6 +71,7 @@ var clfCases = map[string]string{
 	`h - "" [2026-01-01T01:00:00+01:00] "-" 408 0 "-" "-"`:   `host="h" time="2026-01-01T00:00:00Z" status=408 bytes=0`,
 	`h - - [noon] "\x16\x03\xFC" 400 1`:                      `host="h" time="noon" path="\\x16\\x03\\xFC" status=400 bytes=1`,
 	`h`:                                                      `fromclf: expected a host and two fields after it at column 1, but found "h"`,
+	`v:80 h - - [t] "GET /" 200 1`:                           `fromclf: expected one host, with no virtual host or list of proxies at column 1, but found "v:80 h - - [t] \"GET "`,
 	`h - - noon "GET /" 200 1`:                               `fromclf: expected a user, a [time] and a "request" at column 5, but found "- noon \"GET /\" 200 1"`,
 	`h - - [t] "GET / 200 1`:                                 `fromclf: expected a request whose quote is closed at column 11, but found "\"GET / 200 1"`,
 	`h - - [t] "GET /" 20x 1`:                                `fromclf: expected a status at column 19, but found "20x 1"`,
@@ -87,6 +88,13 @@ func TestLogLines(t *testing.T) {
 				t.Errorf("%s of %s:\n got %s\nwant %s", name, line, got, want)
 			}
 		}
+	}
+}
+
+func TestStructuredDataIsBounded(t *testing.T) {
+	got := parseLine("fromsyslog", `<1>1 - - - - - [a`+strings.Repeat(` k="1"`, 1001)+`]`)
+	if !strings.Contains(got, "no more than 1,000 parameters") {
+		t.Errorf("got %.100s", got)
 	}
 }
 

@@ -112,7 +112,9 @@ func syslogTimeOf(a *value.Arena, written string) (value.Value, bool) {
 // cutStructuredData reads elements such as [id name="value"]. If it fails, wanted says what should come
 // where rest begins. A name that an element has several times gets an array of its values.
 func cutStructuredData(a *value.Arena, text string) (data value.Value, rest, wanted string) {
+	const mostParams = 1000 // since each one with a repeated name copies the values before it
 	data, rest = a.NewObject(1), text
+	count := 0
 	for strings.HasPrefix(rest, "[") {
 		var id, name string
 		id, rest = cutDataName(rest[1:])
@@ -123,7 +125,10 @@ func cutStructuredData(a *value.Arena, text string) (data value.Value, rest, wan
 		if !repeated {
 			params = a.NewObject(4)
 		}
-		for strings.HasPrefix(rest, " ") {
+		for ; strings.HasPrefix(rest, " "); count++ {
+			if count == mostParams {
+				return data, rest, "no more than 1,000 parameters"
+			}
 			name, rest = cutDataName(rest[1:])
 			inside, after, closed := cutQuoted(rest[min(1, len(rest)):])
 			if name == "" || !closed || rest[0] != '=' {

@@ -32,7 +32,7 @@ var lakeJobs = map[string]func(*job.Definition){
 	"new":    func(*job.Definition) {},
 	"append": func(d *job.Definition) { d.Append = true },
 	"replace": func(d *job.Definition) {
-		d.Replace, d.Program, d.Rejects = true, "select(.id % 2 == 0) | "+convert, "bad"
+		d.Replace, d.Program, d.Rejects, d.Tees[0].Output = true, "select(.id % 2 == 0) | "+convert, "bad", "audit"
 	},
 	"rewrite": func(d *job.Definition) { d.Replace, d.Inputs, d.Program = true, []string{"lake/"}, ".f += 1" },
 	"tables": func(d *job.Definition) {

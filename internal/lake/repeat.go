@@ -74,10 +74,6 @@ func (d *Dataset) findRepeat(ctx context.Context, o *SinkOptions) (repeats bool,
 		return true, "", nil
 	}
 	// If a partition has been deleted since, the run is due again.
-	var present int64
-	err = d.base.Files(nil)(ctx, func(catalog.File) error {
-		present++
-		return nil
-	})
+	present, err := d.countFiles(ctx)
 	return present >= d.state.Files, "", err
 }

@@ -80,3 +80,27 @@ func (d *Dataset) guard(old []catalog.File, change *catalog.Change) error {
 func countRows(n int64) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), "row", "")
 }
+
+// guardTee refuses a backfill that would empty the dataset of a tee. That has no partitions, so it would also
+// lose the rows that belong with the partitions which d keeps.
+func (d *Dataset) guardTee(ctx context.Context, tee *Dataset) error {
+	_, lost := catalog.Total(tee.change.Remove)
+	if d.mode != ReplacePartitions || lost == 0 {
+		return nil
+	}
+	files, err := d.countFiles(ctx)
+	if err != nil || files <= int64(len(d.change.Remove)) {
+		return err
+	}
+	return fault.Gatef("%v keeps some partitions of %s, but would remove all %s of %s; give that tee a new folder, or a file",
+		option.Replace, d.name, countRows(lost), tee.name)
+}
+
+// countFiles leaves out those of the partitions that have expired.
+func (d *Dataset) countFiles(ctx context.Context) (files int64, _ error) {
+	err := d.base.Files(nil)(ctx, func(catalog.File) error {
+		files++
+		return nil
+	})
+	return files, err
+}

@@ -138,9 +138,12 @@ func (s *Sink) joinCommit() (err error) {
 		return nil
 	}
 	s.group.prepared = append(s.group.prepared, s)
-	if s.ingestion != nil {
+	switch {
+	case s.ingestion != nil:
 		d.change.Notes[catalog.NoteTaken], err = s.ingestion.record.encode(d.state.Version, d.change.Add)
-	} else if s.leads && o.Identity != nil {
+	case !s.leads:
+		err = s.group.leader.guardTee(s.ctx, d)
+	case o.Identity != nil:
 		d.change.Run, err = o.Identity.fingerprint(s.ctx)
 	}
 	if err != nil {

@@ -32,6 +32,7 @@ var sections = []section{
 	{"whole", "grouping and sorting, beside jq, DuckDB and Miller", true, (*lab).whole},
 	{"tables", "CSV, Parquet and describe, beside DuckDB, Polars and Miller", false, (*lab).tables},
 	{"delta", "appends, upserts, compaction and large logs of Delta tables, beside delta-rs", false, (*lab).delta},
+	{"questions", "filters, sums and groupings on Parquet, beside DuckDB", false, (*lab).questions},
 	{"parsers", "fromlogfmt, fromsyslog, fromclf and fromdate, beside the same by capture", false, (*lab).parsers},
 	{"resume", "the cost of --resume --sha256 on convert-gzip", false, (*lab).resume},
 	{"memory", "everything at once, with a stalled tee", false, (*lab).memory},

@@ -48,11 +48,10 @@ func (e *evaluator) Columns(b *vector.Batch) error {
 	e.batch = nil
 	e.results.Records += b.Skipped
 	if x := e.columns.extractor; x != nil && len(b.Rows) > 0 {
-		if taken, err := x.Add(b); err != nil {
+		taken, err := x.Add(b)
+		e.results.Records, b.Rows = e.results.Records+int64(taken), b.Rows[taken:]
+		if err != nil {
 			return err
-		} else if taken {
-			e.results.Records += int64(len(b.Rows))
-			b.Rows = nil
 		}
 	}
 	allPass := true

@@ -72,11 +72,11 @@ func (q questioner) formula(depth int) string {
 
 func (q questioner) value() string {
 	return q.oneOf(q.number(), q.number(), q.number(), q.path(), "-"+q.number(), "(-("+q.number()+" // 0))", "("+q.number()+" // 1) * 1.5", "(.s | length)",
-		"("+q.number()+" | values)", q.formula(0), q.formula(1), q.formula(2), q.formula(3))
+		"("+q.number()+" | values)", ".word", q.formula(0), q.formula(1), q.formula(2), q.formula(3))
 }
 
 func (q questioner) key() string {
-	return q.oneOf(q.path(), q.path(), ".s, .ok", "[.i, .o.s]", "[.at[:13], .s, .key]", ".long[:4]", ".s[:1]", ".f > 5", "("+q.formula(1)+" | floor)",
+	return q.oneOf(q.path(), q.path(), ".word", ".tags[0]", ".s, .ok", "[.i, .o.s]", "[.at[:13], .s, .key]", ".long[:4]", ".s[:1]", ".f > 5", "("+q.formula(1)+" | floor)",
 		".at["+q.oneOf(":7", ":10", ":14", "11:13", ":16", ":19", ":23")+"]", `if `+q.test(0)+` then "a" elif `+q.test(0)+` then 1.0 else 1 end`)
 }
 
@@ -89,6 +89,10 @@ func (q questioner) update() string {
 
 func (q questioner) reducer() string {
 	prefix := q.oneOf("", "", "", "map(select("+q.test(1)+")) | ", "map(.o) | map({n, s, f: .n, id: .l}) | ")
+	if q.IntN(8) == 0 {
+		return "(" + prefix + "map(" + q.oneOf(".tags[]", ".tags[] | length", ".tags[] | select(. > \"a\")", ".o.l[]?", ".o.l[]", ".o.l[]? | values * 2") + ") | " +
+			q.oneOf("length", "add", "max", "min", "unique", "group_by(.) | map([.[0], length])", ".[-2:]") + ")"
+	}
 	return "(" + prefix + q.oneOf("length", "map("+q.formula(2)+") | add", "group_by("+q.key()+") | map([length, (map(.x) | add)])",
 		"map("+q.value()+") | "+q.oneOf("add", "add", "add | -(. // 0)", "min", "max", "length", "unique", "sort[:3]"),
 		q.oneOf("min_by", "max_by")+"("+q.value()+") | [.id, .s]", ".[0].id", ".[-1].id", ".[:3] | map(.id)",
@@ -186,6 +190,7 @@ func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
 	t.Parallel()
 	name := filepath.Join(t.TempDir(), "in.parquet")
 	writeByArrow(t, name, `{"k": [f"k{random.randrange(30000)}" for _ in range(60000)], "g": [i // 700 for i in range(60000)],
+		"l": [[i % 5] * (i % 7) for i in range(60000)],
 		"f": [random.random() for _ in range(60000)], "n": [random.randrange(2**57) for _ in range(60000)]}`, `row_group_size=25000, use_dictionary=["g"]`)
 	for _, program := range []string{
 		"map(.k) | unique | [length, .[:2]]",
@@ -194,7 +199,9 @@ func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
 		"[group_by(.g)[] | [(map(.f) | add), (map(.n) | add), (max_by(.f) | .k)]], (group_by(.k) | length)",
 		"group_by(.k[:4]) | map([(map(.f) | add), (map(.g * 2) | add), (group_by(.g % 3) | map(length))])",
 		"reduce .[] as $r ({}; .[$r.k[:3]] += $r.f)",
-		"map(.k) | [min, max], (sort | .[:3])",
+		"[group_by(.k[:5])[] | [length, (map(.g) | add), (map(.f) | add)]]",
+		"[map(.k) | min, max], (sort_by(.g) | .[-3:] | map(.k))",
+		"[map(.l[]) | add, length, .[-1], unique]",
 	} {
 		for _, memory := range []int64{0, 64 << 10} {
 			d := job.Definition{Program: program, Slurp: true, Inputs: []string{name}, Workers: 2, Memory: memory}
@@ -203,6 +210,26 @@ func TestShortcutsOnColumnsPastTheBudget(t *testing.T) {
 			if want, _, _ := capture(t, d, job.Setup{}); got != want || err != nil {
 				t.Errorf("%s in %d bytes:\ngot  %.300s (%v)\nwant %.300s", program, memory, got, err, want)
 			}
+		}
+	}
+}
+
+// Integers are added out of order only where no fraction and no overflow can have come before them.
+func TestSumsKeepTheirOrderAcrossFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Python(t, "-c", `import pyarrow as pa, pyarrow.parquet as pq
+for name, numbers in {"ones": [1] * 400, "huge": [2**63 - 100], "float": [2.0**53 * 8]}.items():
+    pq.write_table(pa.table({"n": numbers, "g": [0] * len(numbers)}), name + ".parquet")
+open("float.json", "w").write('{"n": 7e16, "g": 0}')`)
+	for _, inputs := range []string{"ones ones", "huge ones", "float ones", "ones float ones", "float.json ones", "ones float.json ones"} {
+		d := job.Definition{Program: "[map(.n) | add], (group_by(.g)[] | map(.n) | add), reduce .[] as $r (1e17; . + $r.n)", Slurp: true, Workers: 2}
+		for name := range strings.FieldsSeq(inputs) {
+			d.Inputs = append(d.Inputs, name+map[string]string{"": ".parquet"}[filepath.Ext(name)])
+		}
+		got, _, err := capture(t, d, job.Setup{})
+		d.Schema = anyRecord
+		if want, _, _ := capture(t, d, job.Setup{}); got != want || err != nil {
+			t.Errorf("%s: got %s (%v), want %s", inputs, got, err, want)
 		}
 	}
 }

@@ -44,9 +44,9 @@ func (j *Job) explainSkips() string {
 	case test == nil || test.Needs() == nil:
 		return ""
 	case bounds == "":
-		return "Before that, in partitions and Parquet:\n  test " + test.Needs().String() + " first, and read the rest only of what passes\n"
+		return "In partitions and Parquet:\n  test " + test.Needs().String() + " first, and read the rest only of what passes\n"
 	default:
-		return "Before that, in partitions and Parquet:\n  skip the folders, files, row groups and pages that cannot have " + bounds + "\n"
+		return "In partitions and Parquet:\n  skip the folders, files, row groups and pages that cannot have " + bounds + "\n"
 	}
 }
 

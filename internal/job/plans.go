@@ -39,7 +39,7 @@ func (j *Job) Explain() string {
 	for _, f := range j.variables.files {
 		text += whole.ExplainFile(f)
 	}
-	text += j.explainMain() + j.explainArrays()
+	text += j.explainSkips() + j.explainMain() + j.explainArrays()
 	for i, plan := range j.plans.tees {
 		steps := eachRecord
 		if plan != nil {

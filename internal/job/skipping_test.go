@@ -66,6 +66,21 @@ func TestSkippingSavesRequestsAndBytes(t *testing.T) {
 	}
 }
 
+func TestExplainNamesTheTestsThatSkip(t *testing.T) {
+	t.Parallel()
+	for program, want := range map[string]string{
+		`select(.a.b >= 5 and .day[:7] == "2026-01") | .c`: `cannot have .a.b >= 5 and .day[:7] == "2026-01"` + "\n",
+		`select(.a | test("x")) | select(.b > 1)`:          "first, and read the rest only of what passes\n",
+		`.a = 1 | select(.b > 1)`:                          "",
+	} {
+		compiled := must(job.Compile(job.Definition{Program: program}, job.Access{}))
+		got := compiled.Explain()
+		if !strings.Contains(got, want) || strings.Contains(got, "Parquet") != (want != "") {
+			t.Errorf("%s: got\n%s", program, got)
+		}
+	}
+}
+
 func TestHugeCellsAreRefusedFromTheirHeaders(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, rows := range []string{"1", "2"} {

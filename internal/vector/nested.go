@@ -13,6 +13,9 @@ func (b *Builder) nestedRow(p *place, row int32) value.Value {
 	if p.cursors[0].definition(0) < int(p.Defined) { // which a struct above it may be the cause of
 		return null(p.Node)
 	}
+	if c := &p.cursors[0]; p.Kind == List && p.children[0].Kind == Leaf && c.vector.Definitions == nil && int(c.end-c.at) < b.room {
+		return b.scalars(p, c)
+	}
 	v := b.nested(p, 0)
 	for i := range p.cursors {
 		if c := &p.cursors[i]; c.at != c.end && b.room >= 0 {
@@ -20,6 +23,18 @@ func (b *Builder) nestedRow(p *place, row int32) value.Value {
 		}
 	}
 	return v
+}
+
+// scalars is nested for a list of them, in a column that has no nulls and no empty lists. Its levels say
+// nothing then but where the rows start.
+func (b *Builder) scalars(p *place, c *cursor) value.Value {
+	items := b.arena.Values(int(c.end - c.at))[:c.end-c.at]
+	b.room, b.counted = b.room-1-len(items), b.counted+1+len(items)
+	for i := range items {
+		items[i] = b.leafValue(c, c.at+int32(i))
+	}
+	p.children[0].mark(items)
+	return b.arena.Array(items).Marked(p.Mark)
 }
 
 // definition returns the definition level of the next entry, which must have this repetition level.

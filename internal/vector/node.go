@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -65,6 +66,15 @@ func (n *Node) Child(name string) *Node {
 		}
 	}
 	return nil
+}
+
+// Same reports whether n and other make the same values of the same columns of their files.
+func (n *Node) Same(other *Node) bool {
+	return n.Kind == other.Kind && n.Name == other.Name && n.Path == other.Path && n.Column == other.Column && n.Type == other.Type &&
+		n.Optional == other.Optional && n.Defined == other.Defined && n.Repeated == other.Repeated && n.Mark == other.Mark &&
+		n.Narrower == nil && other.Narrower == nil && (n.Kind != Leaf || n.Element.Type == other.Element.Type) &&
+		(n.Kind != Constant || n.Value.Mark() == other.Value.Mark() && bytes.Equal(value.AppendJSON(nil, n.Value), value.AppendJSON(nil, other.Value))) &&
+		slices.EqualFunc(n.Children, other.Children, (*Node).Same)
 }
 
 // absent stands for a field that the rows lack.

@@ -24,6 +24,9 @@ type Batch struct {
 	Skipped int64
 	// Before counts the rows of its block that come before row 0.
 	Before int
+	// Summable lists leaves of integers that can be added in any order. Every earlier record of the run has
+	// had an integer or null there too, and all together are far from overflowing an int64.
+	Summable []*Node
 	// MaxRow is the length, as JSON, past which a row is bad.
 	MaxRow int
 	Source

@@ -22,9 +22,10 @@ const (
 func (g *group) addRun(u *use, form value.Form, words []int64) {
 	s, size := &g.shares[binary.LittleEndian.Uint64(g.slots()[u.slot:])>>32], runHeader+8*len(words)
 	g.addWordStep(u, uint64(len(s.payloads)), runForm)
-	if len(s.payloads)+size > cap(s.payloads) { // once, and not little by little
-		s.payloads = slices.Grow(s.payloads, max(size, g.x.work.PartSize/len(g.shares)+8*vector.MaxRows-len(s.payloads)))
+	if need := len(s.payloads) + size; need > cap(s.payloads) && need > 16<<10 { // once, and not little by little
+		s.payloads = slices.Grow(s.payloads, max(need, g.x.work.PartSize/len(g.shares)+8*vector.MaxRows)-len(s.payloads))
 	}
+	s.payloads = slices.Grow(s.payloads, size)
 	s.payloads = binary.LittleEndian.AppendUint32(append(s.payloads, byte(form)), uint32(len(words)))
 	run := unsafecast.Slice[[8]byte](s.payloads[len(s.payloads):cap(s.payloads)])[:len(words)]
 	for i, word := range words {
@@ -39,6 +40,38 @@ func (s *share) stepsOf(turn int) *[]step {
 		s.steps = append(s.steps, nil)
 	}
 	return &s.steps[turn]
+}
+
+// addAlike takes the first of at most rowsAhead steps, for as long as each has the form of its sum, and
+// returns how many. It looks up and touches all entries first, so that no store waits for that (BenchmarkQuestions).
+//
+//go:noinline
+func (t *hashTable) addAlike(u *use, steps []step, entries []entry) int {
+	if len(t.entries) == 0 || !steps[0].form.IsComputed() {
+		return 0
+	}
+	var found [rowsAhead]entry
+	for i := range steps {
+		found[i%rowsAhead] = entries[steps[i].group]
+	}
+	slots, touched := t.entries, byte(0)
+	for _, e := range found[:len(steps)] {
+		touched += slots[int(e)+u.slot]
+	}
+	t.touched = touched
+	for i, next := range steps {
+		e := found[i%rowsAhead]
+		if e == 0 {
+			return i
+		}
+		word, form := wordOf(slots[e:], u)
+		sum, ok := value.AddAlike(*word, next.word, next.form)
+		if !ok || *form != next.form {
+			return i
+		}
+		*word = sum
+	}
+	return len(steps)
 }
 
 // takeRun adds a run to the number in some slots. If the state is no number yet, it takes the addends as steps.

@@ -40,6 +40,9 @@ func (r *rowGroups) numbersOf(room *[]uint32, rows []int32) []uint32 {
 
 var zeros [vector.MaxRows]uint32
 
+// areWorthKeepingBack reports whether some rows are enough to pay for going through all groups at the end of their block.
+func (r *rowGroups) areWorthKeepingBack(numbers []uint32) bool { return len(r.keys) <= 8*len(numbers) }
+
 // enter makes the group of a row the present one.
 func (r *rowGroups) enter(row int32) { r.enterNumber(r.ofRow[row]) }
 
@@ -129,6 +132,7 @@ func (g *columnGrouping) prepare(b *vector.Batch, rows []int32) (bool, error) {
 func (g *columnGrouping) numberResults() {
 	const mostKeys, mostHeld = 1 << 16, 4 << 20
 	if groups := &g.groups; len(groups.keys) > mostKeys || g.held > mostHeld {
+		groups.group.x.takeKeptBack()
 		clear(g.numbers)
 		groups.keys, groups.entries, groups.era = nil, groups.entries[:0], groups.era+1
 		g.byCode, g.held, g.unentered = g.byCode[:0], 0, 0

@@ -17,6 +17,7 @@ type keyPasser struct {
 	states []byte        // of a group with one element
 	keys   []byte
 	ends   []int
+	shards []uint8
 }
 
 // newKeyPasser returns nil if more is asked of the groups.
@@ -35,6 +36,9 @@ func newKeyPasser(g *group) *keyPasser {
 			return nil
 		}
 	}
+	if len(p.states) == len(scope.reducers) { // they are all empty, so a row need only name its group
+		p.states = nil
+	}
 	return p
 }
 
@@ -42,10 +46,22 @@ func (p *keyPasser) prepare(b *vector.Batch, rows []int32, of *columnGrouping) (
 	if p == nil {
 		return false, nil
 	}
-	all := true
+	const most = 8 << 20
 	p.keys, p.ends = p.keys[:0], p.ends[:0]
+	if leaf, v, err := of.key.Texts(b); err != nil {
+		return false, err
+	} else if v != nil && leaf.Mark == 0 && !p.group.x.sawMark && !of.wrapped {
+		for _, row := range rows {
+			p.keys = append(value.AppendTextKey(p.keys, v.At(row)), value.KeyEnd)
+			p.ends = append(p.ends, len(p.keys))
+			if len(p.keys) > most {
+				return false, nil
+			}
+		}
+		return true, nil
+	}
+	all := true
 	err := of.key.Each(b, rows, func(_ int, r compute.Result) {
-		const most = 8 << 20
 		if start := len(p.keys); all {
 			p.keys, all = of.appendKey(p.keys, r)
 			p.ends = append(p.ends, len(p.keys))
@@ -55,12 +71,17 @@ func (p *keyPasser) prepare(b *vector.Batch, rows []int32, of *columnGrouping) (
 	return all && err == nil, err
 }
 
+// apply finds all shards first, so that no row waits for the hash of the one before (BenchmarkQuestions).
 func (p *keyPasser) apply() {
 	g, start := p.group, 0
-	for _, end := range p.ends {
-		key := p.keys[start:end]
-		s := &g.shares[shardOf(hashOf(key), len(g.shares))]
-		s.rows, start = spool.AppendRow(s.rows, key, p.states), end
+	p.shards = vector.Resize(p.shards, len(p.ends))
+	for i, end := range p.ends {
+		p.shards[i], start = uint8(shardOf(hashOf(p.keys[start:end]), len(g.shares))), end
+	}
+	start = 0
+	for i, end := range p.ends {
+		s := &g.shares[p.shards[i]]
+		s.rows, start = spool.AppendRow(s.rows, p.keys[start:end], p.states), end
 	}
 	g.x.size += len(p.keys) + len(p.ends)*(len(p.states)+2)
 }

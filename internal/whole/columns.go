@@ -23,9 +23,10 @@ type ColumnExtractor struct {
 	x       *Extractor
 	program *jq.Program
 	top     columnStep
-	builder *vector.Builder // of the rows that a reducer may keep
+	inList  bool // the flow that is being compiled has the elements of a list for rows
 
-	counter uint64 // of the Extractor, before the batch
+	overfull float64 // if not 0, the rows have so many times the elements that a batch can have
+	counter  uint64  // of the Extractor, before the batch
 
 	rest, lastRest int // for how many more batches it does not try, and for how many it last did not
 }
@@ -52,27 +53,60 @@ func (p *Plan) NewColumnExtractor(ctx context.Context, x *Extractor) *ColumnExtr
 	return c
 }
 
-// Add takes all the rows of b, or reports that it has taken none. Its error is that of the batch's source,
-// a *[vector.BadRow], or that of Full or the context.
-func (c *ColumnExtractor) Add(b *vector.Batch) (taken bool, err error) {
-	const longestRest = 64
+// Add takes as many of the first rows of b as it can, and returns how many. Its error is that of the
+// batch's source, a *[vector.BadRow], or that of Full or the context.
+func (c *ColumnExtractor) Add(b *vector.Batch) (taken int, err error) {
+	const longestRest, fewestRows = 64, 16
 	if c.rest > 0 {
 		c.rest--
-		return false, nil
+		return 0, nil
 	}
-	if ok, err := c.top.prepare(b, b.Rows); !ok {
-		c.rest, c.lastRest = c.lastRest, min(2*c.lastRest+1, longestRest)
-		return false, err
+	for atOnce := len(b.Rows); taken < len(b.Rows); {
+		rows := b.Rows[taken:min(taken+atOnce, len(b.Rows))]
+		c.overfull = 0
+		ok, err := c.top.prepare(b, rows)
+		if c.overfull > 0 && len(rows) > fewestRows {
+			atOnce = max(int(0.9*float64(len(rows))/c.overfull), fewestRows)
+			continue
+		} else if !ok {
+			c.rest, c.lastRest = c.lastRest, min(2*c.lastRest+1, longestRest)
+			return taken, err
+		}
+		if err := c.apply(b); err != nil {
+			return taken, err
+		}
+		taken += len(rows)
 	}
 	c.lastRest = 0
+	return taken, nil
+}
+
+func (c *ColumnExtractor) apply(b *vector.Batch) error {
 	if c.x.top.entry == 0 {
 		c.x.top.enter(nil)
 	}
 	c.counter, c.x.counter = c.x.counter, c.x.counter+vector.MaxRows*mostTurns
 	if err := c.top.apply(b); err != nil {
-		return false, err
+		return err
 	}
-	return true, c.x.settle()
+	return c.x.settle()
+}
+
+// keptBack lists the functions that give groups what column steps have added up for them. A plain table
+// of numbers stays in a cache where the groups do not.
+type keptBack []func()
+
+func (k *keptBack) take() {
+	for _, handOver := range *k {
+		handOver()
+	}
+	*k = (*k)[:0]
+}
+
+// takeKeptBack must come before the entries or the numbers of groups change.
+func (x *Extractor) takeKeptBack() {
+	x.keptSums.take()
+	x.keptCounts.take()
 }
 
 // mostTurns is more than the ordered reducers of any scope, since each takes a step to plan.
@@ -98,7 +132,8 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 	if element == nil {
 		element = self()
 	}
-	if purity := jq.PurityOf(element); !purity.Pure || !purity.Single {
+	purity := jq.PurityOf(element)
+	if !purity.Pure {
 		return nil
 	}
 	if slices.ContainsFunc(f.keys, func(key *sortKey) bool { return !jq.PurityOf(key.filter).Pure }) {
@@ -107,6 +142,14 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 	compiled, want := &columnFlow{}, compute.WantRows
 	if test != nil {
 		compiled.sieve = compute.NewSieve(c.ctx, test)
+	}
+	if !purity.Single {
+		list := c.list(f, element, groups)
+		if list == nil {
+			return nil
+		}
+		compiled.elements, compiled.steps = compute.NewOperand(c.ctx, c.program, self(), want), []columnStep{list}
+		return compiled
 	}
 	for _, u := range f.uses {
 		if u.kind == reduceSum || u.kind == reduceFold {
@@ -120,7 +163,7 @@ func (c *ColumnExtractor) flow(f *flow, n node, groups *rowGroups) columnStep {
 		case reduceCount:
 			compiled.steps = append(compiled.steps, &columnCount{use: u, groups: groups})
 		case reduceSum, reduceFold:
-			if u.fold != nil && !u.fold.adds {
+			if u.fold != nil && (!u.fold.adds || c.inList) { // a fold needs the line of its row
 				return nil
 			}
 			compiled.steps = append(compiled.steps, &columnSum{c: c, use: u, groups: groups, addends: compiled.elements})

@@ -3,6 +3,7 @@ package whole
 import (
 	"encoding/binary"
 
+	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
 	"github.com/weir-streams/weir/internal/vector/compute"
 )
@@ -30,6 +31,15 @@ type columnSum struct {
 	placesOfRows  []uint64
 	counts, ends  []int32 // for each group, of its addends in the batch
 	sorted        []int64
+	dealt         [mostShards][]step
+
+	totals    []total // for each group, of the integers that it has not been given yet
+	totalForm value.Form
+}
+
+type total struct {
+	sum int64
+	any bool
 }
 
 const noPlace = 1<<64 - 1
@@ -53,6 +63,8 @@ func (s *columnSum) apply(b *vector.Batch) error {
 		return err
 	}
 	switch {
+	case s.addends.Summable && s.startsWhole() && s.groups.areWorthKeepingBack(numbers):
+		s.addUp(numbers, words)
 	case s.groups.alike:
 		s.addRun(numbers[0], words)
 	case len(words) >= shortestRun*len(s.places):
@@ -115,22 +127,98 @@ func (s *columnSum) markSteps() {
 	}
 }
 
-// addSteps gives each addend as a step.
+// startsWhole reports whether the sum has only a small integer in it before its first addend.
+func (s *columnSum) startsWhole() bool {
+	if s.use.fold == nil || s.use.fold.base.Kind() == value.KindNull {
+		return true
+	}
+	_, small := smallInteger(s.use.fold.base)
+	return small
+}
+
+// addUp adds integers whose order does not matter to the totals of their groups.
+func (s *columnSum) addUp(numbers []uint32, words []int64) {
+	if x := s.groups.group.x; len(s.totals) == 0 {
+		x.keptSums, s.totalForm = append(x.keptSums, s.handOver), s.addends.Form
+	}
+	s.totals = append(s.totals, make([]total, len(s.places)-len(s.totals))...)
+	if !s.groups.alike {
+		addToTotals(s.totals, numbers, words)
+		return
+	}
+	sum := s.totals[numbers[0]].sum
+	for _, word := range words {
+		sum += word
+	}
+	s.totals[numbers[0]] = total{sum, true}
+}
+
+//go:noinline
+func addToTotals(totals []total, numbers []uint32, words []int64) {
+	for ; len(numbers) >= 4 && len(words) >= 4; numbers, words = numbers[4:], words[4:] {
+		a, b, c, d := &totals[numbers[0]], &totals[numbers[1]], &totals[numbers[2]], &totals[numbers[3]]
+		*a = total{a.sum + words[0], true}
+		*b = total{b.sum + words[1], true}
+		*c = total{c.sum + words[2], true}
+		*d = total{d.sum + words[3], true}
+	}
+	for i, number := range numbers {
+		totals[number] = total{totals[number].sum + words[i], true}
+	}
+}
+
+func (s *columnSum) handOver() {
+	g := s.groups.group
+	for number, t := range s.totals {
+		if place := s.places[number]; t.any {
+			steps := g.shares[place>>32].stepsOf(s.use.turn)
+			*steps = append(*steps, step{uint64(t.sum), uint32(place), s.totalForm})
+		}
+	}
+	s.totals = s.totals[:0]
+	s.markSteps()
+}
+
+// addSteps gives each addend as a step. Another core has had the memory of a share last, and one long
+// copy takes that back sooner than many stores do.
 func (s *columnSum) addSteps(numbers []uint32, words []int64) {
-	g, turn, form := s.groups.group, s.use.turn, s.addends.Form
-	var lists [mostShards][]step
-	for i := range g.shares {
-		lists[i] = *g.shares[i].stepsOf(turn)
-	}
-	s.placesOfRows = vector.Lookup(s.placesOfRows, s.places, numbers)
-	for i, place := range s.placesOfRows {
-		shard := place >> 32 % mostShards
-		lists[shard] = append(lists[shard], step{uint64(words[i]), uint32(place), form})
-	}
-	for i := range g.shares {
-		g.shares[i].steps[turn] = lists[i]
-	}
+	const atOnce = 1024
+	g := s.groups.group
 	g.x.size += len(words) * stepSize
+	for i := range g.shares {
+		s.dealt[i] = vector.Resize(s.dealt[i], atOnce)
+	}
+	for start := 0; start < len(words); start += atOnce {
+		var lengths [mostShards]int
+		end := min(start+atOnce, len(words))
+		s.placesOfRows = vector.Lookup(s.placesOfRows, s.places, numbers[start:end])
+		dealSteps(&s.dealt, &lengths, s.placesOfRows, words[start:end], s.addends.Form)
+		for i := range g.shares {
+			steps := g.shares[i].stepsOf(s.use.turn)
+			*steps = append(*steps, s.dealt[i][:lengths[i]]...)
+		}
+	}
+}
+
+// dealSteps puts a step for each word at the end of the list for its shard, two at a time as sortByNumber does.
+//
+//go:noinline
+func dealSteps(lists *[mostShards][]step, lengths *[mostShards]int, places []uint64, words []int64, form value.Form) {
+	for ; len(places) >= 2 && len(words) >= 2; places, words = places[2:], words[2:] {
+		a, b := places[0]>>32%mostShards, places[1]>>32%mostShards
+		at, later := lengths[a], lengths[b]
+		if a == b {
+			later++
+		}
+		first, second := &lists[a][at], &lists[b][later]
+		lengths[a], lengths[b] = at+1, later+1
+		*first, *second = step{uint64(words[0]), uint32(places[0]), form}, step{uint64(words[1]), uint32(places[1]), form}
+	}
+	for i, place := range places {
+		shard := place >> 32 % mostShards
+		lists[shard][lengths[shard]] = step{uint64(words[i]), uint32(place), form}
+		lengths[shard]++
+	}
 }
 
 // addRuns sorts the addends by their groups, and gives each group its own as a run.
@@ -172,62 +260,4 @@ func sortByNumber(sorted []int64, next []int32, numbers []uint32, words []int64)
 func (s *columnSum) addRun(number uint32, words []int64) {
 	s.groups.enterNumber(number)
 	s.groups.group.addRun(s.use, s.addends.Form, words)
-}
-
-// A columnCount counts the rows of each group.
-type columnCount struct {
-	use    *use
-	groups *rowGroups
-	rows   []int32
-
-	numbers []uint32
-	counts  []int32
-	entries []entry
-}
-
-func (c *columnCount) prepare(_ *vector.Batch, rows []int32) (bool, error) {
-	c.rows = rows
-	return true, nil
-}
-
-func (c *columnCount) apply(*vector.Batch) error {
-	groups := c.groups
-	if groups.alike {
-		groups.enter(c.rows[0])
-		groups.group.addCount(c.use, uint64(len(c.rows)))
-		return nil
-	}
-	slots, numbers := groups.group.hash.entries, groups.numbersOf(&c.numbers, c.rows)
-	if 8*len(groups.keys) > len(numbers) {
-		c.entries = vector.Lookup(c.entries, groups.entries, numbers)
-		for _, e := range c.entries {
-			addToSlot(slots[e:], c.use, 1)
-		}
-		return nil
-	}
-	c.counts = countEach(c.counts, numbers, len(groups.keys))
-	for number, count := range c.counts {
-		if count > 0 {
-			addToSlot(slots[groups.entries[number]:], c.use, uint64(count))
-		}
-	}
-	return nil
-}
-
-// countEach overwrites counts with how often each number below a limit occurs. It keeps four tallies, so
-// that equal numbers do not wait for each other.
-func countEach(counts []int32, numbers []uint32, limit int) []int32 {
-	counts = vector.Resize(counts, 4*limit)
-	clear(counts)
-	for ; len(numbers) >= 4; numbers = numbers[4:] {
-		a, b, c, d := 4*numbers[0], 4*numbers[1]+1, 4*numbers[2]+2, 4*numbers[3]+3
-		counts[a], counts[b], counts[c], counts[d] = counts[a]+1, counts[b]+1, counts[c]+1, counts[d]+1
-	}
-	for _, number := range numbers {
-		counts[4*number]++
-	}
-	for i := range limit {
-		counts[i] = counts[4*i] + counts[4*i+1] + counts[4*i+2] + counts[4*i+3]
-	}
-	return counts[:limit]
 }

@@ -52,6 +52,8 @@ type Extractor struct {
 	queueing bool     // elements may wait in them
 	record   *int     // the index of the present record in its batch
 
+	keptSums, keptCounts keptBack // of columns; sums leave with their block, and counts with their groups
+
 	sawMark bool // a key has had the type of a column, which its bytes do not tell
 
 	// The position of an element is the block, and how many positions have been taken.
@@ -115,6 +117,7 @@ func (x *Extractor) makeRoom() error {
 
 // flush empties the hash tables into Parts, and calls full for each of those.
 func (x *Extractor) flush(full func() error) error {
+	x.takeKeptBack()
 	for _, g := range x.groups {
 		if g == nil || g.passing > 0 {
 			continue
@@ -185,8 +188,10 @@ func (x *Extractor) AddBatch(b value.Batch, at *int) error {
 
 // Take moves what x has for the State to the empty p.
 func (x *Extractor) Take(p *Part) {
+	x.keptSums.take()
 	for _, g := range x.groups {
 		if g != nil && (g.passing > 0 || x.work.MayStopShort) {
+			x.keptCounts.take()
 			g.pass()
 		}
 	}
@@ -203,6 +208,7 @@ func (x *Extractor) Take(p *Part) {
 
 // discard forgets all that x holds.
 func (x *Extractor) discard() {
+	x.takeKeptBack()
 	for _, g := range x.groups {
 		if g != nil {
 			g.empty()

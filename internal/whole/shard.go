@@ -180,34 +180,38 @@ func (s *shard) takeSteps(u *use, steps []step, from *share, named *names) error
 		base, baseForm = f.base.Word()
 		startsSums = startsSums && f.adds && (baseForm != value.NoForm || f.base.Kind() == value.KindNull)
 	}
-	for i := range steps {
-		if i%rowsAhead == 0 && len(s.hash.entries) >= cached {
-			s.hash.touched = touchSlots(s.hash.entries[u.slot:], steps[i:min(i+rowsAhead, len(steps))], named.entries)
+	for start := 0; start < len(steps); start += rowsAhead {
+		end := min(start+rowsAhead, len(steps))
+		first := start + s.hash.addAlike(u, steps[start:end], named.entries)
+		if len(s.hash.entries) >= cached {
+			s.hash.touched = touchSlots(s.hash.entries[u.slot:], steps[first:end], named.entries)
 		}
-		next := &steps[i]
-		e := named.entries[next.group]
-		if e == 0 {
-			key := named.key(next.group)
-			e, _ = s.hash.find(key, hashOf(key))
-			named.entries[next.group] = e
-		}
-		slots := s.hash.entries[e:]
-		word, form := wordOf(slots, u)
-		switch {
-		case next.form == runForm:
-			if err := s.takeRun(u, slots, from, i, named); err != nil {
-				return err
+		for i := first; i < end; i++ {
+			next := &steps[i]
+			e := named.entries[next.group]
+			if e == 0 {
+				key := named.key(next.group)
+				e, _ = s.hash.find(key, hashOf(key))
+				named.entries[next.group] = e
 			}
-		case next.form != value.NoForm && *form != value.NoForm:
-			*word, *form = value.AddWords(*word, *form, next.word, next.form)
-		case next.form != value.NoForm && startsSums && !hasState(slots, u):
-			*word, *form = next.word, next.form
-			if baseForm != value.NoForm {
-				*word, *form = value.AddWords(base, baseForm, next.word, next.form)
-			}
-		default:
-			if err := s.shed(named.key(next.group), slots, s.takeStep(u, slots, from, i)); err != nil {
-				return err
+			slots := s.hash.entries[e:]
+			word, form := wordOf(slots, u)
+			switch {
+			case next.form == runForm:
+				if err := s.takeRun(u, slots, from, i, named); err != nil {
+					return err
+				}
+			case next.form != value.NoForm && *form != value.NoForm:
+				*word, *form = value.AddWords(*word, *form, next.word, next.form)
+			case next.form != value.NoForm && startsSums && !hasState(slots, u):
+				*word, *form = next.word, next.form
+				if baseForm != value.NoForm {
+					*word, *form = value.AddWords(base, baseForm, next.word, next.form)
+				}
+			default:
+				if err := s.shed(named.key(next.group), slots, s.takeStep(u, slots, from, i)); err != nil {
+					return err
+				}
 			}
 		}
 	}

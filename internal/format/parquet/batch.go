@@ -45,7 +45,7 @@ func (r *batchReader) next() *vector.Batch {
 	}
 	r.rows, r.serial = rowRange{r.rows.end, min(r.rows.end+vector.MaxRows, b.rows.end)}, r.serial+1
 	r.batch = vector.Batch{Table: b.scan.table, Rows: vector.AllRows(int(r.rows.end - r.rows.first)), MaxRow: o.MaxRow, Source: r}
-	r.batch.Before = int(r.rows.first - b.rows.first)
+	r.batch.Before, r.batch.Summable = int(r.rows.first-b.rows.first), b.scan.summable
 	if !r.begun {
 		r.begun, r.batch.Skipped = true, b.skipped
 		for range o.Deleted.Within(b.first-b.skipped, b.first) {
@@ -68,7 +68,7 @@ func (r *batchReader) next() *vector.Batch {
 func (r *batchReader) Range(leaf *vector.Node) filter.Range {
 	g := r.block.group
 	c := g.chunks[g.scan.slots[leaf.Column]]
-	c.rangeKnown.Do(func() { c.valueRange = g.rangeInGroup(c.leaf) })
+	c.rangeKnown.Do(func() { c.valueRange = g.rangeOf(c.leaf) })
 	return c.valueRange
 }
 

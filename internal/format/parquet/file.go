@@ -84,9 +84,16 @@ type excerpt struct {
 // Open reads the footer of a file of this size. The source must allow reads at the same time.
 // maxWindow is that of package codec, and bounds the memory that the file may ask for.
 func Open(source io.ReaderAt, size, maxWindow int64) (*File, error) {
+	return open(source, size, maxWindow, input.TailSize)
+}
+
+// localTail is how much of the end of a file is read at first, where a second read costs little.
+const localTail = 4 << 10
+
+func open(source io.ReaderAt, size, maxWindow, tail int64) (*File, error) {
 	maxWindow = cmp.Or(maxWindow, 2<<30)
 	f := &File{source: source, room: windowsOfRoom * maxWindow}
-	encoded, err := f.readFooter(size, min(maxWindow, maxFooter))
+	encoded, err := f.readFooter(size, tail, min(maxWindow, maxFooter))
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +124,8 @@ func (f *File) Rows() int64 { return f.rows }
 // Table describes all the columns of the file.
 func (f *File) Table() *vector.Table { return &vector.Table{Root: f.root, Metadata: f.footer.Metadata} }
 
-func (f *File) readFooter(size, limit int64) ([]byte, error) {
-	source, tail := f.source, make([]byte, min(size, input.TailSize))
+func (f *File) readFooter(size, tailSize, limit int64) ([]byte, error) {
+	source, tail := f.source, make([]byte, min(size, tailSize))
 	f.tail = excerpt{size - int64(len(tail)), tail}
 	if err := readAt(source, tail, size-int64(len(tail))); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/weir-streams/weir/internal/codec"
 	"github.com/weir-streams/weir/internal/fault"
@@ -14,6 +15,7 @@ import (
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/progress"
+	"github.com/weir-streams/weir/internal/vector"
 )
 
 // Input is the [format.Format] of Parquet. A record's line is the number of its row.
@@ -34,6 +36,9 @@ type Input struct {
 	Refusal error
 	// MaxWindow is that of [codec.Options].
 	MaxWindow int64
+
+	table  atomic.Pointer[vector.Table] // of the last file
+	totals totals
 }
 
 // Claims implements format.Format. JSON under the name of a table is left to be read as JSON.
@@ -95,14 +100,18 @@ func (s *fileSplitter) open(ctx context.Context, in *Input, sizes format.Sizes) 
 	if err != nil {
 		return err
 	}
-	f, err := Open(whole, whole.Size(), in.MaxWindow)
+	tail := int64(localTail)
+	if remote {
+		tail = input.TailSize
+	}
+	f, err := open(whole, whole.Size(), in.MaxWindow, tail)
 	if err != nil {
 		return err
 	}
 	request := &s.text.File.Request
 	o := Options{
 		Needs: in.Needs(), Test: in.Test, EndRow: f.rows, View: request.View,
-		BlockSize: in.blockSize(sizes), MaxRow: sizes.MaxRecord, Remote: remote, Marks: in.Marks,
+		BlockSize: in.blockSize(sizes), MaxRow: sizes.MaxRecord, Remote: remote, Marks: in.Marks, Earlier: in.table.Load(),
 	}
 	if r := request.Range; r != nil && s.text.Plain() {
 		o.FirstRow, o.EndRow = f.groupAt(r.Start, whole.Size()), f.groupAt(r.End, whole.Size())
@@ -113,7 +122,14 @@ func (s *fileSplitter) open(ctx context.Context, in *Input, sizes format.Sizes) 
 		return err
 	}
 	s.scan, err = f.newScan(o)
-	return err
+	if err != nil {
+		return err
+	}
+	in.table.Store(s.scan.table)
+	if in.Reduces {
+		s.scan.summable = in.totals.add(s.text.File, s.scan)
+	}
+	return nil
 }
 
 // blockSize returns how much JSON the rows of a block should make. No text is read, so only the output

@@ -36,7 +36,7 @@ type group struct {
 // g.wanted empty if there are none.
 func (g *group) plan(done <-chan struct{}, asked rowRange) error {
 	s := g.scan
-	if !s.admits(g.rangeInGroup) {
+	if !s.admits(g.rangeOf) {
 		return nil
 	}
 	g.wanted = []rowRange{asked}

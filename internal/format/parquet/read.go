@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/vector"
@@ -75,7 +76,7 @@ func asError(err error) error {
 
 // ReadFooter returns all that the footer of a file says.
 func ReadFooter(source io.ReaderAt, size int64) (*format.FileMetaData, error) {
-	encoded, err := (&File{source: source}).readFooter(size, maxFooter)
+	encoded, err := (&File{source: source}).readFooter(size, input.TailSize, maxFooter)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,9 @@ type Options struct {
 	Remote    bool // each read of the file is a request
 	// Marks gives each value the type of its column.
 	Marks bool
+	// Earlier, if set, is the table of another file. It serves for this one too if they are alike, so that
+	// workers keep what they have made for it.
+	Earlier *vector.Table
 }
 
 // A rowScan cuts a file into blocks of rows, on one goroutine. The goroutines that read the blocks share it.
@@ -37,6 +40,7 @@ type rowScan struct {
 	leaves   []*vector.Node
 	slots    []int          // the place among the leaves of each of the file's columns
 	compared []*vector.Node // the leaves that the test compares with constants
+	summable []*vector.Node // as of a Batch
 	roomFull error
 
 	fetcher    *fetcher      // nil for a local file
@@ -70,12 +74,16 @@ func (f *File) newScan(o Options) (*rowScan, error) {
 	}
 	o.EndRow, o.MaxRow = min(o.EndRow, f.rows), cmp.Or(o.MaxRow, math.MaxInt32)
 	o.FirstRow = min(o.FirstRow, o.EndRow)
-	s := &rowScan{
-		file: f, options: o, table: &vector.Table{Root: root, Metadata: f.footer.Metadata}, leaves: root.Leaves(),
-		slots: make([]int, f.columns), row: o.FirstRow, roomFull: tooLarge("the pages of a Parquet row group take", f.room),
-	}
+	table := &vector.Table{Root: root, Metadata: f.footer.Metadata}
 	if o.Marks {
-		s.table.MarkTypes()
+		table.MarkTypes()
+	}
+	if o.Earlier != nil && o.Earlier.Root.Same(root) {
+		table, root = o.Earlier, o.Earlier.Root
+	}
+	s := &rowScan{
+		file: f, options: o, table: table, leaves: root.Leaves(),
+		slots: make([]int, f.columns), row: o.FirstRow, roomFull: tooLarge("the pages of a Parquet row group take", f.room),
 	}
 	for slot, leaf := range s.leaves {
 		s.slots[leaf.Column] = slot

@@ -32,13 +32,17 @@ func (s *rowScan) admits(ofLeaf func(*vector.Node) filter.Range) bool {
 	})
 }
 
-// rangeInGroup returns what the footer says of a leaf.
-func (g *group) rangeInGroup(leaf *vector.Node) filter.Range {
-	s := g.entry.Chunks[leaf.Column].Pages.Statistics
+// rangeInGroup returns what the footer says of a leaf in a row group.
+func (f *File) rangeInGroup(g *groupEntry, leaf *vector.Node) filter.Range {
+	s := g.Chunks[leaf.Column].Pages.Statistics
 	if s.Min == nil && s.Max == nil && comparesAsSigned(leaf.Type) {
 		s.Min, s.Max = s.SignedMin, s.SignedMax
 	}
-	return g.scan.file.rangeOf(leaf, &s, g.entry.Rows)
+	return f.rangeOf(leaf, &s, g.Rows)
+}
+
+func (g *group) rangeOf(leaf *vector.Node) filter.Range {
+	return g.scan.file.rangeInGroup(g.entry, leaf)
 }
 
 func comparesAsSigned(t vector.Type) bool {
@@ -131,7 +135,7 @@ func (g *group) narrowByPages(done <-chan struct{}) error {
 // rangeInPage returns what is known of a leaf in the page that has a row.
 func (g *group) rangeInPage(leaf *vector.Node, index *pageIndex, row int64) filter.Range {
 	if index == nil {
-		return g.rangeInGroup(leaf)
+		return g.rangeOf(leaf)
 	}
 	i := sort.Search(len(index.locations), func(i int) bool { return index.locations[i].FirstRowIndex > row }) - 1
 	end := g.entry.Rows

@@ -38,6 +38,8 @@ def make(r: random.Random, rows: int, drifted: bool) -> pa.Table:
         "id": pa.array(range(rows), pa.int32()),
         "x": pa.array([r.randrange(-40, 400) / r.choice([1, 10]) for _ in range(rows)]),
         "cents": pa.array([Decimal(r.randrange(-100, 900)) / 100 for _ in range(rows)], pa.decimal128(9, 2)),
+        "word": pa.array([word(i) + r.choice(["", "\0 and more", "-" * 20]) for i in range(rows)]),
+        "tags": pa.array([[word(i) for _ in range(r.randrange(1, 4))] for i in range(rows)]),
         "n": column(pa.float64(), lambda i: rising(i) / 3) if drifted else column(pa.int64(), rising, [2**63 - 1, -(2**63), 2**53 + 1]),
         "i": column(pa.string(), word) if drifted else column(pa.int8(), small),
         "u": column(pa.uint64(), lambda _: r.randrange(9), [2**64 - 1, 2**63]),

@@ -73,6 +73,24 @@ func (a *Arena) appendKey(dst []byte, v Value, afterNaN func([]byte) []byte, dep
 	return append(dst, keyNull+byte(v.rank()))
 }
 
+// AppendTextKey is [Arena.AppendKey] for the string that has these characters.
+func AppendTextKey(dst, text []byte) []byte {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	if len(text) < 8 {
+		return appendStringKey(dst, viewOf(text))
+	}
+	word := binary.LittleEndian.Uint64(text[len(text)-8:])
+	small := (word - 2*ones) &^ word // has a high bit if a byte is 0 or 1
+	for rest := text; len(rest) > 8; rest = rest[8:] {
+		word = binary.LittleEndian.Uint64(rest)
+		small |= (word - 2*ones) &^ word
+	}
+	if small&highBits != 0 {
+		return appendStringKey(dst, viewOf(text))
+	}
+	return append(append(append(dst, keyString), text...), KeyEnd)
+}
+
 // appendStringKey writes the bytes 0 and 1 as 1 1 and 1 2, which leaves 0 to end the string.
 func appendStringKey(dst []byte, s string) []byte {
 	dst = append(dst, keyString)

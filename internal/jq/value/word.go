@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 )
 
 // Most numbers fit in eight bytes, a word, with their spelling. Sums travel and are stored so.
@@ -18,6 +19,11 @@ const (
 	formFloat      Form = 10
 	formFractional Form = 16 // is added to any form; see mark.go
 )
+
+// IsComputed reports whether a word of this form is an int64 or a float64.
+func (f Form) IsComputed() bool {
+	return f&^formFractional == formInt || f&^formFractional == formFloat
+}
 
 // Word returns v as a word, which stands for a number that behaves the same in every way.
 func (v Value) Word() (word uint64, form Form) {
@@ -64,35 +70,58 @@ func AddWords(a uint64, aForm Form, b uint64, bForm Form) (sum uint64, form Form
 	return total.n, form | formFloat
 }
 
+// AddAlike is AddWords for two numbers of one form, where that is quick and their sum has the form too.
+// It reports false for any others.
+func AddAlike(a, b uint64, form Form) (sum uint64, ok bool) {
+	form &^= formFractional
+	if form == formInt {
+		return a + b, int64((a^(a+b))&(b^(a+b))) >= 0
+	}
+	const large = (1023 + 52) << 53 // the bits of half of maxExact, without the sign
+	sum = math.Float64bits(math.Float64frombits(a) + math.Float64frombits(b))
+	return sum, form == formFloat && max(sum<<1, a<<1) < large
+}
+
 // AddAllWords is AddWords for one number after another. They have one form, and each is eight bytes
 // with the lowest first.
 func AddAllWords(sum uint64, sumForm Form, words []byte, form Form) (uint64, Form) {
 	for len(words) >= 8 {
 		sum, sumForm = AddWords(sum, sumForm, binary.LittleEndian.Uint64(words), form)
 		words = words[8:]
-		// These loops take what AddWords would do the usual thing with, and keep the sum in a register.
-		switch same := (sumForm^form)&^formFractional == 0; {
-		case same && form&^formFractional == formInt:
-			for ; len(words) >= 8; words = words[8:] {
-				next, ok := addExact(int64(sum), int64(binary.LittleEndian.Uint64(words)))
-				if !ok {
-					break
-				}
-				sum = uint64(next)
-			}
-		case same && form&^formFractional == formFloat:
-			total := math.Float64frombits(sum)
-			for ; len(words) >= 8; words = words[8:] {
-				next := total + math.Float64frombits(binary.LittleEndian.Uint64(words))
-				if !keepsDigits(next, total) {
-					break
-				}
-				total = next
-			}
-			sum = math.Float64bits(total)
+		if (sumForm^form)&^formFractional == 0 {
+			sum, words = addWhileAlike(sum, words, form)
 		}
 	}
 	return sum, sumForm
+}
+
+// addWhileAlike adds words for as long as AddAlike would, and returns the others. The sum stays in a register of its kind.
+func addWhileAlike(sum uint64, words []byte, form Form) (uint64, []byte) {
+	all, done := unsafe.Slice((*[8]byte)(unsafe.Pointer(unsafe.SliceData(words))), len(words)/8), 0
+	switch form &^ formFractional {
+	case formInt:
+		for ; done < len(all); done++ {
+			next, ok := AddAlike(sum, binary.LittleEndian.Uint64(all[done][:]), formInt)
+			if !ok {
+				break
+			}
+			sum = next
+		}
+	case formFloat:
+		total := math.Float64frombits(sum)
+		if !(math.Abs(total) < maxExact/2) {
+			break
+		}
+		for ; done < len(all); done++ {
+			next := total + math.Float64frombits(binary.LittleEndian.Uint64(all[done][:]))
+			if !(next < maxExact/2 && next > -maxExact/2) {
+				break
+			}
+			total = next
+		}
+		sum = math.Float64bits(total)
+	}
+	return sum, words[8*done:]
 }
 
 // PackWord is [Arena.Pack] for the number that a word stands for.

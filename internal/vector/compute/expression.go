@@ -97,6 +97,19 @@ func (x *Expression) use(table *vector.Table) {
 	x.forget()
 }
 
+// Texts returns the column that has the results, if the expression only looks up a text that is sound and never null in b.
+func (x *Expression) Texts(b *vector.Batch) (*vector.Node, *vector.Vector, error) {
+	leaf := b.Table.Root.Scalar(x.path)
+	if x.onScalar != nil || leaf == nil || leaf.Kind != vector.Leaf || leaf.Type.Form != vector.String {
+		return nil, nil, nil
+	}
+	v, err := b.Column(leaf)
+	if err != nil || v.Definitions != nil || v.Suspect {
+		return nil, nil, err
+	}
+	return leaf, v, nil
+}
+
 // Each gives visit the result for each of some rows, with its index among them. The result is valid
 // during the call. That of a row which cannot be made is not OK.
 func (x *Expression) Each(b *vector.Batch, rows []int32, visit func(i int, r Result)) error {

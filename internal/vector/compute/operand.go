@@ -20,6 +20,7 @@ const (
 	WantRows     Want = iota // only which rows have one
 	WantWords                // each must be null, or a number that can be added as a word
 	WantOrdinals             // each must have an ordinal
+	WantOrder                // the same, or all must be the texts of one column
 )
 
 // An Operand is the outputs of a pure expression on some rows, as plain numbers. It serves one goroutine.
@@ -32,10 +33,13 @@ type Operand struct {
 	Words      []int64
 	Form       value.Form
 	Expression *Expression
+	Summable   bool // as of a Batch
 	// Ordinals has one for each of the Rows. They compare as the outputs do, also with earlier ones while Scale stays the same. None is
 	// math.MinInt64 or math.MaxInt64.
 	Ordinals []int64
 	Scale    Scale
+	// Texts, if set, has the outputs in place of Ordinals. None is null.
+	Texts *vector.Vector
 
 	want    Want
 	path    []string // if the expression is a path, or the negative of one
@@ -73,9 +77,16 @@ func NewOperand(ctx context.Context, program *jq.Program, n *syntax.Node, want W
 // Evaluate sets the fields of o, which are valid until the next call. It reports false if the expression
 // fails on some row, has several outputs, or has one that is not as wanted.
 func (o *Operand) Evaluate(b *vector.Batch, rows []int32) (ok bool, err error) {
-	o.Rows, o.Numbers, o.Scale = rows, rows, Scale{}
+	o.Rows, o.Numbers, o.Scale, o.Texts = rows, rows, Scale{}, nil
+	o.Summable = o.isPath && slices.Contains(b.Summable, b.Table.Root.At(o.path))
 	if len(rows) == 0 || o.want == WantRows && o.isPath && b.Table.Root.At(o.path) != nil {
 		return true, nil
+	}
+	if o.want == WantOrder {
+		_, o.Texts, err = o.Expression.Texts(b)
+		if o.Texts != nil || err != nil {
+			return err == nil, err
+		}
 	}
 	leaf := b.Table.Root.Scalar(o.path)
 	if (o.isPath || o.negated) && leaf != nil && leaf.Kind == vector.Leaf {
@@ -83,7 +94,7 @@ func (o *Operand) Evaluate(b *vector.Batch, rows []int32) (ok bool, err error) {
 		switch {
 		case err != nil:
 			return false, err
-		case o.want == WantWords && o.isPath && o.takeWords(leaf, v), o.want == WantOrdinals && o.takeOrdinals(leaf, v):
+		case o.want == WantWords && o.isPath && o.takeWords(leaf, v), o.want >= WantOrdinals && o.takeOrdinals(leaf, v):
 			return true, nil
 		}
 	}
@@ -169,7 +180,7 @@ func (o *Operand) takeFloats(b *vector.Batch, numbers []float64) error {
 // takeDoubles makes the Words or the Ordinals of o.words, which has the bits of a float for each row.
 func (o *Operand) takeDoubles() {
 	o.Words, o.Ordinals = o.words, o.words
-	if o.want == WantOrdinals {
+	if o.want >= WantOrdinals {
 		vector.Type{Form: vector.Float, Width: 8}.Ordinals(o.words)
 	}
 }
@@ -243,7 +254,7 @@ func (o *Operand) sortOut(rows []int32) bool {
 			continue
 		case word != nullWord:
 			o.numbers, kept = append(o.numbers, rows[i]), append(kept, word)
-		case o.want == WantOrdinals:
+		case o.want >= WantOrdinals:
 			kept = append(kept, -1) // a NaN with all bits set, whose ordinal is leastOrdinal
 		}
 		o.rows = append(o.rows, rows[i])

@@ -50,7 +50,6 @@ func (r *Reader) decodeOne() error {
 // decodeCommon decodes literals and matches, and stops before anything else.
 // It makes no calls, so that its state stays in registers.
 func (r *Reader) decodeCommon() {
-	const wide = 16 // matches are copied in moves of this size
 	in, out := r.pos>>3, r.filled
 	limit := r.end>>3 - 16
 	if in >= limit {
@@ -94,16 +93,25 @@ func (r *Reader) decodeCommon() {
 		have -= e.size() + d.size()
 		e = r.literals[bits&(1<<literalRoot-1)]
 
-		to, from := (*[2 * wide]byte)(r.out[out:out+2*wide]), (*[2 * wide]byte)(r.out[out-distance:out-distance+2*wide])
-		first := *(*[wide]byte)(from[:])
-		*(*[wide]byte)(to[:]) = first
-		second := *(*[wide]byte)(from[wide:])
-		*(*[wide]byte)(to[wide:]) = second
-		for i := out + 2*wide; i < out+length; i += wide {
-			moved := *(*[wide]byte)(r.out[i-distance : i-distance+wide])
-			*(*[wide]byte)(r.out[i : i+wide]) = moved
+		// Three moves cover most matches, and cost less than a wrong guess at how many are needed.
+		to, from := (*matchBytes)(r.out[out:out+len(matchBytes{})]), (*matchBytes)(r.out[out-distance:out-distance+len(matchBytes{})])
+		move(to, from, 0)
+		move(to, from, wide)
+		move(to, from, 2*wide)
+		for i := 3 * wide; i < min(length, maxMatch); i += wide {
+			move(to, from, i)
 		}
 		out += length
 	}
 	r.pos, r.filled = 8*in-int(have), out
+}
+
+// wide is the size of the moves by which a match is copied.
+const wide = 16
+
+// matchBytes has room for the longest match, and for its last move to overshoot.
+type matchBytes [maxMatch + wide]byte
+
+func move(to, from *matchBytes, at int) {
+	*(*[wide]byte)(to[at : at+wide]) = *(*[wide]byte)(from[at : at+wide])
 }

@@ -88,17 +88,28 @@ func (e *Encoder) index(at int, text []byte) {
 	n := copy(room, text)
 	clear(room[n:min(len(room), n+reach+8)]) // what the search sees past the end
 	for p, end := at, at+min(stretch, n+reach); p < end; p += 4 {
+		// Four positions at a time, with one store for their links (BenchmarkEncode).
 		i := uint(p) & (ringSize - 4)
-		e.chain(i)
-		e.chain(i + 1)
-		e.chain(i + 2)
-		e.chain(i + 3)
+		a, b, c, d := e.head(i), e.head(i+1), e.head(i+2), e.head(i+3)
+		links := swap(a, i)
+		links |= swap(b, i+1) << 16
+		links |= swap(c, i+2) << 32
+		links |= swap(d, i+3) << 48
+		prev := e.prev[i : i+4]
+		prev[0], prev[1], prev[2], prev[3] = uint16(links), uint16(links>>16), uint16(links>>32), uint16(links>>48)
 	}
 }
 
-func (e *Encoder) chain(i uint) {
-	last := &e.long[longHash(binary.LittleEndian.Uint64(e.ring[i:i+8]))]
-	e.prev[i], *last = *last, uint16(i)
+// head returns the start of the chain that position i belongs in.
+func (e *Encoder) head(i uint) *uint16 {
+	return &e.long[longHash(binary.LittleEndian.Uint64(e.ring[i:i+8]))]
+}
+
+// swap puts position i at the head of a chain, and returns the one that was there.
+func swap(head *uint16, i uint) uint64 {
+	last := *head
+	*head = uint16(i)
+	return uint64(last)
 }
 
 // matchLength may run a few bytes past maxMatch, and past the end of the text.

@@ -86,10 +86,6 @@ func (h *history) nextCommand() command {
 		makers = makers[:4]
 	}
 	makers[h.rng.IntN(len(makers))](&c)
-	// On S3, the rows of a table cannot wait for their columns across a checkpoint.
-	if h.link != nil && h.layout.To != format.NameJSON && !c.Append {
-		c.Resume = false
-	}
 	return c
 }
 
@@ -135,10 +131,6 @@ func (h *history) add(c *command) {
 
 // ingest adds files to a folder, of which earlier commands have taken the others.
 func (h *history) ingest(c *command) {
-	if h.link != nil && h.layout.To != format.NameJSON {
-		h.add(c)
-		return
-	}
 	c.want = h.rows
 	for files := h.rng.IntN(3); files > 0 || !h.ingested; files-- {
 		rows := h.newRows(8, nil)

@@ -12,8 +12,8 @@ import (
 	"github.com/weir-streams/weir/internal/store"
 )
 
-// ErrStale means that what a checkpoint counts on is no longer there.
-var ErrStale = errors.New("the staged files are not as the interrupted run left them")
+// errStale means that what a checkpoint counts on is no longer there.
+var errStale = errors.New("the staged files are not as the interrupted run left them")
 
 // A State is what a Writer needs to continue. Journals store it, so its fields are a stored format.
 type State struct {
@@ -110,7 +110,7 @@ func (w *Writer) Checkpoint() (*State, error) {
 // commit. Dataset.Check must have accepted s.
 func (w *Writer) Restore(s *State) error {
 	if !s.Whole && (s.Hold != "") != (w.named != nil) || len(s.Open) > 0 && w.slots.most != anyFiles {
-		return ErrStale
+		return errStale
 	}
 	if err := w.adopt(s.Finished, s.Begun); err != nil {
 		return err

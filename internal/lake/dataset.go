@@ -1,9 +1,13 @@
 // Package lake is a destination of many files that are committed together, in a folder or under an s3:// prefix.
 //
-// [Open] takes a dataset and settles whatever the last run left. A [Writer] turns chunks of rows into
-// files that are staged: whole and durable, but not visible. A [Sink] hands them to the dataset's
-// catalog, which makes them the dataset's. A Dataset may commit any number of times, each with a new
-// Writer. After any failure, close it and open it again.
+// A [Sink] is such a dataset as an output of a run, and a [Group] commits those of one run together.
+//
+//   - On the workers, an encoder gives each result its partition, and a packer sorts them into a [Chunk].
+//   - A [Writer] turns chunks into the files of a [Stage], which are whole and durable, but not visible.
+//   - A removal finds the rows that the commit takes out, and stages those that stay of the same files.
+//   - The [Dataset] plans the change, and hands it to its catalog.
+//
+// A Dataset may commit any number of times, each with a new Writer. After any failure, close it and open it again.
 package lake
 
 import (
@@ -148,12 +152,12 @@ func (d *Dataset) Check(ctx context.Context, s *State) error {
 		return nil // an upload that is gone shows at the commit
 	}
 	if catalog.Lost(ctx, d.store, dir, s.Finished) {
-		return ErrStale
+		return errStale
 	}
 	for ticket, size := range s.unfinished() {
 		info, err := os.Lstat(store.Join(dir, ticket))
 		if !catalog.ValidPath(ticket) || err != nil || info.Size() < size {
-			return ErrStale
+			return errStale
 		}
 	}
 	return nil

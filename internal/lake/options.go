@@ -57,11 +57,12 @@ func (o *SinkOptions) updates() bool {
 	return o.Mode == ReplaceWhere && o.Identity != nil && o.Identity.Rewritten != nil
 }
 
-// keepsCheckpoints reports whether a later run can continue from the rows so far. An upsert holds them in
-// the spool, and an update cannot read its rows from an offset. The rows of a Delta table on S3 wait in the
-// spool too, until its columns are known.
+// keepsCheckpoints reports whether a later run can continue from the rows so far. An update cannot read its
+// rows from an offset. An upsert holds them in the spool, as does a table that waits for its columns, unless
+// they may lie beside its files in the clear.
 func (o *SinkOptions) keepsCheckpoints() bool {
-	waits := o.Layout.Delta && store.KindOf(o.Name) != store.Local && o.Files.Table.Waits()
+	sealed := store.KindOf(o.Name) != store.Local || len(o.Files.Recipients) > 0
+	waits := sealed && o.Files.Table != nil && o.Files.Table.Waits()
 	return o.Resume && o.Mode != Upsert && !o.updates() && !waits
 }
 

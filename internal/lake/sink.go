@@ -166,8 +166,8 @@ func (s *Sink) joinCommit() (err error) {
 // checkpoint makes the rows so far durable, and returns what Resume needs.
 func (s *Sink) checkpoint() (saved progress.Output, err error) {
 	var detail savedSink
-	if !s.options.keepsCheckpoints() && !s.txn.finished {
-		return saved, errors.New("an upsert or an update has no checkpoints")
+	if !s.repeats && !s.options.keepsCheckpoints() && !s.txn.finished {
+		return saved, errors.New("its rows cannot be kept at a checkpoint")
 	}
 	if !s.repeats {
 		detail.Writer, err = s.txn.writer.Checkpoint()

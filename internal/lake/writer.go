@@ -38,7 +38,7 @@ type WriterOptions struct {
 	FileRecords   int64 // 0 is no limit
 	MaxPartitions int   // 0 is DefaultMaxPartitions
 
-	// Checkpoints says that Checkpoint will be called.
+	// Checkpoints says that Checkpoint will be called. A Table that waits must then be local, and not encrypted.
 	Checkpoints bool
 	Spool       *spool.Spool
 	Workers     int // that compress at once; 0 is one a core
@@ -121,8 +121,6 @@ func NewWriter(ctx context.Context, stage *Stage, o WriterOptions) (*Writer, err
 	case o.Table != nil && o.Checkpoints && readable:
 		w.slots.most = noFiles
 		return w, w.nameHold(stage.createLocal())
-	case waits && o.Checkpoints:
-		return nil, fault.Usagef("%v needs %v for a table that is encrypted or on S3, whose rows cannot be kept until its columns are known", option.Resume, option.OutSchema)
 	case waits && w.parquet != nil && o.FileSize >= leastDraftedSize:
 		w.slots.most, w.shelf = fewFiles, table.NewShelf(o.Spool)
 	case waits:

@@ -260,14 +260,10 @@ func TestWriterRefusals(t *testing.T) {
 	wantError(t, w.Write(&c), "k=2/ would be partition 3")
 	must(t, w.Close())
 
-	o.Table, o.Checkpoints = framed{waits: true}, true
-	_, err = NewWriter(t.Context(), stage, o)
-	wantError(t, err, "needs --out-schema")
-
 	local := newPlace(t, "local")
 	d, err := Open(t.Context(), local.store(), local.root+"lake/", catalog.Options{Resume: true})
 	must(t, err)
-	if err := d.Check(t.Context(), &State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, ErrStale) {
+	if err := d.Check(t.Context(), &State{Open: []openFile{{Ticket: "gone"}}}); !errors.Is(err, errStale) {
 		t.Errorf("got %v", err)
 	}
 	wantError(t, d.Check(t.Context(), &State{Base: "other"}), "another run has written")

@@ -63,6 +63,13 @@ def grow(name, commits, files):
     DeltaTable(name).create_checkpoint()
 
 
+def warm_up():
+    """Load what Python and delta-rs load only when it is first used."""
+    write_deltalake("warm", pyarrow.table({"id": [1]}), mode="overwrite")
+    QueryBuilder().register("t", DeltaTable("warm")).execute("select id from t").read_all()
+
+
+warm_up()
 job = {"open": open_table}.get(sys.argv[1]) or globals()[sys.argv[1]]
 start = time.perf_counter()
 job()

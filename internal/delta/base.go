@@ -74,10 +74,8 @@ func (c *Catalog) base(ctx context.Context, s *Snapshot) (catalog.Snapshot, erro
 // Peek blocks until it has read the last commit of the table called name, and changes nothing.
 func Peek(ctx context.Context, s *store.Store, name string) (catalog.Snapshot, error) {
 	c := NewCatalog(s, name, catalog.Options{})
-	latest, err := c.table.Latest(ctx)
-	if errors.Is(err, ErrNoCommit) {
-		latest = c.table.empty()
-	} else if err != nil {
+	latest, err := c.table.latestOrEmpty(ctx)
+	if err != nil {
 		return nil, c.failure(err)
 	}
 	return c.base(ctx, latest)

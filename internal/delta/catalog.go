@@ -3,7 +3,6 @@ package delta
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"os"
 	"path"
 	"slices"
@@ -69,11 +68,12 @@ func (c *Catalog) Load(ctx context.Context) (catalog.Snapshot, error) {
 	if kind := store.KindOf(c.table.dir); kind != store.Local && kind != store.S3 {
 		return nil, fault.Usagef("a Delta table is a folder or an s3:// prefix, and %s is neither", c.name)
 	}
-	s, err := c.table.Latest(ctx)
-	if errors.Is(err, ErrNoCommit) {
-		s, err = c.table.empty(), c.checkVacant(ctx)
-	} else if err != nil {
-		err = c.failure(err)
+	s, err := c.table.latestOrEmpty(ctx)
+	if err != nil {
+		return nil, c.failure(err)
+	}
+	if s.version < 0 {
+		err = c.checkVacant(ctx)
 	}
 	if err == nil && c.local() {
 		err = c.lock()

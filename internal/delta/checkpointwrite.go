@@ -64,7 +64,7 @@ func (c *Catalog) writeCheckpoint(ctx context.Context, s *Snapshot) (*Snapshot, 
 	if err != nil {
 		return nil, err
 	}
-	name := c.table.logName(versionName(s.version) + ".checkpoint.parquet")
+	name := c.table.checkpointName(s.version)
 	if err := c.putNew(ctx, name, file); err != nil {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ func TestALogThatCannotBeTrustedIsAnError(t *testing.T) {
 		"version 0 of its Delta log":                                       func() { must(0, os.Remove(commitName(0))) },
 		"version 2 of its Delta log cannot be read: the file is empty":     func() { write(commitName(2), "") },
 		"version 3 of its Delta log":                                       func() { write(commitName(3), `{"remove":{"path":"b.par`) },
+		"version 4 of its Delta log":                                       func() { writeCommit(3, plainProtocol); write("t/_delta_log/00000000000000000004.crc", "{}") },
 		"version 7 of its Delta log":                                       func() { write("t/_delta_log/_last_checkpoint", `{"version":7}`) },
 		"version 2 of its Delta log cannot be read: damaged Parquet": func() {
 			write("t/_delta_log/00000000000000000002.checkpoint.parquet", "PAR1")

@@ -48,6 +48,17 @@ func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
 	return t.load(ctx, l, l.last)
 }
 
+// latestOrEmpty is Latest for a writer, which may have to make the first commit.
+func (t *Table) latestOrEmpty(ctx context.Context) (*Snapshot, error) {
+	l, err := t.probeRecent(ctx)
+	if err != nil {
+		return nil, err
+	} else if l.last < 0 {
+		return t.empty(), nil
+	}
+	return t.load(ctx, l, l.last)
+}
+
 // A Moment is a version of a table, or a time at which it had one. The zero Moment is the latest.
 type Moment struct {
 	version *int64

@@ -157,6 +157,15 @@ func TestOnlyOneRunCreatesATable(t *testing.T) {
 	wantRows(t, ".n", "t", "2")
 }
 
+func TestAWriterFindsAGapAfterACheckpoint(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeCommit(0, plainProtocol, metaData(fieldN, `"delta.checkpointInterval":"1"`))
+	do(t, appending("{n: 1}"))
+	writeCommit(50, plainProtocol)
+	_, err := runJob(t.Context(), appending("{n: 2}"), job.Setup{})
+	wantFailure(t, err, "version 2 of its Delta log")
+}
+
 func TestCheckpointsAndRetention(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeCommit(0, `{"commitInfo":{"timestamp":1}}`, plainProtocol, `{"txn":{"appId":"theirs","version":7}}`, metaData(fieldN, `"delta.checkpointInterval":"3"`))

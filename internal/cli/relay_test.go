@@ -16,13 +16,13 @@ import (
 	"github.com/weir-streams/weir/internal/testenv"
 )
 
-// TestRelayLosesNothingThroughKills has one weir post a growing log to another's /append, and kills
-// either of them at random.
+// TestRelayLosesNothingThroughKills has one weir post a growing log to another's /append, into a Delta
+// table, and kills either of them at random.
 func TestRelayLosesNothingThroughKills(t *testing.T) {
 	const rounds, perRound = 8, 400
 	t.Chdir(t.TempDir())
 	address := fmt.Sprint("127.0.0.1:", testenv.FreePorts(t, 1)[0])
-	receiving := []string{"serve", ".", "-o", "lake/", "--to", "parquet", "--listen", address}
+	receiving := []string{"serve", ".", "-o", "lake/", "--to", "delta", "--listen", address}
 	sending := []string{".", "app.log", "--follow", "--every", "10ms", "--position", "at", "--file-records", "50", "-o", "http://" + address + "/append"}
 
 	var readers sync.WaitGroup

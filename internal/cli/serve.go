@@ -69,7 +69,7 @@ func (s *server) Flags() []flags.Group {
 		"from-file", "library-path", "arg", "argjson", "slurpfile", "rawfile", "args", "jsonargs",
 		"null-input", "slurp", "raw-input", "stream", "seq", "each", "encoding", "max-record",
 		"compact-output", "indent", "tab", "raw-output", "join-output", "raw-output0", "ascii-output", "sort-keys",
-		"from", "to", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal", "keep-formulas", "schema", "out-schema",
+		"from", "to", "separator", "no-header", "skip-lines", "strings", "type", "missing", "decimal", "keep-formulas", "schema", "out-schema", "out-type",
 		"output", "compress", "level", "encrypt-to", "partition-by", "max-partitions", "file-size", "file-records", "every",
 		"workers", "memory", "spool-dir")...)
 }

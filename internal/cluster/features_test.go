@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,6 +45,11 @@ func TestFeaturesWorkInPiecesAsInOneRun(t *testing.T) {
 		OutTypes: map[string]string{".n": "int16", ".at": "timestamp"},
 	}, job.Setup{})
 	parquet := job.Definition{Program: "{n}", Inputs: numbers, To: "parquet", PartitionBy: "{k: (.n % 3)}"}
+	table := parquet
+	table.To = "delta"
+	versions := filepath.Join(root, "versions") + "/"
+	runAlone(t, job.Definition{Program: ".", Inputs: numbers, Output: versions, To: "delta", PartitionBy: "{k: (.n % 3)}"}, job.Setup{})
+	runAlone(t, job.Definition{Program: "empty", NullInput: true, Output: versions, ReplaceWhere: ".n < 9"}, job.Setup{})
 	plain := job.Definition{Program: "{n}", Inputs: numbers}
 	const kept = `select(.n >= 50) | {n, new: true}`
 
@@ -65,7 +71,15 @@ func TestFeaturesWorkInPiecesAsInOneRun(t *testing.T) {
 		"a wider partition": {parquet, {Program: "{n: (.n + 0.5), k: 1}", Inputs: numbers, Replace: true, PartitionBy: "{k}"}},
 		"rows of Parquet":   {parquet, {Program: kept, Inputs: numbers, ReplaceWhere: ".n >= 45"}},
 		"rows of JSON":      {plain, {Program: kept, Inputs: numbers, ReplaceWhere: ".n >= 45"}},
-		"a rewrite":         {parquet, {Program: ".n += 3", Inputs: []string{"out/"}, ReplaceWhere: "true"}},
+		"a table read":      {{Program: ".", Inputs: []string{versions}}},
+		"an earlier table":  {{Program: ".", Inputs: []string{versions}, At: "0"}},
+		"a table appended":  {table, {Program: "{n, more: 1}", Inputs: numbers, Append: true, PartitionBy: "{k: 1}", Tees: []job.Tee{{Program: ".", Output: "tee/"}}}},
+		"a table widened":   {table, {Program: "{n: (.n + 0.5), k: 1}", Inputs: numbers, Append: true, PartitionBy: "{k}"}},
+		"rows of a table":   {table, {Program: kept, Inputs: numbers, ReplaceWhere: ".n >= 45"}},
+		"a table put back": {
+			table, {Program: "{n: 1}", Inputs: numbers, ReplaceWhere: "true"}, {Program: ".", Inputs: []string{"out/"}, At: "0", ReplaceWhere: "true"},
+		},
+		"a rewrite": {parquet, {Program: ".n += 3", Inputs: []string{"out/"}, ReplaceWhere: "true"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var results []string
@@ -113,4 +127,39 @@ func TestAJobIsNotCompleteOnceItsTeeIsGone(t *testing.T) {
 	must(t, os.RemoveAll("tee"))
 	_, err := f.claim(t, idle)
 	wantError(t, err, "is gone")
+}
+
+func TestATableTakesAJobAfterTheCommitsOfOtherWriters(t *testing.T) {
+	t.Chdir(t.TempDir())
+	other := job.Definition{Program: "{n: 9}", NullInput: true, Output: "out/", To: "delta", Append: true}
+	runAlone(t, other, job.Setup{})
+	f := plan(t, job.Definition{Program: "{n: .}", Inputs: []string{put(t, "in", "1\n2\n")}, Output: "out/", Append: true}, 2)
+	f.prepare(t, Limits{})
+	staged, _ := filepath.Glob("out/_job/stage-*")
+	runAlone(t, other, job.Setup{})
+	commit := f.prepare(t, Limits{})
+	if again, _ := filepath.Glob("out/_job/stage-*"); len(staged) < 2 || !slices.Equal(again, staged) {
+		t.Errorf("the pieces have staged %v, and then %v", staged, again)
+	}
+	runAlone(t, other, job.Setup{})
+	must(t, commit())
+	runAlone(t, other, job.Setup{})
+	if complete, err := f.claim(t, idle); !complete {
+		t.Errorf("the job would append again: %v", err)
+	}
+	if got := alone(t, job.Definition{Program: "map(.n) | sort", Slurp: true, Inputs: []string{"out/"}}); got != "[1,2,9,9,9,9]\n" {
+		t.Errorf("got %s", got)
+	}
+
+	rewrite := job.Definition{Program: ".n += 1", Inputs: []string{"out/"}, Output: "out/", Replace: true}
+	stale, commit := plan(t, rewrite, 1<<20), plan(t, rewrite, 1<<20).prepare(t, Limits{})
+	runAlone(t, other, job.Setup{})
+	wantError(t, commit(), "another run has written")
+	_, err := stale.claim(t, idle)
+	wantError(t, err, "while it was listed")
+	_, err = plan(t, rewrite, 1<<20).work(t, 2, toTheEnd, Limits{})
+	must(t, err)
+	if complete, err := plan(t, rewrite, 1<<20).claim(t, idle); !complete {
+		t.Errorf("the job would run on its own results: %v", err)
+	}
 }

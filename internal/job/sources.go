@@ -36,7 +36,7 @@ func (w *wiring) findInputs(ctx context.Context) (err error) {
 	if err == nil {
 		err = j.checkTrees(w.targets, s, w.list.Trees())
 	}
-	if err == nil {
+	if err == nil && s.Stages == nil { // a piece of a cluster job is given the files of that moment
 		err = j.checkMoment(ctx, s.Store, w.list.Trees())
 	}
 	if err == nil {

@@ -17,12 +17,21 @@ import (
 
 // appends counts the small requests that /append commits in a second. The clients share the machine with the server.
 func (l *lab) appends(ctx context.Context) error {
+	for _, format := range []string{"json", "delta"} {
+		if err := l.appendsTo(ctx, format); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lab) appendsTo(ctx context.Context, format string) error {
 	const clients, lasting = 64, 3 * time.Second
 	dir := l.path("appended") + "/"
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
-	s, err := l.startServer(ctx, "-o", dir)
+	s, err := l.startServer(ctx, "-o", dir, "--to", format)
 	if err != nil {
 		return err
 	}
@@ -55,7 +64,7 @@ func (l *lab) appends(ctx context.Context) error {
 	if want := strconv.FormatInt(3*answered.Load(), 10); err != nil || strings.TrimSpace(string(rows)) != want {
 		return fmt.Errorf("the dataset has %q rows, and not %s: %w", rows, want, err)
 	}
-	fmt.Fprintf(l.out, "%d clients of /append: %.0f requests a second (target 2000); peak memory %s\n",
-		clients, rate, cost{peak: peakMemory(s.cmd.ProcessState)}.memory())
+	fmt.Fprintf(l.out, "%d clients of /append, --to %s: %.0f requests a second (target 2000); peak memory %s\n",
+		clients, format, rate, cost{peak: peakMemory(s.cmd.ProcessState)}.memory())
 	return nil
 }

@@ -22,7 +22,7 @@ import (
 
 // A TeeError is a fault in the text of a tee's program.
 type TeeError struct {
-	Output string
+	Output string // without the secrets of a URL
 	Err    *jq.CompileError
 }
 
@@ -80,7 +80,7 @@ func (j *Job) compileBranches(ofTees jq.Options) (err error) {
 	for _, tee := range d.Tees {
 		program, err := jq.Compile(tee.Program, ofTees)
 		if bad, ok := errors.AsType[*jq.CompileError](err); ok {
-			return &TeeError{Output: tee.Output, Err: bad}
+			return &TeeError{Output: label(tee.Output), Err: bad}
 		} else if err != nil {
 			return err
 		}

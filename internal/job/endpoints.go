@@ -21,7 +21,7 @@ func (w *wiring) newEndpoint(t target) sink.Destination {
 	d := &w.job.Definition
 	o := endpoint.Options{
 		URL: t.name, Printer: t.printer, Compression: t.compression(), BatchSize: d.FileSize, BatchResults: d.FileRecords,
-		Store: w.setup.Store, Monitor: w.setup.Monitor,
+		Fail: w.fail, Store: w.setup.Store, Monitor: w.setup.Monitor,
 	}
 	if d.Resume {
 		// A URL has no place beside it, so the journal lies in the working folder, under a name that no other job has.

@@ -105,6 +105,18 @@ func TestEndpointDoesNotHoldResultsWhileInputIsIdle(t *testing.T) {
 	}
 }
 
+func TestEndpointEndsTheRunWhileInputIsIdle(t *testing.T) {
+	r, w := io.Pipe()
+	defer w.Close()
+	s := newReceiver(t, func(w http.ResponseWriter, _ *http.Request, _ string) bool {
+		w.WriteHeader(http.StatusBadRequest)
+		return false
+	})
+	go fmt.Fprintln(w, "1")
+	_, err := run(t.Context(), job.Definition{Program: ".", Output: s.url}, job.Setup{Stdin: r})
+	_ = wantError[*fault.OutputError](t, err, "400 Bad Request")
+}
+
 func TestEndpointFailsOnAnyOtherAnswer(t *testing.T) {
 	elsewhere := newReceiver(t, nil)
 	for words, answer := range map[string]http.HandlerFunc{
@@ -146,5 +158,9 @@ func TestEndpointRefusals(t *testing.T) {
 		if strings.Contains(wantError[*fault.UsageError](t, err, words).Error(), "secret") {
 			t.Errorf("got %v", err)
 		}
+	}
+	_, err := job.Compile(job.Definition{Program: ".", Tees: []job.Tee{{Program: "{", Output: "http://127.0.0.1:1/?key=secret"}}}, job.Access{})
+	if tee := wantError[*job.TeeError](t, err, "syntax"); tee.Output != "http://127.0.0.1:1/" {
+		t.Errorf("the error names %s", tee.Output)
 	}
 }

@@ -58,7 +58,9 @@ func (j Job) withVariables(ctx context.Context, s Setup) (Result, error) {
 
 // attempt runs the job once. withTables calls it again if the types of CSV columns were guessed wrong.
 func (j Job) attempt(ctx context.Context, setup Setup) (Result, error) {
-	w := &wiring{job: &j, setup: setup, spool: j.NewSpool(setup)}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	w := &wiring{job: &j, setup: setup, spool: j.NewSpool(setup), fail: fail}
 	defer w.spool.Close()
 	defer w.closeInputs()
 

@@ -1,10 +1,11 @@
 package job
 
 import (
+	"sync"
+
 	"github.com/weir-streams/weir/internal/follow"
 	"github.com/weir-streams/weir/internal/input"
 	"github.com/weir-streams/weir/internal/spool"
-	"sync"
 )
 
 // A wiring puts together the parts of one call of Run.
@@ -14,6 +15,7 @@ type wiring struct {
 	spool   *spool.Spool
 	targets []target
 	sizes   sizes
+	fail    func(error) // ends the run, from any goroutine
 
 	// Only one of these is set, once the inputs have been found.
 	list     *input.List

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/weir-streams/weir/internal/codec"
+	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/sink"
@@ -33,7 +34,7 @@ const (
 	longestAnswer = 64 << 20
 )
 
-// Options describe an Endpoint. URL, Store and Monitor are required.
+// Options describe an Endpoint. URL, Fail, Store and Monitor are required.
 type Options struct {
 	URL         string
 	Printer     format.Printer
@@ -43,6 +44,9 @@ type Options struct {
 	BatchResults int64 // 0 is no limit
 
 	Journal string // where a run that resumes keeps its journal
+	// Fail ends the run. It is given the error of a request that was made while the input was idle, since
+	// the next call, which reports that too, may be long in coming.
+	Fail    func(error)
 	Store   *store.Store
 	Monitor *progress.Monitor
 }
@@ -111,9 +115,16 @@ func (e *Endpoint) Write(c *sink.Chunk) error {
 		e.postNext()
 	}
 	if e.timer == nil && len(e.waiting.ends) > 0 {
-		e.timer = time.AfterFunc(patience, func() { _ = e.postAll() }) // the next call reports a failure
+		e.timer = time.AfterFunc(patience, e.postWhenDue)
 	}
 	return e.err
+}
+
+// postWhenDue is the timer's function.
+func (e *Endpoint) postWhenDue() {
+	if err := e.postAll(); err != nil {
+		e.options.Fail(fault.Output(e.Result().Name, err))
+	}
 }
 
 // postAll posts what is waiting.

@@ -25,6 +25,9 @@ var (
 // dataset returns the path of a file of seeded records, writing it on first use. Its name is
 // one of recordKinds, with ".gz" for the same records compressed.
 func (l *lab) dataset(name string) (string, error) {
+	if kind, isArray := strings.CutSuffix(name, ".array"); isArray {
+		return l.array(kind)
+	}
 	kind, zipped := strings.CutSuffix(name, ".gz")
 	path := l.path(kind + ".ndjson" + name[len(kind):])
 	if _, err := os.Stat(path); err == nil {
@@ -39,6 +42,20 @@ func (l *lab) dataset(name string) (string, error) {
 	}
 	z := gzip.NewWriter(f)
 	return path, errors.Join(generate(z, kind, l.mb), z.Close(), f.Close())
+}
+
+// array returns the path of a file that has the records of a kind as one array.
+func (l *lab) array(kind string) (string, error) {
+	records, err := l.dataset(kind)
+	if err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(records)
+	if err != nil {
+		return "", err
+	}
+	path := l.path(kind + ".json")
+	return path, os.WriteFile(path, []byte("["+strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", ",")+"]\n"), 0o600)
 }
 
 func generate(w io.Writer, kind string, mb int) error {

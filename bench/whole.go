@@ -12,6 +12,44 @@ type wholeJob struct {
 	name, program, sql, miller string
 }
 
+// An otherJob has data or flags of its own. In its arguments, DATA is the file.
+type otherJob struct {
+	name, data string
+	weir, jq   []string // jq's are needed only where weir's would take it far too long
+	sql        string
+}
+
+var otherJobs = []otherJob{
+	{name: "sum-by", data: "readings", weir: []string{"-s", "group_by(.sensor)[] | [.[0].sensor, (map(.humidity) | add)]"},
+		sql: "select sensor, sum(humidity) from records group by 1 order by 1"},
+	{name: "reduce-by", data: "readings", weir: []string{"-n", "reduce inputs as $r ({}; .[$r.sensor] += 1) | to_entries[]"},
+		sql: "select sensor, count(*) from records group by 1"},
+	{name: "join", data: "logs", weir: []string{"--slurpfile", "side", "DATA", "[.status, INDEX($side[]; .user.email)[.user.email].bytes]"},
+		jq:  []string{"-n", "--slurpfile", "side", "DATA", "INDEX($side[]; .user.email) as $i | inputs | [.status, $i[.user.email].bytes]"},
+		sql: `select status, s.last from records left join (select "user".email, last(bytes) as last from records group by 1) s on s.email = records."user".email`},
+	{name: "array", data: "logs.array", weir: []string{".[] | select(.status >= 500)"}, sql: "from records where status >= 500"},
+}
+
+// command returns how weir or a peer does the job, or nil if it cannot.
+func (j otherJob) command(tool, data string) []string {
+	args := j.weir
+	switch {
+	case tool == "miller":
+		return nil
+	case tool == "duckdb":
+		command := workload{sql: j.sql}.peerCommand(tool, data)
+		command[len(command)-1] = strings.Replace(command[len(command)-1], "read_ndjson", "read_json", 1)
+		return command
+	case tool == "jq" && j.jq != nil:
+		args = j.jq
+	}
+	command := slices.Concat([]string{tool, "-c"}, args, []string{data})
+	if i := slices.Index(command, "DATA"); i >= 0 {
+		command[i] = data
+	}
+	return command
+}
+
 var wholeJobs = []wholeJob{
 	{"mean", "map(.ms) | add / length", "select avg(ms) from records", "stats1 -a mean -f ms"},
 	{"count-by", "group_by(.status) | map({status: .[0].status, n: length})[]",
@@ -31,7 +69,7 @@ func (j wholeJob) workload() workload {
 	return workload{name: j.name, data: "logs", flag: "-s", program: j.program, sql: j.sql}
 }
 
-func (j wholeJob) peerCommand(tool, data string) []string {
+func (j wholeJob) command(tool, data string) []string {
 	if tool == "miller" {
 		return slices.Concat([]string{"mlr", "--jsonl"}, strings.Fields(j.miller), []string{data})
 	}
@@ -41,28 +79,39 @@ func (j wholeJob) peerCommand(tool, data string) []string {
 func (l *lab) whole(ctx context.Context) error {
 	peers := slices.DeleteFunc(findPeers(ctx), func(p peer) bool { return p.name != "jq" })
 	peers = append(peers, slices.DeleteFunc(findTablePeers(ctx), func(p peer) bool { return p.name == "polars" })...)
-	fmt.Fprintf(l.out, "%d MB of logs, best wall time, how many times weir's that is, and peak memory.\n", l.mb)
+	fmt.Fprintf(l.out, "%d MB of records, best wall time, how many times weir's that is, and peak memory.\n", l.mb)
 	rows := []string{"\tweir\twith --memory 8MiB"}
 	for _, p := range peers {
 		rows[0] += "\t" + p.name + " " + strings.TrimPrefix(p.version, "jq-")
 	}
-	for _, j := range wholeJobs {
-		row, err := l.raceWhole(ctx, j, peers)
+	race := func(name, data string, command func(tool, data string) []string) error {
+		row, err := l.raceWhole(ctx, data, command, peers)
 		if err != nil {
-			return fmt.Errorf("%s: %w", j.name, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
-		rows = append(rows, row)
+		rows = append(rows, name+row)
+		return nil
+	}
+	for _, j := range wholeJobs {
+		if err := race(j.name, "logs", j.command); err != nil {
+			return err
+		}
+	}
+	for _, j := range otherJobs {
+		if err := race(j.name, j.data, j.command); err != nil {
+			return err
+		}
 	}
 	return l.table(rows...)
 }
 
-// raceWhole returns a job's row of the report. jq must print the same bytes, and the others as many lines.
-func (l *lab) raceWhole(ctx context.Context, j wholeJob, peers []peer) (string, error) {
-	data, err := l.dataset("logs")
+// raceWhole returns the cells of a job's row in the report. jq must print the same bytes, and the others as many lines.
+func (l *lab) raceWhole(ctx context.Context, kind string, commandOf func(tool, data string) []string, peers []peer) (string, error) {
+	data, err := l.dataset(kind)
 	if err != nil {
 		return "", err
 	}
-	command := j.workload().weirCommand(l.weir, data)
+	command := commandOf(l.weir, data)
 	ours, want, err := l.timeChecked(ctx, command, false)
 	if err != nil {
 		return "", err
@@ -74,9 +123,14 @@ func (l *lab) raceWhole(ctx context.Context, j wholeJob, peers []peer) (string, 
 	if got != want {
 		return "", fmt.Errorf("weir printed %d lines, and %d others with less memory", want.lines, got.lines)
 	}
-	row := fmt.Sprintf("%s\t%s %s\t%s %s", j.name, seconds(ours.wall), ours.memory(), seconds(spooling.wall), spooling.memory())
+	row := fmt.Sprintf("\t%s %s\t%s %s", seconds(ours.wall), ours.memory(), seconds(spooling.wall), spooling.memory())
 	for _, p := range peers {
-		theirs, got, err := l.timeChecked(ctx, j.peerCommand(p.name, data), false)
+		command := commandOf(p.name, data)
+		if command == nil {
+			row += "\t"
+			continue
+		}
+		theirs, got, err := l.timeChecked(ctx, command, false)
 		if err != nil {
 			return "", err
 		}

@@ -37,6 +37,8 @@ type Monitor struct {
 	Bytes, Total, ResumedAt, Files, TotalFiles, Records, Rejects, Written, ToMerge, Merged atomic.Int64 // as in a Snapshot
 	// FilesSkipped and RowGroupsSkipped count what the program's leading tests have ruled out unread.
 	FilesSkipped, RowGroupsSkipped atomic.Int64
+	// ReadBack counts, in steps of some thousands, the elements that a program has read from arrays over the whole input.
+	ReadBack atomic.Int64
 
 	Commits, OutputFailures atomic.Int64
 	LastCommit              atomic.Int64 // in seconds since 1970

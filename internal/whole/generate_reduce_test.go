@@ -70,14 +70,22 @@ func (g *generator) reduce(source string, element shape) string {
 		g.pick("", "", "", " | length", " | to_entries?", " | to_entries[]", " | to_entries | sort_by(.value) | .[-2:]", " | tojson", " | {all: .}"))
 }
 
+// atPlace returns a filter that indexes or slices an array at $i, at a cost that does not depend on its length.
+func (g *generator) atPlace(element shape) string {
+	found := "(length, . == null)"
+	if element.depth == 0 && g.oneIn(2) {
+		found = g.key(element, 0)
+	}
+	return strings.ReplaceAll(g.pick(".[$i] | F", "nth($i) | F", "has($i)", "getpath([$i]) | F", "getpath([$i, 0])?", ".[-$i] | F", ".[$i:][:3] | map(F)",
+		".[$i:] | length, (first | F)", ".[:$i][-1] | F", ".[$i:$i + 2]", ".[$i:][1:-1] | has(0), (last | F)", ".[$i:] as $rest | $rest[1] | F",
+		".[$i:][:2][] | F", `.[[$i, "a", null][$i % 3]]? | F`), "F", found)
+}
+
 // loop returns a filter that indexes or slices an array over and over.
 func (g *generator) loop(element shape) string {
-	found, key := "(length, . == null)", g.key(element, 0)
-	if g.oneIn(2) {
-		found = key
+	body := g.atPlace(element)
+	if g.oneIn(4) {
+		body = fmt.Sprintf(g.pick(".[$i:] | reverse | .[:1][] | %s", ".[$i:] | map(%s) | unique | length", ".[$i] | %s"), g.key(element, 0))
 	}
-	body := g.pick(".[$i] | F", "nth($i) | F", "has($i)", "getpath([$i]) | F", "getpath([$i, 0])", ".[-$i] | F", ".[$i:][:3] | map(F)", ".[$i:] | length, (first | F)",
-		".[:$i][-1] | F", ".[$i:$i + 2]", ".[$i:][1:-1] | has(0), (last | F)", ".[$i:] as $rest | $rest[1] | F", ".[$i:][:2][] | F", ".[$i:] | reverse | .[:1]",
-		".[[$i, \"a\", null][$i % 3]]? | F", ".[$i:] | map(F) | unique | length")
-	return fmt.Sprintf("(%s as $i | %s)", g.pick("range(length | [., 20] | min)", "limit(9; range(0; length; 3))", "(0, 2, 1.5, length)"), strings.ReplaceAll(body, "F", found))
+	return fmt.Sprintf("(%s as $i | %s)", g.pick("range(length | [., 20] | min)", "limit(9; range(0; length; 3))", "(0, 2, 1.5, length)"), body)
 }

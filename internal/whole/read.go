@@ -55,6 +55,7 @@ func (r *reader) countRead() error {
 	if r.reads%watchEvery != 0 {
 		return nil
 	}
+	r.state.options.Monitor.ReadBack.Add(watchEvery)
 	r.state.notice.Builds()
 	return r.ctx.Err()
 }
@@ -192,7 +193,7 @@ func (r *reader) at(s span, i int64) (value.Value, error) {
 		_, _ = r.hold(s) // an error is met again in its turn
 	}
 	if h.items != nil {
-		return h.items[i], nil
+		return h.items[i], r.countRead()
 	}
 	payload, err := r.payloadAt(s, i)
 	if err != nil {

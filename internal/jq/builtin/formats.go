@@ -3,7 +3,6 @@ package builtin
 import (
 	"encoding/base32"
 	"encoding/base64"
-	"math"
 	"math/bits"
 	"net/url"
 	"strings"
@@ -107,7 +106,7 @@ func (s *rowStyle) row(a *value.Arena, in value.Value) (value.Value, error) {
 		case isContainer(field):
 			a.Take(b[:0])
 			return reject(field, "is not valid in a csv row")
-		case field.Kind() == value.KindBool, isNumber(field) && !math.IsNaN(field.Float()):
+		case field.Kind() == value.KindBool, isNumber(field) && !field.IsNaN():
 			b = value.AppendJSON(b, field)
 		}
 	}

@@ -53,10 +53,14 @@ func appendObject(dst []byte, o *object, depth int) []byte {
 			break
 		}
 		m := &members[0]
-		if m.quoted {
-			dst = append(dst, unsafe.Slice((*byte)(m.source()), len(m.Key)+keyMarks)...)
-		} else {
+		switch n, size := len(dst), len(m.Key)+keyMarks; {
+		case !m.quoted:
 			dst = append(appendQuoted(dst, m.Key), ':')
+		case size <= shortText && n+shortText < cap(dst):
+			dst = dst[:n+size]
+			copyKey(unsafe.Pointer(&dst[n]), m.source(), uintptr(size))
+		default:
+			dst = append(dst, unsafe.Slice((*byte)(m.source()), size)...)
 		}
 		dst, members = append(appendJSON(dst, m.Value, depth), ','), members[1:]
 	}

@@ -27,6 +27,16 @@ func copyShort(to, from unsafe.Pointer, n uintptr) unsafe.Pointer {
 	return unsafe.Add(to, n)
 }
 
+// copyKey is copyShort for a key. Its length is the same in each record, so the processor can guess
+// whether a second move is needed, and stores are what limits printing.
+func copyKey(to, from unsafe.Pointer, n uintptr) unsafe.Pointer {
+	*(*[16]byte)(to) = *(*[16]byte)(from)
+	if n > 16 {
+		*(*[16]byte)(unsafe.Add(to, 16)) = *(*[16]byte)(unsafe.Add(from, 16))
+	}
+	return unsafe.Add(to, n)
+}
+
 // putIf writes c, and returns the place after it if keep is 1, or the same place if it is 0.
 func putIf(to unsafe.Pointer, c byte, keep uintptr) unsafe.Pointer {
 	*(*byte)(to) = c
@@ -48,7 +58,7 @@ func appendShortMembers(dst []byte, members []Member) ([]byte, []Member) {
 			break
 		}
 		quotes := uintptr(v.rank() >> 2) // 1 for a string
-		to := putIf(copyShort(unsafe.Add(base, n), key, size), '"', quotes)
+		to := putIf(copyKey(unsafe.Add(base, n), key, size), '"', quotes)
 		to = putIf(putIf(copyShort(to, v.p, uintptr(v.n)), '"', quotes), ',', 1)
 		n = int(uintptr(to) - uintptr(base))
 	}
@@ -76,11 +86,13 @@ func (n *nesting) appendShortChildren(dst []byte, d *scan.Doc, from, end uint32)
 			break
 		}
 		if e.KeyBack > 0 {
-			to = putIf(copyShort(to, unsafe.Add(text, e.Start-e.KeyBack-1), uintptr(e.KeyLen)+2), ':', 1)
+			to = putIf(copyKey(to, unsafe.Add(text, e.Start-e.KeyBack-1), uintptr(e.KeyLen)+2), ':', 1)
 		}
 		start, size := unsafe.Add(text, e.Start), uintptr(e.End-e.Start)
 		if e.Kind < scan.Array && size <= 2*shortText {
-			copyShort(unsafe.Add(to, shortText), unsafe.Add(start, shortText), 0)
+			if size > shortText {
+				copyShort(unsafe.Add(to, shortText), unsafe.Add(start, shortText), 0)
+			}
 			to = putIf(copyShort(to, start, size), ',', 1)
 		} else if e.Span > 1 && n.depth < shallow {
 			n.enter(from+e.Span, *(*byte)(start))

@@ -14,6 +14,8 @@ const (
 	packedBlock = 1 << 20
 	// readAhead bounds the input between the reader and the outputs, up to about 250 workers.
 	readAhead = 32 << 20
+	// columnsAhead takes its place for Parquet outputs, whose results wait as columns, with room to spare in each.
+	columnsAhead = 6 << 20
 	// paceSteps is into how many steps a second a rate is divided.
 	paceSteps = 50
 )
@@ -29,7 +31,11 @@ func (j *Job) chooseSizes(block int, outputs *sink.Set) sizes {
 	d := &j.Definition
 	s := sizes{workers: d.workers(), block: block}
 	if s.block <= 0 {
-		s.block = min(j.idealBlock(outputs), max(readAhead/(2*s.workers+format.QueuedBlocks+8), 64<<10))
+		ahead := readAhead
+		if j.writesParquet() {
+			ahead = columnsAhead
+		}
+		s.block = min(j.idealBlock(outputs), max(ahead/(2*s.workers+format.QueuedBlocks+8), 64<<10))
 	}
 	s.chunk = s.block + s.block/4
 	if d.Rate.Bytes > 0 {

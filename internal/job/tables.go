@@ -44,7 +44,7 @@ func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
 	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
 	// The records of a variable may reach an output of the job that has it.
-	in.Marks = j.variable != nil || slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
+	in.Marks = j.variable != nil || j.writesParquet()
 	if d.Follow && j.table == nil {
 		in.Refusal = errParquetGrows
 	}
@@ -52,6 +52,10 @@ func (j *Job) parquetFormat() *parquet.Input {
 		in.Needs = reach.All // a reject has the whole row
 	}
 	return in
+}
+
+func (j *Job) writesParquet() bool {
+	return slices.ContainsFunc(j.targets(), func(t target) bool { return t.format == format.NameParquet })
 }
 
 // WritesParquet reports whether the output with this name is Parquet.

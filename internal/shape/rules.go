@@ -6,12 +6,16 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/column"
+	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
 // Rules say which rows a typed table takes: those that fit the columns which it has stored, and those
 // which it was given. Any other column takes anything. Several goroutines may use them.
 type Rules struct {
+	// ToMicroseconds says that a new column of timestamps has that unit, whatever the marks of its values say.
+	ToMicroseconds bool
+
 	columns  *Shape
 	mayWiden func() bool
 	required map[*Node][]string // the members that must be there
@@ -39,7 +43,7 @@ func (r *Rules) findRequired(n *Node) {
 }
 
 // TakeAnything reports whether every object is a row.
-func (r *Rules) TakeAnything() bool { return len(r.columns.Root.Fields) == 0 }
+func (r *Rules) TakeAnything() bool { return len(r.columns.Root.Fields) == 0 && !r.ToMicroseconds }
 
 // RequiresValues reports whether some member may not be null or absent.
 func (r *Rules) RequiresValues() bool { return r.requires }
@@ -93,10 +97,12 @@ func (c *Checker) members(rule *Node, object value.Value) *MisfitError {
 	for members := object.Children(); members.Next(); next++ {
 		key := members.Key(&c.cells.arena)
 		next = rule.Place(key, next)
+		var member *Node
 		if next >= 0 {
-			if err := c.value(rule.Fields[next], members.Value()); err != nil {
-				return err.Under(Step{Key: key})
-			}
+			member = rule.Fields[next]
+		}
+		if err := c.value(member, members.Value()); err != nil {
+			return err.Under(Step{Key: key})
 		}
 	}
 	for _, key := range c.rules.required[rule] {
@@ -107,13 +113,19 @@ func (c *Checker) members(rule *Node, object value.Value) *MisfitError {
 	return nil
 }
 
+// value takes a nil rule for a place that the table does not have yet.
 func (c *Checker) value(rule *Node, v value.Value) *MisfitError {
+	if rule == nil {
+		return c.newValue(v)
+	}
 	t, kind := rule.Fixed, v.Kind()
 	switch {
 	case kind == value.KindNull && t != nil && t.Required:
 		return &MisfitError{Column: t, Value: missing}
-	case kind == value.KindNull, t == nil && c.rules.mayWiden():
+	case kind == value.KindNull:
 		return nil
+	case t == nil && c.rules.mayWiden():
+		return c.newValue(v)
 	case t == nil: // it has had only nulls
 		return &MisfitError{Column: column.Of(column.Null), Value: value.Describe(v), Wider: c.typeOf(v)}
 	case t.Kind.IsLeaf():
@@ -121,7 +133,7 @@ func (c *Checker) value(rule *Node, v value.Value) *MisfitError {
 	case t.Kind == column.Struct && kind == value.KindObject:
 		return c.members(rule, v)
 	case t.Kind == column.List && kind == value.KindArray, t.Kind == column.Map && kind == value.KindObject && c.cells.suits(t, v):
-		for elements := v.Children(); rule.Elem != nil && elements.Next(); {
+		for elements := v.Children(); elements.Next(); {
 			if err := c.value(rule.Elem, elements.Value()); err != nil {
 				return err.Under(Step{Elements: true})
 			}
@@ -129,6 +141,29 @@ func (c *Checker) value(rule *Node, v value.Value) *MisfitError {
 		return nil
 	}
 	return &MisfitError{Column: t, Value: value.Describe(v)}
+}
+
+// newValue refuses a value that has a time with more digits than its new column would store.
+func (c *Checker) newValue(v value.Value) *MisfitError {
+	if _, _, isAsRead := v.OnTape(); !c.rules.ToMicroseconds || isAsRead {
+		return nil
+	}
+	if kind := v.Mark().Kind(); v.Kind() == value.KindString && (kind == column.Timestamp || kind == column.Int96) {
+		if t := column.ForDelta(v.Mark().Type()); c.cells.fit(t, v) == cell.Cut {
+			return &MisfitError{Column: t, Value: "a time with nanoseconds"}
+		}
+	}
+	if v.Kind() < value.KindArray {
+		return nil
+	}
+	for children := v.Children(); children.Next(); {
+		if err := c.newValue(children.Value()); err != nil && v.Kind() == value.KindArray {
+			return err.Under(Step{Elements: true})
+		} else if err != nil {
+			return err.Under(Step{Key: children.Key(&c.cells.arena)})
+		}
+	}
+	return nil
 }
 
 func (c *Checker) leaf(rule *Node, v value.Value) *MisfitError {

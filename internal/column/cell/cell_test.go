@@ -54,3 +54,15 @@ func FuzzDecimal(f *testing.F) {
 		}
 	})
 }
+
+func TestNumbersThatSurviveADouble(t *testing.T) {
+	for text, want := range map[string]bool{
+		"0.1": true, "0.10000000000000001": true, "0.10000000000000002": true, "0.10000000000000003": true, "0.10000000000000004": false,
+		"0.0012521743774414062": true, "0.0012521743774414063": true, "0.0012521743774414064": false,
+		"999999999999999.99": false, "0.100000000000000006": false, "1e400": false,
+	} {
+		if cell.SurvivesDouble([]byte(text)) != want {
+			t.Errorf("%s: want %v", text, want)
+		}
+	}
+}

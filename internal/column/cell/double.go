@@ -52,7 +52,18 @@ func SurvivesDouble(text []byte) bool {
 	if bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', -1, 64))) {
 		return true
 	}
-	return len(digits) <= 17 && bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', len(digits)-1, 64)))
+	const longest = 17
+	return len(digits) <= longest &&
+		(bytes.Equal(digits, significant(strconv.AppendFloat(printed[:0], f, 'e', len(digits)-1, 64))) || roundsHalfUp(f, digits))
+}
+
+// roundsHalfUp reports whether f lies halfway between digits and the number below. Go then prints the even
+// one of the two, and many other languages the greater.
+func roundsHalfUp(f float64, digits []byte) bool {
+	var printed [32]byte
+	last := len(digits) - 1
+	longer := significant(strconv.AppendFloat(printed[:0], f, 'e', len(digits), 64))
+	return len(longer) == len(digits)+1 && longer[last+1] == '5' && longer[last]+1 == digits[last] && bytes.Equal(longer[:last], digits[:last])
 }
 
 // significant returns a number's digits without the zeros at either end. It overwrites text.

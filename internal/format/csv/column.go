@@ -101,6 +101,8 @@ func (c *column) shortCells(mark byte) evidence {
 	switch {
 	case c.cellType == Text || c.declared&^shape.Null == shape.String:
 		return sawText
+	case c.cellType == Boolean:
+		return sawBoolean
 	case c.cellType != Number && c.declared&numbers == 0:
 		return 0
 	case mark == point:

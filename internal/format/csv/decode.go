@@ -82,10 +82,13 @@ func (d *rowDecoder) fill(b *format.Batch) (*format.BadRecord, error) {
 	if d.whole {
 		mostEntries, mostText = 16*batchEntries, 8*batchText
 	}
-	for tryPlain := len(d.marks.specials) > 0; ; d.pos, d.lines = r.next, d.lines+r.lines {
-		if before := d.pos; tryPlain {
+	for tries := min(len(d.marks.specials), triesAtPlain); ; d.pos, d.lines = r.next, d.lines+r.lines {
+		if before := d.pos; tries > 0 {
 			d.fillPlain(b, mostEntries, mostText)
-			tryPlain = d.pos > before || b.Len() < triesAtPlain
+			tries--
+			if d.pos > before {
+				tries = triesAtPlain
+			}
 		}
 		if d.pos == len(d.text) || len(doc.Tape) >= mostEntries || len(doc.Text) >= mostText {
 			return nil, nil
@@ -112,7 +115,7 @@ func (d *rowDecoder) fill(b *format.Batch) (*format.BadRecord, error) {
 	}
 }
 
-// triesAtPlain is for how many records of a batch two rows in turn may fail to be plain, before no more are tried.
+// triesAtPlain is how many rows in turn may fail to be plain, before no more of their batch are tried.
 const triesAtPlain = 4
 
 // note adds the record whose entries begin at root, and whose row is at pos, after so many lines.

@@ -114,7 +114,7 @@ func (d *rowDecoder) writePlain(text []byte, tape []scan.Entry, n int) int {
 			return 0
 		}
 		from := (*[2 * shortText]byte)(d.text[starts[i]:])
-		if column.short != sawText && !column.takesNumber(from, size) {
+		if column.short != sawText && !column.takesLiteral(from, size) {
 			return 0
 		}
 		n = column.writeShort(text, &tape[entry], n, from, size)

@@ -215,7 +215,7 @@ func FuzzRead(f *testing.F) {
 
 func TestShortCellsAgreeWithOthers(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 0))
-	pieces := []string{"0", "0", "1", "9", "25", "4070", "123456789", ".", ".", "-", "e", "+", ",", "True", "é", "\\", strings.Repeat("x", 31)}
+	pieces := []string{"0", "0", "1", "9", "25", "4070", "123456789", ".", ".", "-", "e", "+", ",", "True", "true", "false", "é", "\\", strings.Repeat("x", 31)}
 	names := []string{"a", strings.Repeat("k", 28), strings.Repeat("l", 29), `\`}
 	text := []byte(strings.Join(names, ";") + "\n")
 	for i := range 40_000 {
@@ -229,7 +229,7 @@ func TestShortCellsAgreeWithOthers(t *testing.T) {
 		for i := range both {
 			f := &Format{ReadOptions: ReadOptions{Decimal: mark, SkipLines: new(0)}}
 			NewTables(RunOptions{}, f).setKnown(knowledge{Basis: allCells, Columns: map[string]finding{
-				names[0]: {Seen: sawWhole}, names[1]: {Seen: sawText}, names[2]: {Seen: sawFraction}, names[3]: {Seen: sawFraction},
+				names[0]: {Seen: sawWhole}, names[1]: {Seen: sawText}, names[2]: {Seen: sawFraction}, names[3]: {Seen: map[byte]evidence{point: sawBoolean, comma: sawFraction}[mark]},
 			}})
 			both[i] = transcript{t: t, plain: i == 1}
 			both[i].read(bytes.NewReader(text), f, 1<<16)

@@ -31,7 +31,7 @@ func appendShort(dst, s []byte) []byte {
 	return dst[:n+len(s)]
 }
 
-// appendShortCells is rowDecoder.appendCell for as long as cells are plain numbers, or text with no
+// appendShortCells is rowDecoder.appendCell for as long as cells are plain numbers, booleans, or text with no
 // escapes, of up to twice shortText. It returns how many it took or skipped.
 func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byte) (taken int) {
 	n, entries := len(doc.Text), len(doc.Tape)
@@ -47,7 +47,7 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 			break
 		}
 		from := (*[2 * shortText]byte)(block[c.start:])
-		if column.short != sawText && (!column.takesNumber(from, size) || c.quoted && column.quotesText) {
+		if column.short != sawText && (!column.takesLiteral(from, size) || c.quoted && column.quotesText) {
 			break
 		}
 		n, entries = column.writeShort(text, &tape[entries], n, from, size), entries+1
@@ -56,8 +56,11 @@ func appendShortCells(doc *scan.Doc, columns []column, cells []cell, block []byt
 	return taken
 }
 
-// takesNumber reports whether a cell, which is the start of from, is a number that c can take as it stands.
-func (c *column) takesNumber(from *[2 * shortText]byte, size int) bool {
+// takesLiteral reports whether a cell, which is the start of from, is a number or a boolean that c can take as it stands.
+func (c *column) takesLiteral(from *[2 * shortText]byte, size int) bool {
+	if c.short == sawBoolean {
+		return string(from[:size]) == "true" || string(from[:size]) == "false"
+	}
 	seen := glance(binary.LittleEndian.Uint64(from[:]), uint(size))
 	if seen == 0 {
 		seen = plainNumber(from[:size])
@@ -70,6 +73,8 @@ func (c *column) writeShort(text []byte, e *scan.Entry, n int, from *[2 * shortT
 	kind, quotes := scan.Number, 0
 	if c.short == sawText {
 		kind, quotes = scan.String, 1
+	} else if c.short == sawBoolean {
+		kind = scan.False + scan.Kind(len("false")-size) // True is the next
 	}
 	to, at := (*[shortRoom]byte)(text[n:]), min(len(c.lead), shortText)
 	copyShort(to[:], c.lead)

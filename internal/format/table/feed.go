@@ -62,7 +62,8 @@ func (f *feed) push(p *piece, size int) error {
 	if size > 8*pieceSize { // which only a huge row makes
 		return f.drain(0)
 	}
-	return f.drain(2*f.table.crew.Workers() + 2)
+	const mostAhead = 12 // since a dataset has several files at once
+	return f.drain(min(2*f.table.crew.Workers()+2, mostAhead))
 }
 
 // drain hands on the oldest pieces, until only so many are left.

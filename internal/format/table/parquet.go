@@ -93,7 +93,9 @@ func (t *Parquet) start(columns *shape.Shape, r Rules) {
 		t.notes = notes
 	}
 	mayWiden := func() bool { return t.Waits() && r.rewrites() }
-	t.terms.Store(&terms{shape.NewRules(columns, t.parquet.Given, mayWiden), r})
+	rules := shape.NewRules(columns, t.parquet.Given, mayWiden)
+	rules.ToMicroseconds = t.parquet.Delta
+	t.terms.Store(&terms{rules, r})
 	columns.Impose(t.parquet.Given, !t.Waits())
 	t.seen = columns
 	t.numbered.reset()

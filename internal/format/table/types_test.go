@@ -193,6 +193,18 @@ func TestStoredIntegersThatCanNeitherStayNorBecomeDoubles(t *testing.T) {
 	}
 }
 
+func TestNanosecondsAreBadRecordsForDelta(t *testing.T) {
+	var rows []value.Value
+	for _, at := range []string{"2026-01-01T00:00:00.000001000Z", "2026-01-01T00:00:00.000000001Z"} {
+		times := value.ArrayOf([]value.Value{value.String(at).Marked(must(column.Parse("timestamp(ns)")).Mark())})
+		rows = append(rows, value.ObjectOf(value.Member{Key: "v", Value: times}))
+	}
+	got := must(write(t, newParquet(table.ParquetOptions{Delta: true}), rows, seeded(1)))
+	if cellsOf(read(t, got.file)) != `["2026-01-01T00:00:00.000001Z"]` || len(got.refused) != 1 || !strings.Contains(got.refused[0], ".v[] is timestamp") {
+		t.Errorf("got %s, and refused %q", read(t, got.file), got.refused)
+	}
+}
+
 func TestTimesFromASchema(t *testing.T) {
 	columns := new(shape.Shape)
 	columns.Root.Types = shape.Object

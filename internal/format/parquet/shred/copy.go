@@ -18,6 +18,8 @@ const (
 	// copiedRows and copiedWeight bound what is copied at a time, since a dictionary can stand for any amount.
 	copiedRows   = 2048
 	copiedWeight = 4 << 20
+	// usualWeight is what is aimed at. It stays in a core's cache, and makes a chunk not much longer than it should be.
+	usualWeight = 64 << 10
 )
 
 // Copy adds the results of the first of some rows, and returns how many. Unless look is nil, it is first
@@ -42,6 +44,7 @@ func (s *Shredder) Copy(batch *vector.Batch, rows []int32, p *vector.Projection,
 		}
 		s.vectors = append(s.vectors, v)
 	}
+	rows = rows[:min(len(rows), max(usualWeight/max(r.rowWeight, 1), 64))]
 	rows = rows[:s.fewEnough(rows, batch.MaxRow)]
 	if len(rows) == 0 {
 		return 0, nil
@@ -59,7 +62,7 @@ func (s *Shredder) Copy(batch *vector.Batch, rows []int32, p *vector.Projection,
 		s.weight += weight
 		s.fragment.ends = append(s.fragment.ends, s.weight)
 	}
-	s.root.objects += len(rows)
+	s.root.objects, r.rowWeight = s.root.objects+len(rows), (s.weight-before)/len(rows)
 	return len(rows), nil
 }
 

@@ -19,6 +19,7 @@ type route struct {
 	constants []constant
 	computed  []computed
 	members   []*slot // of the row, which the results have
+	rowWeight int     // on average, of the last rows that were copied
 }
 
 // A lane leads from one leaf to one column.

@@ -50,6 +50,7 @@ type group struct {
 type stripe struct {
 	fragments []*shred.Fragment
 	weight    int
+	endsLight bool // its last fragment was light when it came
 	ends      *group // or nil, if more of its group follows
 
 	left atomic.Int64 // pages
@@ -119,14 +120,15 @@ func (b *Body) endStripe(endsGroup bool) error {
 	return b.await(stripesAhead - 1)
 }
 
-// add joins a light fragment to the one before, so that memory goes by the rows and not by their fragments.
+// add joins light fragments that follow each other, so that memory goes by the rows and not by their fragments.
 func (s *stripe) add(f *shred.Fragment) {
 	const light, lightColumn = 32 << 10, 256
 	s.weight += f.Weight()
-	if last := len(s.fragments) - 1; last >= 0 && f.Weight() < light+lightColumn*len(f.Columns) {
-		s.fragments[last].Absorb(f)
+	isLight := f.Weight() < light+lightColumn*len(f.Columns)
+	if isLight && s.endsLight {
+		s.fragments[len(s.fragments)-1].Absorb(f)
 	} else {
-		s.fragments = append(s.fragments, f)
+		s.fragments, s.endsLight = append(s.fragments, f), isLight
 	}
 }
 

@@ -3,8 +3,6 @@ package join
 import (
 	"bytes"
 	"encoding/binary"
-
-	"github.com/weir-streams/weir/internal/scan"
 )
 
 // parse takes apart p.message, which is a line of a container's log file. It leaves a line that it cannot
@@ -48,38 +46,6 @@ func parseCRI(p *part, line []byte) bool {
 	return p.last || tags[0] == 'P'
 }
 
-// parseDocker reads a line of Docker's json-file driver, whose log ends with a newline if it is the last part.
-func (j *Joiner) parseDocker(p *part, line []byte) bool {
-	b := &j.scanned
-	if !j.scanner.ScanSingle(b, line) {
-		return false
-	}
-	var time, stream, log []byte
-	for i := uint32(1); i < b.Tape[0].Span; i += b.Tape[i].Span {
-		e := &b.Tape[i]
-		if e.Kind != scan.String {
-			continue
-		}
-		switch text := b.Text[e.Start+1 : e.End-1]; string(b.Key(e)) {
-		case "time":
-			time = text
-		case "stream":
-			stream = text
-		case "log":
-			log = text
-		}
-	}
-	if log == nil || !p.setSource(time, stream) {
-		return false
-	}
-	j.decoded = scan.Unescape(j.decoded[:0], log)
-	p.message, p.last = bytes.CutSuffix(j.decoded, []byte{'\n'})
-	if p.last {
-		p.message = bytes.TrimSuffix(p.message, []byte{'\r'}) // which a terminal adds, and containerd drops
-	}
-	return true
-}
-
 // setSource reports whether a time and the name of a stream are such, and gives them to p.
 func (p *part) setSource(time, stream []byte) bool {
 	switch string(stream) {
@@ -94,13 +60,14 @@ func (p *part) setSource(time, stream []byte) bool {
 	return isTime(time)
 }
 
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
 // isTime reports whether text has the shape of an RFC 3339 time, and so needs no escapes in JSON.
 func isTime(text []byte) bool {
 	if len(text) < len("2006-01-02T15:04:05Z") || len(text) > len("2006-01-02T15:04:05.999999999+07:00") {
 		return false
 	}
 	// Each byte must be ASCII from + to Z. The sums carry into a byte's top bit from + on, and past Z.
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	var foreign uint64
 	for i := 0; i < len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[min(i, len(text)-8):])

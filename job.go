@@ -95,7 +95,7 @@ type Job struct {
 	NoSignRequest bool
 	// RequestPayer is --request-payer: agree to pay for requests to a requester-pays bucket.
 	RequestPayer bool
-	// From is --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending.
+	// From is --from json|csv|tsv|parquet|delta|container: read every input in this format, whatever its ending.
 	From string
 	// To is --to json|csv|tsv|parquet|delta: write the output in this format, whatever its ending. So is each tee whose
 	// name promises no format. delta makes a folder a Delta table, and its tees Parquet.

@@ -65,7 +65,8 @@ func TestPrometheusReadsTheMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	histogram := families["weir_request_duration_seconds"].GetMetric()[1].GetHistogram()
+	const river = 2 // The routes are in the order of their names.
+	histogram := families["weir_request_duration_seconds"].GetMetric()[river].GetHistogram()
 	if buckets := histogram.GetBucket(); histogram.GetSampleCount() != 2 || buckets[len(buckets)-2].GetCumulativeCount() != 2 {
 		t.Errorf("the river's durations are %v", histogram)
 	}

@@ -35,10 +35,10 @@ func (m *mainJob) Run(ctx context.Context, env *Env, operands []string) error {
 	}
 	display := NewDisplay(env, o, needsTerminal(env, d))
 	setup, err := m.newSetup(ctx, env, display)
-	defer setup.Store.Close()
 	if err != nil {
 		return err
 	}
+	defer setup.Store.Close()
 	stopMetrics, err := serveMetrics(o.Metrics, setup.Monitor)
 	if err != nil {
 		return err
@@ -96,17 +96,22 @@ func (m *mainJob) explain(ctx context.Context, env *Env) error {
 	return err
 }
 
-// newSetup returns the process as a run sees it. The caller closes its Store, also after an error.
-func (m *mainJob) newSetup(ctx context.Context, env *Env, display *Display) (setup job.Setup, err error) {
+// newSetup returns the process as a run sees it. The caller closes its Store.
+func (m *mainJob) newSetup(ctx context.Context, env *Env, display *Display) (job.Setup, error) {
 	o, d := &m.options, &m.options.Definition
-	setup = job.Setup{
-		Stdin:     env.Stdin,
-		Writers:   map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
-		Stderr:    display.Share(env.Stderr),
-		Warn:      display.Note,
-		Store:     d.NewStore(display.Note),
-		Monitor:   new(progress.Monitor),
-		Summarize: m.summarize,
+	identities, err := o.ReadIdentities()
+	if err != nil {
+		return job.Setup{}, err
+	}
+	setup := job.Setup{
+		Identities: identities,
+		Stdin:      env.Stdin,
+		Writers:    map[string]io.Writer{job.Standard: standardOutput(ctx, env, display, d.Periodic())},
+		Stderr:     display.Share(env.Stderr),
+		Warn:       display.Note,
+		Store:      d.NewStore(display.Note),
+		Monitor:    new(progress.Monitor),
+		Summarize:  m.summarize,
 	}
 	if !d.Periodic() { // in which a signal is the normal end, and standard output outlives each commit
 		setup.BeforeCommit = func(result job.Result) error { return m.beforeCommit(env, result) }
@@ -114,8 +119,7 @@ func (m *mainJob) newSetup(ctx context.Context, env *Env, display *Display) (set
 	if !o.Quiet {
 		setup.Notify = display.Note
 	}
-	setup.Identities, err = o.ReadIdentities()
-	return setup, err
+	return setup, nil
 }
 
 // load completes the Definition.

@@ -88,10 +88,10 @@ func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
 		return err
 	}
 	setup, err := s.options.VariableSetup(env.Stdin, env.Note)
-	defer setup.Store.Close()
 	if err != nil {
 		return err
 	}
+	defer setup.Store.Close()
 	release, err := s.config.Job.ReadVariables(ctx, setup)
 	if err != nil {
 		return flags.BlameCommand(ctx, err)

@@ -28,7 +28,7 @@ type bzip2Reader struct {
 	work   sync.WaitGroup
 
 	text *bzip2Decoder // of the present block, or nil between streams
-	sum  uint32    // of the blocks of the present stream
+	sum  uint32        // of the blocks of the present stream
 	err  error
 }
 

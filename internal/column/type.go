@@ -1,7 +1,10 @@
 // Package column describes the types of a typed table's columns, apart from any file format.
 package column
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Kind is a type without its parameters.
 type Kind uint8
@@ -177,6 +180,9 @@ func (t *Type) WithLeaves(change func(*Type) *Type) *Type {
 	}
 	return &changed
 }
+
+// IsDeltaName reports whether Spark can read a column with this name in a Delta table that has no column mapping.
+func IsDeltaName(name string) bool { return name != "" && !strings.ContainsAny(name, " \t\n,;{}()=") }
 
 // ForDelta returns the nearest type to a leaf that a Delta table can have.
 func ForDelta(leaf *Type) *Type {

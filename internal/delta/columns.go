@@ -147,7 +147,8 @@ func (p *proposal) checkNoneStay(ctx context.Context, retyped string) error {
 	})
 }
 
-// checkNames refuses the names of new columns that other engines cannot read.
+// checkNames refuses the names of new columns that other engines cannot read. A row with such a name is a bad
+// record long before, so these come from a schema, a partition's key, or another writer's columns.
 func (t *dataType) checkNames(old *dataType) error {
 	known := map[string]bool{}
 	for f := range old.allFields() {
@@ -160,7 +161,7 @@ func (t *dataType) checkNames(old *dataType) error {
 				return fault.Usagef("a Delta table cannot have both the columns %q and %q, which differ only in case; rename one", other, f.Name)
 			}
 			seen[strings.ToLower(f.Name)] = f.Name
-			if !known[f.Name] && (f.Name == "" || strings.ContainsAny(f.Name, " \t\n,;{}()=")) {
+			if !known[f.Name] && !column.IsDeltaName(f.Name) {
 				return fault.Usagef(`Spark cannot read a Delta table with the column %q; rename it, as with_entries(.key |= gsub("\\W"; "_")) does`, f.Name)
 			}
 		}

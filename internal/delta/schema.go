@@ -113,7 +113,8 @@ func (s *schema) column(t *dataType, text view.Type) (c view.Column, err error) 
 	if t == nil {
 		return c, errors.New("a type is missing")
 	}
-	switch c.Type = view.Type(t.Name); c.Type {
+	c.Type = view.Type(t.Name)
+	switch c.Type {
 	case view.Struct:
 		c.Children = make([]view.Column, len(t.Fields))
 		for i := 0; i < len(t.Fields) && err == nil; i++ {

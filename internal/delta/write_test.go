@@ -37,6 +37,35 @@ func TestNothingIsCommittedToATableThatIsGone(t *testing.T) {
 	wantFailure(t, err, "no longer leads on from version 0")
 }
 
+func TestOddNamesCostOnlyTheirOwnRecords(t *testing.T) {
+	t.Chdir(t.TempDir())
+	do(t, appending("{n: 0, stored: {a: 0}}"))
+	write("in.json", `{"n":1,"a b":1}
+{"n":2,"new":{"a b":1}}
+{"N":3}
+{"n":4,"stored":{"A":1}}
+{"n":5,"stored":{"a=":1}}
+{"n":6,"level":1}
+{"n":7,"Level":1}
+`)
+	do(t, job.Definition{Program: ".", Inputs: []string{"in.json"}, Output: "t/", Append: true, Rejects: "bad.json"})
+	wantRows(t, "[.n, .new[]?]", "t", "[0] [2,1] [6]")
+	wantRows(t, ".line", "bad.json", "1 3 4 5 7")
+}
+
+func TestFromDeltaTakesOnlyTables(t *testing.T) {
+	t.Chdir(t.TempDir())
+	do(t, appending("{n: 1}"))
+	if got, _, err := output(t, job.Definition{Program: ".n", Inputs: []string{"t"}, From: "delta"}); got != "1" || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+	do(t, job.Definition{Program: ".", Inputs: []string{"t"}, Output: "plain.parquet/"})
+	for _, inputs := range [][]string{{"plain.parquet"}, {"t", dataFiles()[0]}} {
+		_, _, err := output(t, job.Definition{Program: ".n", Inputs: inputs, From: "delta"})
+		wantFailure(t, err, "needs inputs that are Delta tables")
+	}
+}
+
 func TestWhatATableCannotTake(t *testing.T) {
 	for words, c := range map[string]struct {
 		setup   string // an action of version 0
@@ -49,7 +78,7 @@ func TestWhatATableCannotTake(t *testing.T) {
 		"delta.appendOnly":          {setup: metaData(fieldN, `"delta.appendOnly":"true"`), change: func(d *job.Definition) { d.Append, d.ReplaceWhere = false, "true" }},
 		"null":                      {setup: metaData(strings.Replace(fieldN, "true", "false", 1), ""), program: "{n: null}"},
 		"differ only in case":       {program: "{n: 1, N: 2}"},
-		`the column "a b"`:          {program: `{n: 1, o: {"a b": 2}}`},
+		"Spark cannot read":         {program: `{n: 1, "a b": 2}`},
 		"Delta table holds Parquet": {change: func(d *job.Definition) { d.To = "csv" }},
 		"cannot be encrypted": {change: func(d *job.Definition) {
 			d.Recipients = []string{"age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"}

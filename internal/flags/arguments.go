@@ -103,21 +103,24 @@ func (o *Options) EmbedVariables(ctx context.Context, stdin io.Reader, warn func
 		return nil
 	}
 	setup, err := o.VariableSetup(stdin, warn)
-	defer setup.Store.Close()
 	if err != nil {
 		return err
 	}
+	defer setup.Store.Close()
 	return BlameCommand(ctx, job.EmbedVariables(ctx, &o.Definition, setup))
 }
 
-// VariableSetup returns what it takes to read the inputs of variables. The caller closes its Store, also after an error.
-func (o *Options) VariableSetup(stdin io.Reader, warn func(text string)) (setup job.Setup, err error) {
-	setup = job.Setup{Store: o.Definition.NewStore(warn), Stdin: stdin, Warn: warn}
+// VariableSetup returns what it takes to read the inputs of variables. The caller closes its Store.
+func (o *Options) VariableSetup(stdin io.Reader, warn func(text string)) (job.Setup, error) {
+	identities, err := o.ReadIdentities()
+	if err != nil {
+		return job.Setup{}, err
+	}
+	setup := job.Setup{Store: o.Definition.NewStore(warn), Identities: identities, Stdin: stdin, Warn: warn}
 	if !o.Quiet {
 		setup.Notify = warn
 	}
-	setup.Identities, err = o.ReadIdentities()
-	return setup, err
+	return setup, nil
 }
 
 // BlameCommand turns a *[job.VariableError] into a usage error: whatever is wrong with the records of a

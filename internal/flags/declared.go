@@ -66,7 +66,7 @@ func (o *Options) declared() map[string][]Flag {
 				Help: "with `-R` or `--from container`, a line that matches starts a record, and the others are joined to it"},
 		},
 		"Tables": {
-			{Name: "from", Values: "json|csv|tsv|parquet|container", Set: Text(&d.From),
+			{Name: "from", Values: "json|csv|tsv|parquet|delta|container", Set: Text(&d.From),
 				Help: "read every input in this format, whatever its ending"},
 			{Name: "to", Values: "json|csv|tsv|parquet|delta", Set: Text(&d.To),
 				Help:   "write the output in this format, whatever its ending",

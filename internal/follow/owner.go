@@ -12,10 +12,10 @@ import (
 // in common, so no later log may have another file in its place.
 func IsPositionIn(ctx context.Context, o Options, position []byte) (bool, error) {
 	f, err := New(o, position)
-	defer f.Close()
 	if err != nil {
 		return false, nil //nolint:nilerr // it is the position of another kind of source
 	}
+	defer f.Close()
 	stored := map[*log]log{}
 	for _, l := range f.logs() {
 		stored[l] = *l

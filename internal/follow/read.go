@@ -81,7 +81,7 @@ func endsInWholeJSON(text []byte) bool {
 	}
 	for values := json.NewDecoder(bytes.NewReader(text)); ; {
 		if err := values.Decode(new(json.RawMessage)); err != nil {
-			return err == io.EOF //nolint:errorlint // the decoder does not wrap it
+			return err == io.EOF
 		}
 	}
 }

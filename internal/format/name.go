@@ -22,11 +22,14 @@ const (
 	NameParquet Name = "parquet"
 
 	NameContainer Name = "container" // is only read, and no ending promises it
-	NameDelta     Name = "delta"     // is only written: Parquet files with a Delta log
+	NameDelta     Name = "delta"     // is Parquet files with a Delta log
 )
 
 // IsTable reports whether the format has columns.
 func (n Name) IsTable() bool { return n != "" && n != NameJSON && n != NameContainer }
+
+// IsParquet reports whether the files of the format are Parquet.
+func (n Name) IsParquet() bool { return n == NameParquet || n == NameDelta }
 
 // ByEnding returns the format that the name of a file or folder promises, or "". It looks past the
 // endings of compression and encryption, and past the query of a URL.

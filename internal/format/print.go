@@ -7,7 +7,7 @@ import (
 	"github.com/weir-streams/weir/internal/option"
 )
 
-var errNUL = option.Errorf("Cannot dump a string containing NUL with %v option", option.NULOutput) //nolint:staticcheck // jq's words
+var errNUL = option.Errorf("Cannot dump a string containing NUL with %v option", option.NULOutput) // These are jq's words.
 
 // A Printer is the Encoder for JSON and text, as jq's flags describe them. The zero Printer gives
 // one compact value a line. It has no state, so goroutines may share one.

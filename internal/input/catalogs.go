@@ -95,7 +95,7 @@ func isKeyFolder(folder string) bool {
 }
 
 func parentOf(folder string) string {
-	parent, _ := path.Split(strings.TrimRight(folder, "/"+string(os.PathSeparator)))
+	parent, _ := path.Split(strings.TrimRightFunc(folder, func(c rune) bool { return c == '/' || c == os.PathSeparator }))
 	return parent
 }
 

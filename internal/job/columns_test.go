@@ -127,7 +127,8 @@ func blurStatistics(t *testing.T, name string, r *rand.Rand) {
 	}
 	for _, group := range footer.RowGroups {
 		for i := range group.Columns {
-			switch s, length := &group.Columns[i].MetaData.Statistics, 1+r.IntN(4); r.IntN(8) {
+			s, length := &group.Columns[i].MetaData.Statistics, 1+r.IntN(4)
+			switch r.IntN(8) {
 			case 0:
 				s.Min, s.Max, s.MinValue, s.MaxValue = nil, nil, nil, nil
 			case 1:

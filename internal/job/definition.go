@@ -81,7 +81,7 @@ type Definition struct {
 	// --request-payer: agree to pay for requests to a requester-pays bucket
 	RequestPayer bool `json:"-" resume:"free" topic:"Input"`
 
-	// --from json|csv|tsv|parquet|container: read every input in this format, whatever its ending
+	// --from json|csv|tsv|parquet|delta|container: read every input in this format, whatever its ending
 	From format.Name `json:"from,omitempty" resume:"fixed" topic:"Tables"`
 	// --to json|csv|tsv|parquet|delta: write the output in this format, whatever its ending
 	//

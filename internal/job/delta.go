@@ -44,6 +44,28 @@ func (j *Job) checkDelta() error {
 	return nil
 }
 
+// checkDeltaInputs refuses the options for reading Delta tables that do not suit the inputs.
+func (j *Job) checkDeltaInputs(ctx context.Context, s *store.Store, trees []*input.Tree) error {
+	return cmp.Or(j.checkFromDelta(ctx, s, trees), j.checkMoment(ctx, s, trees))
+}
+
+// checkFromDelta refuses --from delta unless every input is in a Delta table.
+func (j *Job) checkFromDelta(ctx context.Context, s *store.Store, trees []*input.Tree) error {
+	if j.Definition.From != format.NameDelta {
+		return nil
+	}
+	refusal := fault.Usagef("%v needs inputs that are Delta tables, which are folders with a _delta_log", option.From.With(string(format.NameDelta)))
+	if len(trees) < max(len(j.Definition.Inputs), 1) {
+		return refusal
+	}
+	for _, tree := range trees {
+		if found, err := tree.InDeltaTable(ctx, s); !found {
+			return cmp.Or(err, refusal)
+		}
+	}
+	return nil
+}
+
 // checkMoment refuses --at where it would have no effect.
 func (j *Job) checkMoment(ctx context.Context, s *store.Store, trees []*input.Tree) error {
 	d := &j.Definition

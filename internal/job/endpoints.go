@@ -39,7 +39,8 @@ func (j *Job) checkEndpoints() error {
 			continue
 		}
 		elsewhere := func(name string) bool { return store.KindOf(name) == store.HTTP && origin(name) != origin(t.name) }
-		switch name := label(t.name); {
+		name := label(t.name)
+		switch {
 		case t.role == roleMain && d.To != "" && d.To != format.NameJSON:
 			return fault.Usagef("results are posted to %s as NDJSON, so it takes no %v %s", name, option.To, d.To)
 		case t.printer.Format.Indent > 0 || t.printer.Format.Tab || t.printer.Format.Lines || t.printer.Join:

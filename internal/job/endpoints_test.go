@@ -107,7 +107,7 @@ func TestEndpointDoesNotHoldResultsWhileInputIsIdle(t *testing.T) {
 
 func TestEndpointEndsTheRunWhileInputIsIdle(t *testing.T) {
 	r, w := io.Pipe()
-	defer w.Close()
+	t.Cleanup(func() { _ = w.Close() })
 	s := newReceiver(t, func(w http.ResponseWriter, _ *http.Request, _ string) bool {
 		w.WriteHeader(http.StatusBadRequest)
 		return false

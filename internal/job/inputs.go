@@ -68,7 +68,7 @@ func (j *Job) newList(ctx context.Context, s Setup, held *spool.Spool) (*input.L
 		Store: s.Store, Monitor: s.Monitor, Spool: held, Workers: d.workers(), Warn: s.Warn, Notify: s.Notify,
 		Codec: j.codecOptions(s),
 	}
-	if (d.From == "" || d.From == format.NameParquet) && !d.RawInput && j.joinedFormat() == nil {
+	if (d.From == "" || d.From.IsParquet()) && !d.RawInput && j.joinedFormat() == nil {
 		o.SkipsColumns = sync.OnceValue(func() bool { return j.rowFilter() != nil || !j.parquetFormat().Needs().IsAll() })
 	}
 	if d.Periodic() {

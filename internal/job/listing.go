@@ -38,7 +38,7 @@ func (j Job) List(ctx context.Context, setup Setup) (*Listing, error) {
 		err = j.checkTrees(j.targets(), setup, l.Files.Trees())
 	}
 	if err == nil {
-		err = cmp.Or(checkNesting(j.targets(), setup), j.checkMoment(ctx, setup.Store, l.Files.Trees()))
+		err = cmp.Or(checkNesting(j.targets(), setup), j.checkDeltaInputs(ctx, setup.Store, l.Files.Trees()))
 	}
 	if err == nil {
 		l.Rewritten = j.rewrittenTree(l.Files)

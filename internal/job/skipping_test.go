@@ -93,7 +93,7 @@ func TestHugeCellsAreRefusedFromTheirHeaders(t *testing.T) {
 			t.Errorf("%s rows: %v, after %d bytes", rows, err, after.TotalAlloc-before.TotalAlloc)
 		}
 		if rows == "1" {
-			wantError[*fault.RecordError](t, err, "in.parquet")
+			_ = wantError[*fault.RecordError](t, err, "in.parquet")
 		}
 	}
 }

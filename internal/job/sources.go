@@ -37,7 +37,7 @@ func (w *wiring) findInputs(ctx context.Context) (err error) {
 		err = j.checkTrees(w.targets, s, w.list.Trees())
 	}
 	if err == nil && s.Stages == nil { // a piece of a cluster job is given the files of that moment
-		err = j.checkMoment(ctx, s.Store, w.list.Trees())
+		err = j.checkDeltaInputs(ctx, s.Store, w.list.Trees())
 	}
 	if err == nil {
 		w.replaced, err = checkOverlaps(w.targets, s.Writers, w.list)

@@ -30,7 +30,7 @@ func (j *Job) tableFormats(s Setup) []format.Format {
 	switch {
 	case d.From == format.NameCSV || d.From == format.NameTSV:
 		return separated
-	case d.From == format.NameParquet:
+	case d.From.IsParquet():
 		return []format.Format{j.parquetFormat()}
 	case d.From != "":
 		return nil
@@ -42,7 +42,7 @@ func (j *Job) tableFormats(s Setup) []format.Format {
 
 func (j *Job) parquetFormat() *parquet.Input {
 	d := &j.Definition
-	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From == format.NameParquet, MaxWindow: d.MaxWindow}
+	in := &parquet.Input{Needs: sync.OnceValue(j.needs), Always: d.From.IsParquet(), MaxWindow: d.MaxWindow}
 	// The records of a variable may reach an output of the job that has it.
 	in.Marks = j.variable != nil || j.writesParquet()
 	if d.Follow && j.table == nil {

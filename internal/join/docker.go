@@ -37,7 +37,8 @@ func (j *Joiner) decodeAny(p *part, line []byte) bool {
 		if e.Kind != scan.String {
 			continue
 		}
-		switch text := b.Text[e.Start+1 : e.End-1]; string(b.Key(e)) {
+		text := b.Text[e.Start+1 : e.End-1]
+		switch string(b.Key(e)) {
 		case "time":
 			time = text
 		case "stream":

@@ -211,10 +211,12 @@ func (f *joinFinder) dropUnusedObjects(root node) (found bool) {
 	read := map[*syntax.Symbol]bool{}
 	var stores []node
 	root.Inspect(func(n node) bool {
-		if n.Op == syntax.Var {
+		switch n.Op {
+		case syntax.Var:
 			read[n.Symbol] = true
-		} else if n.Op == syntax.Store {
+		case syntax.Store:
 			stores = append(stores, n)
+		default:
 		}
 		return true
 	})

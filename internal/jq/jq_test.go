@@ -54,7 +54,7 @@ func TestDependencies(t *testing.T) {
 
 func TestCompileErrors(t *testing.T) {
 	for program, want := range map[string]jq.CompileError{
-		`"nope" | nope`:   {Offset: 9, Message: "nope/0 is not defined"},
+		`"nope" | nope`:   {Offset: 9, Message: "nope/0 is not defined", Undefined: "nope/0"},
 		"# $x\n.x + $x":   {Offset: 10, Message: "$x is not defined"},
 		`1 + ]`:           {Offset: 4, Message: `syntax error: unexpected token "]"`},
 		".a # \x00\n| .b": {Offset: 5, Message: "syntax error: unexpected NUL byte"},

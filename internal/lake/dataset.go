@@ -92,7 +92,8 @@ func (d *Dataset) Begin(mode Mode, layout catalog.Layout) (*Stage, error) {
 	d.mode, d.layout = mode, layout
 	d.stage = newStage(d.store, d.catalog.Dir(), catalog.Bookkeeping, Share{Base: d.Base()})
 	d.stage.label = d.name
-	if base := d.stage.share.Base; d.state.Shared {
+	base := d.stage.share.Base
+	if d.state.Shared {
 		// A follower may wait for weeks before its next file, and a vacuum goes by the time in the name.
 		stem := sync.OnceValue(newStem)
 		d.stage.name = func(n int64) string { return Base{Next: base.Next, Stem: stem()}.partName(n) }

@@ -38,7 +38,8 @@ func Explain(ctx context.Context, o SinkOptions) (string, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "In %s, of %s:\n", store.Display(o.Name), english.Plural(len(h.files), "file", ""))
 	for _, c := range gone {
-		switch name := c.file.Name; {
+		name := c.file.Name
+		switch {
 		case o.Mode == Upsert:
 			fmt.Fprintf(&text, "  rewrite %s if it has the key of a result\n", name)
 		case o.Mode == ReplacePartitions:

@@ -105,7 +105,7 @@ func (p *partitioner) of(result value.Value) ([]byte, error) {
 func (p *partitioner) id() []byte {
 	p.folders = p.folders[:len(p.kinds)]
 	p.path = p.path[:p.pathEnd()]
-	for _, kind := range p.kinds { // which are too few for a copy to pay
+	for _, kind := range p.kinds { //nolint:staticcheck // They are too few for a copy to pay.
 		p.path = append(p.path, kind)
 	}
 	return p.path

@@ -72,6 +72,6 @@ var (
 
 // These are the formats that the declarations of the options list.
 var (
-	FromFormats = []string{"json", "csv", "tsv", "parquet", "container"}
+	FromFormats = []string{"json", "csv", "tsv", "parquet", "delta", "container"}
 	ToFormats   = []string{"json", "csv", "tsv", "parquet", "delta"}
 )

@@ -44,8 +44,8 @@ const (
 	Repeated
 )
 
-// Verbatim, which the scanner never gives, marks a string whose characters stand between its quotes with
-// no escapes, whatever they are. The text of its record is then no JSON.
+// Verbatim marks a string whose characters stand between its quotes with no escapes, whatever they are.
+// The text of its record is then no JSON, so the scanner never gives it.
 const Verbatim = Dirty
 
 // An Entry locates one value. An array's elements, or an object's members, follow

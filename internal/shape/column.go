@@ -95,7 +95,7 @@ func (n *Node) ownType() (t *column.Type, reason string) {
 	case t.Kind.IsLeaf():
 		return t, reason
 	case n.Wide:
-		return json, "it has too many different keys or levels"
+		return json, "it has too many different keys or levels, or a key that cannot name a column"
 	case t.Kind == column.Struct && len(n.Fields) == 0:
 		return json, hasNoKeys
 	}

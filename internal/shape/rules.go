@@ -6,20 +6,17 @@ import (
 	"strings"
 
 	"github.com/weir-streams/weir/internal/column"
-	"github.com/weir-streams/weir/internal/column/cell"
 	"github.com/weir-streams/weir/internal/jq/value"
 )
 
 // Rules say which rows a typed table takes: those that fit the columns which it has stored, and those
 // which it was given. Any other column takes anything. Several goroutines may use them.
 type Rules struct {
-	// ToMicroseconds says that a new column of timestamps has that unit, whatever the marks of its values say.
-	ToMicroseconds bool
-
 	columns  *Shape
 	mayWiden func() bool
 	required map[*Node][]string // the members that must be there
 	requires bool               // a value, at some place
+	delta    *deltaNames        // nil unless the table is a Delta table
 }
 
 // NewRules takes the [Settled] columns of the table's older files, which may be the zero Shape.
@@ -43,7 +40,7 @@ func (r *Rules) findRequired(n *Node) {
 }
 
 // TakeAnything reports whether every object is a row.
-func (r *Rules) TakeAnything() bool { return len(r.columns.Root.Fields) == 0 && !r.ToMicroseconds }
+func (r *Rules) TakeAnything() bool { return len(r.columns.Root.Fields) == 0 && r.delta == nil }
 
 // RequiresValues reports whether some member may not be null or absent.
 func (r *Rules) RequiresValues() bool { return r.requires }
@@ -55,9 +52,14 @@ type MisfitError struct {
 	Value  string // described
 	// Wider, if not nil, is a type that would hold the value, and all that the column has stored.
 	Wider *column.Type
+	// NameFault, if not empty, says why the table can have no column at Path. Column and Value are then not set.
+	NameFault string
 }
 
 func (e *MisfitError) Error() string {
+	if e.NameFault != "" {
+		return fmt.Sprintf("a Delta table cannot have the column %s, since %s", e.Path, e.NameFault)
+	}
 	column := e.Column.Kind.String()
 	if e.Column.Kind.IsLeaf() {
 		column = e.Column.String()
@@ -100,6 +102,8 @@ func (c *Checker) members(rule *Node, object value.Value) *MisfitError {
 		var member *Node
 		if next >= 0 {
 			member = rule.Fields[next]
+		} else if err := c.rules.delta.claim(rule, key); err != nil {
+			return err.Under(Step{Key: key})
 		}
 		if err := c.value(member, members.Value()); err != nil {
 			return err.Under(Step{Key: key})
@@ -141,29 +145,6 @@ func (c *Checker) value(rule *Node, v value.Value) *MisfitError {
 		return nil
 	}
 	return &MisfitError{Column: t, Value: value.Describe(v)}
-}
-
-// newValue refuses a value that has a time with more digits than its new column would store.
-func (c *Checker) newValue(v value.Value) *MisfitError {
-	if _, _, isAsRead := v.OnTape(); !c.rules.ToMicroseconds || isAsRead {
-		return nil
-	}
-	if kind := v.Mark().Kind(); v.Kind() == value.KindString && (kind == column.Timestamp || kind == column.Int96) {
-		if t := column.ForDelta(v.Mark().Type()); c.cells.fit(t, v) == cell.Cut {
-			return &MisfitError{Column: t, Value: "a time with nanoseconds"}
-		}
-	}
-	if v.Kind() < value.KindArray {
-		return nil
-	}
-	for children := v.Children(); children.Next(); {
-		if err := c.newValue(children.Value()); err != nil && v.Kind() == value.KindArray {
-			return err.Under(Step{Elements: true})
-		} else if err != nil {
-			return err.Under(Step{Key: children.Key(&c.cells.arena)})
-		}
-	}
-	return nil
 }
 
 func (c *Checker) leaf(rule *Node, v value.Value) *MisfitError {

@@ -52,7 +52,7 @@ type Node struct {
 	Fields []*Node `json:"fields,omitempty"` // the objects' members, in order of first appearance
 	Elem   *Node   `json:"elem,omitempty"`   // the arrays' elements; nil if there was none
 
-	// Wide says that the containers here passed a limit. Fields is then empty.
+	// Wide says that the containers here passed a limit, or had a key that their table cannot name. Fields is then empty.
 	Wide bool `json:"wide,omitempty"`
 
 	// Format is a schema's "date" or "date-time". Observing never sets it.

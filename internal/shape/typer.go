@@ -116,6 +116,9 @@ func (t *Typer) members(n, rule *Node, object value.Value, depth int) {
 		next = n.Place(key, next)
 		if next < 0 {
 			t.changed = true
+			if t.rules.delta != nil && !column.IsDeltaName(key) {
+				t.shape.widen(n) // The Checker lets such a key pass only in a new inner object, which can be JSON.
+			}
 			if t.shape.member(n, string(value.Bytes(key)), depth) == nil {
 				return
 			}

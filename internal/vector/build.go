@@ -88,10 +88,12 @@ func (b *Builder) Root() *Node { return b.root.Node }
 func (b *Builder) newPlace(n *Node, cursors []cursor, keys int) *place {
 	p, used := &place{Node: n}, 0
 	keys += longestEscape*len(n.Name) + len(`{"":},`)
-	if n.Kind == Constant {
+	switch n.Kind {
+	case Constant:
 		keys += len(value.AppendJSON(nil, n.Value))
-	} else if n.Kind == Leaf {
+	case Leaf:
 		cursors[0].leaf, used, keys = n, 1, keys+n.Type.Scale
+	default:
 	}
 	b.keys = max(b.keys, keys)
 	var names []string

@@ -13,7 +13,8 @@ func TestMoreRowsAreNumberedAsAReaderMeetsThem(t *testing.T) {
 	var d *Deletions
 	for _, more := range [][]uint64{{0, 2, 3}, {0, 1, 4}} { // the second are of the rows 1, 4, 5, 6, 7
 		var err error
-		if d, err = d.With(t.Context(), nil, roaring64.BitmapOf(more...)); err != nil {
+		d, err = d.With(t.Context(), nil, roaring64.BitmapOf(more...))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -35,7 +35,8 @@ func (c *columnCount) apply(*vector.Batch) error {
 			}
 		}
 	case groups.areWorthKeepingBack(numbers):
-		if x := groups.group.x; len(c.kept) == 0 {
+		x := groups.group.x
+		if len(c.kept) == 0 {
 			x.keptCounts = append(x.keptCounts, c.handOver)
 		}
 		c.kept = append(c.kept, make([]uint64, len(groups.keys)-len(c.kept))...)

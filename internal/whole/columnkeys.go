@@ -62,7 +62,8 @@ func (p *keyPasser) prepare(b *vector.Batch, rows []int32, of *columnGrouping) (
 	}
 	all := true
 	err := of.key.Each(b, rows, func(_ int, r compute.Result) {
-		if start := len(p.keys); all {
+		if all {
+			start := len(p.keys)
 			p.keys, all = of.appendKey(p.keys, r)
 			p.ends = append(p.ends, len(p.keys))
 			all = all && start < most && (p.first == nil || p.first.unread || !p.group.x.sawMark && value.IsStringKey(p.keys[start:]))

@@ -138,7 +138,8 @@ func (s *columnSum) startsWhole() bool {
 
 // addUp adds integers whose order does not matter to the totals of their groups.
 func (s *columnSum) addUp(numbers []uint32, words []int64) {
-	if x := s.groups.group.x; len(s.totals) == 0 {
+	x := s.groups.group.x
+	if len(s.totals) == 0 {
 		x.keptSums, s.totalForm = append(x.keptSums, s.handOver), s.addends.Form
 	}
 	s.totals = append(s.totals, make([]total, len(s.places)-len(s.totals))...)
@@ -170,7 +171,8 @@ func addToTotals(totals []total, numbers []uint32, words []int64) {
 func (s *columnSum) handOver() {
 	g := s.groups.group
 	for number, t := range s.totals {
-		if place := s.places[number]; t.any {
+		place := s.places[number]
+		if t.any {
 			steps := g.shares[place>>32].stepsOf(s.use.turn)
 			*steps = append(*steps, step{uint64(t.sum), uint32(place), s.totalForm})
 		}

@@ -72,11 +72,13 @@ func TestLongArraysAgreeWithWholeRecords(t *testing.T) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, number))}
 		l := g.layout()
 		text := g.documents(l, g.pick("", " ", "\n", "\r\n  "))
-		if at := g.IntN(len(text)); g.oneIn(4) {
+		at := g.IntN(len(text))
+		if g.oneIn(4) {
 			text = text[:at] + g.pick("", `"`, ",", "]", "}", "[", "\n", "\\", "\xff") + text[min(len(text), at+g.IntN(2)):]
 		}
 		d := job.Definition{Program: g.elementwise(l.path), Inputs: []string{writeInput(t, text)}, Workers: 1 + g.IntN(5)}
-		if indent := g.IntN(4) - 1; g.oneIn(4) {
+		indent := g.IntN(4) - 1
+		if g.oneIn(4) {
 			d.Indent, d.SortKeys, d.JoinOutput = &indent, g.oneIn(2), g.oneIn(2)
 		}
 		s := job.Setup{BlockSize: 1 << (5 + g.IntN(10))}

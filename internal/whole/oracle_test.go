@@ -74,7 +74,7 @@ func TestPlansAgreeWithThePlainPath(t *testing.T) {
 			t.Errorf("trial %d, %d records, %d bytes of memory: %s%s",
 				number, strings.Count(trial.records, "\n"), d.Memory, d.Program, difference(got, want))
 		}
-		if strings.HasPrefix(compiled.Explain(), "On every core") {
+		if strings.Contains(compiled.Explain(), "On every core") {
 			planned++
 		}
 		if result.Spooled > 0 {

@@ -98,11 +98,11 @@ func isUnitSign(r rune) bool { return unicode.Is(unicode.Sc, r) || strings.Conta
 
 // isAside returns why the row at an offset is no record, if it is the units or the total of its file.
 func (h *header) isAside(offset, total int64) error {
-	switch {
-	case offset == 0:
-	case offset == h.units:
+	switch offset {
+	case 0:
+	case h.units:
 		return errUnits
-	case offset == total:
+	case total:
 		return errTotal
 	}
 	return nil

@@ -83,7 +83,8 @@ func (d *rowDecoder) fill(b *format.Batch) (*format.BadRecord, error) {
 		mostEntries, mostText = 16*batchEntries, 8*batchText
 	}
 	for tries := min(len(d.marks.specials), triesAtPlain); ; d.pos, d.lines = r.next, d.lines+r.lines {
-		if before := d.pos; tries > 0 {
+		if tries > 0 {
+			before := d.pos
 			d.fillPlain(b, mostEntries, mostText)
 			tries--
 			if d.pos > before {

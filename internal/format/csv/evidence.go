@@ -73,7 +73,8 @@ func (e evidence) open() bool { return e == 0 || e.columnType() == Text && !e.fi
 // classify returns the evidence of one cell that is not null. It overwrites the memory of scratch.
 func classify(text []byte, mark byte, scratch *[]byte) (seen evidence) {
 	*scratch, seen = appendNumber((*scratch)[:0], text, mark)
-	switch text = trimSpaces(text); {
+	text = trimSpaces(text)
+	switch {
 	case seen != 0:
 		return seen
 	case isWord(text, "true") || isWord(text, "false"):

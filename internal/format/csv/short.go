@@ -71,10 +71,12 @@ func (c *column) takesLiteral(from *[2 * shortText]byte, size int) bool {
 // writeShort writes such a cell, or one of text, as a member at text[n], and returns its end.
 func (c *column) writeShort(text []byte, e *scan.Entry, n int, from *[2 * shortText]byte, size int) (end int) {
 	kind, quotes := scan.Number, 0
-	if c.short == sawText {
+	switch c.short {
+	case sawText:
 		kind, quotes = scan.String, 1
-	} else if c.short == sawBoolean {
-		kind = scan.False + scan.Kind(len("false")-size) // True is the next
+	case sawBoolean:
+		kind = scan.False + scan.Kind(len("false")-size) // The kind True follows False.
+	default:
 	}
 	to, at := (*[shortRoom]byte)(text[n:]), min(len(c.lead), shortText)
 	copyShort(to[:], c.lead)

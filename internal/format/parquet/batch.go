@@ -136,7 +136,8 @@ func (r *batchReader) Column(leaf *vector.Node) (*vector.Vector, error) {
 	if err != nil {
 		return nil, r.failure(err, leaf)
 	}
-	if from, to := pages[0].entriesOf(r.rows); len(pages) == 1 {
+	from, to := pages[0].entriesOf(r.rows)
+	if len(pages) == 1 {
 		c.vector = pages[0].part(r.rows, from, to)
 	} else {
 		if s.valuesKept.Load() {

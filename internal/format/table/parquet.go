@@ -94,7 +94,9 @@ func (t *Parquet) start(columns *shape.Shape, r Rules) {
 	}
 	mayWiden := func() bool { return t.Waits() && r.rewrites() }
 	rules := shape.NewRules(columns, t.parquet.Given, mayWiden)
-	rules.ToMicroseconds = t.parquet.Delta
+	if t.parquet.Delta {
+		rules.KeepToDelta()
+	}
 	t.terms.Store(&terms{rules, r})
 	columns.Impose(t.parquet.Given, !t.Waits())
 	t.seen = columns

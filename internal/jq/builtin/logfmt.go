@@ -22,7 +22,8 @@ func fromLogfmt(a *value.Arena, in value.Value, _ []value.Value) (value.Value, e
 			n++
 		}
 		key, v := rest[:n], value.Bool(true)
-		switch rest = rest[n:]; {
+		rest = rest[n:]
+		switch {
 		case n == 0:
 			return expected(parser, line, rest, "a key")
 		case rest == "" || rest[0] <= ' ':

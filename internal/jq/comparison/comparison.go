@@ -215,7 +215,8 @@ func (a *analysis) follow(n *syntax.Node, in *origin, calls *binding) *origin {
 		}
 		return nil
 	case syntax.Try:
-		if out := arg(0); len(n.Args) == 1 {
+		out := arg(0)
+		if len(n.Args) == 1 {
 			return out
 		}
 		a.follow(n.Args[1], nil, calls)
@@ -254,13 +255,27 @@ func (a *analysis) operator(name string, left, right *origin) *origin {
 		a.note(right, left)
 	case left.is(value.KindNumber) && right.is(value.KindNumber):
 		return ofKind(value.KindNumber)
-	case name == "+" && left != nil && right != nil && right.whole:
+	case name == "+" && left != nil && right != nil:
+		return merged(left, right)
+	}
+	return nil
+}
+
+// merged returns the origin of the sum of two objects, if all members of the right one are known.
+func merged(left, right *origin) *origin {
+	switch {
+	case right.whole:
 		for name, member := range right.members {
 			left = left.with(name, member)
 		}
-		return left
+	case right.is(value.KindObject) && right.value != nil:
+		for members := right.value.Children(); members.Next(); {
+			left = left.with(members.Key(new(value.Arena)), constant(members.Value()))
+		}
+	default:
+		return nil
 	}
-	return nil
+	return left
 }
 
 // followBlindly is follow for expressions of whose input nothing is known.
@@ -300,7 +315,8 @@ func (a *analysis) object(n *syntax.Node, in *origin, calls *binding) *origin {
 
 func (a *analysis) assign(n *syntax.Node, in *origin, calls *binding) *origin {
 	path, rightInput := n.Args[0], in
-	if old := a.follow(path, in, calls); n.Name == "|=" {
+	old := a.follow(path, in, calls)
+	if n.Name == "|=" {
 		rightInput = old
 	}
 	right := a.follow(n.Args[1], rightInput, calls)

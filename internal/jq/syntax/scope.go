@@ -12,7 +12,7 @@ type Error struct {
 	Source  string
 	Offset  int // in Source, or -1
 	Message string
-	// Undefined is the function that the program calls and nothing defines, such as "lenght/0", or "".
+	// Undefined is the function that the program calls and nothing defines, such as "size/0", or "".
 	Undefined string
 }
 

@@ -241,7 +241,8 @@ func (f *Field) Deleter(within func(Value) (Value, error)) func(Value) (Value, e
 			return f.search(v)
 		}
 		v, i := f.edit(v)
-		switch o := v.unflattened(); {
+		o := v.unflattened()
+		switch {
 		case i < 0:
 		case within == nil:
 			o.remove(i)

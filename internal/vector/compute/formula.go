@@ -144,10 +144,12 @@ func hasOwnFloat(v value.Value) bool {
 // evaluate returns the number for each of some rows, which the caller may change, or nil if there is
 // one that it cannot be sure of. They are valid until the next call.
 func (f *formula) evaluate(b *vector.Batch, rows []int32) (numbers []float64, err error) {
-	if f.op == syntax.Index {
+	switch f.op {
+	case syntax.Index:
 		return f.read(b, rows)
-	} else if f.op == syntax.If {
+	case syntax.If:
 		return f.choose(b, rows)
+	default:
 	}
 	var args [2][]float64
 	for i, arg := range f.args {

@@ -204,7 +204,8 @@ func (o *Operand) wordOf(r Result) int64 {
 	case !r.OK || !hasOwnFloat(v):
 		return unfitWord
 	}
-	if form := formOf(value.Float(0), r.Value); o.formOfRun == value.NoForm {
+	form := formOf(value.Float(0), r.Value)
+	if o.formOfRun == value.NoForm {
 		o.formOfRun = form
 	} else if form != o.formOfRun && o.want == WantWords {
 		return unfitWord

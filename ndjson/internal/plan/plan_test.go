@@ -36,7 +36,8 @@ func scanned(t *testing.T, text string) *scan.Batch {
 	var scanner scan.Scanner
 	var batch scan.Batch
 	scanner.Reset([]byte(text + "\n"))
-	if err := scanner.Scan(&batch); len(batch.Records) != 1 {
+	err := scanner.Scan(&batch)
+	if len(batch.Records) != 1 {
 		t.Fatalf("%s: %v", text, err)
 	}
 	return &batch

@@ -124,7 +124,8 @@ func emptied[T any](all [][]T, count int) [][]T {
 	all = all[:cap(all)]
 	for i, old := range all {
 		held += cap(old)
-		if all[i] = old[:0]; held > worthKeeping {
+		all[i] = old[:0]
+		if held > worthKeeping {
 			all[i] = nil
 		}
 	}

@@ -130,7 +130,8 @@ func (s *Shredder) addComputed(batch *vector.Batch, rows []int32, look func(valu
 			}
 		}
 		weight += s.weights[i]
-		return weight <= 2*copiedWeight && !(s.irregular && s.plan.Provisional) && (look == nil || look(result))
+		needsExactRow := s.irregular && s.plan.Provisional
+		return weight <= 2*copiedWeight && !needsExactRow && (look == nil || look(result))
 	})
 }
 
@@ -230,7 +231,8 @@ func (c *Column) appendValues(v *vector.Vector, entries []int32, weights []int) 
 		return int(entry)
 	}
 	weights = weights[:len(entries)]
-	if starts, gap := v.Values.Starts, v.Values.Gap; width == 0 {
+	starts, gap := v.Values.Starts, v.Values.Gap
+	if width == 0 {
 		for i, entry := range entries {
 			index := indexOf(entry)
 			from := starts[index] + gap
@@ -246,7 +248,8 @@ func (c *Column) appendValues(v *vector.Vector, entries []int32, weights []int) 
 	}
 	dst := slices.Grow(c.Values, width*len(entries))
 	for i, entry := range entries {
-		switch index := indexOf(entry); width {
+		index := indexOf(entry)
+		switch width {
 		case 8:
 			dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(data[8*index:]))
 		case 4:

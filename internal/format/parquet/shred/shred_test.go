@@ -50,7 +50,7 @@ func describe(f *shred.Fragment) string {
 func TestLevels(t *testing.T) {
 	const rows = `{"a":[{"b":true},null,{}]} {"a":[]} {} {"a":[{"b":false}]}`
 	s := planOf(t, rows).NewShredder()
-	each(t, rows, func(v value.Value) { s.Add(v) })
+	each(t, rows, func(v value.Value) { _ = s.Add(v) })
 	if _, got, _ := strings.Cut(describe(s.Take()), "\n"); got != "a.list.element.b 0/4 1/2 1/3 0/1 0/0 0/4 0100\n" {
 		t.Errorf("got %s", got)
 	}
@@ -126,7 +126,7 @@ func TestCuttingAndJoiningFragments(t *testing.T) {
 	}
 	s := planOf(t, strings.Join(lines, "")).NewShredder()
 	fragment := func(lines []string) *shred.Fragment {
-		each(t, strings.Join(lines, ""), func(v value.Value) { s.Add(v) })
+		each(t, strings.Join(lines, ""), func(v value.Value) { _ = s.Add(v) })
 		return s.Take()
 	}
 	for n := range len(lines) + 1 {
@@ -155,13 +155,13 @@ func TestBundlesHaveTheirRows(t *testing.T) {
 			all, own[owners[i]] = all+row, own[owners[i]]+row
 		}
 		s := planOf(t, all).NewShredder()
-		add := func(rows string) { each(t, rows, func(v value.Value) { s.Add(v) }) }
+		add := func(rows string) { each(t, rows, func(v value.Value) { _ = s.Add(v) }) }
 		add(all)
 		for i, bundle := range sorter.Bundles(s.Take(), 7, owners, count) {
 			first, _, _ := strings.Cut(all, "\n")
 			reader := shred.RowReader{Bundle: func(b shred.Bundle) error { s.AddBundle(b); return nil }}
 			text := slices.Concat([]byte(first+"\n"), bundle, []byte(first+"\n"))
-			if err := reader.Each(text, func(v value.Value) error { s.Add(v); return nil }); err != nil {
+			if err := reader.Each(text, func(v value.Value) error { _ = s.Add(v); return nil }); err != nil {
 				t.Fatal(err)
 			}
 			got := s.Take()
@@ -214,7 +214,7 @@ func BenchmarkShred(b *testing.B) {
 			s.Plain = plain
 			b.SetBytes(int64(len(rows)))
 			for b.Loop() {
-				_ = reader.Each(text, func(v value.Value) error { s.Add(v); return nil })
+				_ = reader.Each(text, func(v value.Value) error { _ = s.Add(v); return nil })
 				s.Take().Release()
 			}
 		})

@@ -50,7 +50,8 @@ func (s *Shredder) addTapeMembers(at *slot, d *scan.Doc, object uint32, repetiti
 			s.catchUp(member, at.objects)
 		}
 		member.filled++
-		if c := member.column; member.way == asString && e.Kind == scan.String && e.Flags == 0 && repetition == 0 {
+		c := member.column
+		if member.way == asString && e.Kind == scan.String && e.Flags == 0 && repetition == 0 {
 			// This is addFromTape for the most common value of all, without the call.
 			if n := int(e.End-e.Start) - 2; n <= shortText && c.hasRoom() {
 				c.putShortText((*[shortText]byte)(text[e.Start+1:]), n)

@@ -50,7 +50,7 @@ type group struct {
 type stripe struct {
 	fragments []*shred.Fragment
 	weight    int
-	endsLight bool // its last fragment was light when it came
+	endsLight bool   // its last fragment was light when it came
 	ends      *group // or nil, if more of its group follows
 
 	left atomic.Int64 // pages

@@ -132,7 +132,8 @@ func FuzzPagesAgreeWithLibrary(f *testing.F) {
 		for last := false; !last; {
 			n := min(len(spans), 1+r.IntN(20))
 			s := &stripe{fragments: []*shred.Fragment{{Columns: []shred.Column{randomColumn(r, leaf, spans[:n], drawn, &want)}}}}
-			if spans, last = spans[n:], n == len(spans); last {
+			spans, last = spans[n:], n == len(spans)
+			if last {
 				s.ends = new(group)
 			}
 			encoder.encode(c.nextPage(s, 0))

@@ -162,7 +162,7 @@ func (t *dataType) checkNames(old *dataType) error {
 			}
 			seen[strings.ToLower(f.Name)] = f.Name
 			if !known[f.Name] && !column.IsDeltaName(f.Name) {
-				return fault.Usagef(`Spark cannot read a Delta table with the column %q; rename it, as with_entries(.key |= gsub("\\W"; "_")) does`, f.Name)
+				return fault.Usagef("Spark cannot read a Delta table with the column %q; have the program rename it", f.Name)
 			}
 		}
 		return nil

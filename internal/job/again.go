@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/format/csv"
 	"github.com/weir-streams/weir/internal/input"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/progress"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -62,7 +61,7 @@ func (j *Job) newTables(s Setup, inputs *rereader) *csv.Tables {
 func (j *Job) showsEarly(t target, s Setup, mayBeginAgain bool) bool {
 	d := &j.Definition
 	_, renamed := localTarget(t.name)
-	published := renamed || lake.IsName(t.name) || store.KindOf(t.name) == store.S3
+	published := renamed || kindOf(t.name).transactional || store.KindOf(t.name) == store.S3
 	if s.Writers[t.name] == nil && (published || t.name == os.DevNull) || s.HeldBack && !mayBeginAgain {
 		return false
 	}

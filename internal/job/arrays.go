@@ -35,7 +35,7 @@ func (j *Job) readsElements(s Setup) bool {
 		return false
 	}
 	main := j.targets()[0]
-	printed := main.format == "" && !main.isDataset() && !main.isEndpoint() && j.outSchema == nil && s.Summarize == nil
+	printed := main.format == "" && !main.isDataset() && !main.isService() && j.outSchema == nil && s.Summarize == nil
 	return printed || !j.plans.elements[0].Collects
 }
 

@@ -33,9 +33,9 @@ func (j *Job) checkDatasets() error {
 		return needsDataset(option.MaxPartitions)
 	case slices.ContainsFunc(targets, target.isDataset):
 		return nil
-	case d.FileSize != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
+	case d.FileSize != 0 && !slices.ContainsFunc(targets, target.isService):
 		return needsDataset(option.FileSize)
-	case d.FileRecords != 0 && !slices.ContainsFunc(targets, target.isEndpoint):
+	case d.FileRecords != 0 && !slices.ContainsFunc(targets, target.isService):
 		return needsDataset(option.FileRecords)
 	case len(changes) > 0:
 		return needsDataset(changes[0])

@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -33,7 +32,7 @@ func (j *Job) checkPeriods() error {
 	case d.MinRecords > 0 || d.MaxRejectsPercent != nil:
 		return fault.Usagef("%v and a share for %v judge a run before anything is published, and %v publishes as it goes",
 			option.MinRecords, option.MaxRejects, d.periodOption())
-	case d.ExitStatus && slices.ContainsFunc(d.OutputNames(), lake.IsName):
+	case d.ExitStatus && d.hasTransactions():
 		return fault.Usagef("%v judges a run before its dataset is published, and %v publishes as it goes", option.ExitStatus, d.periodOption())
 	case !j.readsInput():
 		return fault.Usagef("%v has nothing to wait for: under %v, the program reads records only by input or inputs",
@@ -53,7 +52,7 @@ func (d *Definition) checkFollow() error {
 		return fault.Usagef("%v and %v read a file from its start, so they cannot be combined with %v", option.Each, option.Stream, option.Follow)
 	case d.From == format.NameParquet:
 		return fault.Usagef("%v parquet cannot be combined with %v: %v", option.From, option.Follow, errParquetGrows)
-	case d.Position != "" && lake.IsName(d.Output):
+	case d.Position != "" && d.exactlyOnce():
 		return fault.Usagef("a dataset keeps the position in each of its commits, so it takes no %v", option.Position)
 	}
 	if _, replaced := localTarget(d.Position); d.Position != "" && (store.KindOf(d.Position) != store.Local || !replaced && exists(d.Position)) {
@@ -78,13 +77,13 @@ func (j *Job) checkPeriodOutputs(s Setup) error {
 	for _, t := range j.targets() {
 		_, published := localTarget(t.name)
 		switch {
-		case lake.IsName(t.name) && d.Position != "" && j.holdsBack():
+		case kindOf(t.name).transactional && d.Position != "" && j.holdsBack():
 			return fault.Usagef("%v cannot move while Parquet or encrypted output is being written, so %s would get records twice; make every output a dataset",
-				option.Position, t.name)
-		case lake.IsName(t.name) || t.name == os.DevNull:
-		case lake.IsName(d.Output):
+				option.Position, label(t.name))
+		case kindOf(t.name).transactional || t.name == os.DevNull:
+		case d.exactlyOnce():
 			return fault.Usagef("with %v, tees and rejects commit together with the dataset, so %s must be one too: end its name with /", d.periodOption(), label(t.name))
-		case t.isEndpoint():
+		case t.isService():
 		case s.Writers[t.name] == nil && (published || store.KindOf(t.name) != store.Local):
 			return fault.Usagef("with %v, %s could not be published until the run ends; name a dataset, such as %s/", d.periodOption(), t.name, t.name)
 		}

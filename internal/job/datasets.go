@@ -53,7 +53,7 @@ func (j *Job) modeOf(t target, rewrites bool) lake.Mode {
 }
 
 // newDataset returns the sink for a target that is a dataset.
-func (w *wiring) newDataset(t target, datasets *lake.Group) (sink.Destination, error) {
+func (w *wiring) newDataset(t target) (sink.Destination, error) {
 	j, d, s := w.job, &w.job.Definition, w.setup
 	rows, err := j.newTable(t, false)
 	if err != nil {
@@ -75,7 +75,7 @@ func (w *wiring) newDataset(t target, datasets *lake.Group) (sink.Destination, e
 	if o.Main && w.tidies() {
 		o.AwaitTidying = w.tidying.Wait
 	}
-	return datasets.NewSink(o), nil
+	return w.datasets.NewSink(o), nil
 }
 
 // datasetOptions describes the dataset t, as far as that does not depend on one run.

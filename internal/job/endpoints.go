@@ -17,7 +17,7 @@ import (
 
 // This file has what a run does for the outputs that are URLs.
 
-func (w *wiring) newEndpoint(t target) sink.Destination {
+func (w *wiring) newEndpoint(t target) (sink.Destination, error) {
 	d := &w.job.Definition
 	o := endpoint.Options{
 		URL: t.name, Printer: t.printer, Compression: t.compression(), BatchSize: d.FileSize, BatchResults: d.FileRecords,
@@ -28,14 +28,14 @@ func (w *wiring) newEndpoint(t target) sink.Destination {
 		job := sum(func(w io.Writer) { fmt.Fprintf(w, "%q %q %v", t.name, d.Inputs, d.Shard) })
 		o.Journal = ".weir-" + job[:12] + ".journal"
 	}
-	return endpoint.New(o)
+	return endpoint.New(o), nil
 }
 
 // checkEndpoints refuses what cannot be posted in batches, and a header that would go to more than one host.
 func (j *Job) checkEndpoints() error {
 	d := &j.Definition
 	for _, t := range j.targets() {
-		if !t.isEndpoint() {
+		if !t.isService() {
 			continue
 		}
 		elsewhere := func(name string) bool { return store.KindOf(name) == store.HTTP && origin(name) != origin(t.name) }

@@ -20,12 +20,16 @@ func (w *wiring) newOutputs() (*sink.Set, error) {
 		Store: s.Store, Resume: d.Resume, File: d.Position, ReplacesInput: len(w.replaced) > 0, HeldBack: w.job.holdsBack(),
 	}}
 	// A follower that keeps no position would repeat what the datasets of its tees hold.
-	datasets := &lake.Group{Continue: (d.Follow || w.job.table != nil) && (lake.IsName(d.Output) || d.Position != "")}
-	if datasets.Continue {
-		datasets.Follower, datasets.Owns = w.job.followerID(), w.ownsPlace
+	w.datasets = &lake.Group{Continue: (d.Follow || w.job.table != nil) && (d.exactlyOnce() || d.Position != "")}
+	if w.datasets.Continue {
+		w.datasets.Follower, w.datasets.Owns = w.job.followerID(), w.ownsPlace
 	}
 	for _, t := range w.targets {
-		out, err := w.newDestination(t, datasets)
+		open := kindOf(t.name).open
+		if s.Writers[t.name] != nil {
+			open = (*wiring).newFile
+		}
+		out, err := open(w, t)
 		switch {
 		case err != nil:
 			return nil, err
@@ -42,15 +46,9 @@ func (w *wiring) newOutputs() (*sink.Set, error) {
 	return set, nil
 }
 
-// newDestination chooses the kind of an output. A new kind is registered here.
-func (w *wiring) newDestination(t target, datasets *lake.Group) (sink.Destination, error) {
+// newFile returns the destination for a target that is one file, or a writer.
+func (w *wiring) newFile(t target) (sink.Destination, error) {
 	j, d, s := w.job, &w.job.Definition, w.setup
-	if t.isDataset() && s.Writers[t.name] == nil {
-		return w.newDataset(t, datasets)
-	}
-	if t.isEndpoint() && s.Writers[t.name] == nil {
-		return w.newEndpoint(t), nil
-	}
 	if info, err := os.Stat(t.name); err == nil && info.IsDir() && s.Writers[t.name] == nil {
 		return nil, fault.Output(t.name, fmt.Errorf("it is a folder; to write a dataset there, name it %s/", t.name))
 	}

@@ -7,14 +7,13 @@ import (
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/option"
 )
 
 // The lengths of a period without Definition.Every.
 const (
-	datasetPeriod  = time.Minute
-	positionPeriod = time.Second
+	transactionPeriod = time.Minute
+	positionPeriod    = time.Second
 )
 
 // period returns how long a period is, or 0 if the whole run is one.
@@ -23,8 +22,8 @@ func (j *Job) period(s Setup) time.Duration {
 	switch {
 	case d.Every > 0:
 		return d.Every
-	case slices.ContainsFunc(d.OutputNames(), lake.IsName):
-		return datasetPeriod
+	case d.hasTransactions():
+		return transactionPeriod
 	case j.startsAfresh() || j.holdsBack(): // a commit would change the results, or could not keep them
 		return 0
 	case d.Position != "" || s.Committed != nil:
@@ -36,13 +35,13 @@ func (j *Job) period(s Setup) time.Duration {
 // holdsBack reports whether an output that is written in place is of no use until it has ended.
 func (j *Job) holdsBack() bool {
 	return slices.ContainsFunc(j.targets(), func(t target) bool {
-		return !lake.IsName(t.name) && t.name != os.DevNull && (t.format == format.NameParquet || len(j.Definition.Recipients) > 0)
+		return !kindOf(t.name).transactional && t.name != os.DevNull && (t.format == format.NameParquet || len(j.Definition.Recipients) > 0)
 	})
 }
 
 // keepsResults reports whether a commit does more than flush the outputs.
 func (j *Job) keepsResults() bool {
-	return j.Definition.Position != "" || slices.ContainsFunc(j.Definition.OutputNames(), lake.IsName)
+	return j.Definition.Position != "" || j.Definition.hasTransactions()
 }
 
 // pausable reports whether the main program can be stopped between any two records, and go on later.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/run"
 	"github.com/weir-streams/weir/internal/spool"
 )
@@ -113,7 +112,7 @@ func (w *wiring) wire(ctx context.Context) (run.Options, error) {
 	} else if d.Follow && j.isCarried(s) {
 		o.Command = j.programSum()
 	}
-	if d.Follow && lake.IsName(d.Output) {
+	if d.Follow && d.exactlyOnce() {
 		o.Reopen = w.newOutputs
 	}
 	return o, nil

@@ -9,7 +9,6 @@ import (
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/follow"
 	"github.com/weir-streams/weir/internal/format"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/source"
 	"github.com/weir-streams/weir/internal/store"
 )
@@ -71,8 +70,8 @@ func (w *wiring) chooseSource(period time.Duration) source.Source {
 				PieceSize: max(w.sizes.block-1, 1), // so that the format sees its end, and makes one block of it
 			},
 			Period: period, Idle: d.UntilIdle, Stop: s.Stop, SkipExisting: d.SkipExisting, Lines: d.RawInput,
-			Keeper: cmp.Or(d.Position, store.Display(d.Output)), ExactlyOnce: lake.IsName(d.Output),
-			Continued: d.Position != "" || lake.IsName(d.Output), Diverting: d.Rejects != "",
+			Keeper: cmp.Or(d.Position, store.Display(d.Output)), ExactlyOnce: d.exactlyOnce(),
+			Continued: d.Position != "" || d.exactlyOnce(), Diverting: d.Rejects != "",
 		}
 	case d.Periodic():
 		return &source.Pipe{Files: w.list, Reader: newReader(), Period: period, TellsEnd: j.pausable(), Ticks: d.Time != ""}

@@ -48,7 +48,7 @@ func (j *Job) targets() []target {
 		targets = append(targets, target{name: d.Rejects, role: roleRejects})
 	}
 	for i, t := range targets {
-		if t.isEndpoint() { // the ending of a URL promises no format
+		if t.isService() {
 			targets[i].compress = cmp.Or(t.compress, codec.None)
 		} else {
 			targets[i].format = d.tableOf(t.name, t.role)
@@ -64,7 +64,7 @@ func label(name string) string {
 	if name == Standard {
 		return Stdout
 	}
-	if store.KindOf(name) == store.HTTP {
+	if kindOf(name).service {
 		return store.Display(name)
 	}
 	return name
@@ -109,7 +109,7 @@ func (t *target) inherit(l catalog.Layout) {
 
 func (t target) isDataset() bool { return lake.IsName(t.name) }
 
-func (t target) isEndpoint() bool { return store.KindOf(t.name) == store.HTTP }
+func (t target) isService() bool { return kindOf(t.name).service }
 
 // bareName returns the name without the slash of a dataset, whose folder may have endings as a file does.
 func (t target) bareName() string {
@@ -172,7 +172,7 @@ var unwritable = []string{".bz2", ".xz", ".lz4", ".zip", ".7z", ".lzma", ".lz", 
 
 // check refuses a name or a level that does not fit how t is to be stored.
 func (t target) check(encrypted bool) error {
-	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted && !t.isEndpoint() {
+	if _, namedSo := codec.ForName(t.bareName()); namedSo && !encrypted && !t.isService() {
 		return fault.Usagef("%s is named as encrypted, but there is no %v", t.name, option.Recipients.With("RECIPIENT"))
 	}
 	ending := path.Ext(strings.TrimSuffix(strings.ToLower(t.bareName()), ".age"))

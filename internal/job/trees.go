@@ -23,7 +23,12 @@ import (
 func (j *Job) checkTrees(targets []target, s Setup, trees []*input.Tree) error {
 	for _, tree := range trees {
 		for _, t := range targets {
-			if j.takesOutput(tree, t, s.Writers[t.name]) {
+			switch {
+			case !j.takesOutput(tree, t, s.Writers[t.name]):
+			case t.role == roleMain && t.isDataset() && tree.Is(t.name):
+				return fault.Usagef("%s is both input and output; to rewrite it, give %v, or %v for some of its rows",
+					label(t.name), option.Replace, option.ReplaceWhere.With("PREDICATE"))
+			default:
 				return takenIn(tree, label(t.name))
 			}
 		}

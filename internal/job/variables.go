@@ -7,7 +7,6 @@ import (
 	"github.com/weir-streams/weir/internal/format"
 	"github.com/weir-streams/weir/internal/jq"
 	"github.com/weir-streams/weir/internal/jq/reach"
-	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/lookup"
 	"github.com/weir-streams/weir/internal/spool"
 	"github.com/weir-streams/weir/stream"
@@ -68,7 +67,7 @@ func (j *Job) readVariable(ctx context.Context, f *jq.File, s Setup) error {
 		o.Indexes += len(other.Indexes)
 	}
 	text, free := v.spool.NewBuffer(), func() {}
-	if d.Resume || d.Follow || slices.ContainsFunc(d.OutputNames(), lake.IsName) { // which store the programs' sum
+	if d.Resume || d.Follow || d.hasTransactions() { // which store the programs' sum
 		v.texts[f.Name], o.Text, needs = text, text, reach.All()
 	}
 	v.frees = append(v.frees, func() { free() })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/follow"
 	"github.com/weir-streams/weir/internal/input"
+	"github.com/weir-streams/weir/internal/lake"
 	"github.com/weir-streams/weir/internal/spool"
 )
 
@@ -23,7 +24,8 @@ type wiring struct {
 
 	replaced []*input.File // the listed inputs that are outputs too
 
-	tidying sync.WaitGroup // the compaction that runs beside the loop
+	datasets *lake.Group    // among the outputs that were made last
+	tidying  sync.WaitGroup // the compaction that runs beside the loop
 }
 
 func (w *wiring) closeInputs() {

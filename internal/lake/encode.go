@@ -15,6 +15,7 @@ type encoders struct {
 	options    *SinkOptions
 	columns    map[string]bool            // see encoder.columns
 	keys       *keyForm                   // nil unless the commit is an upsert
+	times      []timeColumn               // that the Rule reads
 	invitation atomic.Pointer[invitation] // of the commit's Writer
 }
 
@@ -28,7 +29,7 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 		e.partition = []byte(o.Stage.partition)
 	}
 	if o.Rule != nil && !o.updates() { // an update may change the very fields that the predicate reads
-		e.rule = o.Rule.newRunner(ctx, c.keys)
+		e.rule = o.Rule.newRunner(ctx, c.keys, c.times)
 	}
 	if o.PartitionBy != nil {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)

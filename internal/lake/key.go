@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weir-streams/weir/internal/column"
 	"github.com/weir-streams/weir/internal/fault"
@@ -19,7 +18,6 @@ import (
 // still equal that of the row which an earlier upsert has made of it.
 type keyForm struct {
 	cells bool // CSV reads "12" as a number, and keeps the apostrophe that it has put before a formula
-	times bool // a column of timestamps gives every time with the same digits, and in UTC
 	nulls bool // a table gives null for each member that an object has lacked
 }
 
@@ -40,14 +38,13 @@ func keyFormOf(key *Rule, fileFormat string, columns json.RawMessage) (keyForm, 
 		return keyForm{}, err
 	}
 	row, _ := stored.RowType()
-	return keyForm{times: readsWhole(row, reads, column.Timestamp, column.Int96), nulls: readsWhole(row, reads, column.Struct)}, nil
+	return keyForm{nulls: readsWholeStruct(row, reads)}, nil
 }
 
-// readsWhole reports whether all of a value of one of the kinds is among what is read of a value of type t.
-func readsWhole(t *column.Type, reads *reach.Set, kinds ...column.Kind) bool {
-	isRead := func(field column.Field) bool { return readsWhole(field.Type, reads.Field(field.Name), kinds...) }
-	isWhole := t.Kind != column.Struct || reads.IsAll()
-	return reads != nil && (isWhole && slices.Contains(kinds, t.Kind) || slices.ContainsFunc(t.Fields, isRead))
+// readsWholeStruct reports whether all of some struct is among what is read of a value of type t.
+func readsWholeStruct(t *column.Type, reads *reach.Set) bool {
+	isRead := func(field column.Field) bool { return readsWholeStruct(field.Type, reads.Field(field.Name)) }
+	return reads != nil && t.Kind == column.Struct && (reads.IsAll() || slices.ContainsFunc(t.Fields, isRead))
 }
 
 // append appends bytes that are the same for keys that are equal in jq, or that are stored alike.
@@ -74,8 +71,6 @@ func (f keyForm) asStored(arena *value.Arena, v value.Value) value.Value {
 		return arena.Object(members)
 	case v.Kind() == value.KindString && f.cells:
 		return asCell(arena.Str(v))
-	case v.Kind() == value.KindString && f.times:
-		return asTime(arena.Str(v))
 	}
 	return v
 }
@@ -95,15 +90,6 @@ func asCell(text string) value.Value {
 	}
 	if n, isNumber := value.Numeral(text); isNumber && string(value.AppendJSON(nil, value.Float(n.Float()))) == text {
 		return n
-	}
-	return value.String(text)
-}
-
-func asTime(text string) value.Value {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
-		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			return value.String(t.UTC().Format(time.RFC3339Nano))
-		}
 	}
 	return value.String(text)
 }

@@ -12,7 +12,7 @@ import (
 
 // IsName reports whether an output's name is that of a dataset.
 func IsName(name string) bool {
-	return strings.HasSuffix(name, "/") && store.KindOf(name) != store.HTTP || store.KindOf(name) == store.Local && endsInSeparator(name)
+	return strings.HasSuffix(name, "/") && store.KindOf(name) == store.S3 || store.KindOf(name) == store.Local && endsInSeparator(name)
 }
 
 func endsInSeparator(name string) bool { return name != "" && os.IsPathSeparator(name[len(name)-1]) }

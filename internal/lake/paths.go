@@ -21,6 +21,19 @@ import (
 // A rulePath is a path that a Rule reads, with a program that has an output if a row has the path.
 type rulePath struct{ shown, program string }
 
+func pathTo(names []string) rulePath {
+	path := rulePath{program: "."}
+	for _, name := range names {
+		path = path.member(name)
+	}
+	return path
+}
+
+func (p rulePath) member(name string) rulePath {
+	quoted := string(value.AppendJSON(nil, value.String(name)))
+	return rulePath{p.shown + memberText(name), p.program + " | objects | select(has(" + quoted + "))[" + quoted + "]"}
+}
+
 // paths returns those that r reads. Each condition is analysed alone, so that one which reads a whole row
 // does not hide the paths of the others.
 func (r *Rule) paths() (paths []rulePath) {
@@ -29,7 +42,7 @@ func (r *Rule) paths() (paths []rulePath) {
 		wanted = reach.Surface()
 	}
 	for _, n := range operands(r.Given.Tree(), syntax.And, syntax.Or) {
-		paths = append(paths, pathsOf(reach.Of(n, wanted).Input, rulePath{program: "."})...)
+		paths = append(paths, pathsOf(reach.Of(n, wanted).Input, pathTo(nil))...)
 	}
 	return paths
 }
@@ -49,8 +62,7 @@ func pathsOf(set *reach.Set, above rulePath) (paths []rulePath) {
 	}
 	names, _ := set.Names()
 	for _, name := range names {
-		quoted := string(value.AppendJSON(nil, value.String(name)))
-		member := rulePath{above.shown + memberText(name), above.program + " | objects | select(has(" + quoted + "))[" + quoted + "]"}
+		member := above.member(name)
 		below := pathsOf(set.Field(name), member)
 		if len(below) == 0 {
 			below = []rulePath{member}
@@ -73,23 +85,42 @@ func (h *holding) checkPaths(ctx context.Context) error {
 	if len(h.files) == 0 {
 		return nil
 	}
-	errFound := errors.New("a row has the path")
 	for _, p := range h.options.Rule.paths() {
-		if slices.ContainsFunc(h.request(h.files[0]).View.Fields, func(key view.Field) bool { return p.shown == memberText(key.Name) }) {
+		if _, isKey := h.keyAt(h.files[0], p); isKey {
 			continue
 		}
-		var err error
-		for _, files := range [][]catalog.File{h.files[:1], h.files[1:]} { // the first is usually enough
-			if err == nil {
-				search := scanner{newMarker: markTruth, visit: func(int64, []byte) error { return errFound }}
-				err = search.run(ctx, h, "[first("+p.program+")] | length > 0", files)
-			}
-		}
-		if err == nil {
-			return fault.Usagef("%v reads %s, which no row of %s has", h.options.Rule.Name, p.shown, store.Display(h.options.Name))
-		} else if !errors.Is(err, errFound) {
+		found, err := h.someRowGives(ctx, p.program)
+		if err != nil {
 			return err
+		}
+		if !found {
+			return fault.Usagef("%v reads %s, which no row of %s has", h.options.Rule.Name, p.shown, store.Display(h.options.Name))
 		}
 	}
 	return nil
+}
+
+// keyAt returns the key of f's partition that a path leads to, if there is one.
+func (h *holding) keyAt(f catalog.File, path rulePath) (view.Field, bool) {
+	for _, key := range h.request(f).View.Fields {
+		if path.shown == memberText(key.Name) {
+			return key, true
+		}
+	}
+	return view.Field{}, false
+}
+
+// someRowGives reports whether a program has an output for some row.
+func (h *holding) someRowGives(ctx context.Context, program string) (bool, error) {
+	errFound := errors.New("a row has been found")
+	for _, files := range [][]catalog.File{h.files[:1], h.files[1:]} { // the first is usually enough
+		search := scanner{newMarker: markTruth, visit: func(int64, []byte) error { return errFound }}
+		err := search.run(ctx, h, "[first("+program+")] | length > 0", files)
+		if errors.Is(err, errFound) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }

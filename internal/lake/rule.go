@@ -14,19 +14,25 @@ import (
 type ruleRunner struct {
 	name    option.Name
 	form    *keyForm // nil for a predicate
+	times   []timeColumn
 	machine *jq.Machine
 	arena   value.Arena
 	key     []byte
 }
 
-func (r *Rule) newRunner(ctx context.Context, form *keyForm) *ruleRunner {
-	runner := &ruleRunner{name: r.Name, form: form}
+func (r *Rule) newRunner(ctx context.Context, form *keyForm, times []timeColumn) *ruleRunner {
+	runner := &ruleRunner{name: r.Name, form: form, times: times}
 	runner.machine = r.Single.NewMachine(ctx, jq.Host{Emit: runner.take})
 	return runner
 }
 
 // apply returns the key of a result, which is valid until the next call, or why its record is a bad one.
 func (r *ruleRunner) apply(result value.Value) ([]byte, error) {
+	r.arena.Reset()
+	result = value.Share(result)
+	for _, c := range r.times {
+		result = c.respell(&r.arena, result, c.path)
+	}
 	err := r.machine.Run(value.Share(result))
 	if err != nil {
 		return nil, option.Errorf("%v: %w", r.name, err)
@@ -41,7 +47,6 @@ func (r *ruleRunner) take(outcome value.Value) error {
 		}
 		return nil
 	}
-	r.arena.Reset()
 	if parts := r.arena.Items(outcome); len(parts) == 0 || slices.ContainsFunc(parts, r.isNull) {
 		return errors.New("the result's key is null")
 	}

@@ -64,6 +64,9 @@ func (t *txn) startColumns(stage *Stage, earlier json.RawMessage) error {
 	if err := cmp.Or(rows.Keep(stored, rules), rows.Add(seen)); err != nil {
 		return fault.Usagef("%s: %v", rules.Name, err)
 	}
+	if parquet, ok := rows.(*table.Parquet); ok && t.options.Rule != nil {
+		t.encoders.times = timeColumns(parquet.Schema(), t.options.Rule.Given.Needs().Input, nil)
+	}
 	t.encoders.columns = map[string]bool{}
 	for _, column := range rows.Columns().Root.Fields {
 		t.encoders.columns[column.Key] = true

@@ -35,6 +35,9 @@ func (h *holding) findWhere(ctx context.Context, judge *keyJudge) ([]choice, err
 	if err := h.checkPaths(ctx); err != nil {
 		return nil, err
 	}
+	if err := h.checkComparisons(ctx); err != nil {
+		return nil, err
+	}
 	var chosen []choice
 	var undecided []catalog.File
 	for _, f := range h.files {

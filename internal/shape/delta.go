@@ -43,7 +43,7 @@ func (d *deltaNames) claim(of *Node, key string) *MisfitError {
 		return nil
 	}
 	if !column.IsDeltaName(key) {
-		return &MisfitError{NameFault: `Spark cannot read that name; with_entries(.key |= gsub("\\W"; "_")) renames such keys`}
+		return &MisfitError{NameFault: "Spark cannot read that name; have the program rename the key"}
 	}
 	spelling, found := d.spellings.Load(foldedName{of, strings.ToLower(key)})
 	if !found {

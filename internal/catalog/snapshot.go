@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/store"
+	"github.com/weir-streams/weir/internal/view"
 	"github.com/weir-streams/weir/stream"
 )
 
@@ -62,6 +63,8 @@ func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
 	}
 	return nil, nil
 }
+
+func (s *folderSnapshot) NewKeyCheck() func(view.Field) error { return nil }
 
 func (s *folderSnapshot) Permits(bool) error {
 	if len(s.lost) > 0 {

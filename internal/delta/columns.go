@@ -189,11 +189,9 @@ func (p *proposal) keyFields() (fields []field) {
 			values = append(values, f.Fields()[i].JSON)
 		}
 		made, _ := fieldOf(column.Field{Name: key.Name, Type: column.Of(kindOfKey(values))}) // each of those kinds has a name
-		if old := p.onto.schema; old != nil {
-			at := slices.IndexFunc(old.root.Fields, func(f field) bool { return f.Name == key.Name })
-			if at >= 0 && old.root.Fields[at].Metadata[untypedMark] == nil && slices.Contains(old.keyNames(), key.Name) {
-				made = old.root.Fields[at]
-			}
+		if _, typed := p.onto.schema.typedKey(key.Name); typed {
+			old := p.onto.schema.root.Fields
+			made = old[slices.IndexFunc(old, func(f field) bool { return f.Name == key.Name })]
 		}
 		fields = append(fields, made)
 	}

@@ -45,7 +45,7 @@ func (p *proposal) pass(rival *commit) error {
 	}
 	for _, f := range rival.removes {
 		if p.removed[f.key().path] != nil || p.dependsOn(p.onto, f) {
-			return conflict(rival.version, "has removed rows that this run has read, or replaces")
+			return conflict(rival.version, "has removed or compacted rows that this run has read, or replaces")
 		}
 	}
 	for _, f := range rival.adds {

@@ -163,25 +163,33 @@ func unquote(text string) (plain string) {
 	return plain
 }
 
-// partitionValues returns the log's spelling of the partition of a new file. It refuses a value that would
-// not read back as it was written.
+// partitionValues returns the log's spelling of the partition of a new file.
 func (s *schema) partitionValues(fields []view.Field) (json.RawMessage, error) {
 	texts := map[string]*string{}
 	for i, key := range s.keys {
-		written := fields[i].JSON
-		text, ok := partitionText(key.Type, written)
-		if read, readable := partitionField(key, text); !ok || !readable || !keeps(key.Type, written, read.JSON) {
-			return nil, fault.Usagef("its partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
+		text, err := partitionValue(key, fields[i].JSON)
+		if err != nil {
+			return nil, fault.Usagef("%v", err)
 		}
+		texts[key.Stored] = nil
 		if text != "" {
 			texts[key.Stored] = &text
-		} else if !key.Required {
-			texts[key.Stored] = nil
-		} else {
-			return nil, fault.Usagef("its partition column %q cannot be null", key.Name)
 		}
 	}
 	return json.Marshal(texts)
+}
+
+// partitionValue is partitionText, but refuses a value that would not read back as it was written.
+func partitionValue(key view.Column, written string) (string, error) {
+	text, ok := partitionText(key.Type, written)
+	read, readable := partitionField(key, text)
+	switch {
+	case !ok || !readable || !keeps(key.Type, written, read.JSON):
+		return "", fmt.Errorf("the partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
+	case text == "" && key.Required:
+		return "", fmt.Errorf("the partition column %q cannot be null", key.Name)
+	}
+	return text, nil
 }
 
 // partitionText returns the log's text for the JSON of a value, which is empty for null.

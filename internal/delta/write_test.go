@@ -53,6 +53,18 @@ func TestOddNamesCostOnlyTheirOwnRecords(t *testing.T) {
 	wantRows(t, ".line", "bad.json", "1 3 4 5 7")
 }
 
+func TestOddPartitionValuesCostOnlyTheirOwnRecords(t *testing.T) {
+	t.Chdir(t.TempDir())
+	d := job.Definition{Program: ".", Inputs: []string{"in.json"}, Output: "t/", To: "delta", PartitionBy: "{k}", Append: true, Rejects: "bad.json"}
+	write("in.json", `{"n":1,"k":null} {"n":2,"k":1} {"n":3,"k":"1"} {"n":4,"k":true} {"n":5,"k":2}`)
+	do(t, d)
+	wantRows(t, ".record | fromjson.n", "bad.json", "3 4")
+	write("in.json", `{"n":6,"k":"x"} {"n":7,"k":1.5} {"n":8,"k":2}`)
+	do(t, d)
+	wantRows(t, ".record | fromjson.n", "bad.json", "6 7")
+	wantRows(t, "select(.k).n", "t", "2 5 8")
+}
+
 func TestFromDeltaTakesOnlyTables(t *testing.T) {
 	t.Chdir(t.TempDir())
 	do(t, appending("{n: 1}"))

@@ -61,7 +61,7 @@ func Duration(p *time.Duration) func([]string) error {
 	return func(v []string) (err error) {
 		*p, err = time.ParseDuration(v[0])
 		if err != nil || *p <= 0 {
-			return fmt.Errorf("%q is not a time such as 30s or 5m", v[0])
+			return fmt.Errorf("%q is not a time such as 30s, 5m or 24h", v[0])
 		}
 		return nil
 	}
@@ -72,7 +72,7 @@ func optionalDuration(p **time.Duration) func([]string) error {
 	return func(v []string) error {
 		d, err := time.ParseDuration(v[0])
 		if err != nil || d < 0 {
-			return fmt.Errorf("%q is not a time such as 30s or 5m", v[0])
+			return fmt.Errorf("%q is not a time such as 30s, 5m or 24h", v[0])
 		}
 		*p = &d
 		return nil

@@ -120,6 +120,9 @@ func TestEndpointEndsTheRunWhileInputIsIdle(t *testing.T) {
 func TestEndpointFailsOnAnyOtherAnswer(t *testing.T) {
 	elsewhere := newReceiver(t, nil)
 	for words, answer := range map[string]http.HandlerFunc{
+		`: "no \x1b key\nhere"`: func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no \x1b key\nhere", http.StatusUnprocessableEntity)
+		},
 		"400 Bad Request":  func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) },
 		"413":              func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusRequestEntityTooLarge) },
 		`"errors": true`:   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"took": 1, "errors" : true}`) },

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-streams/weir/internal/format/parquet/shred"
 	"github.com/weir-streams/weir/internal/format/table"
 	"github.com/weir-streams/weir/internal/sink"
+	"github.com/weir-streams/weir/internal/view"
 )
 
 // encoders has what the workers need to make chunks for one dataset. A commit sets it up when it begins.
@@ -16,6 +17,7 @@ type encoders struct {
 	columns    map[string]bool            // see encoder.columns
 	keys       *keyForm                   // nil unless the commit is an upsert
 	times      []timeColumn               // that the Rule reads
+	checkKey   func(view.Field) error     // nil if the catalog takes any partition
 	invitation atomic.Pointer[invitation] // of the commit's Writer
 }
 
@@ -33,7 +35,7 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 	}
 	if o.PartitionBy != nil {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
-		e.partitioner.keepsKeys = e.placesKeys()
+		e.partitioner.keepsKeys, e.partitioner.admitted.checkKey = e.placesKeys(), c.checkKey
 	}
 	if parquet, ok := o.Files.Table.(*table.Parquet); ok && o.Mode != Upsert {
 		return newGatherer(e, parquet, &c.invitation)

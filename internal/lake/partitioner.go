@@ -22,6 +22,7 @@ type partitioner struct {
 	filename  func() value.Value
 	arena     *value.Arena
 	keepsKeys bool // for fields
+	admitted  admission
 
 	// Most programs are an object with fixed keys, which need not be made. The machine is the plain twin of
 	// that, and words every error. These are nil for any other program.
@@ -92,13 +93,13 @@ func (p *partitioner) compileKeys(keysAndValues []*syntax.Node) (keys []fixedKey
 
 // of returns the id of the partition of a result that is shared. It is valid until the next call.
 func (p *partitioner) of(result value.Value) ([]byte, error) {
-	if p.runFixedKeys(result) && p.hidesNoField() {
-		return p.id(), nil
+	if !p.runFixedKeys(result) || !p.hidesNoField() {
+		if err := p.runMachine(); err != nil {
+			return nil, option.Errorf("%v: %w", option.PartitionBy, err)
+		}
 	}
-	if err := p.runMachine(); err != nil {
-		return nil, option.Errorf("%v: %w", option.PartitionBy, err)
-	}
-	return p.id(), nil
+	id := p.id()
+	return id, p.admitted.check(id)
 }
 
 // id returns that of the folders which the present result has been given.

@@ -42,6 +42,9 @@ func (t *txn) begin(stage *Stage, earlier json.RawMessage) (err error) {
 		}
 		t.upsert, t.encoders.keys = newUpsert(o.Files.Spool, form), &form
 	}
+	if t.removal != nil {
+		t.encoders.checkKey = t.removal.dataset.base.NewKeyCheck()
+	}
 	t.encoders.invitation.Store(nil)
 	t.writer, err = NewWriter(t.ctx, stage, o.Files)
 	return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -35,6 +36,8 @@ func (s *Store) Post(ctx context.Context, name string, header http.Header, body 
 		switch {
 		case resp.StatusCode == http.StatusRequestEntityTooLarge:
 			return remote.Final(ErrTooLarge)
+		case resp.StatusCode == http.StatusBadRequest, resp.StatusCode == http.StatusUnprocessableEntity:
+			return withReason(statusError(resp), resp.Body)
 		case resp.StatusCode/100 != 2:
 			return statusError(resp)
 		}
@@ -44,6 +47,16 @@ func (s *Store) Post(ctx context.Context, name string, header http.Header, body 
 		return failure(name, err)
 	}
 	return nil
+}
+
+// withReason adds the beginning of an answer, in which a server says what is wrong with the results.
+func withReason(refusal error, answer io.Reader) error {
+	const longest = 300
+	reason, _ := io.ReadAll(io.LimitReader(answer, longest)) // the refusal stands without it
+	if reason = bytes.TrimSpace(reason); len(reason) == 0 {
+		return refusal
+	}
+	return remote.Final(fmt.Errorf("%w: %q", refusal, reason))
 }
 
 // redirectPost follows only a redirect that takes the body to the same host. After 301, 302 and 303,

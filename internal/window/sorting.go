@@ -169,7 +169,7 @@ func timeOf(a *value.Arena, v value.Value) (int64, error) {
 		t, _ = time.Parse(time.RFC3339, written) // the zero time is refused below
 	}
 	if math.Abs(float64(t.Unix())) >= furthest {
-		return 0, option.Errorf("%v gave %s, which is neither seconds nor an RFC 3339 time between the years 1717 and 2223", option.Time, value.Describe(v))
+		return 0, option.Errorf("%v gave %s, which is neither seconds nor an RFC 3339 time with a zone, between the years 1717 and 2223", option.Time, value.Describe(v))
 	}
 	return t.UnixNano(), nil
 }

@@ -33,7 +33,7 @@ func testTrees(t *testing.T, server *testenv.S3Server) {
 	for pattern, want := range map[string]string{
 		"tree/":           "a-1 d/b-1 d/e/c-1 odd[ odd[1] ",
 		"tree/**/*-1":     "a-1 d/b-1 d/e/c-1 ",
-		"tree/*":          "a-1 a-2.part odd[ odd[1] ",
+		"tree/*":          "a-1 odd[ odd[1] ",
 		"tree/_SUCCESS":   "_SUCCESS ",
 		"tr*/a-[0-1]":     "a-1 ",
 		"tree/*/*":        "d/b-1 ",

@@ -51,9 +51,9 @@ func (j *Job) csvFormat(name, ending format.Name) *csv.Format {
 		}
 	}
 	// A run that meets no table does not work these out.
-	needs, compared := sync.OnceValue(j.needs), sync.OnceValue(j.comparedColumns)
+	needs, uses := sync.OnceValue(j.needs), sync.OnceValue(j.columnUses)
 	o.Wanted = func(column string) bool { return needs().Field(column) != nil }
-	o.ComparedWith = func(column string) []csv.Type { return compared()[column] }
+	o.Uses = func(column string) csv.Uses { return uses()[column] }
 	return &csv.Format{ReadOptions: o, Ending: ending}
 }
 
@@ -88,10 +88,13 @@ func (j *Job) comparisons() []comparison.Comparison {
 	return all
 }
 
-// comparedColumns returns the types of the constants with which the programs compare each column.
-func (j *Job) comparedColumns() map[string][]csv.Type {
-	columns := map[string][]csv.Type{}
+// columnUses returns what the programs do with each column, as far as that depends on its type.
+func (j *Job) columnUses() map[string]csv.Uses {
+	columns := map[string]csv.Uses{}
 	for _, c := range j.comparisons() {
+		if (c.Field.Index >= 0) != j.Definition.NoHeader {
+			continue
+		}
 		name, constant := c.Field.Key, csv.Text
 		if c.Field.Index >= 0 {
 			name = csv.UnnamedColumn(c.Field.Index)
@@ -99,9 +102,16 @@ func (j *Job) comparedColumns() map[string][]csv.Type {
 		if c.Constant == value.KindNumber {
 			constant = csv.Number
 		}
-		if (c.Field.Index >= 0) == j.Definition.NoHeader && !slices.Contains(columns[name], constant) {
-			columns[name] = append(columns[name], constant)
+		uses := columns[name]
+		switch {
+		case c.Use == comparison.Added:
+			uses.Added = true
+		case c.Use == comparison.Ordered:
+			uses.Ordered = true
+		case !slices.Contains(uses.ComparedWith, constant):
+			uses.ComparedWith = append(uses.ComparedWith, constant)
 		}
+		columns[name] = uses
 	}
 	return columns
 }

@@ -107,7 +107,7 @@ func (p *headerParser) semblance(o *outline, at int) semblance {
 	}
 	columns := p.glanceAtColumns(o, at+1)
 	if at+2 < len(o.rows) && !slices.ContainsFunc(columns, columnGlance.hasNumbers) {
-		if below := p.glanceAtColumns(o, at+2); p.isUnits(&second, below) {
+		if below := p.glanceAtColumns(o, at+2); p.isUnits(&second, below, o.rows[at]) {
 			columns = below
 		}
 	}

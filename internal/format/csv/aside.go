@@ -39,7 +39,7 @@ func (p *headerParser) inspectRows(h *header, o *outline, at int) {
 	}
 	var first row
 	h.dialect.splitRow(&first, p.text, rows[0].start, len(columns))
-	if h.named && o.fits(rows[0]) && p.isUnits(&first, columns) {
+	if h.named && o.fits(rows[0]) && p.isUnits(&first, columns, o.rows[at-1]) {
 		h.units = int64(rows[0].start)
 	} else {
 		for i, c := range first.cells {
@@ -76,21 +76,26 @@ func (p *headerParser) widthAdvice(h *header, rows []rowOutline) error {
 		option.SkipLines, p.linesBefore(rows[0].start), option.Separator)
 }
 
-// isUnits reports whether a row has no number in any of two or more columns of numbers, and text in some.
-func (p *headerParser) isUnits(r *row, columns []columnGlance) bool {
+// isUnits reports whether a row has no number in any column of numbers, and text in some. With only one such
+// column, that text may be a stray cell. The row must then also be empty elsewhere, or be full of names
+// under a header with gaps, as the second line of a header with merged cells is.
+func (p *headerParser) isUnits(r *row, columns []columnGlance, header rowOutline) bool {
 	var seen evidence
-	count := 0
+	numberColumns, filled, hasDigit := 0, 0, false
 	for i, c := range r.cells {
+		text := p.text[c.start:c.end]
+		filled, hasDigit = filled+min(len(text), 1), hasDigit || isDigitIn(text)
 		if columns[i].seen.columnType() == Number {
-			text := p.text[c.start:c.end]
 			seen |= p.glanceAtCell(text)
 			if bytes.ContainsFunc(text, isUnitSign) && !isNull(text, p.options.Missing) {
 				seen |= sawText
 			}
-			count++
+			numberColumns++
 		}
 	}
-	return count >= 2 && seen&sawNumber == 0 && seen&sawText != 0
+	isAlone := filled == 1 && len(r.cells) > 2
+	fillsGaps := filled == len(r.cells) && header.filled < header.cells-1 // one gap may be over an index
+	return seen&sawNumber == 0 && seen&sawText != 0 && (numberColumns >= 2 || !hasDigit && (isAlone || fillsGaps))
 }
 
 // isUnitSign reports whether a character is a unit by itself, although it is no letter.

@@ -89,7 +89,7 @@ func (c *column) setType(name string, o *ReadOptions) {
 		c.source, c.cellType = fromFlag, o.ColumnTypes[name]
 	case !o.infers(name):
 		c.source, c.cellType = fromStrings, Text
-	case len(o.comparedWith(name)) > 0:
+	case len(o.uses(name).ComparedWith) > 0:
 		c.source, c.cellType = fromCompared, c.seen.columnType()
 	default:
 		c.source, c.cellType = fromCells, c.seen.columnType()

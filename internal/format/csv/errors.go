@@ -100,19 +100,30 @@ func misfitWarning(cell, column string, t Type) string {
 // comparisonError refuses a program that compares a column with a constant of another type. The
 // finding is that of the column's cells, or zero if a flag gave the type.
 func comparisonError(column string, has, constant Type, f finding) error {
-	reason := "as a flag says"
-	switch {
-	case f.Cell != "":
-		reason = fmt.Sprintf("because of %q at %s:%d", f.Cell, f.File, f.Line)
-	case f.Seen != 0:
-		reason = fmt.Sprintf("because of the cell at %s:%d", f.File, f.Line)
-	}
 	way := option.Errorf("compare it with a %s, or give %v", has, typeFlag(column, constant))
 	if has == Text && f.Seen != 0 {
 		way = option.Errorf("%w, with which a cell that is no number is a bad record; %v makes a cell null", way, option.Missing.With("TEXT"))
 	}
 	return fault.Usagef("the program compares the column %q with a %s, but that column holds %s, %s; %v",
-		shorten(column), constant, has.plural(), reason, way)
+		shorten(column), constant, has.plural(), f.reason(), way)
+}
+
+// mixtureError is about a column of numbers and text, with which the program does what the verb says.
+func mixtureError(verb, column string, f finding) error {
+	return option.Errorf("the program %s the column %q, whose numbers are text %s; give %v, with which a cell that is no number is a bad record, "+
+		"or %v to make a cell null, or %v if text is meant",
+		verb, shorten(column), f.reason(), typeFlag(column, Number), option.Missing.With("TEXT"), typeFlag(column, Text))
+}
+
+// reason says why a column has its type.
+func (f finding) reason() string {
+	switch {
+	case f.Cell != "":
+		return fmt.Sprintf("because of %q at %s:%d", f.Cell, f.File, f.Line)
+	case f.Seen != 0:
+		return fmt.Sprintf("because of the cell at %s:%d", f.File, f.Line)
+	}
+	return "as a flag says"
 }
 
 func (h *header) widthError(cells int) error {

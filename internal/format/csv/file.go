@@ -135,7 +135,7 @@ func (s *fileSplitter) decide() error {
 	f, t, h := s.format, s.tables, s.header
 	s.watched = s.watched[:0]
 	for i, name := range h.names {
-		constants := f.comparedWith(name)
+		constants := f.uses(name).ComparedWith
 		if len(constants) > 0 && f.infers(name) && t.known.Basis == firstCells && t.canLearn(name) {
 			// Its first value will come too late for a refusal, so it has to fit the comparison.
 			assumed := finding{Seen: sawText, File: s.file.Label, Line: h.lines}
@@ -146,6 +146,9 @@ func (s *fileSplitter) decide() error {
 				t.learn(name, assumed)
 			}
 		} else if err := f.checkComparisons(name); err != nil {
+			return err
+		}
+		if err := f.checkMixture(name); err != nil {
 			return err
 		}
 		if f.learns(h, i) && t.canLearn(name) {

@@ -121,7 +121,7 @@ func (f *Format) checkComparisons(name string) error {
 	}
 	c.seen = found.Seen
 	c.setType(name, &f.ReadOptions)
-	for _, constant := range f.comparedWith(name) {
+	for _, constant := range f.uses(name).ComparedWith {
 		if c.cellType == untyped || c.cellType == constant {
 			continue
 		}
@@ -130,6 +130,20 @@ func (f *Format) checkComparisons(name string) error {
 			return f.tables.doubt(err)
 		}
 		return err
+	}
+	return nil
+}
+
+// checkMixture refuses a program that adds up a column which has both numbers and text, since jq would join its
+// cells. To order such a column may be meant, as with the codes 12 and 12a, so that is only reported.
+func (f *Format) checkMixture(name string) error {
+	found, uses := f.tables.known.Columns[name], f.uses(name)
+	switch {
+	case !f.infers(name) || found.Seen&sawText == 0 || found.Seen&sawNumber == 0:
+	case uses.Added:
+		return fault.Usagef("%v", mixtureError("adds up", name, found))
+	case uses.Ordered:
+		f.tables.warnOnce("order of "+name, mixtureError("orders", name, found).Error)
 	}
 	return nil
 }

@@ -18,10 +18,16 @@ type ReadOptions struct {
 	Schema *shape.Node
 	// Wanted, if not nil, tells the columns that records need to have.
 	Wanted func(name string) bool
-	// ComparedWith, if not nil, returns the types of the constants that a program compares a column with.
-	ComparedWith func(name string) []Type
+	// Uses, if not nil, tells what the programs do with a column.
+	Uses func(name string) Uses
 
 	declared map[string]shape.Types // what Schema allows each column, if it rules anything out
+}
+
+// Uses are the things that a program does with a column, and whose outcome depends on the column's type.
+type Uses struct {
+	ComparedWith   []Type // those of the constants
+	Added, Ordered bool
 }
 
 const (
@@ -61,9 +67,9 @@ func (o *ReadOptions) keepsText(name string) bool {
 	return !o.infers(name) && o.ColumnTypes[name] != Number
 }
 
-func (o *ReadOptions) comparedWith(name string) []Type {
-	if o.ComparedWith == nil || o.declared[name] != 0 {
-		return nil
+func (o *ReadOptions) uses(name string) Uses {
+	if o.Uses == nil || o.declared[name] != 0 {
+		return Uses{}
 	}
-	return o.ComparedWith(name)
+	return o.Uses(name)
 }

@@ -88,7 +88,17 @@ func (t *tally) add(rows stretch) {
 func (t *tally) addCell(c *columnTally, text []byte, quoted bool, line int64) {
 	first, second := &c.byMark[0], &c.byMark[1]
 	oneWay := len(t.marks) == 1 || second.Seen.final() && (first.Seen&sawOneMark != 0 || first.Seen.final())
-	if oneWay && first.Seen.final() || t.header.isNull(text) || t.firstValues && first.Seen != 0 {
+	if t.firstValues && first.Seen != 0 {
+		return
+	}
+	if oneWay && first.Seen.final() {
+		// The type is settled, but Format.checkMixture needs to know whether there are numbers among the text.
+		if first.Seen&sawNumber == 0 && !(quoted && t.header.exact) && plainNumber(text) != 0 && !t.header.isNull(text) {
+			first.Seen, second.Seen = first.Seen|sawWhole, second.Seen|sawWhole
+		}
+		return
+	}
+	if t.header.isNull(text) {
 		return
 	}
 	var seen [2]evidence

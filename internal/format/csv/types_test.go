@@ -74,8 +74,8 @@ func TestGivenTypes(t *testing.T) {
 		declared.Field(&declared.Root, name).Types = types
 	}
 	given := map[string]Type{"a": Text, "b": Number, "c": Boolean, "n": Text}
-	compared := func(t Type) func(string) []Type {
-		return func(name string) []Type { return map[string][]Type{"x": {t}}[name] }
+	compared := func(t Type) func(string) Uses {
+		return func(name string) Uses { return map[string]Uses{"x": {ComparedWith: []Type{t}}}[name] }
 	}
 	runCases(t, []readCase{
 		{name: "strings", text: "a,b,c\n1,,true\n", options: ReadOptions{Strings: true}, want: `{"a":"1","b":"","c":"true"}`},
@@ -89,14 +89,14 @@ func TestGivenTypes(t *testing.T) {
 			want: `{"s":"12","o":"true","n":7,"l":[1,{"k":2}],"x":5,"e":"007"} {"s":"","o":null,"n":null,"l":"[","x":null,"e":7}`,
 		},
 		{
-			name: "text against a number", text: "k,x\na,NA\nb,3\nc,<0.5\n", options: ReadOptions{ComparedWith: compared(Number)},
+			name: "text against a number", text: "k,x\na,NA\nb,3\nc,<0.5\n", options: ReadOptions{Uses: compared(Number)},
 			want: `the program compares the column "x" with a number, but that column holds text, because of "<0.5" at t:4…`,
 		},
 		{
-			name: "numbers against text", text: "k,x\na,NA\nb,3\n", options: ReadOptions{ComparedWith: compared(Text)},
+			name: "numbers against text", text: "k,x\na,NA\nb,3\n", options: ReadOptions{Uses: compared(Text)},
 			want: `the program compares the column "x" with a string, but that column holds numbers, because of "3" at t:3; compare it with a number, or give --type x=string`,
 		},
-		{name: "nothing against anything", text: "k,x\na,\n", options: ReadOptions{ComparedWith: compared(Text)}, want: `{"k":"a","x":null}`},
+		{name: "nothing against anything", text: "k,x\na,\n", options: ReadOptions{Uses: compared(Text)}, want: `{"k":"a","x":null}`},
 	})
 }
 
@@ -124,7 +124,7 @@ func readPipe(t *testing.T, o ReadOptions, parts ...string) (lines, warnings []s
 }
 
 func TestTheStartOfAPipeDecides(t *testing.T) {
-	comparesX := ReadOptions{ComparedWith: func(name string) []Type { return map[string][]Type{"x": {Number}}[name] }}
+	comparesX := ReadOptions{Uses: func(name string) Uses { return map[string]Uses{"x": {ComparedWith: []Type{Number}}}[name] }}
 	for _, c := range []struct {
 		readCase
 		later, warning string

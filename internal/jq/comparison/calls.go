@@ -63,8 +63,12 @@ func (a *analysis) builtin(n *syntax.Node, in *origin, calls *binding) *origin {
 		return arg(0, in)
 	case "limit/2", "skip/2", "nth/2":
 		return arg(1, in)
-	case "isempty/1", "add/1":
+	case "isempty/1":
 		arg(0, in)
+	case "add/0":
+		a.noteUse(in.items(), Added)
+	case "add/1":
+		a.noteUse(arg(0, in), Added)
 	case "any/2", "all/2", "INDEX/2":
 		arg(1, arg(0, in))
 	case "IN/1":
@@ -75,18 +79,27 @@ func (a *analysis) builtin(n *syntax.Node, in *origin, calls *binding) *origin {
 		return arrayOf(arg(0, in.items()))
 	case "any/1", "all/1", "INDEX/1":
 		arg(0, in.items())
-	case "first/0", "last/0", "min/0", "max/0":
+	case "first/0", "last/0":
 		return in.items()
-	case "sort/0", "unique/0", "reverse/0":
+	case "min/0", "max/0":
+		a.noteUse(in.items(), Ordered)
+		return in.items()
+	case "sort/0":
+		a.noteUse(in.items(), Ordered)
 		return arrayOf(in.items())
-	case "sort_by/1", "unique_by/1":
+	case "unique/0", "reverse/0":
+		return arrayOf(in.items())
+	case "sort_by/1":
+		a.noteUse(arg(0, in.items()), Ordered)
+		return arrayOf(in.items())
+	case "unique_by/1":
 		arg(0, in.items())
 		return arrayOf(in.items())
 	case "group_by/1":
 		arg(0, in.items())
 		return arrayOf(arrayOf(in.items()))
 	case "min_by/1", "max_by/1":
-		arg(0, in.items())
+		a.noteUse(arg(0, in.items()), Ordered)
 		return in.items()
 	default:
 		a.followBlindly(n.Args, calls)

@@ -1,5 +1,6 @@
 // Package comparison finds where a jq program compares a field of its records with a constant, so that
-// a reader that knows the type of each field can refuse a comparison that cannot be meant.
+// a reader that knows the type of each field can refuse a comparison that cannot be meant. It also finds
+// where the program adds up the values of a field, or puts them in order.
 //
 // It follows values forwards through the program, and finds only what is sure: a value that it cannot
 // follow, or that has been computed, is no field.
@@ -19,11 +20,22 @@ type Field struct {
 	Index int // -1 for a member
 }
 
-// A Comparison is one of a field with a number or a string, by ==, < or the like.
+// A Comparison is a use of a field whose outcome depends on the field's type.
 type Comparison struct {
 	Field    Field
-	Constant value.Kind
+	Use      Use
+	Constant value.Kind // a number or a string, if the Use is WithConstant
 }
+
+// A Use says what a program does with the values of a field.
+type Use uint8
+
+// The kinds of Use.
+const (
+	WithConstant Use = iota // it compares them with a constant, by ==, < or the like
+	Ordered                 // it sorts them, or takes the least or the greatest
+	Added                   // it adds them up
+)
 
 // An Input says what a program is given, and what its calls of input give.
 type Input uint8
@@ -291,10 +303,20 @@ func (a *analysis) note(field, other *origin) {
 		return
 	}
 	for _, kind := range other.constants {
-		c := Comparison{*field.field, kind}
+		c := Comparison{Field: *field.field, Constant: kind}
 		if (kind == value.KindNumber || kind == value.KindString) && !slices.Contains(a.found, c) {
 			a.found = append(a.found, c)
 		}
+	}
+}
+
+// noteUse records a use of values among themselves, if they are those of a field.
+func (a *analysis) noteUse(values *origin, use Use) {
+	if values == nil || values.field == nil {
+		return
+	}
+	if c := (Comparison{Field: *values.field, Use: use}); !slices.Contains(a.found, c) {
+		a.found = append(a.found, c)
 	}
 }
 

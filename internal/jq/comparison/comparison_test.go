@@ -22,7 +22,7 @@ func comparisons(t *testing.T, program string, given comparison.Input) string {
 		if c.Field.Index >= 0 {
 			name = fmt.Sprint(c.Field.Index)
 		}
-		found = append(found, name+":"+c.Constant.String())
+		found = append(found, name+":"+[...]string{c.Constant.String(), "ordered", "added"}[c.Use])
 	}
 	return strings.Join(found, " ")
 }
@@ -71,8 +71,9 @@ func TestComparisonsOfAllRecords(t *testing.T) {
 		program, want string
 	}{
 		{comparison.Records, `map(select(.x > 5)) | length > 1`, "x:number"},
-		{comparison.Records, `group_by(.k) | map(select(.[0].k == "a") | max_by(.x).x > 1)`, "k:string x:number"},
-		{comparison.Records, `sort_by(.x)[:3][] | .y == 1`, "y:number"},
+		{comparison.Records, `group_by(.k) | map(select(.[0].k == "a") | max_by(.x).x > 1)`, "k:string x:ordered x:number"},
+		{comparison.Records, `sort_by(.x)[:3][] | .y == 1`, "x:ordered y:number"},
+		{comparison.Records, `(map(.x) | add, max), add(.[].y), (map(.z | tonumber) | add)`, "x:added x:ordered y:added"},
 		{comparison.Records, `.x == 1`, ""},
 		{comparison.Null, `reduce (inputs | select(.x > 1)) as $r (0; select($r.y == "")) | .z == 1`, "x:number y:string"},
 		{comparison.OnlyRecords, `.[].x == 1, input.y == 1`, "x:number"},

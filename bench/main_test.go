@@ -103,3 +103,17 @@ func TestChart(t *testing.T) {
 		}
 	}
 }
+
+// TestParsers runs each parser on a little data, so its outputs are compared with those of capture.
+func TestParsers(t *testing.T) {
+	var report bytes.Buffer
+	l := &lab{out: &report, mb: 1, runs: 1}
+	if err := l.report(t.Context(), []string{"parsers"}); err != nil {
+		t.Fatal(err)
+	}
+	for _, j := range parserJobs {
+		if !strings.Contains(report.String(), "\n"+j.name+" ") {
+			t.Errorf("no row for %s in\n%s", j.name, &report)
+		}
+	}
+}

@@ -15,6 +15,7 @@ type parserJob struct {
 
 const (
 	secondsOfRecord = `(.ts | fromdate | floor)`
+	plainMessage    = `.msg | gsub("[^a-z ]"; "_")` // some have a newline or a quote, which the patterns do not allow for
 	commonTime      = `"%d/%b/%Y:%H:%M:%S +0000"`
 	dashesToNull    = `map_values(if . == "-" then null end)`
 )
@@ -22,13 +23,13 @@ const (
 var parserJobs = []parserJob{
 	{
 		name:    "fromlogfmt",
-		line:    `"ts=\(.ts) level=\(.level) method=\(.req.method) path=\(.req.path) status=\(.status) ms=\(.ms) msg=\"\(.msg)\""`,
+		line:    `"ts=\(.ts) level=\(.level) method=\(.req.method) path=\(.req.path) status=\(.status) ms=\(.ms) msg=\"\(` + plainMessage + `)\""`,
 		builtin: `fromlogfmt`,
 		capture: `[capture("(?<key>[^ =]+)=(?:\"(?<quoted>[^\"]*)\"|(?<bare>[^ ]*))"; "g") | {key, value: (.quoted // .bare)}] | from_entries`,
 	},
 	{
 		name:    "fromsyslog",
-		line:    `"<\(.status % 192)>1 \(.ts) \(.req.ip) shop \(.user.id) - - \(.level) \(.req.path) \(.msg)"`,
+		line:    `"<\(.status % 192)>1 \(.ts) \(.req.ip) shop \(.user.id) - - \(.level) \(.req.path) \(` + plainMessage + `)"`,
 		builtin: `fromsyslog`,
 		capture: `capture("^<(?<priority>[0-9]+)>1 (?<time>[^ ]+) (?<host>[^ ]+) (?<app>[^ ]+) (?<pid>[^ ]+) (?<msgid>[^ ]+) (?<data>-|\\[.*?\\]) (?<message>.*)")
 			| ` + dashesToNull + ` | (.priority | tonumber) as $p

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -112,6 +113,12 @@ func (s *server) Run(ctx context.Context, env *Env, operands []string) error {
 	if env.Getenv("GOGC") == "" {
 		// The heap is mostly buffers, which are cheap to collect and dear to double.
 		defer debug.SetGCPercent(debug.SetGCPercent(50))
+	}
+	if s.options.Definition.Output != "" {
+		// With the many small requests of /append, the heap is so small that the collector would run all the time,
+		// and scan every stack. These bytes count as heap, but are never touched, so they take no memory themselves.
+		ballast := make([]byte, 24<<20)
+		defer runtime.KeepAlive(ballast)
 	}
 	s.config.Log.Info("listening", "url", url)
 	return service.Serve(ctx, l)

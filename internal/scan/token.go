@@ -48,6 +48,13 @@ func Plain(s []byte) int {
 			p += skipPlain(s[16:])
 		}
 	}
+	// The last bytes are looked at together, with some that are known to be plain.
+	switch n := len(s); {
+	case n >= 8 && special(binary.LittleEndian.Uint64(s[n-8:])) == 0:
+		return n
+	case n >= 4 && n < 8 && special(uint64(binary.LittleEndian.Uint32(s))<<32|uint64(binary.LittleEndian.Uint32(s[n-4:]))) == 0:
+		return n
+	}
 	for p < len(s) && s[p] >= ' ' && s[p] != '"' && s[p] != '\\' && s[p] != del {
 		p++
 	}

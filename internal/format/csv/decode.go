@@ -42,7 +42,7 @@ func (d *rowDecoder) Reset(b *format.Block, text []byte, whole bool) {
 		*d = rowDecoder{tables: d.tables, maxRecord: d.maxRecord}
 		return
 	}
-	d.block, d.reading, d.text, d.valid, d.whole = b, b.Detail.(*reading), text, utf8.Valid(text), whole
+	d.block, d.reading, d.text, d.valid, d.whole = b, b.Detail.(*reading), text, scan.ValidUTF8(text), whole
 	d.pos, d.lines, d.skipped = 0, 0, 0
 	d.mark()
 }

@@ -54,9 +54,9 @@ type Snapshot interface {
 	Note(ctx context.Context, key string) ([]byte, error)
 	// Permits refuses a lake that weir must not write, or with removal, one that it must not remove rows from.
 	Permits(removal bool) error
-	// NewKeyCheck returns what refuses a key that the partitions of one more commit cannot have, or nil if they
-	// can have any. Several goroutines may call that.
-	NewKeyCheck() func(view.Field) error
+	// StoredKey returns the key of a new partition as readers will get it, or why the lake cannot hold its value.
+	// Several goroutines may call it.
+	StoredKey(view.Field) (view.Field, error)
 }
 
 // A State is what is known of a Snapshot without reading its list of files.

@@ -64,7 +64,7 @@ func (s *folderSnapshot) Note(ctx context.Context, key string) ([]byte, error) {
 	return nil, nil
 }
 
-func (s *folderSnapshot) NewKeyCheck() func(view.Field) error { return nil }
+func (s *folderSnapshot) StoredKey(key view.Field) (view.Field, error) { return key, nil }
 
 func (s *folderSnapshot) Permits(bool) error {
 	if len(s.lost) > 0 {

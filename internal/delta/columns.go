@@ -178,7 +178,8 @@ func (t *dataType) checkNames(old *dataType) error {
 	return err
 }
 
-// keyFields returns the partition columns of the new files. A key keeps the type that it has in the table.
+// keyFields returns the partition columns of the new files. A key keeps the type that it has in the table, unless
+// all files are replaced by some that do not fit it.
 func (p *proposal) keyFields() (fields []field) {
 	if len(p.change.Add) == 0 {
 		return nil
@@ -189,7 +190,7 @@ func (p *proposal) keyFields() (fields []field) {
 			values = append(values, f.Fields()[i].JSON)
 		}
 		made, _ := fieldOf(column.Field{Name: key.Name, Type: column.Of(kindOfKey(values))}) // each of those kinds has a name
-		if _, typed := p.onto.schema.typedKey(key.Name); typed {
+		if stored, typed := p.onto.schema.typedKey(key.Name); typed && (!p.change.Whole || holdsAll(stored, values)) {
 			old := p.onto.schema.root.Fields
 			made = old[slices.IndexFunc(old, func(f field) bool { return f.Name == key.Name })]
 		}

@@ -169,7 +169,7 @@ func (s *schema) partitionValues(fields []view.Field) (json.RawMessage, error) {
 	for i, key := range s.keys {
 		text, err := partitionValue(key, fields[i].JSON)
 		if err != nil {
-			return nil, fault.Usagef("%v", err)
+			return nil, fault.Usagef("%v; have the program give all its values one type, as tostring does", err)
 		}
 		texts[key.Stored] = nil
 		if text != "" {
@@ -226,6 +226,11 @@ func keeps(t view.Type, written, read string) bool {
 		_, err = strconv.ParseInt(written, 10, 16)
 	case view.Integer:
 		_, err = strconv.ParseInt(written, 10, 32)
+	case view.Float, view.Double:
+		if n, notInteger := strconv.ParseInt(written, 10, 64); notInteger == nil {
+			_, accuracy := new(big.Float).SetInt64(n).Float64()
+			return accuracy == big.Exact
+		}
 	case view.Decimal:
 		a, _ := strconv.ParseFloat(written, 64)
 		b, _ := strconv.ParseFloat(read, 64)

@@ -56,13 +56,41 @@ func TestOddNamesCostOnlyTheirOwnRecords(t *testing.T) {
 func TestOddPartitionValuesCostOnlyTheirOwnRecords(t *testing.T) {
 	t.Chdir(t.TempDir())
 	d := job.Definition{Program: ".", Inputs: []string{"in.json"}, Output: "t/", To: "delta", PartitionBy: "{k}", Append: true, Rejects: "bad.json"}
-	write("in.json", `{"n":1,"k":null} {"n":2,"k":1} {"n":3,"k":"1"} {"n":4,"k":true} {"n":5,"k":2}`)
+	write("in.json", `{"n":1,"k":null} {"n":2,"k":1}`)
 	do(t, d)
-	wantRows(t, ".record | fromjson.n", "bad.json", "3 4")
-	write("in.json", `{"n":6,"k":"x"} {"n":7,"k":1.5} {"n":8,"k":2}`)
+	write("in.json", `{"n":3,"k":"1"} {"n":4,"k":1.5} {"n":5,"k":2} {"n":6,"k":true}`)
 	do(t, d)
-	wantRows(t, ".record | fromjson.n", "bad.json", "6 7")
-	wantRows(t, "select(.k).n", "t", "2 5 8")
+	wantRows(t, ".record | fromjson.n", "bad.json", "3 4 6")
+	wantRows(t, "select(.k).n", "t", "2 5")
+
+	do(t, job.Definition{Program: "select(.k).k |= tostring", Inputs: []string{"t/"}, Output: "t/", ReplaceWhere: "true"})
+	wantRows(t, "select(.k).k", "t", `"1" "2"`)
+}
+
+func TestANewKeyNeedsOneTypeForAllItsValues(t *testing.T) {
+	for _, values := range []string{`1, "x"`, "1.5, 9007199254740993"} {
+		t.Chdir(t.TempDir())
+		d := appending("{n: 1, k: (" + values + ")}")
+		d.PartitionBy = "{k}"
+		_, err := runJob(t.Context(), d, job.Setup{})
+		wantFailure(t, err, "give all its values one type")
+	}
+}
+
+func TestRulesSeeKeysAsTheyAreStored(t *testing.T) {
+	for _, c := range []struct{ keyType, written string }{{"timestamp", `"2026-01-02T01:00:00+01:00"`}, {"string", `""`}} {
+		t.Chdir(t.TempDir())
+		fields := fieldN + `,{"name":"k","type":"` + c.keyType + `","nullable":true,"metadata":{}}`
+		writeCommit(0, plainProtocol, strings.Replace(metaData(fields, ""), `"partitionColumns":[]`, `"partitionColumns":["k"]`, 1))
+		d := job.Definition{Program: "{n: 1, k: " + c.written + "}", NullInput: true, Output: "t/", Upsert: "[.n, .k]"}
+		do(t, d)
+		do(t, d)
+		wantRows(t, ".n", "t", "1")
+
+		d.Upsert, d.ReplaceWhere = "", ".k == "+c.written
+		_, err := runJob(t.Context(), d, job.Setup{})
+		wantFailure(t, err, map[string]string{"timestamp": `spells the time "2026-01-02T00:00:00.000000Z"`, "string": "not true of the result"}[c.keyType])
+	}
 }
 
 func TestFromDeltaTakesOnlyTables(t *testing.T) {

@@ -3,11 +3,12 @@ package lake
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-streams/weir/internal/fault"
 	"github.com/weir-streams/weir/internal/jq/filter"
+	"github.com/weir-streams/weir/internal/jq/syntax"
 	"github.com/weir-streams/weir/internal/jq/value"
 	"github.com/weir-streams/weir/internal/option"
 	"github.com/weir-streams/weir/internal/store"
@@ -20,19 +21,13 @@ func (h *holding) checkComparisons(ctx context.Context) error {
 		return nil
 	}
 	predicate := h.options.Rule.Given
-	stored, err := readColumns(h.layout.Columns)
-	if err != nil {
-		return err
-	}
-	var times []timeColumn
-	if stored != nil && h.isParquet() {
-		row, _ := stored.RowType()
-		times = timeColumns(row, predicate.Needs().Input, nil)
-	}
 	for _, test := range comparisonsIn(filter.TestOf(predicate, predicate.Tree())) {
-		if err := checkSpelling(test, times); err != nil {
+		if err := h.checkSpelling(test); err != nil {
 			return err
 		}
+	}
+	// A bound that goes by the clock has a type too. It is not meant to the second, so any spelling will do.
+	for _, test := range comparisonsIn(filter.TestOf(predicate, withClockStopped(predicate.Tree()))) {
 		if err := h.checkKind(ctx, test); err != nil {
 			return err
 		}
@@ -40,9 +35,9 @@ func (h *holding) checkComparisons(ctx context.Context) error {
 	return nil
 }
 
-// comparisonsIn returns the comparisons of a whole field with a constant that a test is made of.
+// comparisonsIn returns the comparisons of a field with a constant that a test is made of.
 func comparisonsIn(test *filter.Test) (found []*filter.Test) {
-	if test.Op == filter.Compare && test.Prefix == 0 {
+	if test.Op == filter.Compare {
 		return []*filter.Test{test}
 	}
 	for _, part := range test.Args {
@@ -51,19 +46,57 @@ func comparisonsIn(test *filter.Test) (found []*filter.Test) {
 	return found
 }
 
+// withClockStopped returns a copy of n in which each call of now is a constant.
+func withClockStopped(n *syntax.Node) *syntax.Node {
+	if n.Op == syntax.Call && n.Symbol == nil && n.Name == "now" {
+		return syntax.Constant(value.Int(time.Now().Unix()))
+	}
+	stopped := *n
+	stopped.Invariant, stopped.Args = nil, make([]*syntax.Node, len(n.Args))
+	for i, arg := range n.Args {
+		stopped.Args[i] = withClockStopped(arg)
+	}
+	return &stopped
+}
+
 // checkSpelling refuses a time that its column would spell in another way. As text, 00:00:00.5Z is less than 00:00:00Z.
-func checkSpelling(test *filter.Test, times []timeColumn) error {
-	i := slices.IndexFunc(times, func(c timeColumn) bool { return slices.Equal(c.path, test.Path) })
-	if i < 0 || test.Constant.Kind() != value.KindString {
+func (h *holding) checkSpelling(test *filter.Test) error {
+	if test.Prefix != 0 || test.Constant.Kind() != value.KindString {
 		return nil
+	}
+	stored, err := h.asStoredAt(test.Path, test.Constant)
+	if err != nil || stored.Kind() != value.KindString {
+		return err
 	}
 	var a value.Arena
-	given, stored := a.Str(test.Constant), a.Str(times[i].spell(&a, test.Constant))
-	if strings.HasPrefix(stored, given) {
-		return nil
+	if given, spelled := a.Str(test.Constant), a.Str(stored); !strings.HasPrefix(spelled, given) {
+		return fault.Usagef("%v compares %s with %q as text, and that column spells the time %q; write it so",
+			option.ReplaceWhere, pathTo(test.Path).shown, given, spelled)
 	}
-	return fault.Usagef("%v compares %s with %q as text, and that column spells the time %q; write it so",
-		option.ReplaceWhere, pathTo(test.Path).shown, given, stored)
+	return nil
+}
+
+// asStoredAt returns a string as a row would give it back from a path. One that could not be stored there stays as it is.
+func (h *holding) asStoredAt(path []string, text value.Value) (value.Value, error) {
+	if key, isKey := h.keyAt(h.files[0], pathTo(path)); isKey {
+		key.JSON = string(value.AppendJSON(nil, text))
+		if stored, misfit := h.storedKey(key); misfit == nil {
+			return value.Parse([]byte(stored.JSON))
+		}
+		return text, nil
+	}
+	columns, err := readColumns(h.layout.Columns)
+	if err != nil || columns == nil || !h.isParquet() {
+		return text, err
+	}
+	t, _ := columns.RowType()
+	for i := 0; i < len(path) && t != nil; i++ {
+		t = t.Field(path[i])
+	}
+	if t == nil || !isTimestamp(t) {
+		return text, nil
+	}
+	return timeColumn{of: t}.spell(new(value.Arena), text), nil
 }
 
 // checkKind refuses to order a field of numbers by a string, or one of strings by a number. jq puts every

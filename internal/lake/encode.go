@@ -14,11 +14,11 @@ import (
 // encoders has what the workers need to make chunks for one dataset. A commit sets it up when it begins.
 type encoders struct {
 	options    *SinkOptions
-	columns    map[string]bool            // see encoder.columns
-	keys       *keyForm                   // nil unless the commit is an upsert
-	times      []timeColumn               // that the Rule reads
-	checkKey   func(view.Field) error     // nil if the catalog takes any partition
-	invitation atomic.Pointer[invitation] // of the commit's Writer
+	columns    map[string]bool                      // see encoder.columns
+	keys       *keyForm                             // nil unless the commit is an upsert
+	times      []timeColumn                         // that the Rule reads
+	storedKey  func(view.Field) (view.Field, error) // see admission
+	invitation atomic.Pointer[invitation]           // of the commit's Writer
 }
 
 func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
@@ -35,7 +35,7 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 	}
 	if o.PartitionBy != nil {
 		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
-		e.partitioner.keepsKeys, e.partitioner.admitted.checkKey = e.placesKeys(), c.checkKey
+		e.partitioner.keepsKeys, e.partitioner.admitted.storedKey = e.placesKeys(), c.storedKey
 	}
 	if parquet, ok := o.Files.Table.(*table.Parquet); ok && o.Mode != Upsert {
 		return newGatherer(e, parquet, &c.invitation)

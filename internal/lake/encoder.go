@@ -88,6 +88,11 @@ func (e *encoder) placeKeys(result value.Value) (stored, read value.Value, err e
 			stored, err = e.arena.Delete(stored, [][]value.Value{{value.String(key.Key)}})
 		}
 	}
+	if e.rule != nil && read.Kind() == value.KindObject {
+		for _, key := range e.partitioner.changed {
+			read = e.arena.Set(value.Share(read), key.Key, key.Value)
+		}
+	}
 	return stored, read, err
 }
 

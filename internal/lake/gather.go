@@ -76,8 +76,8 @@ func (g *gatherer) own(partition []byte) bool {
 	}
 	place, known := g.places[string(partition)]
 	if !known {
-		refused := g.partitioner != nil && g.partitioner.admitted.check(partition) != nil // it is left to fail as a frame
-		if refused || len(l.partitions)*len(l.plan.Layout.Leaves) > maxLeadColumns {
+		// A row that the catalog refuses is left to fail as a frame.
+		if !g.partitioner.admits(partition) || len(l.partitions)*len(l.plan.Layout.Leaves) > maxLeadColumns {
 			return false
 		}
 		place, l.partitions = int32(len(l.partitions)), append(l.partitions, string(partition))

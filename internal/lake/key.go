@@ -18,6 +18,7 @@ import (
 // still equal that of the row which an earlier upsert has made of it.
 type keyForm struct {
 	cells bool // CSV reads "12" as a number, and keeps the apostrophe that it has put before a formula
+	times bool // a column of timestamps respells every time, and in another way once it is given another unit
 	nulls bool // a table gives null for each member that an object has lacked
 }
 
@@ -38,7 +39,7 @@ func keyFormOf(key *Rule, fileFormat string, columns json.RawMessage) (keyForm, 
 		return keyForm{}, err
 	}
 	row, _ := stored.RowType()
-	return keyForm{nulls: readsWholeStruct(row, reads)}, nil
+	return keyForm{times: len(timeColumns(row, reads, nil)) > 0, nulls: readsWholeStruct(row, reads)}, nil
 }
 
 // readsWholeStruct reports whether all of some struct is among what is read of a value of type t.
@@ -71,6 +72,8 @@ func (f keyForm) asStored(arena *value.Arena, v value.Value) value.Value {
 		return arena.Object(members)
 	case v.Kind() == value.KindString && f.cells:
 		return asCell(arena.Str(v))
+	case v.Kind() == value.KindString && f.times:
+		return finestTime.spell(arena, v)
 	}
 	return v
 }

@@ -33,6 +33,7 @@ type partitioner struct {
 
 	// These are about the present result.
 	result  value.Value
+	changed []value.Member // its keys that will be read back with another value, once of has run
 	outputs int
 	packed  []byte // the object that the machine gave, if it has run
 	kinds   []byte
@@ -92,14 +93,15 @@ func (p *partitioner) compileKeys(keysAndValues []*syntax.Node) (keys []fixedKey
 }
 
 // of returns the id of the partition of a result that is shared. It is valid until the next call.
-func (p *partitioner) of(result value.Value) ([]byte, error) {
+func (p *partitioner) of(result value.Value) (_ []byte, err error) {
 	if !p.runFixedKeys(result) || !p.hidesNoField() {
 		if err := p.runMachine(); err != nil {
 			return nil, option.Errorf("%v: %w", option.PartitionBy, err)
 		}
 	}
 	id := p.id()
-	return id, p.admitted.check(id)
+	p.changed, err = p.admitted.admit(id)
+	return id, err
 }
 
 // id returns that of the folders which the present result has been given.
@@ -110,6 +112,15 @@ func (p *partitioner) id() []byte {
 		p.path = append(p.path, kind)
 	}
 	return p.path
+}
+
+// admits reports whether the catalog can have the partition with this id. p may be nil.
+func (p *partitioner) admits(id []byte) bool {
+	if p == nil {
+		return true
+	}
+	_, err := p.admitted.admit(id)
+	return err == nil
 }
 
 // runFixedKeys makes a result the present one, and reports whether the fixed keys have given it its folders.

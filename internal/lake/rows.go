@@ -22,16 +22,17 @@ import (
 
 // A holding is the files of a dataset, for a run that needs to look into them.
 type holding struct {
-	options *SinkOptions
-	dir     string
-	layout  catalog.Layout
-	files   []catalog.File
+	options   *SinkOptions
+	dir       string
+	layout    catalog.Layout
+	files     []catalog.File
+	storedKey func(view.Field) (view.Field, error) // as in catalog.Snapshot
 	// textKeys has the keys that are text in a file with no catalog.File.Kinds, as not all are integers.
 	textKeys map[string]bool
 }
 
 func newHolding(ctx context.Context, o *SinkOptions, dir string, base catalog.Snapshot) (h *holding, err error) {
-	h = &holding{options: o, dir: dir, layout: base.State().Layout, textKeys: map[string]bool{}}
+	h = &holding{options: o, dir: dir, layout: base.State().Layout, storedKey: base.StoredKey, textKeys: map[string]bool{}}
 	if o.Rule != nil && h.layout.Format == textFormat {
 		return nil, fault.Usagef("%s holds lines of text, which have no fields for %v", store.Display(o.Name), o.Rule.Name)
 	}

@@ -40,10 +40,11 @@ func (t *txn) begin(stage *Stage, earlier json.RawMessage) (err error) {
 		if err != nil {
 			return err
 		}
+		form.times = form.times || len(t.encoders.times) > 0
 		t.upsert, t.encoders.keys = newUpsert(o.Files.Spool, form), &form
 	}
-	if t.removal != nil {
-		t.encoders.checkKey = t.removal.dataset.base.NewKeyCheck()
+	if t.removal != nil && o.Layout.Delta && !o.Mode.whole() {
+		t.encoders.storedKey = t.removal.dataset.base.StoredKey
 	}
 	t.encoders.invitation.Store(nil)
 	t.writer, err = NewWriter(t.ctx, stage, o.Files)

@@ -68,7 +68,7 @@ func (s *fileSplitter) studySample() error {
 	}
 	rows := s.sample.rows(h, f.Growing && s.file.From.Offset > 0)
 	s.sampled = rows.offset + int64(len(rows.text))
-	cells := newTally(h, s.file.Label, s.mark, f.talliedColumns(h, s.mark, t.canLearn))
+	cells := f.newFileTally(h, s.file.Label, s.mark, t.canLearn)
 	cells.add(rows)
 	if err := s.chooseMark(cells); err != nil {
 		return err

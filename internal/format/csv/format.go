@@ -100,15 +100,18 @@ func (f *Format) learns(h *header, index int) bool {
 	return f.wants(name) && (f.infers(name) || index >= h.required)
 }
 
-// talliedColumns returns the indexes of the columns whose evidence is needed: those that the run learns
-// and has not made up its mind about, and while the mark is 0, any that could show it.
-func (f *Format) talliedColumns(h *header, mark byte, undecided func(name string) bool) (indexes []int) {
+// newFileTally returns a tally of the columns whose evidence is needed: those that the run learns and has not
+// made up its mind about, or adds up or orders, and while the mark is 0, any that could show it.
+func (f *Format) newFileTally(h *header, label string, mark byte, undecided func(name string) bool) *tally {
+	t := newTally(h, label, mark, nil)
 	for i, name := range h.names {
-		if f.learns(h, i) && undecided(name) || mark == 0 && !f.keepsText(name) {
-			indexes = append(indexes, i)
+		uses := f.uses(name)
+		seeksNumber := uses.Added || uses.Ordered
+		if f.learns(h, i) && (undecided(name) || seeksNumber) || mark == 0 && !f.keepsText(name) {
+			t.columns = append(t.columns, columnTally{index: i, seeksNumber: seeksNumber})
 		}
 	}
-	return indexes
+	return t
 }
 
 // checkComparisons refuses a program that compares a column with a constant of another type, which jq

@@ -161,7 +161,7 @@ func (s *survey) readText(ctx context.Context, text *input.Text) error {
 		return headerFailure(text.File, err, s.options.MaxRecord)
 	}
 	mark := f.givenMark(h)
-	whole := newTally(h, label, mark, f.talliedColumns(h, mark, func(name string) bool { return !s.found.Columns[name].Seen.final() }))
+	whole := f.newFileTally(h, label, mark, func(name string) bool { return !s.found.Columns[name].Seen.final() })
 	size, dump := int64(len(start.text)), false
 	if start.ended() || s.left <= size {
 		whole.add(start.rows(h, f.Growing))

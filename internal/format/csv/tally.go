@@ -25,6 +25,8 @@ type columnTally struct {
 	byMark [2]finding // in the order of tally.marks
 	// eitherMark is the first cell that is another number with each mark, or nil.
 	eitherMark *finding
+	// seeksNumber has a column that is surely text searched for a number, which Format.checkMixture asks about.
+	seeksNumber bool
 }
 
 // newTally returns a tally of the columns with these indexes, which ascend. The mark is 0 if it is not known.
@@ -43,7 +45,7 @@ func newTally(h *header, label string, mark byte, indexes []int) *tally {
 func (t *tally) blank() *tally {
 	other := &tally{header: t.header, label: t.label, marks: t.marks, columns: make([]columnTally, len(t.columns))}
 	for i := range t.columns {
-		other.columns[i].index = t.columns[i].index
+		other.columns[i].index, other.columns[i].seeksNumber = t.columns[i].index, t.columns[i].seeksNumber
 	}
 	return other
 }
@@ -92,8 +94,7 @@ func (t *tally) addCell(c *columnTally, text []byte, quoted bool, line int64) {
 		return
 	}
 	if oneWay && first.Seen.final() {
-		// The type is settled, but Format.checkMixture needs to know whether there are numbers among the text.
-		if first.Seen&sawNumber == 0 && !(quoted && t.header.exact) && plainNumber(text) != 0 && !t.header.isNull(text) {
+		if c.seeksNumber && first.Seen&sawNumber == 0 && t.isNumber(text, quoted) {
 			first.Seen, second.Seen = first.Seen|sawWhole, second.Seen|sawWhole
 		}
 		return
@@ -120,6 +121,14 @@ func (t *tally) addCell(c *columnTally, text []byte, quoted bool, line int64) {
 			f.merge(finding{Seen: seen[i], File: t.label, Line: line, Cell: excerpt(text)})
 		}
 	}
+}
+
+// isNumber reports whether a cell is a number with some decimal mark that its file may have.
+func (t *tally) isNumber(text []byte, quoted bool) bool {
+	if quoted && t.header.exact || t.header.isNull(text) {
+		return false
+	}
+	return slices.ContainsFunc(t.marks, func(mark byte) bool { return classify(text, mark, &t.scratch[0])&sawNumber != 0 })
 }
 
 // classifyBothWays also notes what the cell says about the decimal mark.

@@ -125,7 +125,8 @@ func (h *history) do(c command) {
 	h.log = append(h.log, c.describe())
 	for kills := h.rng.IntN(4); ; kills-- {
 		killed, err := h.try(c, kills > 0)
-		if c.guarded && errors.As(err, new(*fault.GateError)) {
+		// A run that has lost its disk may have left its journal, even if it came as far as the guard.
+		if c.guarded && !killed && errors.As(err, new(*fault.GateError)) {
 			h.tally.Guarded++
 			c.want, c.torn, err = h.rows, 0, nil
 		}

@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"path"
@@ -10,7 +9,6 @@ import (
 	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/jq/reach"
 	"github.com/weir-streams/weir/internal/jq/value"
-	"github.com/weir-streams/weir/internal/store"
 )
 
 // smallFile is the size up to which it is quicker to fetch a whole file than the columns that are needed.
@@ -100,32 +98,7 @@ func (t *Table) readRows(ctx context.Context, name string, needs *reach.Set, vis
 	if strings.HasSuffix(name, ".json") {
 		return t.readJSON(ctx, name, visit)
 	}
-	return t.withFile(ctx, name, smallFile, func(source io.ReaderAt, size int64) error {
+	return t.store.WithOffsets(ctx, name, smallFile, func(source io.ReaderAt, size int64) error {
 		return parquet.ReadRows(ctx, source, size, needs, visit)
 	})
-}
-
-// withFile lets use read a file at any offset. A remote one of up to so many bytes is fetched by one request.
-func (t *Table) withFile(ctx context.Context, name string, small int64, use func(source io.ReaderAt, size int64) error) error {
-	if store.KindOf(name) != store.Local {
-		info, err := t.store.Stat(ctx, name)
-		if err != nil {
-			return err
-		} else if info.Size > small && info.Version != "" {
-			return use(t.store.Ranges(ctx, info), info.Size)
-		}
-	}
-	in, err := t.store.Open(ctx, name, store.Range{})
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	if in.At != nil {
-		return use(in.At, in.Size)
-	}
-	whole, err := io.ReadAll(in)
-	if err != nil {
-		return err
-	}
-	return use(bytes.NewReader(whole), int64(len(whole)))
 }

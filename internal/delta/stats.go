@@ -33,7 +33,7 @@ const (
 type footer = format.FileMetaData
 
 func (t *Table) readFooter(ctx context.Context, name string) (f *footer, err error) {
-	err = t.withFile(ctx, name, 0, func(source io.ReaderAt, size int64) error {
+	err = t.store.WithOffsets(ctx, name, 0, func(source io.ReaderAt, size int64) error {
 		f, err = parquet.ReadFooter(source, size)
 		if err != nil {
 			return fmt.Errorf("%s: %w", store.Display(name), err)

@@ -52,7 +52,7 @@ func (s *Snapshot) verifyFile(ctx context.Context, f liveFile) (rows int64, prob
 		return 0, err.Error(), nil
 	}
 	size := f.Size
-	err = s.table.withFile(ctx, file.Name, smallFile, func(source io.ReaderAt, found int64) error {
+	err = s.table.store.WithOffsets(ctx, file.Name, smallFile, func(source io.ReaderAt, found int64) error {
 		size = found
 		return parquet.ReadRows(ctx, source, size, reach.All(), func(value.Value) error {
 			rows++

@@ -34,6 +34,8 @@ type Selection struct {
 	ReadTable TableReader
 	// Filter, if set, rules out files in trees by their partitions, and by the statistics of a Delta log.
 	Filter *filter.Test
+	// ParquetColumns returns the names of the outermost columns of a file, or nil if it is damaged. A Filter needs it.
+	ParquetColumns func(ctx context.Context, name string) ([]string, error)
 }
 
 // A choice is a request, with what is known of it before anything is listed.

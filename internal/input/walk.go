@@ -66,6 +66,11 @@ type treeWalk struct {
 
 	lastFields []view.Field // that the filter was asked about
 	lastAdmits bool
+
+	// rulesOut keeps these.
+	lastDoubted []view.Field
+	isDoubtful  bool     // the filter admits some reading of lastDoubted
+	columns     []string // of one Parquet file of the tree
 }
 
 func (w *treeWalk) run(ctx context.Context) error {
@@ -181,21 +186,6 @@ func (w *treeWalk) skipsByName(name string) bool {
 		return true
 	}
 	return false
-}
-
-// rulesOut reports whether the keys of a file's folders show that the program has no use for it. Only
-// Parquet is judged so. A JSON record may well have a field of the key's name and another value, and
-// that one counts.
-func (w *treeWalk) rulesOut(ctx context.Context, name string) (bool, error) {
-	if w.selection.Filter == nil || !strings.HasSuffix(name, ".parquet") {
-		return false, nil
-	}
-	fields, err := w.keys.fieldsOf(ctx, name)
-	if err != nil || fields == nil || w.admits(fields) {
-		return false, err
-	}
-	w.skipped()
-	return true, nil
 }
 
 func (w *treeWalk) nothingFound() error {

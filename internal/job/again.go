@@ -133,7 +133,10 @@ func (r *rereader) list(ctx context.Context, visit func(*input.List) error) erro
 	j, s, ignore := r.job, r.setup, func(string) {}
 	held := j.NewSpool(s)
 	defer held.Close()
-	list, err := input.NewList(ctx, input.Selection{Requests: requests, MissingInTurn: true, Filter: j.filter(), ReadTable: j.tableReader(s.Store)}, input.Options{
+	selection := input.Selection{
+		Requests: requests, MissingInTurn: true, Filter: j.filter(), ParquetColumns: j.parquetColumns(s.Store), ReadTable: j.tableReader(s.Store),
+	}
+	list, err := input.NewList(ctx, selection, input.Options{
 		Store: s.Store, Monitor: new(progress.Monitor), Spool: held, Workers: j.Definition.workers(), Warn: ignore, Notify: ignore,
 		Codec: j.codecOptions(s),
 	})

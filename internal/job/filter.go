@@ -1,11 +1,16 @@
 package job
 
 import (
+	"context"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/weir-streams/weir/internal/eval"
+	"github.com/weir-streams/weir/internal/format/parquet"
 	"github.com/weir-streams/weir/internal/jq/filter"
 	"github.com/weir-streams/weir/internal/jq/reach"
+	"github.com/weir-streams/weir/internal/store"
 	"github.com/weir-streams/weir/internal/whole"
 )
 
@@ -29,6 +34,26 @@ func (j *Job) rowFilter() *filter.Test {
 		return nil
 	}
 	return j.filter()
+}
+
+// parquetColumns returns an input.Selection's function of that name.
+func (j *Job) parquetColumns(s *store.Store) func(context.Context, string) ([]string, error) {
+	return func(ctx context.Context, name string) (names []string, _ error) {
+		err := s.WithOffsets(ctx, name, 0, func(source io.ReaderAt, size int64) error {
+			file, err := parquet.Open(source, size, j.Definition.MaxWindow)
+			if err != nil {
+				return err
+			}
+			for _, column := range file.Table().Root.Children {
+				names = append(names, column.Name)
+			}
+			return nil
+		})
+		if errors.As(err, new(*parquet.Error)) {
+			return nil, nil
+		}
+		return names, err
+	}
 }
 
 // reduces reports whether every program gives little, however many records it is given.

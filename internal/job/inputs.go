@@ -51,10 +51,11 @@ func (j *Job) newList(ctx context.Context, s Setup, held *spool.Spool) (*input.L
 		Requests: j.requests(s), Shard: d.Shard, Resume: d.Resume, Pieces: s.listsPieces,
 		// Someone who watches the output gets what comes before a missing input. A run that could
 		// publish nothing in the end should not start.
-		MissingInTurn: s.Writers[d.mainName()] != nil,
-		Written:       writtenFiles(s.Writers),
-		Filter:        j.filter(),
-		ReadTable:     j.tableReader(s.Store),
+		MissingInTurn:  s.Writers[d.mainName()] != nil,
+		Written:        writtenFiles(s.Writers),
+		Filter:         j.filter(),
+		ParquetColumns: j.parquetColumns(s.Store),
+		ReadTable:      j.tableReader(s.Store),
 	}
 	if !d.NoHeader && !d.RawInput {
 		selection.CheckDataset = lake.CheckHeaders

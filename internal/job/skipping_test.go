@@ -66,6 +66,47 @@ func TestSkippingSavesRequestsAndBytes(t *testing.T) {
 	}
 }
 
+// Polars stores the keys of its folders in the files too, with types that the folders do not show.
+func TestKeysThatAreColumnsTooDecideByTheColumn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Python(t, "-c", `import polars as pl, datetime as d
+for key, values in dict(ok=[True, False], zip=["10001", "94110"], ratio=[1.5, 2.5], word=["NULL", "x"], at=[d.datetime(2026, 1, 1), d.datetime(2026, 1, 2)]).items():
+    pl.DataFrame({"id": [1, 2], key: values}).write_parquet(key, partition_by=key)`)
+	for folder, condition := range map[string]string{
+		"ok": ".ok == true", "zip": `.zip < "5" and .zip > 5e4`, "ratio": ".ratio < 2", "word": `.word == "NULL"`, "at": `.at[:13] == "2026-01-01T00"`,
+	} {
+		got, _, err := capture(t, job.Definition{Program: "select(" + condition + ").id", Inputs: []string{folder}}, job.Setup{})
+		if got != "1\n" || err != nil {
+			t.Errorf("%s: got %q, %v", condition, got, err)
+		}
+	}
+}
+
+func TestKeysThatAreOnlyFoldersSkipFilesUnopened(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, year := range []string{"2023", "2024", "2025"} {
+		must(0, os.MkdirAll("in/year="+year, 0o777))
+		must(run(t.Context(), job.Definition{Program: "{id: " + year + "}", NullInput: true, Output: "in/year=" + year + "/a.parquet"}, job.Setup{}))
+	}
+	must(0, os.WriteFile("in/year=2023/a.parquet", []byte("damaged"), 0o666))
+	for _, condition := range []string{".year == 2025", ".year > 2024"} {
+		got, result, err := capture(t, job.Definition{Program: "select(" + condition + ").id", Inputs: []string{"in"}}, job.Setup{})
+		if got != "2025\n" || result.FilesSkipped != 2 || err != nil {
+			t.Errorf("%s: got %q, %v, and skipped %d files", condition, got, err, result.FilesSkipped)
+		}
+	}
+}
+
+func TestBoundsThatPolarsGivesLongDecimalsAreNotTrusted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Python(t, "-c", `import polars as pl; from decimal import Decimal as D
+pl.DataFrame({"m": [D("-1.5")] * 10 + [D(2)] * 200000}, schema={"m": pl.Decimal(38, 2)}).write_parquet("in.parquet")`)
+	got, _, err := capture(t, job.Definition{Program: "map(select(.m < 0)) | length", Slurp: true, Inputs: []string{"in.parquet"}}, job.Setup{})
+	if got != "10\n" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestExplainNamesTheTestsThatSkip(t *testing.T) {
 	t.Parallel()
 	for program, want := range map[string]string{

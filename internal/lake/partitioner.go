@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -217,6 +218,9 @@ func (p *partitioner) addFolder(name string, v value.Value) (err error) {
 	p.kinds = append(p.kinds, kind)
 	if level < len(p.folders) && p.folders[level].key == name && string(p.folders[level].text) == string(text) {
 		return nil
+	}
+	if v.Kind() == value.KindNumber && (v.IsNaN() || math.IsInf(v.Float(), 0)) {
+		return fmt.Errorf("%.64q is NaN or infinite, which a folder's name would not give back", name)
 	}
 	// The later folders are made anew, since the whole path has a limit too.
 	p.folders = p.folders[:level]

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +15,31 @@ var ErrNoRanges = errors.New("it can be read only from its start")
 // The info must have the size and the version, and any other version fails with ErrChanged.
 func (s *Store) Ranges(ctx context.Context, info Info) io.ReaderAt {
 	return rangeReader{ctx: ctx, store: s, info: info}
+}
+
+// WithOffsets lets use read a file at any offset. A remote one of up to so many bytes is fetched by one request.
+func (s *Store) WithOffsets(ctx context.Context, name string, small int64, use func(source io.ReaderAt, size int64) error) error {
+	if KindOf(name) != Local {
+		info, err := s.Stat(ctx, name)
+		if err != nil {
+			return err
+		} else if info.Size > small && info.Version != "" {
+			return use(s.Ranges(ctx, info), info.Size)
+		}
+	}
+	in, err := s.Open(ctx, name, Range{})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if in.At != nil {
+		return use(in.At, in.Size)
+	}
+	whole, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	return use(bytes.NewReader(whole), int64(len(whole)))
 }
 
 // A rangeReader reads one version of a remote input at any offset.

@@ -73,8 +73,10 @@ func (f *File) ordersByType(leaf *vector.Node) bool {
 			return false
 		}
 	}
-	// Before it took Arrow's name, that library compared long decimals wrongly.
-	return leaf.Type.Form != vector.LongDecimal || !strings.HasPrefix(f.footer.CreatedBy, "parquet-cpp version")
+	// These writers get the bounds of long decimals wrong: parquet-cpp before it took Arrow's name, and Polars
+	// where the signs differ.
+	writer := f.footer.CreatedBy
+	return leaf.Type.Form != vector.LongDecimal || !strings.HasPrefix(writer, "parquet-cpp version") && !strings.HasPrefix(writer, "Polars")
 }
 
 // isBound reports whether raw is a value of this type, and one that jq orders as Parquet does.

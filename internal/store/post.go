@@ -53,7 +53,8 @@ func (s *Store) Post(ctx context.Context, name string, header http.Header, body 
 func withReason(refusal error, answer io.Reader) error {
 	const longest = 300
 	reason, _ := io.ReadAll(io.LimitReader(answer, longest)) // the refusal stands without it
-	if reason = bytes.TrimSpace(reason); len(reason) == 0 {
+	reason = bytes.TrimSpace(reason)
+	if len(reason) == 0 {
 		return refusal
 	}
 	return remote.Final(fmt.Errorf("%w: %q", refusal, reason))

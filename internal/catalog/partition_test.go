@@ -12,7 +12,7 @@ func FuzzFolder(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, key, value string) {
 		key, value = strings.ToValidUTF8(key, "?"), strings.ToValidUTF8(value, "?")
-		path, err := AppendFolder(nil, []byte(key), append([]byte{}, value...))
+		path, err := HiveEscapes.AppendFolder(nil, []byte(key), append([]byte{}, value...))
 		if err != nil {
 			if key != "" && len(key)+len(value) < maxFolder/3 {
 				t.Fatal(err)

@@ -57,8 +57,8 @@ type checkpointQuery struct {
 func (q checkpointQuery) needs() *reach.Set {
 	shared := members("path", "partitionValues", "size", "deletionVector")
 	switch {
-	case q.removals:
-		return reach.Member("remove", reach.Union(shared, members("deletionTimestamp")))
+	case q.removals: // without the partition, which delta-rs writes wrongly where it is null
+		return reach.Member("remove", members("path", "size", "deletionVector", "deletionTimestamp"))
 	case q.stats:
 		return reach.Member("add", reach.Union(shared, members("modificationTime", "stats", "stats_parsed", "tags")))
 	}

@@ -151,7 +151,7 @@ func folderOf(f view.Field) string {
 	} else if f.JSON != "null" {
 		text = []byte(f.JSON)
 	}
-	folder, err := catalog.AppendFolder(nil, []byte(f.Name), text)
+	folder, err := catalog.DeltaEscapes.AppendFolder(nil, []byte(f.Name), text)
 	if err != nil { // another engine has written a value that is too long for a folder
 		return url.PathEscape(f.Name) + "=" + url.PathEscape(string(text)) + "/"
 	}

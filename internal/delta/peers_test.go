@@ -42,6 +42,46 @@ DeltaTable("t").vacuum(0, dry_run=False, enforce_retention_duration=False, full=
 	wantRows(t, "select(.n < 2 or .n == 109) | [.n, .any]", "t", `[0,1] [109,null] [1,"s"]`)
 }
 
+func TestDeltaRsRemovesTheFilesThatWereAdded(t *testing.T) {
+	t.Chdir(t.TempDir())
+	d := appending(`((range(32; 127), 233) | [97, .] | implode) as $k | {"@k": $k, n: (1, 2)}`)
+	d.PartitionBy = `{"@k": ."@k"}`
+	do(t, d)
+	do(t, d)
+	got := testenv.Python(t, "-c", peerImports+`
+DeltaTable("t").delete("n = 2")
+DeltaTable("t").create_checkpoint()
+print(DeltaTable("t").to_pyarrow_table()["n"].to_pylist() == [1] * 192)`)
+	if strings.TrimSpace(string(got)) != "True" {
+		t.Error("delta-rs has other rows than those that it left")
+	}
+	wantRows(t, "select(.n == 2)", "t", "")
+}
+
+func TestDeltaRsFiltersFindValuesThatHaveNoBounds(t *testing.T) {
+	t.Chdir(t.TempDir())
+	do(t, appending(`{n: 1, v: (1.5, nan), any: ("a", 5)}`))
+	do(t, appending(`{n: 2, v: 7.5, any: ("a", 5)}`))
+	got := testenv.Python(t, "-c", peerImports+`
+print(*(DeltaTable("t").to_pyarrow_table(filters=[test]).num_rows for test in [("v", "<", 2), ("any", "=", "5"), ("n", "=", 1)]))`)
+	if strings.TrimSpace(string(got)) != "2 3 4" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFaultsOfDeltaRsCostNoRows(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Python(t, "-c", peerImports+`
+long = pyarrow.array([decimal.Decimal(n) for n in (0, 10**19, 1)], pyarrow.decimal128(38, 0))
+write_deltalake("t", pyarrow.table({"k": [None, "a", "a"], "v": long}), partition_by=["k"])
+DeltaTable("t").delete("k is null")
+DeltaTable("t").create_checkpoint()`)
+	wantRows(t, "select(.v > 9500000000000000000).v", "t", "10000000000000000000")
+	if err := job.Compact(t.Context(), job.Definition{Output: "t/"}, job.Setup{}); err != nil {
+		t.Error(err)
+	}
+}
+
 // TestSkippingChangesNoResult reads a table of delta-rs, and weir's copy of it, with tests that skip files
 // and with the same tests where they cannot.
 func TestSkippingChangesNoResult(t *testing.T) {

@@ -91,6 +91,9 @@ func (v *sieve) bounds(t view.Type, least, greatest value.Value) (_, _ value.Val
 		if both(value.KindNumber) {
 			const slack = 1e-6 // more than the rounding of a float
 			low, high := least.Float(), greatest.Float()
+			if t == view.Decimal && max(-low, high) == 1<<63 { // delta-rs clamps whole decimals to 64 bits
+				return least, greatest, false
+			}
 			low, high = low-math.Abs(low)*slack, high+math.Abs(high)*slack
 			return value.Float(low), value.Float(high), low <= high
 		}

@@ -82,14 +82,15 @@ func (t statsTree) set(path []string, v any) {
 func (s *Snapshot) statsOf(f *footer) string {
 	stats := struct {
 		NumRecords int64     `json:"numRecords"`
-		MinValues  statsTree `json:"minValues"`
-		MaxValues  statsTree `json:"maxValues"`
+		MinValues  statsTree `json:"minValues,omitzero"`
+		MaxValues  statsTree `json:"maxValues,omitzero"`
 		NullCount  statsTree `json:"nullCount"`
 	}{f.NumRows, statsTree{}, statsTree{}, statsTree{}}
 	room, err := strconv.Atoi(s.metadata.Configuration["delta.dataSkippingNumIndexedCols"])
 	if err != nil {
 		room = indexedColumns
 	}
+	allBounded := true
 	for i := 0; len(f.RowGroups) > 0 && i < len(f.RowGroups[0].Columns) && room != 0; i++ {
 		path := f.RowGroups[0].Columns[i].MetaData.PathInSchema
 		c, isLeaf := s.schema.leafAt(path)
@@ -105,7 +106,12 @@ func (s *Snapshot) statsOf(f *footer) string {
 		if least, greatest, ok := span.bounds(c); ok {
 			stats.MinValues.set(path, least)
 			stats.MaxValues.set(path, greatest)
+		} else if span.nulls < f.NumRows && c.Type != view.Binary { // for which no writer gives bounds
+			allBounded = false
 		}
+	}
+	if !allBounded { // delta-rs passes over a file that has bounds, but none for the column that it filters by
+		stats.MinValues, stats.MaxValues = nil, nil
 	}
 	text, _ := json.Marshal(stats) // bounds gives only what JSON can hold
 	return string(text)
@@ -193,7 +199,9 @@ func decodeBound(t view.Type, physical format.Type, raw []byte) *bound {
 
 // bounds returns the least and the greatest value as the log spells them, rounded outward.
 func (s *span) bounds(c view.Column) (least, greatest any, ok bool) {
-	if s.unbounded || s.least == nil {
+	if c.Type == view.JSON { // whose text begins with a character of ASCII
+		return "", "\x7f", true
+	} else if s.unbounded || s.least == nil {
 		return nil, nil, false
 	}
 	low, high := s.least, s.greatest

@@ -34,7 +34,7 @@ func (c *encoders) newEncoder(ctx context.Context) format.Encoder {
 		e.rule = o.Rule.newRunner(ctx, c.keys, c.times)
 	}
 	if o.PartitionBy != nil {
-		e.partitioner = newPartitioner(ctx, o.PartitionBy, &e.arena)
+		e.partitioner = newPartitioner(ctx, o.PartitionBy, o.Layout.Escapes(), &e.arena)
 		e.partitioner.keepsKeys, e.partitioner.admitted.storedKey = e.placesKeys(), c.storedKey
 	}
 	if parquet, ok := o.Files.Table.(*table.Parquet); ok && o.Mode != Upsert {

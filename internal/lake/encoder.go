@@ -62,7 +62,7 @@ func (e *encoder) appendFrame(dst []byte, r routed) ([]byte, error) {
 	}
 	dst[start] = rowFrame
 	binary.LittleEndian.PutUint64(dst[start+1:], uint64(len(dst)-start-rowHeader))
-	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // catalog.AppendFolder bounds it
+	binary.LittleEndian.PutUint16(dst[start+9:], uint16(len(partition))) // AppendFolder bounds it
 	binary.LittleEndian.PutUint32(dst[start+11:], uint32(len(key)))
 	return append(append(dst, partition...), key...), nil
 }

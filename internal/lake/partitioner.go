@@ -22,6 +22,7 @@ type partitioner struct {
 	machine   *jq.Machine
 	filename  func() value.Value
 	arena     *value.Arena
+	escapes   *catalog.Escapes
 	keepsKeys bool // for fields
 	admitted  admission
 
@@ -59,8 +60,8 @@ type folder struct {
 	end  int
 }
 
-func newPartitioner(ctx context.Context, program *jq.Program, arena *value.Arena) *partitioner {
-	p := &partitioner{filename: func() value.Value { return value.Value{} }, arena: arena}
+func newPartitioner(ctx context.Context, program *jq.Program, escapes *catalog.Escapes, arena *value.Arena) *partitioner {
+	p := &partitioner{filename: func() value.Value { return value.Value{} }, arena: arena, escapes: escapes}
 	p.machine = program.NewMachine(ctx, jq.Host{Emit: p.take, Filename: func() value.Value { return p.filename() }})
 	n := program.Tree()
 	if n.Op == syntax.Scope && len(n.Vars) == 0 {
@@ -224,7 +225,7 @@ func (p *partitioner) addFolder(name string, v value.Value) (err error) {
 	}
 	// The later folders are made anew, since the whole path has a limit too.
 	p.folders = p.folders[:level]
-	p.path, err = catalog.AppendFolder(p.path[:p.pathEnd()], value.Bytes(name), text)
+	p.path, err = p.escapes.AppendFolder(p.path[:p.pathEnd()], value.Bytes(name), text)
 	if err != nil {
 		return err
 	}

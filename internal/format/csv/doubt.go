@@ -19,12 +19,14 @@ func (p *headerParser) chooseHeader() (table *outline, at int, err error) {
 		return nil, 0, err
 	}
 	at, seems := p.findHeader(table)
-	start := table.rows[at].start
+	start, rival := table.rows[at].start, table.rivalAbove(at, seems)
 	switch {
 	case at == len(table.rows)-1 && !p.options.NoHeader && !p.ended && !p.full:
 		return nil, 0, errNeedMore
 	case seems == likeData && !p.accepted:
 		return nil, 0, p.fail(start, firstLineIsDataError(p.linesBefore(start), at == 1 && table.rows[0].cells == 1))
+	case rival >= 0 && !p.accepted && !p.options.NoHeader:
+		return nil, 0, p.twoHeaders(table.rows[rival].start, start)
 	case seems != likeEither || !p.guesses() || p.options.NoHeader:
 		return table, at, nil
 	}
@@ -41,6 +43,40 @@ func (p *headerParser) chooseHeader() (table *outline, at int, err error) {
 		return nil, 0, p.twoHeaders(start, table.rows[later].start)
 	}
 	return table, at, nil
+}
+
+// rivalAbove returns the index of a row that was taken for a title or a comment, but may as well be the header
+// in place of the row at an index. If there is none, it returns -1.
+func (o *outline) rivalAbove(at int, seems semblance) int {
+	if at == 0 || o.rows[at].afterBlank || o.width == 1 {
+		return -1
+	}
+	if above := o.rows[at-1]; above.comment {
+		if seems == likeEither && o.fits(above) && !above.spaces && !o.rows[at].comment { // as "# of items,fruit" is
+			return at - 1
+		}
+		return -1
+	}
+	// A note beside a table makes the rows without one look like titles that a spreadsheet has padded.
+	first, used := at, 0
+	for first > 0 && !o.rows[first].afterBlank && o.fits(o.rows[first-1]) && !o.rows[first-1].comment {
+		first--
+		used = max(used, o.rows[first].used)
+	}
+	header, below, asNarrow := o.rows[at], o.rows[at+1:], 0
+	for _, row := range below {
+		if row.used <= used {
+			asNarrow++
+		}
+	}
+	hasGap := header.filled < header.used && used > 1
+	switch titles := at - first; {
+	case titles == 0 || used >= header.used:
+		return -1
+	case 2*asNarrow > len(below)+1, titles > 1 && (2*asNarrow >= len(below) || hasGap):
+		return first
+	}
+	return -1
 }
 
 // asOneColumn returns the outline of a table under titles as CSV of one column, if it can be that too: a

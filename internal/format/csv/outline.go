@@ -128,6 +128,10 @@ func (o *outline) fits(row rowOutline) bool {
 		row.cells == o.width-1 && o.used < o.width && row.cells > 1)
 }
 
+func (o *outline) fitsAll() bool {
+	return !slices.ContainsFunc(o.rows, func(row rowOutline) bool { return !o.fits(row) || row.afterBlank })
+}
+
 // opensWithSpaces reports whether the first row that fits, and is no padded title, has spaces after its separators.
 func (o *outline) opensWithSpaces() bool {
 	first := slices.IndexFunc(o.rows, func(row rowOutline) bool { return o.fits(row) && row.filled > 1 })
@@ -145,13 +149,17 @@ type likeness struct {
 	score     int  // 0 if it is no table of several columns
 }
 
-// isBetter reports whether one outline of a table is likelier than another. A header above columns of numbers
-// counts most, and then that fewer lines have to be taken for titles.
+// isBetter reports whether one outline of a table is likelier than another. That every line fits counts most, if
+// the other needs a title. Next is a header above columns of numbers, and then that fewer lines are titles.
 func (p *headerParser) isBetter(a, b *outline) bool {
 	if a.dialect.separator != b.dialect.separator {
 		i, aSeems := p.findHeader(a)
 		j, bSeems := p.findHeader(b)
 		switch {
+		case i == 0 && j > 0 && a.fitsAll():
+			return true
+		case j == 0 && i > 0 && b.fitsAll():
+			return false
 		case (aSeems == likeNames) != (bSeems == likeNames):
 			return aSeems == likeNames
 		case aSeems == likeNames && a.rows[i].start != b.rows[j].start:

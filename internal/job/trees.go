@@ -26,8 +26,8 @@ func (j *Job) checkTrees(targets []target, s Setup, trees []*input.Tree) error {
 			switch {
 			case !j.takesOutput(tree, t, s.Writers[t.name]):
 			case t.role == roleMain && t.isDataset() && tree.Is(t.name):
-				return fault.Usagef("%s is both input and output; to rewrite it, give %v, or %v for some of its rows",
-					label(t.name), option.Replace, option.ReplaceWhere.With("PREDICATE"))
+				return fault.Usagef("the output %s lies inside the input %s; to rewrite that dataset, give %v, or %v for some of its rows",
+					label(t.name), tree, option.Replace, option.ReplaceWhere.With("PREDICATE"))
 			default:
 				return takenIn(tree, label(t.name))
 			}

@@ -58,7 +58,7 @@ func (e *typedEncoder) appendRow(dst []byte, row value.Value) ([]byte, error) {
 
 func (t *terms) explain(misfit *shape.MisfitError) error {
 	if misfit.Column != nil && misfit.Column.Kind == column.String && strings.HasPrefix(misfit.Value, "number") {
-		return fmt.Errorf("%w; tostring makes it text, and %v reads a column of CSV as text", misfit, option.ColumnTypes.With("NAME=string"))
+		return option.Errorf("%w; tostring makes it text, and %v reads a column of CSV as text", misfit, option.ColumnTypes.With("NAME=string"))
 	}
 	if misfit.Wider == nil || t.dataset.Name == "" {
 		return misfit

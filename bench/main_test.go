@@ -14,45 +14,45 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// TestJobs runs every workload on a little data, so its outputs are compared with the peers'.
-func TestJobs(t *testing.T) {
+// runSections runs sections of the benchmark once, on so many MB of data, and returns the report.
+func runSections(t *testing.T, mb int, sections ...string) string {
+	t.Helper()
 	var report bytes.Buffer
-	l := &lab{out: &report, mb: 1, runs: 1}
-	if err := l.report(t.Context(), []string{"jobs"}); err != nil {
+	l := &lab{out: &report, mb: mb, runs: 1}
+	if err := l.report(t.Context(), sections); err != nil {
 		t.Fatal(err)
 	}
+	return report.String()
+}
+
+func wantRow(t *testing.T, report, name string) {
+	t.Helper()
+	if !strings.Contains(report, "\n"+name+" ") {
+		t.Errorf("no row for %s in\n%s", name, report)
+	}
+}
+
+// TestJobs runs every workload on a little data, so its outputs are compared with the peers'.
+func TestJobs(t *testing.T) {
+	report := runSections(t, 1, "jobs")
 	for _, w := range workloads {
-		if !strings.Contains(report.String(), "\n"+w.name+" ") {
-			t.Errorf("no row for %s in\n%s", w.name, &report)
-		}
+		wantRow(t, report, w.name)
 	}
 }
 
 // TestTables does the same for the jobs with tables.
 func TestTables(t *testing.T) {
-	var report bytes.Buffer
-	l := &lab{out: &report, mb: 1, runs: 1}
-	if err := l.report(t.Context(), []string{"tables", "headline"}); err != nil {
-		t.Fatal(err)
-	}
+	report := runSections(t, 1, "tables", "headline")
 	for _, j := range slices.Concat(tableJobs, headlineJobs) {
-		if !strings.Contains(report.String(), "\n"+j.name+" ") {
-			t.Errorf("no row for %s in\n%s", j.name, &report)
-		}
+		wantRow(t, report, j.name)
 	}
 }
 
 // TestWhole does the same for the programs over the whole input.
 func TestWhole(t *testing.T) {
-	var report bytes.Buffer
-	l := &lab{out: &report, mb: 1, runs: 1}
-	if err := l.report(t.Context(), []string{"whole"}); err != nil {
-		t.Fatal(err)
-	}
+	report := runSections(t, 1, "whole")
 	for _, j := range wholeJobs {
-		if !strings.Contains(report.String(), "\n"+j.name+" ") {
-			t.Errorf("no row for %s in\n%s", j.name, &report)
-		}
+		wantRow(t, report, j.name)
 	}
 }
 
@@ -106,14 +106,8 @@ func TestChart(t *testing.T) {
 
 // TestParsers runs each parser on a little data, so its outputs are compared with those of capture.
 func TestParsers(t *testing.T) {
-	var report bytes.Buffer
-	l := &lab{out: &report, mb: 1, runs: 1}
-	if err := l.report(t.Context(), []string{"parsers"}); err != nil {
-		t.Fatal(err)
-	}
+	report := runSections(t, 1, "parsers")
 	for _, j := range parserJobs {
-		if !strings.Contains(report.String(), "\n"+j.name+" ") {
-			t.Errorf("no row for %s in\n%s", j.name, &report)
-		}
+		wantRow(t, report, j.name)
 	}
 }

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"io"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/weir-streams/weir/internal/cli"
@@ -20,15 +18,9 @@ func needDuckDB(t testing.TB) {
 // TestQuestions asks them all of a little data, so the answers are compared with DuckDB's.
 func TestQuestions(t *testing.T) {
 	needDuckDB(t)
-	var report bytes.Buffer
-	l := &lab{out: &report, mb: 3, runs: 1}
-	if err := l.report(t.Context(), []string{"questions"}); err != nil {
-		t.Fatal(err)
-	}
+	report := runSections(t, 3, "questions")
 	for _, q := range questions {
-		if !strings.Contains(report.String(), "\n"+q.name+" ") {
-			t.Errorf("no row for %s in\n%s", q.name, &report)
-		}
+		wantRow(t, report, q.name)
 	}
 }
 

@@ -58,6 +58,9 @@ func (k Kind) IsNumber() bool { return k >= Int8 && k <= Decimal }
 // IsText reports whether a program sees the values of such a column as strings.
 func (k Kind) IsText() bool { return k >= String && k <= Geography }
 
+// IsTimestamp reports whether k is Timestamp or Int96.
+func (k Kind) IsTimestamp() bool { return k == Timestamp || k == Int96 }
+
 // IsLeaf reports whether such a column has no columns inside it.
 func (k Kind) IsLeaf() bool { return k < List }
 

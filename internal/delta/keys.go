@@ -15,8 +15,7 @@ func (b *base) StoredKey(key view.Field) (view.Field, error) {
 		}
 		return key, nil
 	}
-	text, err := partitionValue(typed, key.JSON)
-	stored, _ := partitionField(typed, text) // partitionValue has read it
+	_, stored, err := partitionValue(typed, key.JSON)
 	return stored, err
 }
 
@@ -36,7 +35,7 @@ func (s *schema) typedKey(name string) (view.Column, bool) {
 // holdsAll reports whether a partition column can hold each of the values, which are JSON.
 func holdsAll(key view.Column, values []string) bool {
 	return !slices.ContainsFunc(values, func(written string) bool {
-		_, err := partitionValue(key, written)
+		_, _, err := partitionValue(key, written)
 		return err != nil
 	})
 }

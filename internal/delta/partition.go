@@ -167,7 +167,7 @@ func unquote(text string) (plain string) {
 func (s *schema) partitionValues(fields []view.Field) (json.RawMessage, error) {
 	texts := map[string]*string{}
 	for i, key := range s.keys {
-		text, err := partitionValue(key, fields[i].JSON)
+		text, _, err := partitionValue(key, fields[i].JSON)
 		if err != nil {
 			return nil, fault.Usagef("%v; have the program give all its values one type, as tostring does", err)
 		}
@@ -179,17 +179,18 @@ func (s *schema) partitionValues(fields []view.Field) (json.RawMessage, error) {
 	return json.Marshal(texts)
 }
 
-// partitionValue is partitionText, but refuses a value that would not read back as it was written.
-func partitionValue(key view.Column, written string) (string, error) {
+// partitionValue returns the log's text for a value, and the field that readers make of it. It refuses a value
+// that would not read back as it was written.
+func partitionValue(key view.Column, written string) (text string, read view.Field, _ error) {
 	text, ok := partitionText(key.Type, written)
 	read, readable := partitionField(key, text)
 	switch {
 	case !ok || !readable || !keeps(key.Type, written, read.JSON):
-		return "", fmt.Errorf("the partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
+		return "", read, fmt.Errorf("the partition column %q is of the type %s, and cannot hold %s", key.Name, key.Type, written)
 	case text == "" && key.Required:
-		return "", fmt.Errorf("the partition column %q cannot be null", key.Name)
+		return "", read, fmt.Errorf("the partition column %q cannot be null", key.Name)
 	}
-	return text, nil
+	return text, read, nil
 }
 
 // partitionText returns the log's text for the JSON of a value, which is empty for null.

@@ -93,7 +93,7 @@ func (h *holding) asStoredAt(path []string, text value.Value) (value.Value, erro
 	for i := 0; i < len(path) && t != nil; i++ {
 		t = t.Field(path[i])
 	}
-	if t == nil || !isTimestamp(t) {
+	if t == nil || !t.Kind.IsTimestamp() {
 		return text, nil
 	}
 	return timeColumn{of: t}.spell(new(value.Arena), text), nil

@@ -29,9 +29,8 @@ func (r *Rule) newRunner(ctx context.Context, form *keyForm, times []timeColumn)
 // apply returns the key of a result, which is valid until the next call, or why its record is a bad one.
 func (r *ruleRunner) apply(result value.Value) ([]byte, error) {
 	r.arena.Reset()
-	result = value.Share(result)
 	for _, c := range r.times {
-		result = c.respell(&r.arena, result, c.path)
+		result = c.respell(&r.arena, value.Share(result), c.path)
 	}
 	err := r.machine.Run(value.Share(result))
 	if err != nil {

@@ -26,7 +26,7 @@ func timeColumns(t *column.Type, reads *reach.Set, path shape.Path) (columns []t
 	switch {
 	case reads == nil:
 		return nil
-	case isTimestamp(t):
+	case t.Kind.IsTimestamp():
 		return []timeColumn{{slices.Clone(path), t}}
 	case t.Elem != nil:
 		return timeColumns(t.Elem, reach.All(), append(path, shape.Step{Elements: true}))
@@ -36,8 +36,6 @@ func timeColumns(t *column.Type, reads *reach.Set, path shape.Path) (columns []t
 	}
 	return columns
 }
-
-func isTimestamp(t *column.Type) bool { return t.Kind == column.Timestamp || t.Kind == column.Int96 }
 
 // spell returns a time as the column gives it back, and any other value as it is.
 func (c timeColumn) spell(a *value.Arena, v value.Value) value.Value {

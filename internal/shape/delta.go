@@ -61,7 +61,7 @@ func (c *Checker) newValue(v value.Value) *MisfitError {
 	if _, _, isAsRead := v.OnTape(); c.rules.delta == nil || isAsRead {
 		return nil
 	}
-	if kind := v.Mark().Kind(); v.Kind() == value.KindString && (kind == column.Timestamp || kind == column.Int96) {
+	if v.Kind() == value.KindString && v.Mark().Kind().IsTimestamp() {
 		if t := column.ForDelta(v.Mark().Type()); c.cells.fit(t, v) == cell.Cut {
 			return &MisfitError{Column: t, Value: "a time with nanoseconds"}
 		}

@@ -101,8 +101,8 @@ func wholeNumber(v value.Value) (size uint64, negative, ok bool) {
 		return size, negative, ok && err == nil
 	}
 	n, ok := v.Int()
-	f := v.Float()
 	if !ok {
+		f := v.Float()
 		return uint64(math.Abs(f)), f < 0, math.Abs(f) < 1<<64 && f == math.Trunc(f)
 	} else if n < 0 {
 		return -uint64(n), true, true

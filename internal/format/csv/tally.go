@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/weir-streams/weir/internal/scan"
 )
 
 // A tally gathers the evidence of some columns of one file. If the file's decimal mark is not known, it
@@ -64,7 +66,7 @@ func (t *tally) add(rows stretch) {
 	if len(t.columns) == 0 {
 		return
 	}
-	valid := utf8.Valid(rows.text)
+	valid := scan.ValidUTF8(rows.text)
 	for pos := 0; pos < len(rows.text); pos, line = r.next, line+int64(r.lines) {
 		count := h.dialect.splitRow(r, rows.text, pos, len(h.names)+1)
 		source, offset := rows.text[pos:r.end], rows.offset+int64(pos)
